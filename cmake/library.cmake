@@ -1,0 +1,30 @@
+# libodelock, shared and static, from one set of objects.
+
+find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ODELOCK_DEPS REQUIRED IMPORTED_TARGET glib-2.0 jansson lapacke openblas libmagic)
+find_library(ODELOCK_CSV_LIBRARY csv REQUIRED)
+set(odelock_dependencies PkgConfig::ODELOCK_DEPS ${ODELOCK_CSV_LIBRARY} OpenMP::OpenMP_C
+    Threads::Threads m)
+
+# The library's private headers, for its own sources and for the tests and benchmarks.
+add_library(odelock_internals INTERFACE)
+target_include_directories(odelock_internals INTERFACE include src)
+target_link_libraries(odelock_internals INTERFACE ${odelock_dependencies})
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+add_library(odelock_objects OBJECT ${sources})
+target_compile_definitions(odelock_objects PRIVATE ODL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(odelock_objects PRIVATE odelock_internals)
+set(objects $<TARGET_OBJECTS:odelock_objects>)
+
+add_library(odelock SHARED ${objects})
+add_library(odelock_static STATIC ${objects})
+set_target_properties(odelock PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(odelock_static PROPERTIES OUTPUT_NAME odelock)
+foreach(library odelock odelock_static)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE ${odelock_dependencies})
+endforeach()

@@ -1,0 +1,80 @@
+/* Training. */
+#ifndef ODELOCK_FIT_H
+#define ODELOCK_FIT_H
+
+#include <odelock/model.h>
+
+typedef enum odl_optimizer {
+    ODL_OPTIMIZER_AUTO, /* Levenberg-Marquardt while the network is small, else Adam then L-BFGS */
+    ODL_OPTIMIZER_LM,
+    ODL_OPTIMIZER_ADAM,
+    ODL_OPTIMIZER_RMSPROP,
+    ODL_OPTIMIZER_LBFGS, /* after a start with Adam */
+} odl_optimizer;
+
+typedef enum odl_loss { ODL_LOSS_MSE, ODL_LOSS_MAE, ODL_LOSS_HUBER } odl_loss;
+
+/* The names that options use for each enumeration, in its order, ended by NULL. */
+ODL_API const char *const *odl_optimizer_names(void);
+ODL_API const char *const *odl_loss_names(void);
+
+/* For the options below where 0 is a valid setting: leave the choice to the fit. */
+enum { ODL_CHOOSE = -1 };
+
+/* A count or rate of 0 leaves the choice to the fit, which makes it from the training data. */
+typedef struct odl_fit_options {
+    odl_solver solver; /* without a method, the fit picks a solver that the model is free of */
+    odl_hold hold;
+    odl_network network; /* without layers, the fit picks the width */
+    int hidden_states;   /* or ODL_CHOOSE */
+
+    odl_optimizer optimizer;
+    odl_loss loss;
+    size_t iterations;    /* when given, a model without skill is returned and not refused */
+    double learning_rate; /* of Adam and RMSprop */
+    size_t batch;         /* windows in each of their iterations */
+    size_t window;        /* rows in a window */
+    double weight_decay;  /* or ODL_CHOOSE */
+    size_t restarts;      /* random initial networks to try */
+    size_t warmup;     /* rows that will set the start state; the model keeps it as its default */
+    double time_limit; /* seconds; 0 for none. The one option that gives up repeatability. */
+    uint64_t seed;
+    const odl_model *init; /* continues from this model's network, scaling and solver */
+
+    /* Adam or RMSprop as papers run them: unscaled data, weights from N(0, 0.1^2), zero biases, a
+     * constant rate, windows of one length, and the last weights in place of the best. */
+    bool plain_recipe;
+
+    int threads;         /* 0: one for each core. The count changes no result. */
+    odl_monitor monitor; /* when it asks to stop, the best model so far is returned */
+} odl_fit_options;
+
+ODL_API odl_fit_options odl_fit_defaults(void);
+
+enum { ODL_LOSS_CURVE_POINTS = 512 };
+
+/* What a fit chose and how well it did. The model's own odl_model_info has the rest. */
+typedef struct odl_fit_summary {
+    odl_optimizer optimizer;
+    size_t iterations; /* of all candidates together */
+    size_t candidates; /* models that were trained and compared */
+    size_t window;
+    double weight_decay;
+    bool stopped;   /* early, by the monitor or the time limit */
+    bool has_skill; /* predicts a window better than the data's mean does */
+
+    /* Free-run errors up to the model's horizon, [state_count] each. */
+    double training_rmse[ODL_MAX_STATES];
+    double held_out_rmse[ODL_MAX_STATES]; /* NaN when nothing was held out */
+
+    /* The loss of the returned model's training, in scaled units, thinned evenly. */
+    size_t curve_points;
+    size_t curve_stride; /* iterations between points */
+    double curve[ODL_LOSS_CURVE_POINTS];
+} odl_fit_summary;
+
+/* Fits a model to `data`. `summary` may be NULL. */
+ODL_API odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_model **model,
+                           odl_fit_summary *summary, odl_error *error);
+
+#endif

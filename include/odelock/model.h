@@ -1,0 +1,51 @@
+/* A model: a network, the scaling of its data, its column names and its locked solver. */
+#ifndef ODELOCK_MODEL_H
+#define ODELOCK_MODEL_H
+
+#include <odelock/data.h>
+#include <odelock/solver.h>
+
+typedef enum odl_activation { ODL_TANH, ODL_SOFTPLUS, ODL_SILU, ODL_ELU, ODL_RELU } odl_activation;
+
+/* Of the network's weights and arithmetic. Time and the solver's state are always double. */
+typedef enum odl_precision { ODL_F64, ODL_F32 } odl_precision;
+
+typedef struct odl_network {
+    size_t layer_count;            /* hidden layers */
+    size_t layers[ODL_MAX_LAYERS]; /* their widths */
+    odl_activation activation;
+    odl_precision precision;
+    bool linear_term;  /* adds a linear map of the states and inputs to the output */
+    bool cubed_states; /* feeds the network each state's cube */
+} odl_network;
+
+typedef enum odl_verdict { ODL_UNAUDITED, ODL_INDEPENDENT, ODL_DEPENDENT } odl_verdict;
+
+/* The names that files and options use for each enumeration, in its order, ended by NULL. */
+ODL_API const char *const *odl_activation_names(void);
+ODL_API const char *const *odl_precision_names(void);
+ODL_API const char *const *odl_hold_names(void);
+ODL_API const char *const *odl_verdict_names(void);
+
+typedef struct odl_model odl_model;
+
+typedef struct odl_model_info {
+    odl_columns columns; /* the strings live as long as the model */
+    size_t hidden_states;
+    odl_network network;
+    size_t parameters;
+    odl_solver solver;
+    double effective_step; /* the step after input breaks shortened it in training; 0 if adaptive */
+    odl_hold hold;
+    size_t warmup;  /* rows that set the start state by default */
+    double error;   /* RMS training error in units of each state's spread; NaN if imported */
+    double horizon; /* how far ahead the model predicts well; infinite if no limit was seen */
+    odl_verdict verdict;
+    double gap;       /* behind the verdict; NaN if unaudited */
+    double tolerance; /* the largest gap that counts as independent */
+} odl_model_info;
+
+ODL_API odl_model_info odl_model_describe(const odl_model *model);
+ODL_API void odl_model_free(odl_model *model);
+
+#endif

@@ -1,0 +1,21 @@
+/* odelock: fit Neural ODEs to time series, and make sure that the result is a real ODE.
+ *
+ * Conventions of the whole API:
+ * - A call that can fail returns an odl_status and describes the failure in the caller's
+ *   odl_error, which may be NULL. The library never prints, exits or handles signals.
+ * - Option structs come from a ..._defaults() function; change the fields that you need.
+ * - Arrays are row-major doubles, with their shape in brackets. NaN marks a missing value.
+ * - Times, steps, states and errors are in the data's own units unless a comment says otherwise.
+ * - Handles passed as const may be shared between threads. Every ..._free() accepts NULL.
+ */
+#ifndef ODELOCK_ODELOCK_H
+#define ODELOCK_ODELOCK_H
+
+#include <odelock/base.h>
+#include <odelock/data.h>
+#include <odelock/fit.h>
+#include <odelock/model.h>
+#include <odelock/predict.h>
+#include <odelock/solver.h>
+
+#endif

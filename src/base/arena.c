@@ -1,0 +1,48 @@
+#include "base/arena.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct odl_arena_block {
+    struct odl_arena_block *older;
+} block;
+
+/* Each allocation is a block of its own: that lets the sanitizers see its bounds, and lets calloc
+ * leave large ones untouched until they are used. */
+void *odl_arena_take(odl_arena *arena, size_t count, size_t size) {
+    size_t bytes = 0;
+    const bool overflows = __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2;
+    block *taken =
+        arena->failed || overflows ? NULL : calloc(1, sizeof(block) + ODL_ALIGNMENT + bytes);
+    if (!taken) {
+        arena->failed = true;
+        return NULL;
+    }
+    taken->older = arena->newest;
+    arena->newest = taken;
+    char *start = (char *)(taken + 1);
+    return start + (odl_round_up((uintptr_t)start, ODL_ALIGNMENT) - (uintptr_t)start);
+}
+
+void *odl_arena_copy(odl_arena *arena, const void *items, size_t count, size_t size) {
+    void *copy = odl_arena_take(arena, count, size);
+    if (copy && count > 0)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+char *odl_arena_copy_text(odl_arena *arena, const char *text) {
+    return text ? odl_arena_copy(arena, text, strlen(text) + 1, 1) : NULL;
+}
+
+void odl_arena_release(odl_arena *arena) {
+    block *next = arena->newest;
+    *arena = (odl_arena){0};
+    while (next) {
+        block *older = next->older;
+        free(next);
+        next = older;
+    }
+}

@@ -1,0 +1,28 @@
+#include "base/numbers.h"
+
+#include <stdlib.h>
+
+static int compare_doubles(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double odl_quantile(double *values, size_t count, double fraction) {
+    qsort(values, count, sizeof *values, compare_doubles);
+    const double place = fraction * (double)(count - 1);
+    const size_t below = (size_t)place;
+    const double beyond = place - (double)below;
+    return beyond > 0 ? (1 - beyond) * values[below] + beyond * values[below + 1] : values[below];
+}
+
+size_t odl_count_up_to(const double *sorted, size_t count, double value) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (sorted[middle] <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -1,0 +1,35 @@
+/* What the library knows about a data set beyond its public face. */
+#ifndef ODL_SERIES_DATA_H
+#define ODL_SERIES_DATA_H
+
+#include "base/arena.h"
+
+#include <odelock/data.h>
+
+struct odl_data {
+    odl_arena arena;
+    odl_data_info info;
+    odl_series *series; /* [info.series_count] */
+    size_t capacity;
+};
+
+/* A copy whose strings live in `arena`, and whose time has a name. */
+odl_columns odl_columns_copy(const odl_columns *columns, odl_arena *arena);
+
+/* The index of the input that is time itself, or input_count if there is none. */
+size_t odl_columns_time_input(const odl_columns *columns);
+
+/* From the first row to the last. */
+static inline double odl_series_span(const odl_series *series) {
+    return series->times[series->rows - 1];
+}
+
+/* The place of a sorted row among all rows of the data, in the order in which they were added. */
+static inline size_t odl_series_given_row(const odl_series *series, size_t row) {
+    return series->first_row + (series->given_at ? series->given_at[row] : row);
+}
+
+/* The median of the intervals between successive distinct times, or 0 if there are none. */
+odl_status odl_data_median_interval(const odl_data *data, double *interval, odl_error *error);
+
+#endif
