@@ -17,5 +17,6 @@
 #include <odelock/model.h>
 #include <odelock/predict.h>
 #include <odelock/solver.h>
+#include <odelock/table.h>
 
 #endif

@@ -1,0 +1,81 @@
+/* Delimited text in and out. docs/tables.md says which files are read, and how. */
+#ifndef ODELOCK_TABLE_H
+#define ODELOCK_TABLE_H
+
+#include <odelock/data.h>
+
+/* Input past one of these is refused. */
+enum {
+    ODL_TABLE_MAX_LINE_BYTES = 1 << 20,
+    ODL_TABLE_MAX_COLUMNS = 10000,
+    ODL_TABLE_MAX_ROWS = 100000000, /* of all files together */
+};
+
+/* Names match whatever their letter case or surrounding spaces. */
+typedef struct odl_table_options {
+    /* What to read. Whatever is NULL or 0 comes from `model`, or else is worked out from the file.
+     * `time` and `dt` exclude each other. */
+    odl_columns columns;
+    /* The columns of the model that the table is for, or NULL. Its states and inputs must be
+     * there, under the names in `columns` if it has any. Its time and series columns are used if
+     * the file has them, and so is its dt unless the file has a column called t or time. */
+    const odl_columns *model;
+    size_t first_row, end_row; /* data rows of each file, from 0; the end is excluded */
+    /* State cells after this many of a series' earliest rows are not read, and count as missing. */
+    size_t state_rows;
+    /* How the text is written. NULL leaves it to the file. */
+    const char *encoding;   /* a name that iconv knows, such as "windows-1251" */
+    const char *separator;  /* one character, "tab" or "space" */
+    const char *decimal;    /* "." or "," */
+    const char *date_order; /* "dmy", "mdy" or "ymd" */
+} odl_table_options;
+
+/* All rows and all state cells, with everything worked out from the file. */
+ODL_API odl_table_options odl_table_options_defaults(void);
+
+typedef struct odl_table odl_table;
+
+/* Reads paths [count], of which "-" is standard input. No series spans two files. A mistake in
+ * the options is ODL_ERROR_ARGUMENT; one in a file is ODL_ERROR_DATA or ODL_ERROR_IO. */
+ODL_API odl_status odl_table_read(const char *const *paths, size_t count,
+                                  const odl_table_options *options, odl_table **table,
+                                  odl_error *error);
+ODL_API void odl_table_free(odl_table *table);
+
+/* Lives as long as the table. Its columns say what was taken for what, in the file's spelling. */
+ODL_API const odl_data *odl_table_data(const odl_table *table);
+
+typedef struct odl_unused_column {
+    const char *name;
+    const char *reason; /* "row labels", "text", "empty", "not asked for", ... */
+} odl_unused_column;
+
+typedef struct odl_table_info {
+    const odl_unused_column
+        *unused; /* [unused_count] the first file's columns that were left out */
+    size_t unused_count;
+    bool calendar_time; /* times were dates or clock times, and count in seconds */
+} odl_table_info;
+
+/* Names, here and in the data, hold no control characters, so they are safe to print. */
+ODL_API odl_table_info odl_table_describe(const odl_table *table);
+
+/* The writers make CSV: the series if there is a column of them or more than one, time, then the
+ * values, with the fewest digits that read back exactly. `path` is replaced atomically; NULL or "-"
+ * means standard output. */
+
+/* Writes states [rows][state_count], ordered as odl_predict gives them for the table's data. There
+ * is one row for each row that was read, in the file's order, with its time as it came. */
+ODL_API odl_status odl_table_write(const odl_table *table, const double *states, const char *path,
+                                   odl_error *error);
+
+/* Writes the times, states and inputs of any data, each series sorted by time. */
+ODL_API odl_status odl_table_write_data(const odl_data *data, const char *path, odl_error *error);
+
+/* Writes times [rows] and states [rows][state_count] under the time and state names of `columns`.
+ */
+ODL_API odl_status odl_table_write_states(const odl_columns *columns, size_t rows,
+                                          const double *times, const double *states,
+                                          const char *path, odl_error *error);
+
+#endif
