@@ -15,6 +15,7 @@
 #include <odelock/data.h>
 #include <odelock/fit.h>
 #include <odelock/model.h>
+#include <odelock/output.h>
 #include <odelock/predict.h>
 #include <odelock/solver.h>
 #include <odelock/table.h>
