@@ -23,11 +23,12 @@ if(ODELOCK_WERROR)
   add_compile_options(-Werror)
 endif()
 if(ODELOCK_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
 include(cmake/library.cmake)
+include(cmake/install.cmake)
 
 if(ODELOCK_BUILD_TESTS)
   enable_testing()

@@ -3,7 +3,8 @@
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(ODELOCK_DEPS REQUIRED IMPORTED_TARGET glib-2.0 jansson lapacke openblas libmagic)
+set(odelock_pkg_modules glib-2.0 jansson lapacke openblas libmagic)
+pkg_check_modules(ODELOCK_DEPS REQUIRED IMPORTED_TARGET ${odelock_pkg_modules})
 find_library(ODELOCK_CSV_LIBRARY csv REQUIRED)
 set(odelock_dependencies PkgConfig::ODELOCK_DEPS ${ODELOCK_CSV_LIBRARY} OpenMP::OpenMP_C
     Threads::Threads m)

@@ -15,3 +15,19 @@ foreach(source ${test_sources})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# Each tests/<folder>/test_<topic>.py runs under pytest, and is named likewise. It finds the command
+# in $ODELOCK and the build directory in $ODELOCK_BUILD.
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+file(GLOB test_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+if(ODELOCK_SANITIZE)
+  # A sanitized library does not link into the ordinary programs that this test builds.
+  list(REMOVE_ITEM test_scripts project/test_install.py)
+endif()
+foreach(script ${test_scripts})
+  string(REGEX REPLACE "(.*)/test_(.*)\\.py" "\\1_\\2" name ${script})
+  add_test(NAME ${name} COMMAND ${PYTEST} -q -p no:cacheprovider ${script}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                       "ODELOCK=${PROJECT_BINARY_DIR}/odelock;ODELOCK_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()

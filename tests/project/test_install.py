@@ -1,0 +1,79 @@
+"""Installs the build, moves the tree, and builds a program against it as a user would."""
+
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CONSUMER = Path(__file__).resolve().parent / "consumer"
+
+
+def run(*command, **variables):
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", os.environ["ODELOCK_BUILD"], "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def libdir(prefix):
+    return next(prefix.rglob("libodelock.so")).parent
+
+
+def pkg_config(libdir, *options):
+    path = f"{libdir}/pkgconfig:{os.environ.get('PKG_CONFIG_PATH', '')}"
+    return shlex.split(run("pkg-config", *options, "odelock", PKG_CONFIG_PATH=path))
+
+
+def check_program(program, libdir, shared):
+    [version] = pkg_config(libdir, "--modversion")
+    assert run(program, LD_LIBRARY_PATH=str(libdir)) == f"{version} euler\n"
+    assert ("[libodelock.so" in run("readelf", "--dynamic", program)) == shared
+
+
+def test_cmake_package_links_either_library(prefix, libdir, tmp_path):
+    run("cmake", "-S", CONSUMER, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    check_program(tmp_path / "shared", libdir, shared=True)
+    check_program(tmp_path / "static", libdir, shared=False)
+
+
+def test_pkg_config_links_the_shared_library(libdir, tmp_path):
+    flags = pkg_config(libdir, "--cflags", "--libs")
+    run("cc", CONSUMER / "main.c", "-o", tmp_path / "program", *flags)
+    check_program(tmp_path / "program", libdir, shared=True)
+
+
+def test_pkg_config_names_all_that_the_static_library_needs(libdir, tmp_path):
+    # Debian's pkg-config files also name libraries that only a fully static program would need,
+    # and that need not be installed.
+    flags = [
+        flag
+        for flag in pkg_config(libdir, "--cflags") + pkg_config(libdir, "--libs", "--static")
+        if not flag.startswith("-l") or "/" in run("cc", f"-print-file-name=lib{flag[2:]}.so")
+    ]
+    archive = ["-Wl,--whole-archive", libdir / "libodelock.a", "-Wl,--no-whole-archive"]
+    run("cc", CONSUMER / "main.c", "-o", tmp_path / "program", *archive, *flags)
+    check_program(tmp_path / "program", libdir, shared=False)
+
+
+def test_each_header_compiles_alone(prefix):
+    headers = sorted((prefix / "include/odelock").glob("*.h"))
+    assert headers
+    run("cc", "-std=c11", "-Wall", "-Werror", "-fsyntax-only", f"-I{prefix}/include", *headers)
+
+
+def test_the_shared_library_exports_the_public_functions_alone(prefix, libdir):
+    headers = "".join(header.read_text() for header in (prefix / "include/odelock").glob("*.h"))
+    declared = set(re.findall(r"^ODL_API [^(]*?(\w+)\(", headers, re.M))
+    symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", libdir / "libodelock.so")
+    assert set(symbols.split()) <= declared

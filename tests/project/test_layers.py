@@ -1,0 +1,50 @@
+"""Each folder of the library includes only from itself and from the folders before it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+LAYERS = [
+    "base", "kernel", "field", "solver", "series", "optim", "model",
+    "gap", "fit", "audit", "table", "report", "study", "export",
+]  # fmt: skip
+GLIB_STARTS_AT = "model"
+
+
+def includes(folder):
+    """Yields (file, header) for every include under the folder."""
+    for source in sorted((ROOT / folder).rglob("*.[ch]")):
+        for header in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', source.read_text(), re.M):
+            yield str(source.relative_to(ROOT)), header
+
+
+def includes_from(folder, forbidden):
+    """Includes that reach into a forbidden folder, or climb out of their own with '..'."""
+    return [pair for pair in includes(folder) if pair[1].split("/")[0] in [*forbidden, "..", "src"]]
+
+
+def test_every_folder_is_a_layer():
+    assert {folder.name for folder in (ROOT / "src").iterdir() if folder.is_dir()} <= set(LAYERS)
+
+
+def test_includes_are_found():
+    assert ("src/solver/method.c", "base/numbers.h") in includes_from("src/solver", ["base"])
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_includes_no_later_one(layer):
+    assert includes_from(f"src/{layer}", [*LAYERS[LAYERS.index(layer) + 1 :], "cli"]) == []
+
+
+@pytest.mark.parametrize("folder", ["include", "cli", "examples"])
+def test_users_of_the_public_api_include_no_layer(folder):
+    assert includes_from(folder, LAYERS) == []
+
+
+@pytest.mark.parametrize(
+    "folder", ["include"] + [f"src/{layer}" for layer in LAYERS[: LAYERS.index(GLIB_STARTS_AT)]]
+)
+def test_the_numerical_core_does_without_glib(folder):
+    assert includes_from(folder, ["glib.h", "glib"]) == []
