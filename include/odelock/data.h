@@ -15,6 +15,9 @@ typedef struct odl_columns {
     double dt; /* the sample interval of a table that has no time column, else 0 */
 } odl_columns;
 
+/* Whether two column names match, whatever their letter case or surrounding spaces. */
+ODL_API bool odl_same_name(const char *a, const char *b);
+
 typedef struct odl_data odl_data;
 
 /* An empty data set. The names are copied. */

@@ -15,6 +15,7 @@
 #include <odelock/data.h>
 #include <odelock/fit.h>
 #include <odelock/model.h>
+#include <odelock/model_file.h>
 #include <odelock/output.h>
 #include <odelock/predict.h>
 #include <odelock/solver.h>
