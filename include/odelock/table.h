@@ -4,11 +4,10 @@
 
 #include <odelock/data.h>
 
-/* Input past one of these is refused. */
+/* Input past one of these, or past ODL_MAX_ROWS, is refused with ODL_ERROR_LIMIT. */
 enum {
     ODL_TABLE_MAX_LINE_BYTES = 1 << 20,
     ODL_TABLE_MAX_COLUMNS = 10000,
-    ODL_TABLE_MAX_ROWS = 100000000, /* of all files together */
 };
 
 /* Names match whatever their letter case or surrounding spaces. */

@@ -1,0 +1,75 @@
+#include "table/text.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* Control characters, line separators, and the marks that reverse the direction of writing. */
+static bool steers_terminal(gunichar c) {
+    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+char *odl_text_clean(const char *text) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *composed = g_utf8_normalize(valid, -1, G_NORMALIZE_NFC);
+    GString *clean = g_string_new(NULL);
+    for (const char *at = composed; *at; at = g_utf8_next_char(at)) {
+        const gunichar c = g_utf8_get_char(at);
+        g_string_append_unichar(clean, steers_terminal(c) || g_unichar_isspace(c) ? ' ' : c);
+    }
+    return g_strstrip(g_string_free(clean, FALSE));
+}
+
+bool odl_text_is_formula(const char *text) {
+    const char first = text[strspn(text, "'")];
+    return first != '\0' && strchr("=+-@", first);
+}
+
+char *odl_text_name(const char *cell) {
+    return odl_text_clean(cell + (cell[0] == '\'' && odl_text_is_formula(cell)));
+}
+
+char *odl_text_key(const char *name) {
+    g_autofree char *clean = odl_text_clean(name);
+    return g_utf8_casefold(clean, -1);
+}
+
+bool odl_text_is_one_of(const char *text, const char *const *words) {
+    while (*words && g_ascii_strcasecmp(text, *words) != 0)
+        words++;
+    return *words != NULL;
+}
+
+odl_excerpt odl_text_excerpt(const char *text) {
+    odl_excerpt excerpt;
+    g_autofree char *clean = odl_text_clean(text);
+    if (g_strlcpy(excerpt.text, clean, sizeof excerpt.text) >= sizeof excerpt.text) {
+        char *cut = g_utf8_find_prev_char(excerpt.text, excerpt.text + sizeof excerpt.text - 3);
+        memcpy(cut, "...", sizeof "...");
+    }
+    return excerpt;
+}
+
+bool odl_text_is_time_unit(const char *text) {
+    static const char *const units[] = {"ns",     "us",      "µs",      "μs",    "ms",    "msec",
+                                        "s",      "sec",     "secs",    "min",   "mins",  "minute",
+                                        "h",      "hr",      "hrs",     "hour",  "d",     "day",
+                                        "days",   "minutes", "seconds", "hours", "weeks", "months",
+                                        "second", "yr",      "year",    "years", NULL};
+    g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(text), "()[]", ' '));
+    return odl_text_is_one_of(bare, units);
+}
+
+odl_time_name odl_text_time_name(const char *name) {
+    const size_t length = strcspn(name, " _/([,.-");
+    const char *unit = name + length + strspn(name + length, " _/,.-");
+    if (g_ascii_strncasecmp(unit, "in ", 3) == 0)
+        unit += 3;
+    const bool fits = *unit == '\0' || odl_text_is_time_unit(unit);
+    if (length == 4 && g_ascii_strncasecmp(name, "time", 4) == 0)
+        return fits || strchr("([", *unit) ? ODL_NAMED_TIME : ODL_NOT_TIME;
+    if (length != 1 || g_ascii_tolower(name[0]) != 't')
+        return ODL_NOT_TIME;
+    if (name[0] == 'T')
+        return *unit == '\0' ? ODL_PERHAPS_T : fits ? ODL_NAMED_T : ODL_NOT_TIME;
+    return fits ? ODL_NAMED_T : strchr("([", *unit) ? ODL_PERHAPS_T : ODL_NOT_TIME;
+}

@@ -1,0 +1,164 @@
+#include "base/error.h"
+#include "model/output.h"
+#include "series/data.h"
+#include "table/number.h"
+#include "table/table.h"
+#include "table/text.h"
+
+#include <float.h>
+#include <glib.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Each put_... adds cells that end with a comma, and end_row() turns the last into a line end. */
+
+static void put_bare(odl_buffer *csv, const char *text) {
+    odl_buffer_add(csv, text, strlen(text));
+    odl_buffer_add(csv, ",", 1);
+}
+
+static void end_row(odl_buffer *csv) {
+    if (!csv->failed)
+        csv->bytes[csv->size - 1] = '\n';
+}
+
+/* An apostrophe keeps a spreadsheet from running the text as a formula. Quotes keep it one cell
+ * under any separator, and keep it from starting a comment. */
+static void put_text(odl_buffer *csv, const char *text) {
+    g_autofree char *clean = odl_text_clean(text);
+    g_autoptr(GString) cell = g_string_new(clean);
+    odl_number number;
+    if (odl_text_is_formula(clean) && !odl_number_scan(clean, '.', &number))
+        g_string_prepend_c(cell, '\'');
+    if (strpbrk(clean, "\",;|") || strspn(clean, "#%/`") > 0) {
+        g_string_replace(cell, "\"", "\"\"", 0);
+        g_string_append_c(g_string_prepend_c(cell, '"'), '"');
+    }
+    put_bare(csv, cell->str);
+}
+
+/* Any decimal of up to 15 digits survives as a normal double, so %.15g finds all that short. */
+static void put_number(odl_buffer *csv, double value) {
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "NA";
+    for (int digits = isnormal(value) ? DBL_DIG : 1; !isnan(value) && digits <= DBL_DECIMAL_DIG;
+         digits++) {
+        const char format[] = {'%', '.', (char)('0' + digits / 10), (char)('0' + digits % 10),
+                               'g', 0};
+        if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, value), NULL) == value)
+            break;
+    }
+    put_bare(csv, text);
+}
+
+static void put_numbers(odl_buffer *csv, const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        put_number(csv, values[i]);
+}
+
+static void put_names(odl_buffer *csv, const odl_columns *columns) {
+    put_text(csv, columns->time ? columns->time : "t");
+    for (size_t s = 0; s < columns->state_count; s++)
+        put_text(csv, columns->states[s]);
+}
+
+/* NULL if the data needs no series column. */
+static const char *series_heading(const odl_data_info *info) {
+    return info->columns.series ? info->columns.series : info->series_count > 1 ? "series" : NULL;
+}
+
+static odl_status finish(odl_buffer *csv, const char *path, odl_error *error) {
+    if (csv->failed) {
+        odl_buffer_release(csv);
+        return ODL_OUT_OF_MEMORY(error);
+    }
+    const odl_status status = odl_output_write(path ? path : "-", csv->bytes, csv->size, error);
+    odl_buffer_release(csv);
+    return status;
+}
+
+/* Returns the spelling after this one. */
+static const char *put_spelling(odl_buffer *csv, const char *spelling) {
+    if (strchr(spelling, ','))
+        put_text(csv, spelling);
+    else
+        put_bare(csv, spelling);
+    return spelling + strlen(spelling) + 1;
+}
+
+odl_status odl_table_write(const odl_table *table, const double *states, const char *path,
+                           odl_error *error) {
+    const odl_data_info info = odl_data_describe(table->data);
+    const size_t width = info.columns.state_count;
+    const char *heading = series_heading(&info), *spelling = table->spellings.bytes;
+    ODL_SCOPED_ARENA(arena);
+    size_t *written = ODL_NEW(&arena, size_t, info.series_count); /* rows of each series */
+    if (!written)
+        return ODL_OUT_OF_MEMORY(error);
+    odl_buffer csv = {0};
+    if (heading)
+        put_text(&csv, heading);
+    if (table->date)
+        put_text(&csv, table->date);
+    put_names(&csv, &info.columns);
+    end_row(&csv);
+    for (const odl_table_file *file = table->files; file < table->files + table->file_count;
+         file++) {
+        for (size_t r = 0; r < file->rows; r++) {
+            const size_t index = file->first_series + (file->series ? file->series[r] : 0);
+            const odl_series *series = odl_data_series(table->data, index);
+            const size_t row = written[index]++;
+            if (heading)
+                put_text(&csv, series->name);
+            if (file->time_cells == 0)
+                put_number(&csv, series->times[row]);
+            for (size_t c = 0; c < file->time_cells; c++)
+                spelling = put_spelling(&csv, spelling);
+            put_numbers(&csv, states + (series->first_row + row) * width, width);
+            end_row(&csv);
+        }
+    }
+    return finish(&csv, path, error);
+}
+
+odl_status odl_table_write_data(const odl_data *data, const char *path, odl_error *error) {
+    const odl_data_info info = odl_data_describe(data);
+    const odl_columns *columns = &info.columns;
+    const char *heading = series_heading(&info);
+    const size_t time_input = odl_columns_time_input(columns);
+    odl_buffer csv = {0};
+    if (heading)
+        put_text(&csv, heading);
+    put_names(&csv, columns);
+    for (size_t i = 0; i < columns->input_count; i++)
+        if (i != time_input)
+            put_text(&csv, columns->inputs[i]);
+    end_row(&csv);
+    for (size_t s = 0; s < info.series_count; s++) {
+        const odl_series *series = odl_data_series(data, s);
+        for (size_t r = 0; r < series->rows; r++) {
+            if (heading)
+                put_text(&csv, series->name);
+            put_number(&csv, series->origin + series->times[r]);
+            put_numbers(&csv, series->states + r * columns->state_count, columns->state_count);
+            for (size_t i = 0; i < columns->input_count; i++)
+                if (i != time_input)
+                    put_number(&csv, series->inputs[r * columns->input_count + i]);
+            end_row(&csv);
+        }
+    }
+    return finish(&csv, path, error);
+}
+
+odl_status odl_table_write_states(const odl_columns *columns, size_t rows, const double *times,
+                                  const double *states, const char *path, odl_error *error) {
+    odl_buffer csv = {0};
+    put_names(&csv, columns);
+    end_row(&csv);
+    for (size_t r = 0; r < rows; r++) {
+        put_number(&csv, times[r]);
+        put_numbers(&csv, states + r * columns->state_count, columns->state_count);
+        end_row(&csv);
+    }
+    return finish(&csv, path, error);
+}
