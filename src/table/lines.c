@@ -101,13 +101,17 @@ static odl_status not_text(const odl_lines *lines, odl_error *error) {
 }
 
 /* libmagic names the encoding of the chunk. What Excel saves as Latin-1 is Windows-1252, which
- * libmagic calls by either of two other names. */
+ * libmagic calls by other names, according to the bytes that it meets. */
 static odl_status choose_converter(odl_lines *lines, odl_error *error) {
-    static const char *const western[] = {"iso-8859-1", "unknown-8bit", NULL};
-    magic_t magic = magic_open(MAGIC_MIME_ENCODING);
+    static const char *const western[] = {"iso-8859-1", "unknown-8bit", "us-ascii", NULL};
+    magic_t magic =
+        magic_open(MAGIC_MIME_ENCODING | (MAGIC_NO_CHECK_BUILTIN & ~MAGIC_NO_CHECK_ENCODING));
     if (!magic)
         return ODL_OUT_OF_MEMORY(error);
-    const char *name = magic_buffer(magic, lines->bytes, lines->byte_count);
+    /* It insists on a database of file types, and an empty one will do. */
+    const char *name = magic_load(magic, "/dev/null") == 0
+                           ? magic_buffer(magic, lines->bytes, lines->byte_count)
+                           : NULL;
     const bool opened =
         name && open_converter(lines, odl_text_is_one_of(name, western) ? "windows-1252" : name);
     magic_close(magic);

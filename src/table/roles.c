@@ -122,7 +122,10 @@ static odl_status find_time(casting *cast, odl_error *error) {
         time = first_free(cast, ODL_STAMPS);
     if (time == ODL_NO_COLUMN) {
         const size_t first = first_free(cast, ODL_NUMBERS), t = named_time(cast, ODL_PERHAPS_T);
-        time = t != ODL_NO_COLUMN ? t : first;
+        /* After a column of "seconds" or "Year", T is a temperature. */
+        const bool first_is_time =
+            first != ODL_NO_COLUMN && odl_text_is_time_unit(cast->sheet->header.names[first]);
+        time = t == ODL_NO_COLUMN || first_is_time ? first : t;
         roles->time_is_a_guess = t != first;
     }
     if (time == ODL_NO_COLUMN)
