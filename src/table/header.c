@@ -70,9 +70,14 @@ static bool is_bracketed(const char *cell) {
     return cell[0] == '(' || cell[0] == '[';
 }
 
-/* A word, but not a mistyped number. "1/s" is a unit. */
+/* A word, but not a number gone wrong. "1/s" is a unit. */
 static bool is_name(const char *cell) {
-    return is_word(cell) && (!odl_starts_as_number(cell) || g_str_has_prefix(cell, "1/"));
+    return is_word(cell) && (!odl_resembles_number(cell) || g_str_has_prefix(cell, "1/"));
+}
+
+/* "1" is the unit of a ratio. */
+static bool is_value_but_no_unit(const char *cell) {
+    return odl_is_value(cell) && strcmp(cell, "1") != 0;
 }
 
 static bool is_units_row(const odl_record *row, const shape *data) {
@@ -82,13 +87,16 @@ static bool is_units_row(const odl_record *row, const shape *data) {
 
 static bool is_heading(const odl_record *row, const shape *data) {
     if (!odl_record_has_value(row))
-        return any_in_value_column(row, data, is_name) || row->extent <= data->first_value;
-    return any_in_value_column(row, data, names_time) || is_units_row(row, data);
+        return any_in_value_column(row, data, is_name) || row->extent <= data->first_value ||
+               (row->count == 1 && data->extent > 1);
+    return odl_text_is_time_unit(odl_record_cell(row, data->first_value)) &&
+           !any_in_value_column(row, data, is_value_but_no_unit);
 }
 
 /* Ranks the rows that could hold the names. 0 rules one out. */
 static int header_score(const odl_record *row, const shape *data) {
-    if (!is_heading(row, data) || row->extent < odl_min(2, data->extent))
+    const bool has_time = any_in_value_column(row, data, names_time);
+    if (!(has_time || is_heading(row, data)) || row->extent < odl_min(2, data->extent))
         return 0;
     bool complete = row->extent >= data->extent;
     if (row->comment)
@@ -96,17 +104,19 @@ static int header_score(const odl_record *row, const shape *data) {
     for (size_t c = 1; complete && c < data->extent; c++)
         complete = !data->holds_values[c] ||
                    (row->cells[c][0] && strcmp(row->cells[c], row->cells[c - 1]) != 0);
-    return 2 + 8 * complete + 4 * !odl_record_has_value(row) +
-           2 * any_in_value_column(row, data, names_time) + !is_units_row(row, data);
+    return 2 + 8 * complete + 4 * !odl_record_has_value(row) + 2 * has_time +
+           !is_units_row(row, data);
 }
 
-/* The best of the rows above the data, and the last of equals; NULL if there is no header. */
+/* The best of the rows above the data, and the last of equals but for units; NULL if there is no
+ * header. */
 static const odl_record *choose_header(const odl_sample *sample, const shape *data) {
     const odl_record *best = NULL;
     int best_score = 1;
     for (size_t r = 0; r < sample->count && !is_surely_data(&sample->rows[r], data); r++) {
         const int score = header_score(&sample->rows[r], data);
-        if (score >= best_score) {
+        if (score > best_score ||
+            (score == best_score && !(best && is_units_row(&sample->rows[r], data)))) {
             best = &sample->rows[r];
             best_score = score;
         }

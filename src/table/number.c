@@ -88,8 +88,12 @@ bool odl_is_number(const char *cell) {
     return odl_number_scan(cell, '.', &number) || odl_number_scan(cell, ',', &number);
 }
 
-bool odl_starts_as_number(const char *cell) {
-    return g_ascii_isdigit(cell[strspn(cell, "+-.,(<>$")]);
+bool odl_resembles_number(const char *cell) {
+    static const char *const infinities[] = {"inf", "infinity", NULL};
+    const char *body = cell + strspn(cell, "+-.,(<>$");
+    return g_ascii_isdigit(body[0]) ||
+           (body[0] && (body[1] == '.' || body[1] == ',') && g_ascii_isdigit(body[2])) ||
+           odl_text_is_one_of(body, infinities) || (cell[0] == '#' && g_str_has_suffix(cell, "!"));
 }
 
 bool odl_is_missing(const char *cell) {

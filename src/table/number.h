@@ -17,8 +17,8 @@ bool odl_number_scan(const char *cell, char decimal, odl_number *number);
 /* Whether it is one under either mark. */
 bool odl_is_number(const char *cell);
 
-/* Whether it starts as a number does, as "1.o5" and "12 V" do. */
-bool odl_starts_as_number(const char *cell);
+/* Whether it was probably meant as one, like "1.o5", "O.5", "12 V", "inf" and "#DIV/0!". */
+bool odl_resembles_number(const char *cell);
 
 /* Whether it is empty, or a word for a missing value. */
 bool odl_is_missing(const char *cell);

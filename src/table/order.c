@@ -7,17 +7,19 @@ typedef struct trend {
     size_t contrary; /* steps that go the other way */
 } trend;
 
-static trend find_trend(const double *times, size_t count) {
+/* Of the steps that are no longer than `longest`. */
+static trend find_trend(const double *times, size_t count, double longest) {
     size_t rises = 0, falls = 0;
     for (size_t r = 1; r < count; r++) {
-        rises += times[r] > times[r - 1];
-        falls += times[r] < times[r - 1];
+        const double step = times[r] - times[r - 1];
+        rises += step > 0 && step <= longest;
+        falls += step < 0 && step >= -longest;
     }
     return falls > rises ? (trend){-1, rises} : (trend){1, falls};
 }
 
 void odl_order_unwrap(double *times, size_t count, double day) {
-    const double sign = find_trend(times, count).sign;
+    const double sign = find_trend(times, count, day / 2).sign;
     double shift = 0;
     for (size_t r = 1; r < count; r++) {
         const double setback = sign * (times[r - 1] - (times[r] + shift));
@@ -44,7 +46,7 @@ static bool runs_overlap(const double *times, size_t count, size_t row, double s
 }
 
 size_t odl_order_restart(const double *times, size_t count) {
-    const trend whole = find_trend(times, count);
+    const trend whole = find_trend(times, count, INFINITY);
     const bool shuffled = 4 * whole.contrary > count;
     for (size_t r = 1; r < count; r++)
         if (whole.sign * times[r] < whole.sign * times[r - 1] &&

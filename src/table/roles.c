@@ -194,8 +194,9 @@ static const char *reason_to_leave(const casting *cast, size_t column) {
         return "not asked for";
     if (odl_text_time_name(cast->sheet->header.names[column]) >= ODL_NAMED_T)
         return "another time";
-    const odl_tally *tally = &survey->columns[column];
-    return tally->numbers + tally->words == 1 && survey->filled_rows > 2 ? "one value" : NULL;
+    /* A setting, such as the sample interval, that is noted in the first row alone. */
+    const bool noted_once = survey->columns[column].last_line == cast->sheet->header.lines + 1;
+    return noted_once && survey->filled_rows > 2 ? "one value" : NULL;
 }
 
 static odl_status sort_out_the_rest(casting *cast, odl_error *error) {

@@ -14,6 +14,7 @@ typedef struct reader {
     unsigned date_order;
     bool states_may_go_unread;
     size_t least_cells; /* of a row */
+    size_t bare_line;   /* of a row of bare separators that no data may follow, or 0 */
     odl_record row;
 } reader;
 
@@ -87,7 +88,7 @@ static odl_status read_calendar_time(const reader *read, double *time, odl_error
 static odl_status read_time(const reader *read, double *time, odl_error *error) {
     const size_t column = read->roles->time;
     if (odl_is_missing(odl_record_cell(&read->row, column)))
-        return bad_cell(read, column, "leaves the row without a time", error);
+        return bad_cell(read, column, "is not a time, and every row needs one", error);
     if (read->rows->calendar)
         return read_calendar_time(read, time, error);
     odl_number number;
@@ -102,7 +103,8 @@ static odl_status read_series(const reader *read, uint32_t *series, odl_error *e
     if (!known) {
         g_autofree char *label = odl_text_name(cell);
         if (!*label)
-            return bad_cell(read, read->roles->series, "leaves the row without a series", error);
+            return bad_cell(read, read->roles->series,
+                            "is not a series label, and every row needs one", error);
         known = g_hash_table_lookup(read->series_by_label, label);
         if (!known) {
             *series = read->rows->labels->len;
@@ -155,33 +157,54 @@ static odl_status read_row(reader *read, odl_error *error) {
     return ODL_OK;
 }
 
+/* A label such as #2 must not make its row vanish. */
+static odl_status check_comment(const reader *read, odl_error *error) {
+    if (read->roles->series != 0 || read->row.count < read->sheet->header.width ||
+        !odl_is_value(read->row.cells[read->row.extent > 0 ? read->row.extent - 1 : 0]))
+        return ODL_OK;
+    return ODL_FAIL_AT(error, ODL_ERROR_DATA, &read->sheet->records.lines, read->row.line, ": %s",
+                       "this could be a comment or a row of data; delete it, or put its label in "
+                       "quotes");
+}
+
 /* A row of bare separators is blank, except where rows count the time: there it may be a sample
- * with every value missing, and that is what a row to predict looks like. */
+ * with every value missing, and that is just what a row to predict looks like. */
+static odl_status is_data(reader *read, bool *data, odl_error *error) {
+    const odl_record *row = &read->row;
+    const bool rows_count_time =
+        read->roles->time == ODL_NO_COLUMN && read->roles->series == ODL_NO_COLUMN;
+    *data = false;
+    if (row->comment)
+        return check_comment(read, error);
+    if (row->extent == 0) {
+        const bool lone_column = read->sheet->header.width == 1 && row->starts_quoted;
+        *data = rows_count_time && (row->count > 1 ? read->states_may_go_unread : lone_column);
+        if (!*data && rows_count_time && row->count > 1 && read->rows->count > 0)
+            read->bare_line = row->line;
+        return ODL_OK;
+    }
+    *data = true;
+    if (read->bare_line == 0)
+        return ODL_OK;
+    return ODL_FAIL_AT(error, ODL_ERROR_DATA, &read->sheet->records.lines, read->bare_line, ": %s",
+                       "with --dt, an empty row could be a missing sample or nothing; write NA in "
+                       "it, or delete it");
+}
+
 static odl_status read_range(reader *read, odl_records *records, const odl_table_options *options,
                              size_t capacity, odl_error *error) {
-    const bool rows_count_time = read->roles->time == ODL_NO_COLUMN;
-    const bool bare_rows_count =
-        rows_count_time && read->states_may_go_unread && read->roles->series == ODL_NO_COLUMN;
-    size_t bare_line = 0;
     ODL_TRY(odl_records_restart(records, records->separator, read->sheet->header.lines, error));
-    for (size_t index = 0; index < options->end_row && read->rows->count < capacity;) {
+    for (size_t index = 0; index < options->end_row;) {
         ODL_TRY(odl_records_next(records, &read->row, error));
         if (read->row.count == 0)
             break;
-        if (read->row.comment)
+        bool data = false;
+        ODL_TRY(is_data(read, &data, error));
+        if (!data || index++ < options->first_row)
             continue;
-        if (read->row.extent == 0 && read->row.count > 1 && !bare_rows_count) {
-            bare_line = read->rows->count > 0 ? read->row.line : 0;
-            continue;
-        }
-        if (read->row.extent == 0 && read->row.count == 1 && read->sheet->header.width > 1)
-            continue;
-        if (bare_line > 0 && rows_count_time && read->roles->series == ODL_NO_COLUMN)
-            return ODL_FAIL_AT(error, ODL_ERROR_DATA, &records->lines, bare_line, ": %s",
-                               "with --dt, an empty row could be a missing sample or nothing; "
-                               "write NA in it, or delete it");
-        if (index++ >= options->first_row)
-            ODL_TRY(read_row(read, error));
+        if (read->rows->count == capacity) /* a logger has added rows since the survey */
+            break;
+        ODL_TRY(read_row(read, error));
     }
     return ODL_OK;
 }

@@ -71,6 +71,11 @@ static bool count_days(date_part year, date_part month, date_part day, int64_t *
 
 static bool read_date(const char **at, unsigned order, int64_t *days) {
     date_part parts[3];
+    if (strspn(*at, "0123456789") == 8 && (*at)[8] == '\0') {
+        for (int p = 0; p < 3; p++)
+            parts[p].digits = read_digits(at, p == 0 ? 4 : 2, &parts[p].value);
+        return count_days(parts[0], parts[1], parts[2], days);
+    }
     if (!read_date_part(at, &parts[0]) || !**at || !strchr("-/. ", **at))
         return false;
     const char mark = *(*at)++;

@@ -27,12 +27,15 @@ static bool tally_number(odl_tally *tally, odl_witness seen, odl_arena *arena) {
 }
 
 static void tally_cell(odl_tally *tally, odl_witness seen, odl_arena *arena) {
-    if (tally_number(tally, seen, arena) || odl_is_missing(seen.cell))
+    if (*seen.cell)
+        tally->last_line = seen.line;
+    const bool is_date = tally->named_date && odl_stamp_orders(seen.cell) != 0;
+    if (!is_date && (tally_number(tally, seen, arena) || odl_is_missing(seen.cell)))
         return;
     const unsigned orders = odl_stamp_orders(seen.cell);
     if (orders == 0) {
         tally->words++;
-        tally->near_numbers += odl_starts_as_number(seen.cell);
+        tally->near_numbers += odl_resembles_number(seen.cell);
         return;
     }
     tally->stamps++;
@@ -44,6 +47,8 @@ static void tally_cell(odl_tally *tally, odl_witness seen, odl_arena *arena) {
 odl_status odl_survey_take(odl_records *records, const odl_header *header, size_t end_row,
                            odl_arena *arena, odl_survey *survey, odl_error *error) {
     *survey = (odl_survey){.columns = ODL_NEW(arena, odl_tally, header->width)};
+    for (size_t c = 0; survey->columns && c < header->width; c++)
+        survey->columns[c].named_date = g_ascii_strcasecmp(header->names[c], "date") == 0;
     ODL_TRY(odl_records_restart(records, records->separator, header->lines, error));
     while (!arena->failed && survey->filled_rows < end_row) {
         odl_record row;

@@ -18,13 +18,15 @@ typedef struct odl_witness {
 /* Counts of a column's cells. Arrays of two are for a decimal point, then a decimal comma. */
 typedef struct odl_tally {
     size_t numbers, stamps, words;
-    size_t near_numbers;    /* words that start as numbers do */
+    size_t last_line;       /* with a cell that is not empty */
+    size_t near_numbers;    /* words that resemble numbers */
     size_t fractions;       /* numbers that are not whole */
     size_t only_with[2];    /* numbers that need this decimal mark */
     bool groups_with[2];    /* one of those has marks between thousands */
     odl_witness twofold[2]; /* a number with this mark, which may be decimal or between thousands */
     size_t in_order[3];     /* stamps that are valid as dmy, mdy and ymd */
     odl_witness first_stamp;
+    bool named_date; /* so 20240131 is a date, and not a number */
 } odl_tally;
 
 typedef struct odl_survey {
