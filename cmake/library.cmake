@@ -19,6 +19,8 @@ add_library(odelock_objects OBJECT ${sources})
 target_compile_definitions(odelock_objects PRIVATE ODL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(odelock_objects PRIVATE odelock_internals)
 set(objects $<TARGET_OBJECTS:odelock_objects>)
+include(cmake/kernels.cmake)
+list(APPEND objects ${kernel_objects})
 
 add_library(odelock SHARED ${objects})
 add_library(odelock_static STATIC ${objects})

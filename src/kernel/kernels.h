@@ -1,0 +1,106 @@
+/* The arithmetic that decides speed. The sources in simd/ are compiled once for each instruction
+ * set and precision, and reached through these tables.
+ *
+ * A tile holds one trajectory in each of its lanes, as [rows][lanes]. Its number of lanes is a
+ * multiple of the vector width, or 1: a lone trajectory runs its vectors along the rows. Both forms
+ * round alike, so a trajectory gives the same bits in either. */
+#ifndef ODL_KERNEL_KERNELS_H
+#define ODL_KERNEL_KERNELS_H
+
+#include "base/arena.h"
+#include "base/numbers.h"
+#include "kernel/layout.h"
+
+enum { ODL_WIDEST_VECTOR = 16 };
+
+/* The length to give an array of `count` numbers, since kernels read and write whole vectors. */
+static inline size_t odl_padded(size_t count) {
+    return odl_round_up(count, ODL_WIDEST_VECTOR);
+}
+
+/* A network's weights as the kernels read them, and one thread's memory for running it. */
+typedef struct odl_packed odl_packed;
+typedef struct odl_scratch odl_scratch;
+
+/* Slopes are the network's output times the `rate` of pack(). A memo keeps what the derivatives of
+ * one evaluation need. */
+typedef struct odl_network_kernels {
+    size_t width; /* numbers in a vector */
+
+    odl_packed *(*create)(const odl_layout *layout, odl_arena *arena);
+    void (*pack)(odl_packed *packed, const double *parameters, double rate);
+    odl_scratch *(*create_scratch)(const odl_packed *packed, size_t lanes, odl_arena *arena);
+    size_t (*memo_bytes)(const odl_packed *packed, size_t lanes);
+
+    /* states, slopes: [states][lanes]; inputs: [inputs][lanes]. */
+    void (*forward)(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
+                    const double *states, const double *inputs, void *memo, double *slopes);
+
+    /* Adds the vector-Jacobian product to state_adjoints, and that of the weights, summed over the
+     * lanes, to the scratch. Not for lone trajectories. */
+    void (*backward)(const odl_packed *packed, odl_scratch *scratch, size_t lanes, const void *memo,
+                     const double *slope_adjoints, double *state_adjoints);
+    /* Adds the scratch's weight gradient to gradient [parameters], and clears it. */
+    void (*drain_gradient)(const odl_packed *packed, odl_scratch *scratch, double *gradient);
+
+    /* One lane's Jacobians: by_state [states][states] and, unless it is NULL, by_parameter
+     * [states][stride]. Up to a vector's worth of cells after a row's last parameter are spoilt. */
+    void (*linearise)(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
+                      const void *memo, size_t lane, double *by_state, double *by_parameter,
+                      size_t stride);
+} odl_network_kernels;
+
+enum { ODL_MAX_TERMS = 14 };
+
+/* sum_j weights[j] * (array number arrays[j]) */
+typedef struct odl_sum {
+    size_t terms;
+    double weights[ODL_MAX_TERMS];
+    unsigned char arrays[ODL_MAX_TERMS];
+} odl_sum;
+
+/* Numbered arrays of [rows][lanes] doubles, `stride` apart. */
+typedef struct odl_bank {
+    double *values;
+    size_t rows, lanes, stride;
+} odl_bank;
+
+static inline double *odl_bank_array(const odl_bank *bank, size_t number) {
+    return bank->values + number * bank->stride;
+}
+
+/* c [rows][columns] += a [rows][depth] b [depth][columns], with `columns` padded. */
+typedef struct odl_matrix_product {
+    size_t rows, columns, depth;
+    const double *a;
+    size_t a_row_stride, a_depth_stride;
+    const double *b;
+    size_t b_stride;
+    double *c;
+    size_t c_stride;
+} odl_matrix_product;
+
+typedef struct odl_array_kernels {
+    /* result = base + step * sum, with step [lanes]. A NULL base is zero. */
+    void (*combine)(const odl_bank *bank, const odl_sum *sum, const double *step,
+                    const double *base, double *result);
+    /* The transpose: adds weight * step * adjoint to each array of the sum. */
+    void (*spread)(const odl_bank *bank, const odl_sum *sum, const double *step,
+                   const double *adjoint);
+    bool (*all_finite)(const double *values, size_t padded_count);
+    void (*multiply_add)(const odl_matrix_product *product);
+} odl_array_kernels;
+
+typedef struct odl_kernels {
+    const char *name;
+    const odl_array_kernels *arrays;
+    const odl_network_kernels *networks[2]; /* by odl_precision */
+} odl_kernels;
+
+/* The sets that this processor runs, from the plainest up; NULL past the last. */
+const odl_kernels *odl_kernels_at(size_t index);
+
+/* The last of those, or the one that ODELOCK_ISA names. */
+const odl_kernels *odl_kernels_in_use(void);
+
+#endif

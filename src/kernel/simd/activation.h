@@ -1,0 +1,22 @@
+/* Activations and their slopes, each within a few units in the last place. */
+#ifndef ODL_KERNEL_SIMD_ACTIVATION_H
+#define ODL_KERNEL_SIMD_ACTIVATION_H
+
+#include "kernel/simd/vector.h"
+
+#define activate VARIANT(odl_activate)
+#define scale_by_slope VARIANT(odl_scale_by_slope)
+
+/* The slope of SiLU cannot be had from its value, so it is kept in an array of its own. */
+INLINE bool keeps_slopes(odl_activation activation) {
+    return activation == ODL_SILU;
+}
+
+/* Replaces values [count] by their activations. `slopes` is written only if keeps_slopes(). */
+void activate(odl_activation activation, real *values, real *slopes, size_t count);
+
+/* Multiplies adjoints [count] by the activation's slope. `kept` is activate()'s `slopes` if it
+ * keeps them, else its `values`. */
+void scale_by_slope(odl_activation activation, const real *kept, real *adjoints, size_t count);
+
+#endif

@@ -1,0 +1,94 @@
+/* The solver's own arithmetic, which is always in double precision. */
+#include "kernel/simd/product.h"
+
+#if ODL_BITS == 64
+
+/* The steps of the vector at `lane`, which then moves on. */
+INLINE vector next_steps(const double *step, size_t lanes, size_t *lane) {
+    if (lanes == 1)
+        return splat(*step);
+    const vector steps = load(step + *lane);
+    *lane = *lane + WIDTH == lanes ? 0 : *lane + WIDTH;
+    return steps;
+}
+
+/* The number of terms is a constant wherever it is small, which keeps them all in registers. */
+INLINE void combine_terms(const odl_bank *bank, const odl_sum *sum, size_t terms,
+                          const double *step, const double *base, double *result) {
+    const double *arrays[ODL_MAX_TERMS];
+    vector weights[ODL_MAX_TERMS];
+    for (size_t j = 0; j < terms; j++) {
+        arrays[j] = odl_bank_array(bank, sum->arrays[j]);
+        weights[j] = splat(sum->weights[j]);
+    }
+    const size_t lanes = bank->lanes, count = bank->rows * lanes;
+    for (size_t i = 0, lane = 0; i < count; i += WIDTH) {
+        vector total = splat(0);
+        for (size_t j = 0; j < terms; j++)
+            total = madd(weights[j], load(arrays[j] + i), total);
+        store(result + i,
+              madd(next_steps(step, lanes, &lane), total, base ? load(base + i) : splat(0)));
+    }
+}
+
+static void combine(const odl_bank *bank, const odl_sum *sum, const double *step,
+                    const double *base, double *result) {
+    switch (sum->terms) {
+    case 1:
+        combine_terms(bank, sum, 1, step, base, result);
+        break;
+    case 2:
+        combine_terms(bank, sum, 2, step, base, result);
+        break;
+    case 3:
+        combine_terms(bank, sum, 3, step, base, result);
+        break;
+    case 4:
+        combine_terms(bank, sum, 4, step, base, result);
+        break;
+    default:
+        combine_terms(bank, sum, sum->terms, step, base, result);
+    }
+}
+
+static void spread(const odl_bank *bank, const odl_sum *sum, const double *step,
+                   const double *adjoint) {
+    const size_t lanes = bank->lanes, count = bank->rows * lanes;
+    for (size_t j = 0; j < sum->terms; j++) {
+        double *array = odl_bank_array(bank, sum->arrays[j]);
+        const vector weight = splat(sum->weights[j]);
+        for (size_t i = 0, lane = 0; i < count; i += WIDTH)
+            store(array + i, madd(weight * next_steps(step, lanes, &lane), load(adjoint + i),
+                                  load(array + i)));
+    }
+}
+
+/* Zero times a number is zero only if the number is finite. */
+static bool all_finite(const double *values, size_t padded_count) {
+    vector_bits spoilt = {0};
+    for (size_t i = 0; i < padded_count; i += WIDTH)
+        spoilt |= load(values + i) * 0 != 0;
+    real_bits any = 0;
+    UNROLLED for (size_t lane = 0; lane < WIDTH; lane++) {
+        any |= spoilt[lane];
+    }
+    return !any;
+}
+
+static void multiply_add(const odl_matrix_product *m) {
+    multiply(&(product){.rows = m->rows,
+                        .columns = whole_vectors(m->columns),
+                        .depth = m->depth,
+                        .a = m->a,
+                        .a_row_stride = m->a_row_stride,
+                        .a_depth_stride = m->a_depth_stride,
+                        .b = m->b,
+                        .b_stride = m->b_stride,
+                        .c = m->c,
+                        .c_stride = m->c_stride,
+                        .addend = m->c});
+}
+
+const odl_array_kernels VARIANT(odl_arrays) = {combine, spread, all_finite, multiply_add};
+
+#endif

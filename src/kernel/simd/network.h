@@ -1,0 +1,64 @@
+/* A network's weights, memos and scratch memory, as the passes over it share them. */
+#ifndef ODL_KERNEL_SIMD_NETWORK_H
+#define ODL_KERNEL_SIMD_NETWORK_H
+
+#include "kernel/simd/activation.h"
+#include "kernel/simd/product.h"
+
+#define network_forward VARIANT(odl_network_forward)
+#define network_backward VARIANT(odl_network_backward)
+#define network_gradient_size VARIANT(odl_network_gradient_size)
+#define network_drain_gradient VARIANT(odl_network_drain_gradient)
+#define network_linearise VARIANT(odl_network_linearise)
+
+/* The matrix is kept both ways round, with rows padded by zeros to whole vectors. */
+typedef struct packed_layer {
+    odl_layer shape;
+    size_t in_padded, out_padded;
+    real *by_output;    /* [out][in_padded] */
+    real *by_input;     /* [in][out_padded] */
+    real *biases;       /* [out_padded]; NULL for the linear term */
+    size_t memo_row;    /* where the layer's argument starts in a memo */
+    size_t gradient_at; /* where its sums start in the scratch's gradient */
+} packed_layer;
+
+/* A memo is [memo_rows][lanes]: each layer's argument, padded to whole vectors of rows. If a
+ * layer's argument has kept slopes (of SiLU, or of the cube), they follow it. */
+struct odl_packed {
+    odl_activation activation;
+    bool cubed_states;
+    size_t states, inputs, depth;
+    size_t widest_padded, memo_rows, gradient_size;
+    real rate;
+    packed_layer *layers; /* [depth] */
+    packed_layer *linear; /* NULL if there is no linear term, else right after the layers */
+};
+
+struct odl_scratch {
+    real *tiles[3];   /* [widest_padded][lanes] each */
+    real *gradient;   /* [gradient_size] */
+    real *lane_memo;  /* [memo_rows] */
+    real *chain_rows; /* [memo_rows + widest_padded] for each of the states that one pass takes */
+};
+
+/* The rows of the Jacobian that linearise() finds together. */
+enum { STATES_PER_PASS = 8 };
+
+/* What scale_by_slope() needs for the argument of `layer`, which is not the first. */
+INLINE const real *kept_for_slopes(const odl_packed *packed, const packed_layer *layer,
+                                   const real *memo, size_t lanes) {
+    return memo +
+           (layer->memo_row + (keeps_slopes(packed->activation) ? layer->in_padded : 0)) * lanes;
+}
+
+void network_forward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
+                     const double *states, const double *inputs, void *memo, double *slopes);
+void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
+                      const void *memo, const double *slope_adjoints, double *state_adjoints);
+size_t network_gradient_size(const packed_layer *layer);
+void network_drain_gradient(const odl_packed *packed, odl_scratch *scratch, double *gradient);
+void network_linearise(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
+                       const void *memo, size_t lane, double *by_state, double *by_parameter,
+                       size_t stride);
+
+#endif

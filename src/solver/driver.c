@@ -1,0 +1,184 @@
+/* Cutting a batch into tiles, and tiles into chunks for the threads. Both depend on the size of the
+ * batch alone, which is why the number of threads changes no result. */
+#include "solver/driver.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "solver/failure.h"
+#include "solver/reverse.h"
+#include "solver/tangent.h"
+
+enum {
+    MOST_VECTORS = 4,     /* across a tile: the width of the matrix product's register block */
+    FEWEST_FOR_LANES = 4, /* trajectories; fewer run faster alone */
+    DEFAULT_CHUNKS = 64,
+    GRADIENT_BYTES = 64 << 20, /* for the sums of all chunks */
+    DEFAULT_TAPE_BYTES = 32 << 20,
+};
+
+typedef struct worker {
+    odl_march march;
+    double *adjoints;
+    odl_tangents tangents;
+} worker;
+
+struct odl_driver {
+    const odl_field *field;
+    odl_scheme scheme;
+    size_t lanes, per_tile, tiles, chunks;
+    size_t worker_count;
+    worker **workers;
+    size_t sums_stride;
+    double *sums; /* [chunks][sums_stride]: each chunk's gradient, then its loss */
+};
+
+/* One call's work. */
+typedef struct task {
+    odl_driver *driver;
+    odl_trajectory *batch;
+    size_t count;
+    odl_trajectory_loss *loss_of;
+    odl_tangent_visitor *visit;
+    void *context;
+} task;
+
+/* Tiles are as wide as the kernels like, but even in number, so that two threads share them. */
+static void plan_tiles(odl_driver *driver, const odl_driver_options *options) {
+    const size_t batch = odl_max(options->batch, 1), width = driver->field->width;
+    const bool alone =
+        width == 1 || (batch < FEWEST_FOR_LANES && options->derivatives != ODL_GRADIENT);
+    const size_t vectors = odl_divide_up(batch, width);
+    const size_t tiles = vectors == 1 ? 1 : odl_round_up(odl_divide_up(vectors, MOST_VECTORS), 2);
+    driver->per_tile = alone ? 1 : odl_divide_up(batch, tiles);
+    driver->lanes = alone ? 1 : odl_round_up(driver->per_tile, width);
+    driver->tiles = odl_divide_up(batch, driver->per_tile);
+
+    size_t most_chunks = options->most_chunks > 0 ? options->most_chunks : DEFAULT_CHUNKS;
+    if (options->derivatives == ODL_GRADIENT) {
+        driver->sums_stride = odl_padded(driver->field->parameters + 1);
+        most_chunks = odl_min(most_chunks, GRADIENT_BYTES / (driver->sums_stride * sizeof(double)));
+    }
+    driver->chunks = odl_min(driver->tiles, odl_max(most_chunks, 2));
+}
+
+static worker *create_worker(const odl_driver *driver, const odl_driver_options *options,
+                             odl_arena *arena) {
+    worker *w = ODL_NEW(arena, worker, 1);
+    if (!w)
+        return NULL;
+    const odl_derivatives derivatives = options->derivatives;
+    const size_t tape_bytes = options->tape_bytes > 0 ? options->tape_bytes : DEFAULT_TAPE_BYTES;
+    odl_march_init(&w->march, driver->field, &driver->scheme, driver->lanes,
+                   derivatives == ODL_NO_DERIVATIVES ? 0 : tape_bytes, arena);
+    const odl_tile *tile = &w->march.tile;
+    if (derivatives == ODL_GRADIENT)
+        w->adjoints = ODL_NEW(arena, double, (driver->scheme.array_count * tile->bank.stride));
+    else if (derivatives != ODL_NO_DERIVATIVES)
+        w->tangents = odl_tangents_create(
+            tile, derivatives == ODL_ALL_TANGENTS ? driver->field->parameters : 0, arena);
+    return w;
+}
+
+odl_status odl_driver_create(const odl_field *field, const odl_driver_options *options,
+                             odl_arena *arena, odl_driver **driver, odl_error *error) {
+    odl_driver *d = *driver = ODL_NEW(arena, odl_driver, 1);
+    if (!d)
+        return ODL_OUT_OF_MEMORY(error);
+    d->field = field;
+    odl_scheme_init(&d->scheme, &options->solver);
+    plan_tiles(d, options);
+    d->sums = ODL_NEW(arena, double, (d->chunks * d->sums_stride));
+    d->worker_count = odl_min(odl_worker_count(options->threads), d->chunks);
+    d->workers = ODL_NEW(arena, worker *, d->worker_count);
+    for (size_t w = 0; !arena->failed && w < d->worker_count; w++)
+        d->workers[w] = create_worker(d, options, arena);
+    return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+}
+
+size_t odl_driver_chunks(const odl_driver *driver) {
+    return driver->chunks;
+}
+
+size_t odl_driver_tangent_stride(const odl_driver *driver) {
+    return driver->workers[0]->tangents.stride;
+}
+
+static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
+    const odl_driver *driver = t->driver;
+    const size_t count = odl_min(driver->per_tile, t->count - first);
+    if (!odl_march_run(&w->march, t->batch + first, count))
+        return;
+    if (t->loss_of) {
+        double *gradient = driver->sums + chunk * driver->sums_stride;
+        for (size_t i = first; i < first + count; i++)
+            gradient[driver->field->parameters] += t->loss_of(t->context, i, &t->batch[i]);
+        odl_reverse_sweep(&w->march, w->adjoints, gradient);
+    } else if (t->visit) {
+        odl_tangent_sweep(&w->march, &w->tangents, (odl_tangent){.chunk = chunk, .index = first},
+                          t->visit, t->context);
+    }
+}
+
+static void run_chunk(void *context, size_t chunk, size_t worker_index) {
+    const task *t = context;
+    const odl_driver *driver = t->driver;
+    worker *w = driver->workers[worker_index];
+    const bool can_record = w->march.tile.tape.on;
+    w->march.tile.tape.on = t->loss_of || t->visit;
+    if (t->loss_of)
+        odl_fill(driver->sums + chunk * driver->sums_stride, 0, driver->sums_stride);
+    const size_t first = chunk * driver->tiles / driver->chunks * driver->per_tile;
+    const size_t end = (chunk + 1) * driver->tiles / driver->chunks * driver->per_tile;
+    for (size_t i = first; i < odl_min(end, t->count); i += driver->per_tile)
+        run_tile(t, w, chunk, i);
+    odl_march_forget(&w->march);
+    w->march.tile.tape.on = can_record;
+}
+
+static odl_status check_step_count(const task *t, odl_error *error) {
+    const double step = t->driver->scheme.solver.step;
+    for (size_t i = 0; step > 0 && i < t->count; i++) {
+        const odl_trajectory *trajectory = &t->batch[i];
+        const double last = trajectory->count > 0 ? trajectory->times[trajectory->count - 1] : 0;
+        if (last > step * ODL_MAX_STEPS)
+            return ODL_FAIL(error, ODL_ERROR_LIMIT,
+                            "a step of %g would take %.3g steps, and the limit is %d; take a "
+                            "longer step or a shorter run",
+                            step, last / step, ODL_MAX_STEPS);
+    }
+    return ODL_OK;
+}
+
+static odl_status run(task t, odl_error *error) {
+    ODL_TRY(check_step_count(&t, error));
+    odl_parallel_for(t.driver->chunks, t.driver->worker_count, run_chunk, &t);
+    for (size_t i = 0; i < t.count; i++)
+        if (t.batch[i].status != ODL_OK)
+            return odl_explain_failure(&t.batch[i], &t.driver->scheme.solver, error);
+    return ODL_OK;
+}
+
+odl_status odl_driver_solve(odl_driver *driver, odl_trajectory *batch, size_t count,
+                            odl_error *error) {
+    return run((task){.driver = driver, .batch = batch, .count = count}, error);
+}
+
+odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t count,
+                               odl_trajectory_loss *loss_of, void *context, double *loss,
+                               double *gradient, odl_error *error) {
+    ODL_TRY(run((task){driver, batch, count, .loss_of = loss_of, .context = context}, error));
+    const size_t parameters = driver->field->parameters;
+    odl_copy(gradient, driver->sums, parameters);
+    *loss = driver->sums[parameters];
+    for (size_t chunk = 1; chunk < driver->chunks; chunk++) {
+        const double *sums = driver->sums + chunk * driver->sums_stride;
+        odl_add_scaled(gradient, 1, sums, parameters);
+        *loss += sums[parameters];
+    }
+    return ODL_OK;
+}
+
+odl_status odl_driver_tangents(odl_driver *driver, odl_trajectory *batch, size_t count,
+                               odl_tangent_visitor *visit, void *context, odl_error *error) {
+    return run((task){driver, batch, count, .visit = visit, .context = context}, error);
+}

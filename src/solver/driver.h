@@ -1,0 +1,96 @@
+/* The one driver behind prediction, training and audits: it solves a batch of trajectories, and
+ * differentiates the very steps that it took.
+ *
+ * Time only runs forward here. To go back, mirror the times, the signal and the field. */
+#ifndef ODL_SOLVER_DRIVER_H
+#define ODL_SOLVER_DRIVER_H
+
+#include "field/field.h"
+#include "field/signal.h"
+
+/* The ends of an adaptive solve's accepted steps. A frozen log dictates them, which makes the
+ * solve the smooth map that the derivatives are of. */
+typedef struct odl_step_log {
+    double *ends; /* [capacity]; steps past that go unrecorded */
+    size_t capacity, count;
+    bool frozen;
+} odl_step_log;
+
+typedef struct odl_trajectory {
+    /* For messages: the series' name or NULL, and how to give a time as the user knows it. */
+    const char *name;
+    double origin;
+    bool mirrored;
+
+    const odl_signal *signal; /* NULL without inputs */
+    double start_time;        /* where the grid of fixed steps begins */
+    const double *start;      /* [states] */
+    const double *times;      /* [count], sorted, none before start_time */
+    size_t count;
+    double *outputs;   /* [count][states] */
+    odl_step_log *log; /* optional */
+
+    double *output_adjoints; /* [count][states], for gradients: d loss / d outputs */
+    double *start_adjoint;   /* [states], optional: receives d loss / d start */
+
+    /* Set by every solve. */
+    odl_status status;
+    size_t reached; /* outputs that were written */
+    double end_time;
+    size_t steps, rejections;
+} odl_trajectory;
+
+typedef enum odl_derivatives {
+    ODL_NO_DERIVATIVES,
+    ODL_GRADIENT,       /* for odl_driver_gradient() */
+    ODL_START_TANGENTS, /* for odl_driver_tangents(), by the start state alone */
+    ODL_ALL_TANGENTS,   /* likewise, by the parameters and then the start state */
+} odl_derivatives;
+
+typedef struct odl_driver_options {
+    odl_solver solver; /* resolved */
+    odl_derivatives derivatives;
+    size_t batch; /* trajectories in each call; fewer are allowed */
+    int threads;
+    size_t most_chunks; /* 0 for a default */
+    size_t tape_bytes;  /* of each thread, past which steps are recomputed; 0 for a default */
+} odl_driver_options;
+
+typedef struct odl_driver odl_driver;
+
+/* The driver lives in `arena`. The field must outlive it, and may change its weights. */
+odl_status odl_driver_create(const odl_field *field, const odl_driver_options *options,
+                             odl_arena *arena, odl_driver **driver, odl_error *error);
+
+/* A batch is cut into this many runs of consecutive trajectories, whatever the number of threads.
+ * One thread takes each in order, so sums kept by chunk and then added in order are repeatable. */
+size_t odl_driver_chunks(const odl_driver *driver);
+
+/* Each call below solves every trajectory as far as it can, and reports the first that failed. */
+odl_status odl_driver_solve(odl_driver *driver, odl_trajectory *batch, size_t count,
+                            odl_error *error);
+
+/* Reads a solved trajectory's outputs, fills its output_adjoints, and returns its loss. */
+typedef double odl_trajectory_loss(void *context, size_t index, const odl_trajectory *trajectory);
+
+/* The summed loss, and its gradient [parameters]. */
+odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t count,
+                               odl_trajectory_loss *loss_of, void *context, double *loss,
+                               double *gradient, odl_error *error);
+
+/* The derivatives of one output. Each row has those by the parameters (with ODL_ALL_TANGENTS),
+ * those by the start state, and at least one zero. */
+typedef struct odl_tangent {
+    size_t chunk, index, output;
+    const double *rows; /* [states][odl_driver_tangent_stride()] */
+} odl_tangent;
+
+size_t odl_driver_tangent_stride(const odl_driver *driver);
+
+typedef void odl_tangent_visitor(void *context, const odl_tangent *tangent);
+
+/* Within a chunk, visits each output in order, after its whole trajectory has been solved. */
+odl_status odl_driver_tangents(odl_driver *driver, odl_trajectory *batch, size_t count,
+                               odl_tangent_visitor *visit, void *context, odl_error *error);
+
+#endif

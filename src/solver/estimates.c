@@ -1,0 +1,104 @@
+#include "solver/estimates.h"
+
+#include "base/random.h"
+
+/* The RMS of one lane of `values`, in units of the tolerance at the present state. */
+static double tolerances_in(const odl_tile *tile, const double *values, size_t l) {
+    const odl_solver *solver = &tile->scheme->solver;
+    const double *state = odl_tile_array(tile, ODL_STATE);
+    double sum = 0;
+    for (size_t i = l; i < tile->bank.rows * tile->lane_count; i += tile->lane_count)
+        sum += odl_square(values[i] / (solver->atol + solver->rtol * fabs(state[i])));
+    return sqrt(sum / (double)tile->bank.rows);
+}
+
+static double time_left(const odl_lane *lane) {
+    return lane->trajectory->times[lane->trajectory->count - 1] - lane->clock.time;
+}
+
+/* A step short enough for Euler's method to show how the slope changes. */
+static double probe_step(const odl_tile *tile, size_t l) {
+    const odl_lane *lane = &tile->lanes[l];
+    const double size = odl_larger(tolerances_in(tile, odl_tile_array(tile, ODL_STATE), l), 1);
+    const double speed = tolerances_in(tile, odl_tile_array(tile, ODL_FIRST_SLOPE), l);
+    const double room = odl_smaller(lane->clock.next_break - lane->clock.time, time_left(lane));
+    return 0.01 * odl_smaller(size / speed, room);
+}
+
+/* Takes the solution for one of amplitude A that changes over a time T, so that a step h errs by
+ * about A (h / T)^(order + 1) / (order + 1)! tolerances. Unlike the usual rule (Hairer, Norsett
+ * and Wanner, II.4), this has no constant with the dimension of time. */
+static double first_step(const odl_tile *tile, size_t l, double acceleration) {
+    const int power = tile->scheme->method->tableau->error_order + 1;
+    const double size = odl_larger(tolerances_in(tile, odl_tile_array(tile, ODL_STATE), l), 1);
+    const double speed = tolerances_in(tile, odl_tile_array(tile, ODL_FIRST_SLOPE), l);
+    const double time_scale =
+        odl_smaller(odl_larger(speed / acceleration, sqrt(size / acceleration)),
+                    10 * time_left(&tile->lanes[l]));
+    double amplitude = odl_larger(speed, acceleration * time_scale) * time_scale;
+    for (int k = 2; k <= power; k++)
+        amplitude /= k;
+    return time_scale * odl_smaller(pow(amplitude, -1.0 / power), 0.5);
+}
+
+void odl_estimate_first_steps(odl_tile *tile) {
+    static const odl_sum euler = {1, {1}, {ODL_FIRST_SLOPE}};
+    if (tile->started)
+        return;
+    tile->started = true;
+    const odl_steps probe = odl_tile_new_steps(tile);
+    for (size_t l = 0; l < tile->lane_count; l++) {
+        const odl_lane *lane = &tile->lanes[l];
+        probe.size[l] = lane->running ? probe_step(tile, l) : 0;
+        probe.end[l] = lane->clock.time + probe.size[l];
+    }
+    double *point = odl_tile_array(tile, ODL_STAGE), *change = odl_tile_array(tile, ODL_NEXT);
+    tile->kernels->combine(&tile->bank, &euler, probe.size, odl_tile_array(tile, ODL_STATE), point);
+    odl_tile_move_to(tile, &probe, 1);
+    odl_tile_probe(tile, point, odl_tape_take(&tile->tape, 0), change);
+    odl_add_scaled(change, -1, odl_tile_array(tile, ODL_FIRST_SLOPE), tile->bank.stride);
+    for (size_t l = 0; l < tile->count; l++) {
+        if (!tile->lanes[l].running)
+            continue;
+        const double step = first_step(tile, l, tolerances_in(tile, change, l) / probe.size[l]);
+        tile->lanes[l].proposal = step > 0 ? step : time_left(&tile->lanes[l]);
+    }
+}
+
+static double lane_norm(const odl_tile *tile, const double *values, size_t l) {
+    double sum = 0;
+    for (size_t i = l; i < tile->bank.rows * tile->lane_count; i += tile->lane_count)
+        sum += odl_square(values[i]);
+    return sqrt(sum);
+}
+
+/* Power iteration on differences of the field. Averaging the growth over several iterations also
+ * serves for a complex pair, whose iterates never settle. */
+double odl_estimate_spectral_radius(odl_tile *tile, size_t lane) {
+    enum { SETTLING = 4, AVERAGED = 8 };
+    const size_t lanes = tile->lane_count, cells = tile->bank.rows * lanes;
+    const double *state = odl_tile_array(tile, ODL_STATE);
+    const double *slope = odl_tile_array(tile, ODL_FIRST_SLOPE);
+    double *point = odl_tile_array(tile, ODL_STAGE), *direction = odl_tile_array(tile, ODL_NEXT);
+    const double nudge =
+        sqrt(tile->field->rounding) *
+        (lane_norm(tile, state, lane) + tile->field->typical_size + tile->scheme->solver.atol);
+    odl_random random = odl_random_seeded(0, 0);
+    for (size_t i = lane; i < cells; i += lanes)
+        direction[i] = odl_random_normal(&random);
+    odl_copy(point, state, tile->bank.stride);
+    odl_tile_move_to(tile, NULL, 0);
+
+    double log_growth = 0, length = lane_norm(tile, direction, lane);
+    for (size_t k = 0; k < SETTLING + AVERAGED; k++) {
+        for (size_t i = lane; i < cells; i += lanes)
+            point[i] = state[i] + nudge * direction[i] / length;
+        odl_tile_probe(tile, point, odl_tape_take(&tile->tape, 0), direction);
+        odl_add_scaled(direction, -1, slope, tile->bank.stride);
+        length = lane_norm(tile, direction, lane);
+        if (!(length > 0))
+            return 0;
+        log_growth += k < SETTLING ? 0 : log(length / nudge);
+    }
+    return exp(log_growth / AVERAGED);
+}

@@ -1,0 +1,134 @@
+/* Each array has an adjoint: the derivative of the loss by the value that the array held at that
+ * point of the tape. An operation that overwrites an array passes its adjoint on, and clears it. */
+#include "solver/reverse.h"
+
+#include "solver/newton.h"
+
+/* A float32 field sums its gradient in float32, so a long sweep moves it to doubles now and then.
+ */
+enum { PULLS_BETWEEN_DRAINS = 256 };
+
+typedef struct sweep {
+    odl_bank adjoints;
+    double *gradient;
+    size_t pulls;
+} sweep;
+
+static void clear(const sweep *s, odl_array array) {
+    memset(odl_bank_array(&s->adjoints, array), 0, s->adjoints.stride * sizeof(double));
+}
+
+static void undo_combine(const odl_tile *tile, const sweep *s, const odl_operation *operation) {
+    const double *adjoint = odl_bank_array(&s->adjoints, operation->result);
+    tile->kernels->spread(&s->adjoints, operation->sum, operation->step, adjoint);
+    if (operation->source == operation->result)
+        return;
+    if (operation->source != ODL_NO_ARRAY)
+        odl_add_scaled(odl_bank_array(&s->adjoints, operation->source), 1, adjoint,
+                       s->adjoints.stride);
+    clear(s, operation->result);
+}
+
+static void undo_copy(const sweep *s, const odl_operation *operation) {
+    const size_t lanes = s->adjoints.lanes;
+    double *result = odl_bank_array(&s->adjoints, operation->result);
+    double *source = odl_bank_array(&s->adjoints, operation->source);
+    if (!operation->mask) {
+        odl_add_scaled(source, 1, result, s->adjoints.stride);
+        clear(s, operation->result);
+        return;
+    }
+    for (size_t l = 0; l < lanes; l++) {
+        for (size_t i = l; operation->mask[l] && i < s->adjoints.rows * lanes; i += lanes) {
+            source[i] += result[i];
+            result[i] = 0;
+        }
+    }
+}
+
+static void undo_evaluate(const odl_tile *tile, sweep *s, const odl_operation *operation) {
+    const odl_field *field = tile->field;
+    field->methods->pull_back(field, tile->field_work, tile->lane_count, operation->memo,
+                              odl_bank_array(&s->adjoints, operation->result),
+                              odl_bank_array(&s->adjoints, operation->source));
+    clear(s, operation->result);
+    if (++s->pulls % PULLS_BETWEEN_DRAINS == 0)
+        field->methods->drain_gradient(field, tile->field_work, s->gradient);
+}
+
+static void undo_couple(odl_tile *tile, const sweep *s, const odl_operation *operation) {
+    const odl_block *block = operation->block;
+    const size_t n = s->adjoints.rows, lanes = s->adjoints.lanes;
+    for (size_t l = 0; l < tile->count; l++) {
+        if (operation->step[l] == 0)
+            continue;
+        double *vector = NULL;
+        const odl_lu *lu = odl_newton_coupling(tile, operation, l, &vector);
+        for (size_t k = 0; k < lu->size; k++)
+            vector[k] = odl_bank_array(&s->adjoints, block->slopes[k / n])[k % n * lanes + l];
+        odl_lu_solve_transposed(lu, vector);
+        for (size_t k = 0; k < lu->size; k++)
+            odl_bank_array(&s->adjoints, block->slopes[k / n])[k % n * lanes + l] = vector[k];
+    }
+}
+
+static void undo_emit(const odl_tile *tile, const sweep *s, const odl_operation *operation) {
+    const size_t n = s->adjoints.rows, lanes = s->adjoints.lanes;
+    double *source = odl_bank_array(&s->adjoints, operation->source);
+    double *coefficients = odl_bank_array(&s->adjoints, tile->scheme->first_coefficient);
+    for (size_t l = 0; l < tile->count; l++) {
+        const odl_trajectory *trajectory = tile->lanes[l].trajectory;
+        const odl_span span = operation->spans[l];
+        for (size_t o = span.first; o < span.end; o++) {
+            const double *adjoint = trajectory->output_adjoints + o * n;
+            for (size_t i = 0; i < n; i++)
+                source[i * lanes + l] += adjoint[i];
+            double power = 1;
+            for (size_t m = 0; m < operation->degree; m++) {
+                power *= (trajectory->times[o] - span.time) * span.per_step;
+                for (size_t i = 0; i < n; i++)
+                    coefficients[m * s->adjoints.stride + i * lanes + l] += power * adjoint[i];
+            }
+        }
+    }
+}
+
+static void sweep_segment(odl_tile *tile, void *context) {
+    sweep *s = context;
+    for (const odl_operation *operation = tile->tape.last; operation;
+         operation = operation->previous) {
+        switch (operation->kind) {
+        case ODL_COMBINE:
+            undo_combine(tile, s, operation);
+            break;
+        case ODL_COPY:
+            undo_copy(s, operation);
+            break;
+        case ODL_EVALUATE:
+            undo_evaluate(tile, s, operation);
+            break;
+        case ODL_COUPLE:
+            undo_couple(tile, s, operation);
+            break;
+        case ODL_EMIT:
+            undo_emit(tile, s, operation);
+            break;
+        }
+    }
+}
+
+void odl_reverse_sweep(odl_march *march, double *adjoints, double *gradient) {
+    const odl_tile *tile = &march->tile;
+    sweep s = {.adjoints = tile->bank, .gradient = gradient};
+    s.adjoints.values = adjoints;
+    memset(adjoints, 0, tile->scheme->array_count * tile->bank.stride * sizeof(double));
+    odl_march_replay(march, true, sweep_segment, &s);
+    tile->field->methods->drain_gradient(tile->field, tile->field_work, gradient);
+
+    const double *at_start = odl_bank_array(&s.adjoints, ODL_STATE);
+    for (size_t l = 0; l < tile->count; l++) {
+        double *start_adjoint = tile->lanes[l].trajectory->start_adjoint;
+        for (size_t i = 0; start_adjoint && i < tile->bank.rows; i++)
+            start_adjoint[i] = at_start[i * tile->lane_count + l];
+    }
+}

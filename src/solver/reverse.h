@@ -1,0 +1,11 @@
+/* The reverse sweep: exact gradients of the steps on a tape. */
+#ifndef ODL_SOLVER_REVERSE_H
+#define ODL_SOLVER_REVERSE_H
+
+#include "solver/march.h"
+
+/* Pulls the output_adjoints of the march's trajectories back to their start_adjoint, and adds the
+ * parameters' part to `gradient`. `adjoints` is scratch as large as the tile's bank. */
+void odl_reverse_sweep(odl_march *march, double *adjoints, double *gradient);
+
+#endif

@@ -1,0 +1,148 @@
+#include "solver/tangent.h"
+
+#include "solver/newton.h"
+
+typedef struct sweep {
+    const odl_tangents *tangents;
+    size_t lane;
+    odl_tangent place;
+    odl_tangent_visitor *visit;
+    void *context;
+} sweep;
+
+size_t odl_tangents_stride(size_t states, size_t parameters) {
+    return odl_round_up(parameters + states + 1, ODL_ALIGNMENT / sizeof(double));
+}
+
+odl_tangents odl_tangents_create(const odl_tile *tile, size_t parameters, odl_arena *arena) {
+    const size_t n = tile->field->states, stride = odl_tangents_stride(n, parameters);
+    const size_t array_size = n * stride + ODL_WIDEST_VECTOR; /* with room for a row's overrun */
+    return (odl_tangents){
+        .parameters = parameters,
+        .stride = stride,
+        .bank = {ODL_NEW(arena, double, (tile->scheme->array_count + 1) * array_size), n * stride,
+                 1, array_size},
+        .by_state = ODL_NEW(arena, double, (n * n))};
+}
+
+static double *array_of(const sweep *s, odl_array array) {
+    return odl_bank_array(&s->tangents->bank, array);
+}
+
+static void redo_evaluate(const odl_tile *tile, const sweep *s, const odl_operation *operation) {
+    const odl_tangents *t = s->tangents;
+    const size_t n = tile->field->states;
+    double *result = array_of(s, operation->result);
+    tile->field->methods->linearise(
+        tile->field, tile->field_work, tile->lane_count, operation->memo, s->lane,
+        &(odl_jacobians){t->by_state, t->parameters > 0 ? result : NULL, t->stride});
+    for (size_t i = 0; i < n; i++)
+        odl_fill(result + i * t->stride + t->parameters, 0, t->stride - t->parameters);
+    tile->kernels->multiply_add(&(odl_matrix_product){.rows = n,
+                                                      .columns = t->stride,
+                                                      .depth = n,
+                                                      .a = t->by_state,
+                                                      .a_row_stride = n,
+                                                      .a_depth_stride = 1,
+                                                      .b = array_of(s, operation->source),
+                                                      .b_stride = t->stride,
+                                                      .c = result,
+                                                      .c_stride = t->stride});
+}
+
+/* Row k of a block's slopes, counted over all its stages. */
+static double *slope_row(const sweep *s, const odl_block *block, size_t states, size_t k) {
+    return array_of(s, block->slopes[k / states]) + k % states * s->tangents->stride;
+}
+
+/* odl_lu_solve(), with whole rows in place of numbers. */
+static void redo_couple(odl_tile *tile, const sweep *s, const odl_operation *operation) {
+    if (operation->step[s->lane] == 0)
+        return;
+    const odl_block *block = operation->block;
+    const size_t n = tile->field->states, stride = s->tangents->stride;
+    double *unused = NULL, *spare = array_of(s, (odl_array)tile->scheme->array_count);
+    const odl_lu *lu = odl_newton_coupling(tile, operation, s->lane, &unused);
+    const size_t size = lu->size;
+    for (size_t i = 0; i < size; i++) {
+        double *row = slope_row(s, block, n, i), *pivot = slope_row(s, block, n, lu->pivots[i]);
+        if (pivot != row) {
+            odl_copy(spare, row, stride);
+            odl_copy(row, pivot, stride);
+            odl_copy(pivot, spare, stride);
+        }
+        for (size_t j = 0; j < i; j++)
+            odl_add_scaled(row, -lu->matrix[i * size + j], slope_row(s, block, n, j), stride);
+    }
+    for (size_t i = size; i-- > 0;) {
+        double *row = slope_row(s, block, n, i);
+        for (size_t j = i + 1; j < size; j++)
+            odl_add_scaled(row, -lu->matrix[i * size + j], slope_row(s, block, n, j), stride);
+        const double inverse = 1 / lu->matrix[i * size + i];
+        for (size_t column = 0; column < stride; column++)
+            row[column] *= inverse;
+    }
+}
+
+static void redo_emit(const odl_tile *tile, sweep *s, const odl_operation *operation) {
+    const odl_span span = operation->spans[s->lane];
+    const double *times = tile->lanes[s->lane].trajectory->times, one = 1;
+    const double *source = array_of(s, operation->source);
+    double *interpolated = array_of(s, (odl_array)tile->scheme->array_count);
+    s->place.rows = operation->degree > 0 ? interpolated : source;
+    for (s->place.output = span.first; s->place.output < span.end; s->place.output++) {
+        if (operation->degree > 0) {
+            odl_sum powers = {.terms = operation->degree};
+            for (size_t m = 0; m < powers.terms; m++) {
+                powers.weights[m] = (m > 0 ? powers.weights[m - 1] : 1) *
+                                    (times[s->place.output] - span.time) * span.per_step;
+                powers.arrays[m] = (odl_array)(tile->scheme->first_coefficient + m);
+            }
+            tile->kernels->combine(&s->tangents->bank, &powers, &one, source, interpolated);
+        }
+        s->visit(s->context, &s->place);
+    }
+}
+
+static void sweep_segment(odl_tile *tile, void *context) {
+    sweep *s = context;
+    const odl_bank *bank = &s->tangents->bank;
+    const size_t outputs = tile->lanes[s->lane].trajectory->count;
+    for (const odl_operation *operation = tile->tape.first; operation && s->place.output < outputs;
+         operation = operation->next) {
+        switch (operation->kind) {
+        case ODL_COMBINE:
+            tile->kernels->combine(
+                bank, operation->sum, operation->step + s->lane,
+                operation->source == ODL_NO_ARRAY ? NULL : array_of(s, operation->source),
+                array_of(s, operation->result));
+            break;
+        case ODL_COPY:
+            if (!operation->mask || operation->mask[s->lane])
+                odl_copy(array_of(s, operation->result), array_of(s, operation->source),
+                         bank->rows);
+            break;
+        case ODL_EVALUATE:
+            redo_evaluate(tile, s, operation);
+            break;
+        case ODL_COUPLE:
+            redo_couple(tile, s, operation);
+            break;
+        case ODL_EMIT:
+            redo_emit(tile, s, operation);
+            break;
+        }
+    }
+}
+
+void odl_tangent_sweep(odl_march *march, const odl_tangents *tangents, odl_tangent place,
+                       odl_tangent_visitor *visit, void *context) {
+    const odl_tile *tile = &march->tile;
+    for (size_t l = 0; l < tile->count; l++, place.index++) {
+        sweep s = {tangents, l, place, visit, context};
+        odl_fill(tangents->bank.values, 0, tile->scheme->array_count * tangents->bank.stride);
+        for (size_t i = 0; i < tile->field->states; i++)
+            array_of(&s, ODL_STATE)[i * tangents->stride + tangents->parameters + i] = 1;
+        odl_march_replay(march, false, sweep_segment, &s);
+    }
+}

@@ -1,0 +1,77 @@
+/* A record of what was done to a tile's arrays.
+ *
+ * Every method is made of the same five operations, so the reverse sweep and the forward
+ * sensitivities know these and no method. Only evaluations are not linear, so they alone keep
+ * values, in their memos. */
+#ifndef ODL_SOLVER_TAPE_H
+#define ODL_SOLVER_TAPE_H
+
+#include "solver/scheme.h"
+
+typedef enum odl_operation_kind {
+    ODL_COMBINE,  /* result = source + step * sum; without a source, result = step * sum */
+    ODL_COPY,     /* result = source, in the lanes of a mask */
+    ODL_EVALUATE, /* result = f(source) */
+    ODL_COUPLE,   /* a block's slopes, just evaluated, solve its implicit equations */
+    ODL_EMIT,     /* outputs = source + sum_m s^(m + 1) coefficient_m */
+} odl_operation_kind;
+
+/* The outputs of one lane that an ODL_EMIT writes, with s = (their time - time) * per_step. */
+typedef struct odl_span {
+    size_t first, end;
+    double time, per_step;
+} odl_span;
+
+typedef struct odl_operation {
+    struct odl_operation *previous, *next;
+    odl_operation_kind kind;
+    odl_array result, source;
+    const double *step; /* [lanes], for ODL_COMBINE and ODL_COUPLE */
+    union {
+        const odl_sum *sum;
+        const bool *mask; /* [lanes]; NULL for all */
+        const void *memo;
+        const odl_block *block; /* its evaluations are the operations just before */
+        const odl_span *spans;  /* [lanes] */
+    };
+    size_t degree; /* of an ODL_EMIT */
+} odl_operation;
+
+/* A tape that is off takes no operations, and its memory is reused after each action. */
+typedef struct odl_tape {
+    bool on;
+    char *memory;
+    size_t capacity, used; /* bytes */
+    odl_operation *first, *last;
+} odl_tape;
+
+/* The caller has made sure that there is room. */
+static inline void *odl_tape_take(odl_tape *tape, size_t bytes) {
+    void *taken = tape->memory + tape->used;
+    tape->used += odl_round_up(bytes, ODL_ALIGNMENT);
+    return taken;
+}
+
+static inline void odl_tape_record(odl_tape *tape, odl_operation operation) {
+    if (!tape->on)
+        return;
+    odl_operation *recorded = odl_tape_take(tape, sizeof operation);
+    operation.previous = tape->last;
+    *recorded = operation;
+    *(tape->last ? &tape->last->next : &tape->first) = recorded;
+    tape->last = recorded;
+}
+
+/* Forgets all that came after `mark`, an earlier copy of the tape. */
+static inline void odl_tape_rewind(odl_tape *tape, const odl_tape *mark) {
+    *tape = *mark;
+    if (tape->last)
+        tape->last->next = NULL;
+}
+
+static inline void odl_tape_clear(odl_tape *tape) {
+    tape->used = 0;
+    tape->first = tape->last = NULL;
+}
+
+#endif

@@ -1,0 +1,59 @@
+#include "solver/tile.h"
+
+void odl_tile_copy(odl_tile *tile, odl_array result, odl_array source, const bool *mask) {
+    const size_t lanes = tile->lane_count, rows = tile->bank.rows;
+    double *to = odl_tile_array(tile, result);
+    const double *from = odl_tile_array(tile, source);
+    if (!mask)
+        odl_copy(to, from, tile->bank.stride);
+    for (size_t l = 0; mask && l < lanes; l++)
+        for (size_t i = 0; mask[l] && i < rows; i++)
+            to[i * lanes + l] = from[i * lanes + l];
+    odl_tape_record(
+        &tile->tape,
+        (odl_operation){.kind = ODL_COPY, .result = result, .source = source, .mask = mask});
+}
+
+void odl_tile_move_to(odl_tile *tile, const odl_steps *steps, double node) {
+    const size_t lanes = tile->lane_count, inputs = tile->field->inputs;
+    if (inputs == 0 && !tile->field->reads_time)
+        return;
+    for (size_t l = 0; l < lanes; l++) {
+        const odl_clock *clock = &tile->lanes[l].clock;
+        const double time = !steps      ? clock->time
+                            : node == 1 ? steps->end[l]
+                                        : clock->time + node * steps->size[l];
+        tile->times[l] = time;
+        /* The clock's piece is that of the step, so a stage on a break sees the step's side. */
+        for (size_t i = 0; i < inputs; i++)
+            tile->inputs[i * lanes + l] = odl_signal_value(clock->signal, clock->piece, i, time);
+    }
+}
+
+void odl_tile_probe(odl_tile *tile, const double *states, void *memo, double *slopes) {
+    const odl_points points = {tile->lane_count, tile->times, states, tile->inputs};
+    tile->callback_failed =
+        tile->callback_failed ||
+        !tile->field->methods->evaluate(tile->field, tile->field_work, &points, memo, slopes);
+}
+
+void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source) {
+    /* With the tape off, each memo overwrites the last, and so stays in the cache. */
+    void *memo = odl_tape_take(&tile->tape, tile->tape.on ? tile->memo_bytes : 0);
+    odl_tile_probe(tile, odl_tile_array(tile, source), memo, odl_tile_array(tile, result));
+    odl_tape_record(
+        &tile->tape,
+        (odl_operation){.kind = ODL_EVALUATE, .result = result, .source = source, .memo = memo});
+}
+
+void odl_tile_check_finite(odl_tile *tile, odl_array array, const odl_steps *steps) {
+    const double *values = odl_tile_array(tile, array);
+    if (tile->kernels->all_finite(values, tile->bank.stride))
+        return;
+    for (size_t l = 0; l < tile->count; l++) {
+        odl_lane *lane = &tile->lanes[l];
+        for (size_t i = 0; steps->size[l] != 0 && lane->fault == ODL_OK && i < tile->bank.rows; i++)
+            if (!isfinite(values[i * tile->lane_count + l]))
+                lane->fault = ODL_ERROR_BLOW_UP;
+    }
+}

@@ -1,0 +1,105 @@
+/* A tile: trajectories that step side by side, one in each lane, each with its own time and step.
+ *
+ * A lane that must stand still (finished, failed, or not concerned by what the others are doing)
+ * takes a step of zero. So all lanes run the same code, and none affects another. */
+#ifndef ODL_SOLVER_TILE_H
+#define ODL_SOLVER_TILE_H
+
+#include "solver/clock.h"
+#include "solver/driver.h"
+#include "solver/tape.h"
+
+typedef struct odl_lane {
+    odl_trajectory *trajectory; /* lanes past the tile's count idle on the first one's */
+    odl_clock clock;
+    bool running;
+    odl_status status;
+    size_t next_output, steps, rejections;
+
+    double end;       /* of the step in hand */
+    bool accepted;    /* that step stands */
+    odl_status fault; /* what spoilt it, if anything did */
+
+    bool knows_slope;  /* ODL_FIRST_SLOPE is up to date */
+    size_t even_steps; /* whole fixed steps since the latest break, which Adams formulas may use */
+    double proposal;   /* the next adaptive step; 0 before the first */
+    bool just_rejected;
+    size_t stiff_checks; /* in a row that found the field stiff */
+} odl_lane;
+
+/* One step for each lane, on the tape. */
+typedef struct odl_steps {
+    double *size; /* [lanes] */
+    double *end;  /* [lanes]: time + size, but free of its rounding */
+} odl_steps;
+
+typedef struct odl_tile {
+    const odl_field *field;
+    const odl_scheme *scheme;
+    const odl_array_kernels *kernels;
+    size_t lane_count, memo_bytes;
+    void *field_work;
+    struct odl_newton *newton; /* NULL for explicit methods */
+    double *times, *inputs;    /* the points of the next evaluation, but for their states */
+    odl_tape tape;
+    size_t count;         /* trajectories */
+    bool callback_failed; /* so the field must not be called again */
+
+    /* These are all that a checkpoint needs. */
+    odl_bank bank;
+    odl_lane *lanes;
+    bool started; /* the first adaptive steps have been chosen */
+    bool in_step; /* a step has been accepted, but outputs inside it are still to be written */
+} odl_tile;
+
+static inline double *odl_tile_array(const odl_tile *tile, odl_array array) {
+    return odl_bank_array(&tile->bank, array);
+}
+
+/* These do an operation and record it. Arrays that they are given must lie on the tape. */
+static inline void odl_tile_combine(odl_tile *tile, odl_array result, odl_array source,
+                                    const double *step, const odl_sum *sum) {
+    tile->kernels->combine(&tile->bank, sum, step,
+                           source == ODL_NO_ARRAY ? NULL : odl_tile_array(tile, source),
+                           odl_tile_array(tile, result));
+    odl_tape_record(
+        &tile->tape,
+        (odl_operation){
+            .kind = ODL_COMBINE, .result = result, .source = source, .step = step, .sum = sum});
+}
+void odl_tile_copy(odl_tile *tile, odl_array result, odl_array source, const bool *mask);
+void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source);
+
+/* Sets the times and inputs of the next evaluations, a fraction `node` along the steps. Without
+ * steps, sets those of the lanes' present times. */
+void odl_tile_move_to(odl_tile *tile, const odl_steps *steps, double node);
+
+/* An evaluation that is not recorded. */
+void odl_tile_probe(odl_tile *tile, const double *states, void *memo, double *slopes);
+
+/* Room on the tape for `size` bytes for each lane. */
+static inline void *odl_tile_take(odl_tile *tile, size_t size) {
+    return odl_tape_take(&tile->tape, size * tile->lane_count);
+}
+
+static inline odl_steps odl_tile_new_steps(odl_tile *tile) {
+    double *both = odl_tile_take(tile, 2 * sizeof(double));
+    return (odl_steps){both, both + tile->lane_count};
+}
+
+/* Gives a lane a step to `end`, which may be its present time. */
+static inline void odl_steps_set(const odl_steps *steps, size_t l, const odl_lane *lane,
+                                 double end) {
+    steps->size[l] = end - lane->clock.time;
+    steps->end[l] = end;
+}
+
+/* Blames a blow-up on each lane that took a step and has a value in `array` that is not finite. */
+void odl_tile_check_finite(odl_tile *tile, odl_array array, const odl_steps *steps);
+
+static inline void odl_lane_fail(odl_lane *lane, odl_status status) {
+    lane->status = status;
+    lane->running = lane->accepted = false;
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* A user's output times, as the driver wants them. */
+#ifndef ODL_SOLVER_TIMES_H
+#define ODL_SOLVER_TIMES_H
+
+#include "solver/driver.h"
+
+/* Checks times [count], which run forward or backward, and sets the trajectory's `times`, `count`,
+ * `origin` and `mirrored` so that it starts at 0 and runs forward. */
+odl_status odl_trajectory_set_times(odl_trajectory *trajectory, const double *times, size_t count,
+                                    odl_arena *arena, odl_error *error);
+
+#endif
