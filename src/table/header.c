@@ -80,9 +80,18 @@ static bool is_value_but_no_unit(const char *cell) {
     return odl_is_value(cell) && strcmp(cell, "1") != 0;
 }
 
+static bool is_no_unit(const char *cell) {
+    static const char *const units[] = {"",    "-",   "1",  "%",   "m",   "mm", "cm", "km",
+                                        "g",   "kg",  "V",  "mV",  "A",   "mA", "W",  "kW",
+                                        "N",   "Nm",  "Pa", "kPa", "bar", "K",  "°C", "degC",
+                                        "rad", "deg", "Hz", "rpm", "mol", "L",  NULL};
+    return !is_bracketed(cell) && !strchr(cell, '/') && !odl_text_is_one_of(cell, units);
+}
+
 static bool is_units_row(const odl_record *row, const shape *data) {
     const char *first = odl_record_cell(row, data->first_value);
-    return is_bracketed(first) || odl_text_is_time_unit(first);
+    return is_bracketed(first) || odl_text_is_time_unit(first) ||
+           !any_in_value_column(row, data, is_no_unit);
 }
 
 static bool is_heading(const odl_record *row, const shape *data) {
@@ -212,5 +221,18 @@ odl_status odl_header_find(odl_records *records, char separator, odl_arena *aren
                            "--separator ';' for the first, or --separator ',' for the second");
     header->lines = first->line - 1;
     name_columns(names, first, &data, arena, header);
-    return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    return odl_header_check_row(header, &records->lines, first, 0, error);
+}
+
+odl_status odl_header_check_row(const odl_header *header, const odl_lines *lines,
+                                const odl_record *row, size_t least_cells, odl_error *error) {
+    const bool too_long = row->extent > header->width;
+    if (!too_long && row->count >= least_cells)
+        return ODL_OK;
+    return ODL_FAIL_AT(error, ODL_ERROR_DATA, lines, row->line,
+                       ", column %zu: the row has %s cells (%zu) than the table has columns (%zu)",
+                       (too_long ? header->width : row->count) + 1, too_long ? "more" : "fewer",
+                       too_long ? row->extent : row->count, header->width);
 }

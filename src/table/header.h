@@ -15,4 +15,8 @@ typedef struct odl_header {
 odl_status odl_header_find(odl_records *records, char separator, odl_arena *arena,
                            odl_header *header, odl_error *error);
 
+/* Refuses a row with a lost or extra separator, which would shift values into other columns. */
+odl_status odl_header_check_row(const odl_header *header, const odl_lines *lines,
+                                const odl_record *row, size_t least_cells, odl_error *error);
+
 #endif

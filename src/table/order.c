@@ -48,9 +48,13 @@ static bool runs_overlap(const double *times, size_t count, size_t row, double s
 size_t odl_order_restart(const double *times, size_t count) {
     const trend whole = find_trend(times, count, INFINITY);
     const bool shuffled = 4 * whole.contrary > count;
+    bool starts_at_its_start = true;
+    for (size_t r = 1; r < count; r++)
+        starts_at_its_start &= whole.sign * times[r] >= whole.sign * times[0];
     for (size_t r = 1; r < count; r++)
         if (whole.sign * times[r] < whole.sign * times[r - 1] &&
-            (times[r] == times[0] || (!shuffled && runs_overlap(times, count, r, whole.sign))))
+            ((starts_at_its_start && times[r] == times[0]) ||
+             (!shuffled && runs_overlap(times, count, r, whole.sign))))
             return r;
     return count;
 }

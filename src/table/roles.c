@@ -286,11 +286,13 @@ odl_status odl_roles_assign(const odl_sheet *sheet, const odl_columns *asked,
                                    .input_count = inputs->input_count,
                                    .dt = asked->dt},
                          .unused = ODL_NEW(arena, odl_unused_column, width)};
-    g_auto(GStrv) keys = g_new0(char *, width + 1);
-    for (size_t c = 0; c < width; c++)
-        keys[c] = odl_text_key(sheet->header.names[c]);
+    char **keys = ODL_NEW(arena, char *, width);
+    for (size_t c = 0; keys && c < width; c++) {
+        g_autofree char *key = odl_text_key(sheet->header.names[c]);
+        keys[c] = odl_arena_copy_text(arena, key);
+    }
     casting cast = {sheet, asked, model, roles, ODL_NEW(arena, const char *, width), keys};
-    if (arena->failed)
+    if (!keys || arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(assign(&cast, states, inputs, error));
     spell_names(&cast, arena);

@@ -42,6 +42,9 @@ static odl_status read_number(const reader *read, size_t column, odl_number *num
     *value = NAN;
     if (odl_is_missing(cell))
         return ODL_OK;
+    if (read->sheet->survey.columns[column].numbers == 0 && column != read->roles->time)
+        return bad_cell(read, column,
+                        "is not a number; mend the column, or pick others with --states", error);
     if (!odl_is_number(cell))
         return bad_cell(read, column, "is not a number", error);
     return bad_cell(read, column,
@@ -118,24 +121,12 @@ static odl_status read_series(const reader *read, uint32_t *series, odl_error *e
     return ODL_OK;
 }
 
-/* A lost or extra separator would shift values into other columns. */
-static odl_status check_width(const reader *read, odl_error *error) {
-    const odl_record *row = &read->row;
-    const size_t width = read->sheet->header.width;
-    if (row->extent <= width && row->count >= read->least_cells)
-        return ODL_OK;
-    const bool too_long = row->extent > width;
-    return ODL_FAIL_AT(error, ODL_ERROR_DATA, &read->sheet->records.lines, row->line,
-                       ", column %zu: the row has %zu cells, but the table has %zu columns",
-                       (too_long ? width : row->count) + 1, too_long ? row->extent : row->count,
-                       width);
-}
-
 static odl_status read_row(reader *read, odl_error *error) {
     const odl_roles *roles = read->roles;
     odl_rows *rows = read->rows;
     const size_t r = rows->count;
-    ODL_TRY(check_width(read, error));
+    ODL_TRY(odl_header_check_row(&read->sheet->header, &read->sheet->records.lines, &read->row,
+                                 read->least_cells, error));
     rows->lines[r] = read->row.line;
     if (roles->time != ODL_NO_COLUMN)
         ODL_TRY(read_time(read, &rows->times[r], error));

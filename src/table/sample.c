@@ -34,7 +34,7 @@ static odl_status read_sample(odl_records *records, char separator, odl_arena *a
                               odl_sample *sample, odl_error *error) {
     *sample = (odl_sample){ODL_NEW(arena, odl_record, MOST_ROWS), 0};
     ODL_TRY(odl_records_restart(records, separator, 0, error));
-    size_t value_rows = 0, bytes = 0;
+    size_t value_rows = 0, comments = 0, bytes = 0;
     while (sample->count < MOST_ROWS && value_rows < MOST_VALUE_ROWS && bytes < MOST_BYTES) {
         odl_record record;
         ODL_TRY(odl_records_next(records, &record, error));
@@ -45,9 +45,12 @@ static odl_status read_sample(odl_records *records, char separator, odl_arena *a
         const odl_record copy = copy_record(records, record, arena);
         if (arena->failed)
             return ODL_OUT_OF_MEMORY(error);
-        /* Of a run of comments, only the last can be a header. */
-        if (record.comment && sample->count > 0 && sample->rows[sample->count - 1].comment)
+        /* Of a run of comments, only the last two can be a header and its units. */
+        comments = record.comment ? comments + 1 : 0;
+        if (comments > 2) {
             sample->count--;
+            sample->rows[sample->count - 1] = sample->rows[sample->count];
+        }
         sample->rows[sample->count++] = copy;
         value_rows += !record.comment && odl_record_has_value(&record);
         bytes += records->text->len;

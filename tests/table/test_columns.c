@@ -86,6 +86,7 @@ TEST(rows_are_sorted_but_may_not_start_over) {
     assert_reads_as("t,x\n3,1\n1,2\n0,3\n", NULL, "t,x\n0,3\n1,2\n3,1\n");
     assert_reads_as("t,x\n3,1\n4,1\n5,1\n0,2\n1,2\n2,2\n", NULL,
                     "t,x\n0,2\n1,2\n2,2\n3,1\n4,1\n5,1\n");
+    assert_reads_as("t,x\n1,1\n0,2\n2,3\n1,4\n3,5\n", NULL, "t,x\n0,2\n1,1\n1,4\n2,3\n3,5\n");
     assert_refused("t,x\n0,1\n1,2\n0,3\n1,4\n", NULL, ODL_ERROR_DATA,
                    "line 4, column t: time starts over");
     assert_refused("t,x\n2,1\n1,1\n0,2\n2,3\n1,4\n0,4\n", NULL, ODL_ERROR_DATA, "line 5");

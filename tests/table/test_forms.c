@@ -62,6 +62,8 @@ TEST(rows_above_the_data) {
     assert_reads_as("t,x,y\n[s],1,1/s\n" ROWS, NULL, CLEAN);
     assert_reads_as("# made by a script\n# t,x,y\n" ROWS, NULL, CLEAN);
     assert_reads_as("Year,a,b\n(yr),(k),(m)\n" ROWS, NULL, "Year,a,b\n" ROWS);
+    assert_reads_as("a,x,y\nmm,V,kg\n" ROWS, NULL, "a,x,y\n" ROWS);
+    assert_reads_as("# one\n# two\n# t,x,y\n# s,m,m\n" ROWS, NULL, CLEAN);
     assert_reads_as("time,450,500\n" ROWS, NULL, "time,450,500\n" ROWS);
 }
 
@@ -143,13 +145,14 @@ TEST(a_typo_is_an_error_with_its_place) {
     assert_refused("t,x\nt,5\n1,2\n2,3\n", NULL, ODL_ERROR_DATA, "line 2, column t");
     assert_refused("0,x1\n1,2\n2,3\n", NULL, ODL_ERROR_DATA, "line 1, column column2");
     assert_refused("t,x\n0,1\n#DIV/0!,2\n2,3\n", NULL, ODL_ERROR_DATA, "line 3, column t");
+    assert_refused("t x\n2024-01-01 10:00 1\n", NULL, ODL_ERROR_DATA, "line 2, column 3");
     assert_refused("t,x\n0,1\n1,0x10\n", NULL, ODL_ERROR_DATA, "line 3");
     assert_refused("t,x\n0,1\n1,1e999\n", NULL, ODL_ERROR_DATA, "too large");
     assert_refused("t,x\n0,1\n,2\n2,3\n", NULL, ODL_ERROR_DATA, "line 3, column t");
     assert_refused("t,x,\n0,1,\n1,2,5,\n2,3,\n", NULL, ODL_ERROR_DATA,
-                   "line 3, column 3: the row has 3");
+                   "line 3, column 3: the row has more");
     assert_refused("t,x,y\n0,1,2\n1,23\n2,3,4\n", NULL, ODL_ERROR_DATA,
-                   "line 3, column 3: the row has 2");
+                   "line 3, column 3: the row has fewer");
     odl_table_options options = odl_table_options_defaults();
     options.columns.dt = 1;
     assert_refused("x\nO.5\n1\n2\n", &options, ODL_ERROR_DATA, "line 2, column x");
