@@ -114,7 +114,7 @@ static const char *kind_of(const odl_method *method) {
 static size_t evaluations_of(const odl_method *method) {
     const odl_tableau *tableau = method->tableau;
     if (method->family != ODL_RUNGE_KUTTA)
-        return method->family == ODL_ADAMS_MOULTON ? 2 : 1;
+        return 1;
     if (odl_tableau_is_implicit(tableau))
         return count_implicit_stages(tableau);
     return tableau->stages - odl_tableau_is_fsal(tableau);
@@ -134,7 +134,7 @@ odl_method_info odl_method_at(size_t index) {
         .citation = method->citation,
         .order = method->order,
         .evaluations = (int)evaluations_of(method),
-        .implicit = odl_tableau_is_implicit(method->tableau),
+        .implicit = method->family == ODL_ADAMS_MOULTON || odl_tableau_is_implicit(method->tableau),
         .can_adapt = method->tableau->error_order > 0,
         .adapts_unasked = method->adapts_unasked,
     };
