@@ -31,3 +31,15 @@ foreach(script ${test_scripts})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
                        "ODELOCK=${PROJECT_BINARY_DIR}/odelock;ODELOCK_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+
+# Each examples/<name>.c is built against the shared library, as a user would, and run.
+file(GLOB example_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
+foreach(source ${example_sources})
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE odelock m)
+  add_test(NAME example_${name} COMMAND example_${name})
+endforeach()
+# From SciPy's DOP853 at rtol 1e-12.
+set_tests_properties(example_solve_callback PROPERTIES
+                     PASS_REGULAR_EXPRESSION "t = 10  angle = -0.275374  rate =  0.322809")
