@@ -9,7 +9,7 @@
 #include <odelock/model.h>
 
 typedef struct odl_predict_options {
-    odl_solver solver; /* settings that are not given come from the model, where they apply */
+    odl_solver solver; /* completed from the model's, unless it names another method */
     bool force;        /* skips the lock's check */
     size_t warmup;     /* the first rows of a series, which set its start state; 0: the model's */
     double horizon;    /* restarts from the data this often; 0: never */
@@ -24,7 +24,8 @@ typedef struct odl_run_notes {
     bool compared;     /* the lock compared two solvers, and found the following: */
     double gap;
     double tolerance;
-    bool left_range; /* the run went well outside the training data, first at: */
+    size_t guessed_starts; /* series with a state that their warm-up rows never measure */
+    bool left_range;       /* the run went well outside the training data, first at: */
     size_t series;
     size_t column; /* counts the states, then the inputs */
     double time;
@@ -38,7 +39,7 @@ ODL_API odl_status odl_predict(const odl_model *model, const odl_data *data,
 
 /* Runs from start [state_count] at times[0], under constant inputs [input_count], into
  * states [count][state_count]. The times run forward or backward. Hidden states start from their
- * training mean, and the entry of an input that is time is not read. */
+ * mean at the starts of the training series, and the entry of an input that is time is not read. */
 ODL_API odl_status odl_predict_from(const odl_model *model, const double *start,
                                     const double *inputs, const double *times, size_t count,
                                     const odl_predict_options *options, double *states,

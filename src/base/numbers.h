@@ -58,11 +58,16 @@ static inline void odl_add_scaled(double *restrict to, double factor, const doub
         to[i] += factor * from[i];
 }
 
+/* In four interleaved sums, which the compiler may not introduce but can vectorise. */
 static inline double odl_dot(const double *a, const double *b, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
+    double sums[4] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        for (size_t part = 0; part < 4; part++)
+            sums[part] += a[i + part] * b[i + part];
+    for (; i < count; i++)
+        sums[0] += a[i] * b[i];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 static inline bool odl_all_finite(const double *values, size_t count) {

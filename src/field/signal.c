@@ -94,6 +94,13 @@ void odl_signal_set_ramp(odl_signal *signal, size_t input, double at_zero, doubl
     }
 }
 
+void odl_signal_rescale(odl_signal *signal, size_t input, double offset, double scale) {
+    for (size_t cell = input; cell < signal->pieces * signal->inputs; cell += signal->inputs) {
+        signal->values[cell] = (signal->values[cell] - offset) / scale;
+        signal->slopes[cell] /= scale;
+    }
+}
+
 static void reverse_rows(double *cells, size_t rows, size_t width) {
     for (size_t r = 0; r < rows / 2; r++) {
         for (size_t i = 0; i < width; i++) {

@@ -30,6 +30,9 @@ odl_signal *odl_signal_create(const odl_samples *samples, odl_arena *arena);
 /* Makes one input the straight line at_zero + slope t, which adds no break. */
 void odl_signal_set_ramp(odl_signal *signal, size_t input, double at_zero, double slope);
 
+/* Turns one input u into (u - offset) / scale. */
+void odl_signal_rescale(odl_signal *signal, size_t input, double offset, double scale);
+
 /* Turns u(t) into u(-t). */
 void odl_signal_mirror(odl_signal *signal);
 

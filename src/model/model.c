@@ -97,6 +97,10 @@ void odl_model_set_parameters(odl_model *model, const double *parameters) {
         model->parameters[p] = single ? (double)(float)parameters[p] : parameters[p];
 }
 
+bool odl_model_saw_data(const odl_model *model) {
+    return !isnan(model->records[0].spread);
+}
+
 double odl_model_tolerance(const odl_model *model) {
     return fmax(1e-4, 0.1 * model->error);
 }

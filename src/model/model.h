@@ -28,7 +28,8 @@ struct odl_model {
     odl_column_record *records; /* [state_count + input_count]: the states, then the inputs */
     double time_scale;
 
-    /* The prior of a start state z: its mean and covariance over the training data. */
+    /* The prior of a start state z: the mean start of the training series, and the
+     * covariance of all training states about it. */
     double *prior_mean;       /* [layout.states] */
     double *prior_covariance; /* [layout.states][layout.states] */
     size_t warmup;
@@ -62,6 +63,9 @@ odl_model *odl_model_take(odl_model **model);
 
 /* Copies in parameters [layout.parameters], rounded to the model's precision. */
 void odl_model_set_parameters(odl_model *model, const double *parameters);
+
+/* False for an imported model, which has no records of its columns and no prior. */
+bool odl_model_saw_data(const odl_model *model);
 
 /* The largest gap that counts as no dependence on the solver. */
 double odl_model_tolerance(const odl_model *model);

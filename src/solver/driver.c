@@ -106,9 +106,8 @@ size_t odl_driver_tangent_stride(const odl_driver *driver) {
 static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
     const odl_driver *driver = t->driver;
     const size_t count = odl_min(driver->per_tile, t->count - first);
-    if (!odl_march_run(&w->march, t->batch + first, count))
-        return;
-    if (t->loss_of) {
+    const bool all_solved = odl_march_run(&w->march, t->batch + first, count);
+    if (t->loss_of && all_solved) {
         double *gradient = driver->sums + chunk * driver->sums_stride;
         for (size_t i = first; i < first + count; i++)
             gradient[driver->field->parameters] += t->loss_of(t->context, i, &t->batch[i]);

@@ -89,7 +89,7 @@ size_t odl_driver_tangent_stride(const odl_driver *driver);
 
 typedef void odl_tangent_visitor(void *context, const odl_tangent *tangent);
 
-/* Within a chunk, visits each output in order, after its whole trajectory has been solved. */
+/* Within a chunk, visits in order each output of the trajectories that were solved whole. */
 odl_status odl_driver_tangents(odl_driver *driver, odl_trajectory *batch, size_t count,
                                odl_tangent_visitor *visit, void *context, odl_error *error);
 

@@ -139,6 +139,8 @@ void odl_tangent_sweep(odl_march *march, const odl_tangents *tangents, odl_tange
                        odl_tangent_visitor *visit, void *context) {
     const odl_tile *tile = &march->tile;
     for (size_t l = 0; l < tile->count; l++, place.index++) {
+        if (tile->lanes[l].trajectory->status != ODL_OK)
+            continue;
         sweep s = {tangents, l, place, visit, context};
         odl_fill(tangents->bank.values, 0, tile->scheme->array_count * tangents->bank.stride);
         for (size_t i = 0; i < tile->field->states; i++)

@@ -1,0 +1,58 @@
+/* A data set as a model sees it: scaled, with its inputs turned into signals. */
+#ifndef ODL_MODEL_SCALED_H
+#define ODL_MODEL_SCALED_H
+
+#include "model/model.h"
+#include "series/data.h"
+#include "solver/driver.h"
+
+typedef struct odl_scaled_series {
+    const odl_series *source;
+    const double *states;     /* [rows][measured] */
+    const odl_signal *signal; /* NULL without inputs */
+} odl_scaled_series;
+
+typedef struct odl_scaled {
+    size_t measured; /* states */
+    size_t rows, count;
+    odl_scaled_series *series; /* [count] */
+} odl_scaled;
+
+/* Rows [first, end) of a series. */
+typedef struct odl_stretch {
+    size_t series, first, end;
+} odl_stretch;
+
+typedef struct odl_stretches {
+    size_t count;
+    odl_stretch *items;
+} odl_stretches;
+
+odl_status odl_scaled_create(const odl_model *model, const odl_data *data, odl_arena *arena,
+                             odl_scaled *scaled, odl_error *error);
+
+/* The signal of a model's inputs from unscaled samples. NULL without inputs or memory. */
+odl_signal *odl_model_signal(const odl_model *model, odl_samples samples, odl_arena *arena);
+
+/* Each series, whole. */
+odl_stretches odl_scaled_whole(const odl_scaled *scaled, odl_arena *arena);
+
+size_t odl_stretches_rows(odl_stretches stretches);
+
+/* A trajectory from a stretch's first row over all of them, still without start and outputs. */
+static inline odl_trajectory odl_scaled_trajectory(const odl_scaled *scaled, odl_stretch stretch) {
+    const odl_scaled_series *series = &scaled->series[stretch.series];
+    const double *times = series->source->times + stretch.first;
+    return (odl_trajectory){.name = series->source->name,
+                            .origin = series->source->origin,
+                            .signal = series->signal,
+                            .start_time = times[0],
+                            .times = times,
+                            .count = stretch.end - stretch.first};
+}
+
+static inline const double *odl_scaled_row(const odl_scaled *scaled, size_t series, size_t row) {
+    return scaled->series[series].states + row * scaled->measured;
+}
+
+#endif

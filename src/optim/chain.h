@@ -1,0 +1,48 @@
+/* Normal equations of a least-squares problem with shared unknowns and a chain of small blocks.
+ *
+ * Each residual depends on the shared unknowns and on one block, and a link ties a block to the
+ * next. The blocks' part of the matrix is then block tridiagonal, and eliminating it takes time
+ * linear in their number. Residuals are folded in as they come, so the Jacobian is never held.
+ *
+ * A row is [stride]: a residual's derivatives by the shared unknowns, those by its block, the
+ * residual itself, and zeros. */
+#ifndef ODL_OPTIM_CHAIN_H
+#define ODL_OPTIM_CHAIN_H
+
+#include "base/arena.h"
+
+typedef struct odl_chain_shape {
+    size_t shared, block_size, blocks;
+    size_t stride; /* a multiple of eight, above shared + block_size */
+    size_t chunks; /* runs of consecutive blocks, which threads may fill at the same time */
+    int threads;
+} odl_chain_shape;
+
+typedef struct odl_chain odl_chain;
+
+odl_chain *odl_chain_create(odl_chain_shape shape, odl_arena *arena);
+void odl_chain_clear(odl_chain *chain);
+
+/* Adds weight * residual^2. A chunk gives its blocks in order. */
+void odl_chain_add(odl_chain *chain, size_t chunk, size_t block, const double *derivatives,
+                   double residual, double weight);
+
+/* Likewise, for a residual that also has the derivative -1 by unknown `index` of the next block. */
+void odl_chain_add_link(odl_chain *chain, size_t chunk, size_t block, size_t index,
+                        const double *derivatives, double residual, double weight);
+
+/* After all chunks: folds their sums together. */
+void odl_chain_close(odl_chain *chain);
+
+/* After closing: adds weight * value^2 for an unknown, counted over the shared ones and the blocks.
+ */
+void odl_chain_add_penalty(odl_chain *chain, size_t unknown, double value, double weight);
+
+/* Eliminates the blocks, with `damping` added to their diagonal. */
+void odl_chain_eliminate(odl_chain *chain, double damping);
+
+/* The step [shared + blocks * block_size] with `damping` on the shared unknowns, and the fall in
+ * the sum of squares that it promises: 0 if the equations are too ill-conditioned. */
+double odl_chain_solve(odl_chain *chain, double damping, double *step);
+
+#endif

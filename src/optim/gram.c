@@ -1,0 +1,63 @@
+#include "optim/gram.h"
+
+enum {
+    STRIP = 32, /* columns: the matrix product's register block */
+    DEPTH = 96, /* rows at a time, so that a strip of them stays in the first-level cache */
+    PANEL = 8,  /* rows that are factored together */
+};
+
+void odl_gram_add(const odl_array_kernels *kernels, double *gram, const double *rows, size_t count,
+                  size_t stride) {
+    for (size_t first = 0; first < count; first += DEPTH) {
+        /* The odd strip comes first, where the triangle is lowest. */
+        for (size_t column = 0, end = (stride - 1) % STRIP + 1; column < stride;
+             column = end, end += STRIP)
+            kernels->multiply_add(&(odl_matrix_product){.rows = end,
+                                                        .columns = end - column,
+                                                        .depth = odl_min(DEPTH, count - first),
+                                                        .a = rows + first * stride,
+                                                        .a_row_stride = 1,
+                                                        .a_depth_stride = stride,
+                                                        .b = rows + first * stride + column,
+                                                        .b_stride = stride,
+                                                        .c = gram + column,
+                                                        .c_stride = stride});
+    }
+}
+
+/* Takes from rows [first, end) what the factored rows [from, first) account for. */
+static void subtract_factored(const odl_array_kernels *kernels, double *gram, size_t stride,
+                              size_t from, size_t first, size_t end, double *scratch) {
+    const size_t rows = end - first, column = first / PANEL * PANEL;
+    for (size_t k = from; k < first; k++)
+        for (size_t r = 0; r < rows; r++)
+            scratch[(k - from) * rows + r] = -gram[k * stride + first + r];
+    kernels->multiply_add(&(odl_matrix_product){.rows = rows,
+                                                .columns = stride - column,
+                                                .depth = first - from,
+                                                .a = scratch,
+                                                .a_row_stride = 1,
+                                                .a_depth_stride = rows,
+                                                .b = gram + from * stride + column,
+                                                .b_stride = stride,
+                                                .c = gram + first * stride + column,
+                                                .c_stride = stride});
+}
+
+bool odl_gram_factor(const odl_array_kernels *kernels, double *gram, size_t size, size_t stride,
+                     double *scratch) {
+    for (size_t panel = 0; panel < size; panel += PANEL) {
+        const size_t end = odl_min(panel + PANEL, size);
+        subtract_factored(kernels, gram, stride, 0, panel, end, scratch);
+        for (size_t r = panel; r < end; r++) {
+            subtract_factored(kernels, gram, stride, panel, r, r + 1, scratch);
+            double *row = gram + r * stride;
+            if (!(row[r] > 0) || isinf(row[r]))
+                return false;
+            const double inverse = 1 / sqrt(row[r]);
+            for (size_t column = r; column < stride; column++)
+                row[column] *= inverse;
+        }
+    }
+    return true;
+}
