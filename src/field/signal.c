@@ -4,17 +4,12 @@
 
 #include <float.h>
 
-/* Fills the NaNs of one input in cells [rows][inputs]. */
-static void fill_gaps(const odl_samples *samples, size_t input, double *cells) {
-    const double *times = samples->times;
-    double *column = cells + input;
-    const size_t stride = samples->inputs, rows = samples->rows;
+void odl_fill_gaps(const double *times, size_t rows, odl_hold hold, double *column, size_t stride) {
     for (size_t gap = 0, end = 0; gap < rows; gap = end + 1) {
         for (end = gap; end < rows && isnan(column[end * stride]);)
             end++;
         const size_t before = gap > 0 ? gap - 1 : odl_min(end, rows - 1);
-        const bool bridged =
-            samples->hold == ODL_HOLD_LINEAR && end < rows && times[end] > times[before];
+        const bool bridged = hold == ODL_HOLD_LINEAR && end < rows && times[end] > times[before];
         const double from = column[before * stride];
         const double slope =
             bridged ? (column[end * stride] - from) / (times[end] - times[before]) : 0;
@@ -69,7 +64,7 @@ odl_signal *odl_signal_create(const odl_samples *samples, odl_arena *arena) {
     if (arena->failed)
         return NULL;
     for (size_t i = 0; i < inputs; i++)
-        fill_gaps(samples, i, cells);
+        odl_fill_gaps(samples->times, rows, samples->hold, cells + i, inputs);
     *signal = first_piece;
     signal->starts[0] = samples->times[0];
     odl_copy(signal->values, cells, inputs);

@@ -23,6 +23,10 @@ typedef struct odl_samples {
     odl_hold hold;
 } odl_samples;
 
+/* Fills the NaNs of a column [rows], `stride` apart, by the hold rule. Leading ones take the first
+ * value. */
+void odl_fill_gaps(const double *times, size_t rows, odl_hold hold, double *column, size_t stride);
+
 /* Every input needs a value in some row. Outside the rows, inputs are held. NULL if the arena
  * fails. */
 odl_signal *odl_signal_create(const odl_samples *samples, odl_arena *arena);

@@ -19,9 +19,13 @@ typedef struct odl_clock {
 } odl_clock;
 
 /* Times this close to a grid point are that point. */
-static inline double odl_clock_slack(const odl_clock *clock) {
-    const double size = clock->origin_size + fabs(clock->time) + clock->step;
+static inline double odl_clock_slack_at(const odl_clock *clock, double time) {
+    const double size = clock->origin_size + fabs(time) + clock->step;
     return odl_smaller(8 * DBL_EPSILON * size, 0.01 * clock->step);
+}
+
+static inline double odl_clock_slack(const odl_clock *clock) {
+    return odl_clock_slack_at(clock, clock->time);
 }
 
 static inline void odl_clock_enter(odl_clock *clock, size_t piece) {

@@ -37,7 +37,7 @@ typedef struct odl_trajectory {
     odl_status status;
     size_t reached; /* outputs that were written */
     double end_time;
-    size_t steps, rejections;
+    size_t steps, rejections, side_steps;
 } odl_trajectory;
 
 typedef enum odl_derivatives {

@@ -144,6 +144,7 @@ bool odl_march_run(odl_march *march, odl_trajectory *trajectories, size_t count)
         trajectory->end_time = lane->clock.time;
         trajectory->steps = lane->steps;
         trajectory->rejections = lane->rejections;
+        trajectory->side_steps = lane->side_steps;
         succeeded &= trajectory->status == ODL_OK;
     }
     return succeeded;

@@ -115,6 +115,7 @@ static void side_step(odl_tile *tile) {
         odl_lane *lane = &tile->lanes[l];
         if (lane->accepted && lane->fault != ODL_OK)
             odl_lane_fail(lane, lane->fault);
+        lane->side_steps += steps.size[l] != 0;
         spans[l] = span_through(lane, steps.size[l] != 0 ? steps.end[l] : -INFINITY);
     }
     emit(tile, ODL_STAGE, 0, spans);

@@ -14,7 +14,7 @@ typedef struct odl_lane {
     odl_clock clock;
     bool running;
     odl_status status;
-    size_t next_output, steps, rejections;
+    size_t next_output, steps, rejections, side_steps;
 
     double end;       /* of the step in hand */
     bool accepted;    /* that step stands */

@@ -1,0 +1,56 @@
+#include "fit/folds.h"
+
+enum { SAMPLED_PIECES = 8, FEWEST_ROWS_TO_SPLIT = 12 };
+
+static void append(odl_stretches *list, odl_stretch stretch) {
+    if (stretch.end > stretch.first)
+        list->items[list->count++] = stretch;
+}
+
+odl_stretches odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena) {
+    const odl_stretches whole = training->whole;
+    if (training->scaled.rows <= rows)
+        return whole;
+    const size_t length = odl_max(rows / SAMPLED_PIECES, FEWEST_ROWS_TO_SPLIT);
+    const double share = (double)rows / (double)training->scaled.rows;
+    odl_stretches sample = {
+        0, ODL_NEW(arena, odl_stretch, training->scaled.rows / length + whole.count)};
+    /* A piece is taken whenever the sample has fallen behind its share. */
+    double owed = 0;
+    for (size_t s = 0; sample.items && s < whole.count; s++) {
+        const size_t end = whole.items[s].end, pieces = odl_divide_up(end, length);
+        for (size_t p = 0; p < pieces; p++) {
+            const odl_stretch piece = {s, p * end / pieces, (p + 1) * end / pieces};
+            const double size = (double)(piece.end - piece.first);
+            if (owed >= 0) {
+                append(&sample, piece);
+                owed -= size;
+            }
+            owed += share * size;
+        }
+    }
+    return sample;
+}
+
+void odl_folds_split(odl_stretches all, size_t fold, odl_arena *arena, odl_stretches *kept,
+                     odl_stretches *held_out) {
+    *kept = (odl_stretches){0, ODL_NEW(arena, odl_stretch, 2 * all.count)};
+    *held_out = (odl_stretches){0, ODL_NEW(arena, odl_stretch, all.count)};
+    const size_t rows = odl_stretches_rows(all);
+    for (size_t k = 0; !arena->failed && k < all.count; k++) {
+        const odl_stretch s = all.items[k];
+        const size_t length = s.end - s.first, part = (fold + k) % ODL_FOLDS;
+        /* A stretch with much of the data is cut even among many, or its fold would have little
+         * left. */
+        const bool goes_whole = all.count >= ODL_FOLDS && length <= 2 * rows / ODL_FOLDS;
+        if (goes_whole || length < FEWEST_ROWS_TO_SPLIT) {
+            append(goes_whole && part == 0 ? held_out : kept, s);
+            continue;
+        }
+        const size_t first = s.first + part * length / ODL_FOLDS;
+        const size_t end = s.first + (part + 1) * length / ODL_FOLDS;
+        append(kept, (odl_stretch){s.series, s.first, first});
+        append(held_out, (odl_stretch){s.series, first, end});
+        append(kept, (odl_stretch){s.series, end, s.end});
+    }
+}

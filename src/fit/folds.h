@@ -1,0 +1,17 @@
+/* Which rows a search trains on, and which it holds out. */
+#ifndef ODL_FIT_FOLDS_H
+#define ODL_FIT_FOLDS_H
+
+#include "fit/training.h"
+
+enum { ODL_FOLDS = 4 };
+
+/* At most about `rows` of the data, in stretches spread evenly over it. */
+odl_stretches odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena);
+
+/* Holds out part `fold` of ODL_FOLDS: whole stretches if there are enough, else a piece of each.
+ * Too few rows leave `held_out` empty. */
+void odl_folds_split(odl_stretches all, size_t fold, odl_arena *arena, odl_stretches *kept,
+                     odl_stretches *held_out);
+
+#endif

@@ -1,0 +1,17 @@
+/* The guard: keeps a fit's solver fine enough for the model to be a true ODE, and no finer. */
+#ifndef ODL_FIT_GUARD_H
+#define ODL_FIT_GUARD_H
+
+#include "fit/training.h"
+
+/* Whether the fit may choose its solver. */
+bool odl_guard_is_on(const odl_training *training);
+
+/* Measures the gap of a model with a prior, over `stretches`, and stores it with the verdict, the
+ * horizon and the error. If `changed` is not NULL, it then gives the model a finer solver if it
+ * needs one or, if `may_relax`, a much cheaper one that would do; the model then wants more
+ * training. */
+odl_status odl_guard_check(const odl_training *training, odl_stretches stretches, bool may_relax,
+                           odl_model *model, bool *changed, odl_error *error);
+
+#endif

@@ -1,0 +1,30 @@
+/* Where training starts from. */
+#ifndef ODL_FIT_GUESS_H
+#define ODL_FIT_GUESS_H
+
+#include "base/random.h"
+#include "fit/training.h"
+
+/* Fills the track from the data: gaps are bridged, and hidden states are the rates of change of the
+ * measured ones (and then their rates in turn), which is what a partly measured system hides. */
+odl_status odl_guess_track(const odl_training *training, odl_candidate *candidate,
+                           odl_error *error);
+
+/* Gives a network without hidden layers the weights that best explain the track's rates of change
+ * over `stretches`. */
+odl_status odl_guess_affine(const odl_training *training, odl_stretches stretches,
+                            odl_candidate *candidate, odl_error *error);
+
+/* Random hidden layers and a zero output layer, so that they begin by adding nothing. */
+void odl_guess_hidden_layers(odl_model *model, odl_random *random);
+
+/* All weights from N(0, 0.1^2), and zero biases. */
+void odl_guess_plain(odl_model *model, odl_random *random);
+
+/* A candidate with `network` that has the field, track and solver of `affine`, which has no hidden
+ * layers. Without a linear term in `network`, only the track and the solver carry over. */
+odl_status odl_guess_widened(const odl_training *training, const odl_candidate *affine,
+                             const odl_network *network, odl_random *random, odl_candidate *widened,
+                             odl_error *error);
+
+#endif

@@ -1,0 +1,300 @@
+#include "fit/shooting.h"
+
+#include "base/error.h"
+#include "fit/loss.h"
+#include "fit/windows.h"
+#include "optim/chain.h"
+
+#include <stdlib.h>
+static double knob(const char *n, double d) {
+    const char *v = getenv(n);
+    return v ? atof(v) : d;
+}
+
+/* The unknowns are the weights, unless they are held, and then the nodes. */
+typedef struct shooting {
+    odl_training *training;
+    const odl_stage *stage;
+    odl_candidate *candidate;
+    odl_error *error;
+    odl_windows windows;
+    odl_mlp *mlp;
+    odl_driver *driver;
+    odl_chain *chain;
+    size_t n, shared, size;
+
+    double cell_weight;   /* of one measured cell's loss */
+    double *jump_weights; /* [n], of a squared jump */
+    double *penalties;    /* [size], of a squared unknown */
+    double loss_floor;    /* see odl_loss_weight() */
+    const double *x;      /* the point in hand */
+    double *gradient;
+} shooting;
+
+static const double *node_of(const shooting *s, size_t window) {
+    return s->x + s->shared + window * s->n;
+}
+
+static void move_to(shooting *s, const double *x) {
+    s->x = x;
+    if (s->shared > 0)
+        odl_mlp_set(s->mlp, x, 1 / s->candidate->model->time_scale);
+    for (size_t w = 0; w < s->windows.count; w++)
+        s->windows.trajectories[w].start = node_of(s, w);
+}
+
+/* A solved window's share of the cost. Fills its adjoints if it has any. */
+static double window_cost(void *context, size_t w, const odl_trajectory *trajectory) {
+    const shooting *s = context;
+    const odl_scaled *scaled = &s->training->scaled;
+    const odl_loss loss = s->training->options.loss;
+    const odl_window window = s->windows.items[w];
+    const size_t rows = window.rows.end - window.rows.first, n = s->n;
+    const double *measured = odl_scaled_row(scaled, window.rows.series, window.rows.first);
+    double *adjoints = trajectory->output_adjoints, cost = 0;
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t i = 0; i < scaled->measured; i++) {
+            const double weight = s->training->weights[i],
+                         target = measured[r * scaled->measured + i];
+            const double miss =
+                isnan(target) ? 0 : weight * (trajectory->outputs[r * n + i] - target);
+            cost += s->cell_weight * odl_loss_value(loss, miss);
+            if (adjoints)
+                adjoints[r * n + i] = s->cell_weight * weight * odl_loss_slope(loss, miss);
+        }
+    }
+    for (size_t i = 0; window.linked && i < n; i++) {
+        const double jump = trajectory->outputs[rows * n + i] - node_of(s, w + 1)[i];
+        cost += s->jump_weights[i] * jump * jump;
+        if (adjoints)
+            adjoints[rows * n + i] = 2 * s->jump_weights[i] * jump;
+    }
+    return cost;
+}
+
+static double penalty(const shooting *s) {
+    double sum = 0;
+    for (size_t k = 0; k < s->size; k++)
+        sum += s->penalties[k] * s->x[k] * s->x[k];
+    return sum;
+}
+
+/* Turns the outcome of a solve into a cost. */
+static odl_status total_cost(shooting *s, odl_status solved, double *cost) {
+    *cost = solved == ODL_OK ? penalty(s) : INFINITY;
+    for (size_t w = 0; solved == ODL_OK && w < s->windows.count; w++)
+        *cost += window_cost(s, w, &s->windows.trajectories[w]);
+    return odl_is_numerical_failure(solved) ? ODL_OK : solved;
+}
+
+static odl_status find_cost(void *context, const double *x, double *cost) {
+    shooting *s = context;
+    move_to(s, x);
+    return total_cost(
+        s, odl_driver_solve(s->driver, s->windows.trajectories, s->windows.count, s->error), cost);
+}
+
+static odl_status find_gradient(void *context, const double *x, double *cost, double *gradient) {
+    shooting *s = context;
+    odl_trajectory *trajectories = s->windows.trajectories;
+    move_to(s, x);
+    for (size_t w = 0; w < s->windows.count; w++)
+        trajectories[w].start_adjoint = gradient + s->shared + w * s->n;
+    const odl_status solved = odl_driver_gradient(s->driver, trajectories, s->windows.count,
+                                                  window_cost, s, cost, gradient, s->error);
+    if (solved != ODL_OK)
+        return total_cost(s, solved, cost);
+    *cost += penalty(s);
+    for (size_t w = 0; w < s->windows.count; w++)
+        if (s->windows.items[w].linked)
+            odl_add_scaled(trajectories[w + 1].start_adjoint, -1,
+                           trajectories[w].output_adjoints + (trajectories[w].count - 1) * s->n,
+                           s->n);
+    for (size_t k = 0; k < s->size; k++)
+        gradient[k] += 2 * s->penalties[k] * x[k];
+    return ODL_OK;
+}
+
+static void add_residuals(void *context, const odl_tangent *tangent) {
+    const shooting *s = context;
+    const odl_scaled *scaled = &s->training->scaled;
+    const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->driver);
+    const odl_stretch rows = s->windows.items[w].rows;
+    const double *state = s->windows.trajectories[w].outputs + tangent->output * s->n;
+    if (rows.first + tangent->output == rows.end) {
+        for (size_t i = 0; i < s->n; i++)
+            odl_chain_add_link(s->chain, tangent->chunk, w, i, tangent->rows + i * stride,
+                               state[i] - node_of(s, w + 1)[i], s->jump_weights[i]);
+        return;
+    }
+    const double *measured = odl_scaled_row(scaled, rows.series, rows.first + tangent->output);
+    for (size_t i = 0; i < scaled->measured; i++) {
+        const double miss = state[i] - measured[i], weight = s->training->weights[i];
+        if (!isnan(miss))
+            odl_chain_add(
+                s->chain, tangent->chunk, w, tangent->rows + i * stride, miss,
+                s->cell_weight * weight * weight *
+                    odl_loss_weight(s->training->options.loss, weight * miss, s->loss_floor));
+    }
+}
+
+static odl_status linearise(void *context, const double *x, double damping, double *cost) {
+    shooting *s = context;
+    move_to(s, x);
+    odl_chain_clear(s->chain);
+    const odl_status solved = odl_driver_tangents(s->driver, s->windows.trajectories,
+                                                  s->windows.count, add_residuals, s, s->error);
+    ODL_TRY(total_cost(s, solved, cost));
+    if (solved != ODL_OK)
+        return ODL_OK;
+    odl_chain_close(s->chain);
+    for (size_t k = 0; k < s->size; k++)
+        odl_chain_add_penalty(s->chain, k, x[k], s->penalties[k]);
+    /* A node bears on one window, and a weight on all of them. */
+    odl_chain_eliminate(s->chain, damping / (double)s->windows.count);
+    s->loss_floor = 0.01 * *cost + 1e-12;
+    return ODL_OK;
+}
+
+static double propose(void *context, double damping, double *step) {
+    return odl_chain_solve(((shooting *)context)->chain, damping, step);
+}
+
+static bool observe(void *context, double cost) {
+    shooting *s = context;
+    if (s->shared > 0)
+        odl_curve_add(&s->candidate->curve, cost);
+    return odl_training_tick(s->training, cost, 0, 0);
+}
+
+/* Biases of the output are free, and the linear term nearly so: the decay is there to keep the
+ * field simple, and a linear field is that. */
+static void set_weight_penalties(const shooting *s) {
+    const odl_layout *layout = &s->candidate->model->layout;
+    const odl_layer *output = &layout->layers[layout->depth - 1];
+    odl_fill(s->penalties, s->stage->decay * knob("LIN", 0.01), s->shared);
+    odl_fill(s->penalties, s->stage->decay, layout->depth > 1 ? output->biases : 0);
+    odl_fill(s->penalties + output->biases, 0, s->n);
+}
+
+static void set_penalties(shooting *s) {
+    const odl_training *training = s->training;
+    const size_t measured = training->scaled.measured;
+    const double rows = (double)odl_stretches_rows(s->stage->stretches);
+    const double per_window = 1 / (double)(s->windows.count * measured);
+    s->cell_weight = (double)training->scaled.rows / rows / (double)training->cells;
+    for (size_t i = 0; i < s->n; i++)
+        s->jump_weights[i] = s->stage->continuity * per_window *
+                             (i < measured ? odl_square(training->weights[i]) : 1);
+    if (s->shared > 0)
+        set_weight_penalties(s);
+    /* Hidden states have no scale of their own, and would grow to dodge the decay. */
+    for (size_t k = s->shared; k < s->size; k++)
+        if ((k - s->shared) % s->n >= measured)
+            s->penalties[k] = knob("HID", 1) * s->stage->decay / (double)s->windows.count;
+}
+
+/* The chain holds a row for each state of each node, which sets a limit to their number. */
+static size_t affordable_window(const odl_stage *stage, const odl_layout *layout) {
+    const size_t most_bytes = (size_t)256 << 20;
+    const size_t per_node =
+        layout->states * (layout->parameters + layout->states + 8) * sizeof(double);
+    const size_t nodes = odl_max(most_bytes / per_node, 1);
+    return stage->minimiser == ODL_BY_LEVENBERG_MARQUARDT
+               ? odl_max(stage->window, odl_divide_up(odl_stretches_rows(stage->stretches), nodes))
+               : stage->window;
+}
+
+static odl_status create_machinery(shooting *s, odl_arena *arena) {
+    const odl_model *model = s->candidate->model;
+    const odl_minimiser minimiser = s->stage->minimiser;
+    /* Each chunk keeps a square matrix, which must be worth its adding up and its memory. */
+    const size_t square_bytes = (s->shared + s->n + 8) * (s->shared + s->n + 8) * sizeof(double);
+    const size_t chunks = odl_min(s->windows.outputs / 1024 * 2, ((size_t)64 << 20) / square_bytes);
+    const odl_driver_options options = {
+        .solver = odl_training_solver(model, s->windows.longest),
+        .derivatives = minimiser == ODL_BY_LBFGS     ? ODL_GRADIENT
+                       : minimiser == ODL_NODES_ONLY ? ODL_START_TANGENTS
+                                                     : ODL_ALL_TANGENTS,
+        .batch = s->windows.count,
+        .threads = s->stage->threads,
+        .most_chunks = minimiser == ODL_BY_LBFGS ? 0 : odl_max(2, odl_min(chunks, 32))};
+    ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->driver, s->error));
+    if (minimiser != ODL_BY_LBFGS) {
+        s->chain =
+            odl_chain_create((odl_chain_shape){s->shared, s->n, s->windows.count,
+                                               odl_driver_tangent_stride(s->driver),
+                                               odl_driver_chunks(s->driver), s->stage->threads},
+                             arena);
+    } else {
+        double *adjoints = ODL_NEW(arena, double, (s->windows.outputs * s->n));
+        for (size_t w = 0; adjoints && w < s->windows.count; w++) {
+            s->windows.trajectories[w].output_adjoints = adjoints;
+            adjoints += s->windows.trajectories[w].count * s->n;
+        }
+    }
+    return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
+}
+
+odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage,
+                                  odl_candidate *candidate, odl_arena *arena,
+                                  odl_objective *objective, double **x, odl_error *error) {
+    const odl_model *model = candidate->model;
+    odl_windows windows;
+    ODL_TRY(odl_windows_plan(training, model, stage->stretches,
+                             affordable_window(stage, &model->layout), arena, &windows, error));
+    const size_t n = model->layout.states;
+    const size_t shared = stage->minimiser == ODL_NODES_ONLY ? 0 : model->layout.parameters;
+    const size_t size = shared + windows.count * n;
+    const shooting problem = {
+        .training = training,
+        .stage = stage,
+        .candidate = candidate,
+        .error = error,
+        .windows = windows,
+        .mlp = odl_model_field(model, model->layout.network.precision, false, arena),
+        .n = n,
+        .shared = shared,
+        .size = size,
+        .jump_weights = ODL_NEW(arena, double, n),
+        .penalties = ODL_NEW(arena, double, size),
+        .loss_floor = 1e-3};
+    shooting *s = odl_arena_copy(arena, &problem, 1, sizeof problem);
+    *x = ODL_NEW(arena, double, size);
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    set_penalties(s);
+    odl_copy(*x, model->parameters, shared);
+    odl_windows_read_track(&windows, training, candidate, *x + shared);
+    *objective = (odl_objective){size, s, observe, find_gradient, find_cost, linearise, propose};
+    return create_machinery(s, arena);
+}
+
+odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candidate *candidate,
+                     double *cost, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_objective objective;
+    double *x = NULL, reached = INFINITY, node_damping = 1e-4;
+    ODL_TRY(odl_shooting_objective(training, stage, candidate, &arena, &objective, &x, error));
+    shooting *s = objective.context;
+    odl_stopping stopping = stage->stopping;
+    if (training->options.iterations > 0)
+        stopping.iterations = odl_min(stopping.iterations, training->options.iterations);
+    if (training->stopped)
+        stopping.iterations = 0;
+    /* The last stage's damping suited its own minimum, and may have grown there without bound. */
+    candidate->damping = odl_clamp(candidate->damping, 1e-12, 1e-2);
+    ODL_TRY(stage->minimiser == ODL_BY_LBFGS
+                ? odl_lbfgs(&objective, stopping, x, &reached, error)
+                : odl_levenberg_marquardt(&objective, stopping,
+                                          s->shared > 0 ? &candidate->damping : &node_damping, x,
+                                          &reached, error));
+    ODL_TRY(find_cost(s, x, &reached));
+    if (isfinite(reached))
+        odl_windows_write_track(&s->windows, training, candidate);
+    if (s->shared > 0)
+        odl_model_set_parameters(candidate->model, x);
+    if (cost)
+        *cost = reached;
+    return ODL_OK;
+}

@@ -1,0 +1,37 @@
+/* Multiple shooting: the weights and every window's start state are fitted together.
+ *
+ * The cost is the mean loss over the measured cells, plus penalties on the jumps between windows
+ * and on the weights. No measurement is ever taken for a state, so noise in one biases nothing. */
+#ifndef ODL_FIT_SHOOTING_H
+#define ODL_FIT_SHOOTING_H
+
+#include "fit/training.h"
+#include "optim/objective.h"
+
+typedef enum odl_minimiser {
+    ODL_BY_LEVENBERG_MARQUARDT,
+    ODL_BY_LBFGS,
+    ODL_NODES_ONLY, /* Levenberg-Marquardt with the weights held: smooths the track */
+} odl_minimiser;
+
+typedef struct odl_stage {
+    odl_stretches stretches;
+    size_t window;     /* rows */
+    double continuity; /* a jump weighs as much as a miss of its size in this many whole windows */
+    double decay;      /* the cost of a unit weight */
+    odl_minimiser minimiser;
+    odl_stopping stopping;
+    int threads;
+} odl_stage;
+
+/* Improves the candidate's weights and its track over the stage's rows. `cost`, which may be NULL,
+ * is infinite if the candidate could not be solved to begin with. */
+odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candidate *candidate,
+                     double *cost, odl_error *error);
+
+/* The stage as a problem for a minimiser, with x [objective.size] at the candidate. */
+odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage,
+                                  odl_candidate *candidate, odl_arena *arena,
+                                  odl_objective *objective, double **x, odl_error *error);
+
+#endif

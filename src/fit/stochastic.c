@@ -1,0 +1,175 @@
+#include "fit/stochastic.h"
+
+#include "base/error.h"
+#include "fit/trainer.h"
+#include "model/start.h"
+
+enum { CHECKS = 40, MOST_SETBACKS = 60 };
+
+typedef struct descent_run {
+    odl_training *training;
+    odl_candidate *candidate;
+    odl_trainer trainer;
+    size_t window;
+    size_t start_count;
+    odl_stretch *starts; /* the longest window from each row that may start one */
+    odl_stretch *probes; /* [batch]: fixed windows that judge which weights are best */
+    double *current, *best;
+    double best_loss;
+    double caution; /* multiplies the rate; shrinks with each setback */
+    size_t setbacks;
+} descent_run;
+
+size_t odl_stochastic_window(const odl_training *training) {
+    if (training->options.window > 0 || training->options.plain_recipe)
+        return training->options.window > 0 ? training->options.window : 10;
+    return 4 * training->window;
+}
+
+/* A series shorter than the window gives shorter ones, from the first half of its rows. */
+static void list_starts(descent_run *run, bool complete_rows_only) {
+    const odl_scaled *scaled = &run->training->scaled;
+    for (size_t s = 0; s < scaled->count; s++) {
+        const size_t rows = scaled->series[s].source->rows;
+        const size_t shortest = run->training->options.plain_recipe
+                                    ? odl_min(run->window, rows)
+                                    : odl_min(run->window, rows / 2 + 1);
+        for (size_t r = 0; rows > 1 && r + shortest <= rows; r++)
+            if (!complete_rows_only || odl_measures_every_state(scaled, (odl_stretch){s, r, r + 1}))
+                run->starts[run->start_count++] =
+                    (odl_stretch){s, r, odl_min(r + run->window, rows)};
+    }
+}
+
+static void set_window(descent_run *run, size_t index, odl_stretch window, size_t rows) {
+    const odl_scaled *scaled = &run->training->scaled;
+    window.end = odl_min(window.end, window.first + rows);
+    odl_trajectory trajectory = odl_scaled_trajectory(scaled, window);
+    trajectory.start = odl_track_row(run->training, run->candidate, window.series, window.first);
+    odl_trainer_set(&run->trainer, index, trajectory,
+                    odl_scaled_row(scaled, window.series, window.first));
+}
+
+/* The first steps of a Fisher-Yates shuffle, so that the windows are distinct. */
+static void draw_windows(descent_run *run, size_t rows, odl_random *random) {
+    for (size_t k = 0; k < run->trainer.count; k++) {
+        odl_stretch *drawn = &run->starts[k + odl_random_below(random, run->start_count - k)];
+        const odl_stretch window = *drawn;
+        *drawn = run->starts[k];
+        run->starts[k] = window;
+        set_window(run, k, window, rows);
+    }
+}
+
+static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena,
+                         odl_error *error) {
+    const odl_training *training = run->training;
+    const odl_fit_options *options = &training->options;
+    const odl_model *model = run->candidate->model;
+    const size_t count = model->layout.parameters;
+    run->starts = ODL_NEW(arena, odl_stretch, training->scaled.rows);
+    run->current = odl_arena_copy(arena, model->parameters, count, sizeof(double));
+    run->best = odl_arena_copy(arena, model->parameters, count, sizeof(double));
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    list_starts(run, true);
+    if (run->start_count == 0)
+        list_starts(run, false);
+    const size_t wanted = options->batch > 0 ? options->batch : options->plain_recipe ? 20 : 64;
+    const size_t batch = odl_min(wanted, run->start_count);
+    size_t longest = 0;
+    for (size_t k = 0; k < run->start_count; k++)
+        longest = odl_max(longest, run->starts[k].end - run->starts[k].first);
+    run->probes = ODL_NEW(arena, odl_stretch, batch);
+    for (size_t k = 0; run->probes && k < batch; k++)
+        run->probes[k] = run->starts[k * run->start_count / batch];
+    const odl_trainer_options settings = {.driver = {.solver = odl_training_solver(model, longest),
+                                                     .batch = batch,
+                                                     .threads = options->threads},
+                                          .adam = options->optimizer != ODL_OPTIMIZER_RMSPROP,
+                                          .loss = options->loss,
+                                          .most_points = longest,
+                                          .measured = training->scaled.measured,
+                                          .weights = training->weights,
+                                          .field_rate = 1 / model->time_scale,
+                                          .largest_gradient = options->plain_recipe ? INFINITY : 1,
+                                          .weight_decay = weight_decay};
+    return odl_trainer_init(&run->trainer, &model->layout, settings, arena, error);
+}
+
+/* Goes back to the best weights, and on from there more slowly. */
+static void set_back(descent_run *run) {
+    odl_copy(run->current, run->best, run->trainer.descent.size);
+    odl_descent_restart(&run->trainer.descent);
+    run->caution /= 3;
+    run->setbacks++;
+}
+
+/* Keeps the current weights if they are the best so far, and abandons them if they are far worse.
+ * The plain recipe keeps any that can be solved. */
+static odl_status check(descent_run *run, odl_error *error) {
+    for (size_t k = 0; k < run->trainer.count; k++)
+        set_window(run, k, run->probes[k], run->window);
+    double loss = INFINITY;
+    const odl_status status = odl_trainer_loss(&run->trainer, run->current, &loss, error);
+    if (!odl_is_numerical_failure(status))
+        ODL_TRY(status);
+    const bool plain = run->training->options.plain_recipe;
+    if (status == ODL_OK && (plain || loss < run->best_loss)) {
+        odl_copy(run->best, run->current, run->trainer.descent.size);
+        run->best_loss = loss;
+    } else if (isfinite(run->best_loss) && (status != ODL_OK || loss > 10 * run->best_loss + 1)) {
+        set_back(run);
+    }
+    return ODL_OK;
+}
+
+/* A short rise, then half a cosine down to almost nothing. */
+static double rate_at(const descent_run *run, double progress) {
+    const odl_fit_options *options = &run->training->options;
+    const size_t widest = run->candidate->model->layout.widest;
+    const double usual = options->plain_recipe ? 1e-3 : fmin(1e-2, 0.4 / (double)widest);
+    const double rate =
+        run->caution * (options->learning_rate > 0 ? options->learning_rate : usual);
+    return options->plain_recipe
+               ? rate
+               : rate * fmin(1, 0.05 + 30 * progress) * (0.501 + 0.499 * cos(M_PI * progress));
+}
+
+/* Long windows teach what short ones cannot see, but only once the model is nearly right. */
+static size_t rows_at(const descent_run *run, double progress) {
+    const odl_fit_options *options = &run->training->options;
+    if (options->window > 0 || options->plain_recipe)
+        return run->window;
+    return odl_max(3, (size_t)((double)run->window * pow(8, fmin(0, 1.5 * progress - 1))));
+}
+
+odl_status odl_train_stochastic(odl_training *training, size_t iterations, double weight_decay,
+                                odl_random *random, odl_candidate *candidate, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    descent_run run = {.training = training,
+                       .candidate = candidate,
+                       .window = odl_stochastic_window(training),
+                       .best_loss = INFINITY,
+                       .caution = 1};
+    ODL_TRY(set_up(&run, weight_decay, &arena, error));
+    for (size_t k = 0; k < iterations && run.setbacks < MOST_SETBACKS && !training->stopped; k++) {
+        if (k % odl_divide_up(iterations, CHECKS) == 0)
+            ODL_TRY(check(&run, error));
+        const double progress = (double)k / (double)iterations;
+        double loss = NAN;
+        draw_windows(&run, rows_at(&run, progress), random);
+        const odl_status status =
+            odl_trainer_step(&run.trainer, rate_at(&run, progress), run.current, &loss, error);
+        if (odl_is_numerical_failure(status)) {
+            set_back(&run);
+            continue;
+        }
+        ODL_TRY(status);
+        odl_curve_add(&candidate->curve, loss);
+        odl_training_tick(training, loss, k + 1, iterations);
+    }
+    ODL_TRY(check(&run, error));
+    odl_model_set_parameters(candidate->model, run.best);
+    return ODL_OK;
+}

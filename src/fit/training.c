@@ -1,0 +1,102 @@
+#include "fit/training.h"
+
+#include "base/error.h"
+
+#include <time.h>
+
+static double now(void) {
+    struct timespec time = {0};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+void odl_training_begin(odl_training *training) {
+    const double limit = training->options.time_limit;
+    training->caller = pthread_self();
+    training->deadline = limit > 0 ? now() + limit : INFINITY;
+    training->stage = "training";
+}
+
+bool odl_training_tick(odl_training *training, double loss, size_t done, size_t total) {
+    const size_t iterations = ++training->iterations;
+    const odl_progress progress = {training->stage, total > 0 ? done : iterations, total, loss};
+    if (isfinite(training->deadline) && now() > training->deadline)
+        training->stopped = true;
+    if (pthread_equal(pthread_self(), training->caller) &&
+        !odl_monitor_report(&training->options.monitor, progress))
+        training->stopped = true;
+    return !training->stopped;
+}
+
+/* Long enough to see the hidden states act through noise, but a small part of a series. */
+size_t odl_training_warmup(const odl_training *training, size_t hidden_states) {
+    if (training->options.warmup > 0)
+        return training->options.warmup;
+    if (hidden_states == 0)
+        return 1;
+    const odl_scaled *scaled = &training->scaled;
+    const size_t fewest = 1 + odl_divide_up(hidden_states, scaled->measured);
+    const size_t wanted = (size_t)odl_clamp(2 * training->rows_per_change, 10, 50);
+    return odl_max(fewest, odl_min(wanted, scaled->rows / scaled->count / 5));
+}
+
+odl_solver odl_training_solver(const odl_model *model, size_t rows) {
+    odl_solver solver = model->solver;
+    if (solver.max_steps == 0)
+        solver.max_steps = 20000 + 2000 * rows;
+    return solver;
+}
+
+void odl_curve_add(odl_curve *curve, double loss) {
+    curve->stride = odl_max(curve->stride, 1);
+    if (curve->seen++ % curve->stride != 0)
+        return;
+    if (curve->count == ODL_LOSS_CURVE_POINTS) {
+        curve->count /= 2;
+        curve->stride *= 2;
+        for (size_t i = 0; i < curve->count; i++)
+            curve->points[i] = curve->points[2 * i];
+    }
+    curve->points[curve->count++] = loss;
+}
+
+void odl_candidate_release(odl_candidate *candidate) {
+    odl_model_free(candidate->model);
+    odl_arena_release(&candidate->arena);
+    *candidate = (odl_candidate){0};
+}
+
+static odl_status allocate_track(const odl_training *training, odl_candidate *candidate,
+                                 odl_error *error) {
+    candidate->track = ODL_NEW(&candidate->arena, double,
+                               (training->scaled.rows * candidate->model->layout.states));
+    return candidate->track ? ODL_OK : ODL_OUT_OF_MEMORY(error);
+}
+
+odl_status odl_candidate_create(const odl_training *training, size_t hidden_states,
+                                const odl_network *network, odl_candidate *candidate,
+                                odl_error *error) {
+    const odl_model *blank = training->blank;
+    odl_candidate_release(candidate);
+    ODL_TRY(odl_model_create(&blank->columns, hidden_states, network, &candidate->model, error));
+    odl_model *model = candidate->model;
+    memcpy(model->records, blank->records,
+           (blank->columns.state_count + blank->columns.input_count) * sizeof *blank->records);
+    model->time_scale = blank->time_scale;
+    model->solver = blank->solver;
+    model->hold = blank->hold;
+    model->warmup = odl_training_warmup(training, hidden_states);
+    candidate->damping = 1e-2;
+    return allocate_track(training, candidate, error);
+}
+
+odl_status odl_candidate_copy(const odl_training *training, const odl_candidate *from,
+                              odl_candidate *candidate, odl_error *error) {
+    odl_candidate_release(candidate);
+    ODL_TRY(odl_model_copy(from->model, &candidate->model, error));
+    ODL_TRY(allocate_track(training, candidate, error));
+    odl_copy(candidate->track, from->track, training->scaled.rows * from->model->layout.states);
+    candidate->damping = from->damping;
+    candidate->curve = from->curve;
+    return ODL_OK;
+}

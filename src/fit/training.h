@@ -1,0 +1,85 @@
+/* What every stage of one fit shares, and the candidates that the stages work on. */
+#ifndef ODL_FIT_TRAINING_H
+#define ODL_FIT_TRAINING_H
+
+#include "model/run.h"
+
+#include <odelock/fit.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef struct odl_training {
+    odl_arena arena;
+    odl_fit_options options;
+    const odl_data *data;
+
+    /* Found by odl_survey(). */
+    odl_model
+        *blank; /* has the scaling, the hold and the first solver, but no network to speak of */
+    odl_scaled scaled;
+    odl_stretches whole;
+    double *weights;        /* [measured]: turn scaled residuals into shares of the spread */
+    size_t cells;           /* measured ones */
+    double interval;        /* the median between samples */
+    size_t lag;             /* rows over which a state's change stands out from its noise */
+    double rows_per_change; /* rows in which the states move by about their spread */
+    size_t window;          /* rows */
+
+    /* Stages may run on several threads. */
+    pthread_t caller;
+    double deadline;
+    const char *stage;
+    atomic_size_t iterations, candidates;
+    atomic_bool stopped;
+} odl_training;
+
+odl_status odl_survey(odl_training *training, odl_error *error);
+
+/* Starts the clock of the time limit. */
+void odl_training_begin(odl_training *training);
+
+/* Counts an iteration, tells the monitor, and returns whether to go on. */
+bool odl_training_tick(odl_training *training, double loss, size_t done, size_t total);
+
+/* The rows that set the start state of a model with so many hidden states. */
+size_t odl_training_warmup(const odl_training *training, size_t hidden_states);
+
+/* The model's solver, with a budget that makes wild trial weights fail soon over `rows` rows. */
+odl_solver odl_training_solver(const odl_model *model, size_t rows);
+
+typedef struct odl_curve {
+    size_t seen, count, stride;
+    double points[ODL_LOSS_CURVE_POINTS];
+} odl_curve;
+
+void odl_curve_add(odl_curve *curve, double loss);
+
+/* A model in training. Starts as {0}. */
+typedef struct odl_candidate {
+    odl_arena arena;
+    odl_model *model;
+    double *track;  /* [rows][layout.states]: the best estimate of the whole state at every row */
+    double damping; /* where Levenberg-Marquardt left off */
+    odl_curve curve;
+} odl_candidate;
+
+#define ODL_SCOPED_CANDIDATE(name)                                                                 \
+    __attribute__((cleanup(odl_candidate_release))) odl_candidate name = {0}
+
+void odl_candidate_release(odl_candidate *candidate);
+
+/* These replace what `candidate` held. The first has zero weights and a track of zeros. */
+odl_status odl_candidate_create(const odl_training *training, size_t hidden_states,
+                                const odl_network *network, odl_candidate *candidate,
+                                odl_error *error);
+odl_status odl_candidate_copy(const odl_training *training, const odl_candidate *from,
+                              odl_candidate *candidate, odl_error *error);
+
+static inline double *odl_track_row(const odl_training *training, const odl_candidate *candidate,
+                                    size_t series, size_t row) {
+    return candidate->track + (training->scaled.series[series].source->first_row + row) *
+                                  candidate->model->layout.states;
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* The cheapest solver that keeps a model within a given gap of its reference. */
+#ifndef ODL_GAP_CHEAPEST_H
+#define ODL_GAP_CHEAPEST_H
+
+#include "gap/gap.h"
+
+typedef struct odl_priced_solver {
+    odl_solver solver; /* resolved; no method if none was good enough */
+    double gap;
+    double cost; /* see odl_solve_cost() */
+} odl_priced_solver;
+
+/* Roughly the evaluations of the field that solved trajectories took, with Newton's method counted
+ * in the same coin. */
+double odl_solve_cost(const odl_trajectory *trajectories, size_t count, const odl_solver *solver);
+
+/* Tries explicit methods at whole fractions of `interval`, and adaptive ones at powers of ten. */
+odl_status odl_gap_cheapest(const odl_reference *reference, double allowed_gap, double interval,
+                            odl_priced_solver *cheapest, odl_error *error);
+
+#endif
