@@ -11,6 +11,7 @@
 #ifndef ODELOCK_ODELOCK_H
 #define ODELOCK_ODELOCK_H
 
+#include <odelock/audit.h>
 #include <odelock/base.h>
 #include <odelock/data.h>
 #include <odelock/examples.h>

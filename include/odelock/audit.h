@@ -1,0 +1,170 @@
+/* Whether a model depends on its solver, and the repair of one that does.
+ *
+ * Every gap and error here is an RMS difference between free runs, over the measured states, in
+ * units of each state's spread. Runs restart at the model's horizon. */
+#ifndef ODELOCK_AUDIT_H
+#define ODELOCK_AUDIT_H
+
+#include <odelock/model.h>
+
+typedef struct odl_audit_options {
+    double tolerance;  /* of the gap; 0: the model's own */
+    size_t warmup;     /* the first rows of a series, which set its start state; 0: the model's */
+    size_t most_rows;  /* of more rows than this, an even sample is audited; 0: 20000 */
+    bool verdict_only; /* leaves out the methods, the steps, the spectrum and the cheapest solver */
+    int threads;       /* 0: one for each core. The count changes no result. */
+    odl_monitor monitor;
+} odl_audit_options;
+
+ODL_API odl_audit_options odl_audit_defaults(void);
+
+typedef enum odl_trial_status {
+    ODL_TRIAL_AGREES,   /* with the model's own solver, to within the tolerance */
+    ODL_TRIAL_DIFFERS,  /* from it by more */
+    ODL_TRIAL_UNSTABLE, /* the method amplifies what the field does not: no fault of the model's */
+    ODL_TRIAL_FAILED,   /* the solve blew up, or its Newton iteration did not converge */
+    ODL_TRIAL_SKIPPED,  /* the solve would take far longer than the rest of the audit */
+} odl_trial_status;
+
+/* In the enumeration's order, ended by NULL. */
+ODL_API const char *const *odl_trial_status_names(void);
+
+/* The model run under one solver. A difference is NaN if either of its runs did not finish. */
+typedef struct odl_trial {
+    odl_solver solver;
+    odl_trial_status status;
+    double from_data; /* NaN too when the data hold start states only */
+    double from_reference;
+    double from_own; /* the run under the model's own solver */
+    double cost;     /* roughly, in evaluations of the field */
+} odl_trial;
+
+typedef struct odl_complex {
+    double re, im;
+} odl_complex;
+
+/* An eigenvalue of the field's Jacobian at some point of the runs, times the step. */
+typedef struct odl_mode {
+    odl_complex z;
+    double growth; /* of this mode in one step of the method; the field's own is exp(z.re) */
+    bool inside;   /* the stability region, where growth is at most 1 */
+    bool unstable; /* outside it although the mode decays */
+} odl_mode;
+
+/* A closed polygon; its last point is not repeated. */
+typedef struct odl_outline {
+    size_t count;
+    const odl_complex *points;
+} odl_outline;
+
+typedef struct odl_spectrum {
+    double step; /* the fixed step in effect, or an adaptive method's mean step */
+    size_t mode_count;
+    const odl_mode *modes;
+    size_t unstable_count;
+
+    /* The stability region of the model's method within a window that holds every mode. Fill the
+     * outlines together by the even-odd rule. */
+    odl_complex low, high; /* the window's corners */
+    size_t outline_count;
+    const odl_outline *outlines;
+} odl_spectrum;
+
+/* The one run in which the model's solver strays most from the reference, thinned for drawing. */
+typedef struct odl_audit_run {
+    size_t series;
+    size_t rows, states;
+    const double *times;     /* [rows] */
+    const double *own;       /* [rows][states], in the data's units, like the next two */
+    const double *reference; /* NaN from where it failed */
+    const double *measured;  /* NaN where nothing was */
+} odl_audit_run;
+
+typedef struct odl_audit {
+    odl_verdict verdict;
+    char sentence[512]; /* the verdict in plain words, and what to do next */
+    double gap;         /* own.from_reference; infinite if the reference blew up */
+    double tolerance;
+    double horizon;
+    size_t rows, audited_rows; /* given, and in the sample */
+    bool has_data;             /* states are measured beyond the starts */
+
+    odl_trial own; /* its step is the one that was in effect in training */
+    odl_trial reference;
+    double uncertainty; /* the reference's gap from a solve at a hundred times its tolerance */
+    bool converged;     /* that is too small to change the verdict */
+    odl_audit_run worst;
+
+    /* Every method: fixed-step ones at the model's step, adaptive ones at default tolerances. */
+    size_t method_count;
+    const odl_trial *methods;
+
+    /* The model's method at steps from well below its own to well above, in that order. An
+     * adaptive method has its tolerances varied instead. */
+    size_t step_count;
+    const odl_trial *steps;
+
+    odl_spectrum spectrum;
+
+    /* The cheapest solver that the lock accepts, which may be the model's own. */
+    odl_trial cheapest;
+} odl_audit;
+
+/* Audits a model from the start states, times and inputs of `data`, whose other states may be
+ * missing. A dependent model is a result, not a failure. */
+ODL_API odl_status odl_audit_model(const odl_model *model, const odl_data *data,
+                                   const odl_audit_options *options, odl_audit **audit,
+                                   odl_error *error);
+
+/* A field that was trained elsewhere, and where to run it. */
+typedef struct odl_ode_runs {
+    const odl_ode *ode; /* only ever called on the calling thread */
+    odl_solver solver;  /* as in training; without a step, a fixed one is the median interval */
+    size_t start_count;
+    const double *starts; /* [start_count][states] */
+    size_t time_count;
+    const double *times; /* [time_count], forward or backward; each start is at the first */
+    double horizon;      /* for a chaotic system, how far ahead the field predicts; 0: no limit */
+} odl_ode_runs;
+
+/* The same audit of a callback. Spreads are the runs' own, and the default tolerance is 1e-4. The
+ * verdict takes few evaluations; the rest is held to a fixed multiple of those. */
+ODL_API odl_status odl_audit_ode(const odl_ode_runs *runs, const odl_audit_options *options,
+                                 odl_audit **audit, odl_error *error);
+
+ODL_API void odl_audit_free(odl_audit *audit);
+
+typedef struct odl_repair_options {
+    double tolerance;  /* that the new model must meet; 0: the old model's own */
+    size_t warmup;     /* as for an audit */
+    size_t iterations; /* of the refit; 0 leaves the choice to it */
+    uint64_t seed;
+    int threads;
+    odl_monitor monitor;
+} odl_repair_options;
+
+ODL_API odl_repair_options odl_repair_defaults(void);
+
+typedef struct odl_repair_side {
+    odl_solver solver;
+    odl_verdict verdict;
+    double gap;
+    /* Of the run under a converged solver: from the old model under its own solver, and from the
+     * data (NaN if they hold start states only). */
+    double from_old, from_data;
+} odl_repair_side;
+
+typedef struct odl_repair_summary {
+    odl_repair_side before, after;
+    double tolerance;
+    bool refitted; /* false if the model was independent already, and is returned as it was */
+} odl_repair_summary;
+
+/* Refits the network, under an accurate solver, to the steps that `model` takes from the start
+ * states and inputs of `data`. The result has the same architecture, precision and scaling. Fails
+ * with ODL_ERROR_FIT if no ODE takes those steps. `summary` may be NULL. */
+ODL_API odl_status odl_repair(const odl_model *model, const odl_data *data,
+                              const odl_repair_options *options, odl_model **repaired,
+                              odl_repair_summary *summary, odl_error *error);
+
+#endif
