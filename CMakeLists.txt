@@ -30,6 +30,8 @@ endif()
 include(cmake/library.cmake)
 include(cmake/install.cmake)
 
+add_subdirectory(bench)
+
 if(ODELOCK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -84,6 +84,7 @@ static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena
     for (size_t k = 0; run->probes && k < batch; k++)
         run->probes[k] = run->starts[k * run->start_count / batch];
     const odl_trainer_options settings = {.driver = {.solver = odl_training_solver(model, longest),
+                                                     .derivatives = ODL_GRADIENT,
                                                      .batch = batch,
                                                      .threads = options->threads},
                                           .adam = options->optimizer != ODL_OPTIMIZER_RMSPROP,

@@ -6,7 +6,6 @@
 odl_status odl_trainer_init(odl_trainer *trainer, const odl_layout *layout,
                             odl_trainer_options options, odl_arena *arena, odl_error *error) {
     const size_t batch = options.driver.batch, cells = batch * options.most_points * layout->states;
-    options.driver.derivatives = ODL_GRADIENT;
     *trainer = (odl_trainer){.options = options,
                              .mlp = odl_mlp_create(layout, arena),
                              .descent = odl_descent_create(options.adam, layout->parameters, arena),

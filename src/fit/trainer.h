@@ -9,8 +9,8 @@
 #include <odelock/fit.h>
 
 typedef struct odl_trainer_options {
-    odl_driver_options driver;
-    bool adam; /* or RMSprop */
+    odl_driver_options driver; /* with ODL_GRADIENT, if it is to take steps */
+    bool adam;                 /* or RMSprop */
     odl_loss loss;
     size_t most_points;    /* of a trajectory */
     size_t measured;       /* the leading states, which have targets */
