@@ -29,6 +29,7 @@ endif()
 
 include(cmake/library.cmake)
 include(cmake/install.cmake)
+add_subdirectory(cli)
 
 add_subdirectory(bench)
 

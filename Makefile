@@ -34,7 +34,7 @@ all:
 demo: all
 	@mkdir -p $(DEMO)
 	$(BUILD)/odelock example pendulum -o $(DEMO)/pendulum.csv
-	$(BUILD)/odelock fit $(DEMO)/pendulum.csv -o $(DEMO)/pendulum.safetensors
+	$(BUILD)/odelock fit $(DEMO)/pendulum.csv --series series -o $(DEMO)/pendulum.safetensors
 	$(BUILD)/odelock predict $(DEMO)/pendulum.safetensors $(DEMO)/pendulum.csv -o $(DEMO)/predicted.csv
 	@head -n 5 $(DEMO)/predicted.csv
 

@@ -137,8 +137,8 @@ odl_status odl_output_check(const char *path, const char *const *inputs, size_t 
     for (size_t i = 0; to.exists && i < input_count; i++)
         if (inputs[i] && is_input(&to, inputs[i]))
             return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
-                            "the output would overwrite the input %s; give it another name",
-                            inputs[i]);
+                            "the output would overwrite the input file %s; give it another name",
+                            is_standard_stream(inputs[i]) ? "behind standard input" : inputs[i]);
     return is_replaced(&to) ? rehearse_replacement(path, error) : ODL_OK;
 }
 

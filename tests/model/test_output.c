@@ -114,7 +114,7 @@ TEST(the_check_finds_bad_destinations_and_touches_nothing) {
     const char *inputs[] = {NULL, "absent", "data"}, *same[] = {"data", "./data", "alias", "twin"};
     for (size_t i = 0; i < G_N_ELEMENTS(same); i++)
         assert_fails(odl_output_check(same[i], inputs, 3, &error), ODL_ERROR_ARGUMENT,
-                     "input data");
+                     "input file data");
     assert_fails(odl_output_check("no/model", NULL, 0, &error), ODL_ERROR_IO, "No such file");
     assert_fails(odl_output_check("no/", NULL, 0, &error), ODL_ERROR_IO, "No such file");
     assert_fails(odl_output_check(".", NULL, 0, &error), ODL_ERROR_IO, "directory");

@@ -1,0 +1,147 @@
+/* From argv to a command's settings. GOption only splits the arguments, into raw bytes: its own
+ * numbers would read 010 as octal, and its text depends on the locale. */
+#include "command.h"
+#include "print.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct binding {
+    const option *entry;
+    void *target;
+    gboolean is_set; /* of a flag */
+    char **texts;    /* one for each time that an option with a value is given */
+} binding;
+
+char short_name(const option *entry) {
+    return g_str_equal(entry->name, "output") ? 'o' : '\0';
+}
+
+static void bind_options(GArray *bindings, const option *options, void *filled) {
+    for (const option *entry = options; entry->name; entry++) {
+        const binding added = {.entry = entry, .target = (char *)filled + entry->offset};
+        g_array_append_val(bindings, added);
+    }
+}
+
+static void bind_groups(GArray *bindings, const option_use *groups, void *settings) {
+    for (const option_use *use = groups; use && use->options; use++)
+        bind_options(bindings, use->options, (char *)settings + use->offset);
+}
+
+static char **keep_all(char **texts) {
+    for (size_t i = 0; texts && texts[i]; i++)
+        keep(texts[i]);
+    return keep(texts);
+}
+
+/* GOption would take --force=no for --force. */
+static odl_status check_flag(const option *flag, int argc, char **argv, odl_error *error) {
+    g_autofree char *prefix = g_strdup_printf("--%s=", flag->name);
+    for (int i = 1; i < argc && !g_str_equal(argv[i], "--"); i++)
+        if (g_str_has_prefix(argv[i], prefix))
+            return WRONG_USAGE(error, "--%s takes no value", flag->name);
+    return ODL_OK;
+}
+
+static odl_status split(binding *bindings, size_t count, int argc, char **argv, invocation *call,
+                        odl_error *error) {
+    char **operands = NULL;
+    GOptionEntry *entries = keep(g_new0(GOptionEntry, count + 2));
+    for (size_t b = 0; b < count; b++) {
+        const option *entry = bindings[b].entry;
+        if (!entry->type)
+            TRY(check_flag(entry, argc, argv, error));
+        entries[b] = (GOptionEntry){
+            .long_name = entry->name,
+            .short_name = short_name(entry),
+            .arg = entry->type ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE,
+            .arg_data = entry->type ? (void *)&bindings[b].texts : &bindings[b].is_set};
+    }
+    entries[count] = (GOptionEntry){
+        .long_name = G_OPTION_REMAINING, .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &operands};
+
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GError) failure = NULL;
+    g_option_context_set_help_enabled(context, false);
+    g_option_context_add_main_entries(context, entries, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, &failure))
+        return WRONG_USAGE(error, "%c%s; see odelock %s --help",
+                           g_ascii_tolower(failure->message[0]), failure->message + 1, argv[0]);
+    for (size_t b = 0; b < count; b++)
+        keep_all(bindings[b].texts);
+    call->operands = (const char *const *)keep_all(operands);
+    call->operand_count = operands ? g_strv_length(operands) : 0;
+    return ODL_OK;
+}
+
+static bool read_choice(const char *text, const char *const *names, void *target) {
+    for (unsigned i = 0; names[i]; i++) {
+        if (g_ascii_strcasecmp(names[i], text) == 0) {
+            *(unsigned *)target = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A repeated list is joined. Of any other repeated option, the last counts. */
+static odl_status convert(const binding *given, odl_error *error) {
+    const value_type *type = given->entry->type;
+    if (!type && given->is_set)
+        *(bool *)given->target = true;
+    if (!type || !given->texts)
+        return ODL_OK;
+    const char *text = type->is_list ? keep(g_strjoinv(",", given->texts))
+                                     : given->texts[g_strv_length(given->texts) - 1];
+    if (type->choices ? read_choice(text, type->choices(), given->target)
+                      : type->parse(text, given->target))
+        return ODL_OK;
+    return WRONG_USAGE(error, "--%s needs %s, not \"%.100s\"", given->entry->name,
+                       type->choices ? join_choices(type->choices()) : type->expected, text);
+}
+
+static odl_status count_operands(const command *chosen, const invocation *call, odl_error *error) {
+    if (call->operand_count < chosen->min_operands)
+        return WRONG_USAGE(error, "usage: odelock %s %s; see odelock %s --help", chosen->name,
+                           chosen->usage[0], chosen->name);
+    if (call->operand_count > chosen->max_operands)
+        return WRONG_USAGE(error, "unexpected argument \"%.100s\"; usage: odelock %s %s",
+                           call->operands[chosen->max_operands], chosen->name, chosen->usage[0]);
+    return ODL_OK;
+}
+
+odl_status parse_arguments(const command *chosen, int argc, char **argv, invocation *call,
+                           void *settings, odl_error *error) {
+    g_autoptr(GArray) bindings = g_array_new(false, false, sizeof(binding));
+    bind_options(bindings, common_options, call);
+    bind_groups(bindings, chosen->groups, settings);
+    bind_groups(bindings, chosen->shared_groups, settings);
+    TRY(split(&g_array_index(bindings, binding, 0), bindings->len, argc, argv, call, error));
+    for (size_t b = 0; b < bindings->len; b++)
+        TRY(convert(&g_array_index(bindings, binding, b), error));
+    return count_operands(chosen, call, error);
+}
+
+/* Under another name, such as /dev/stdout, only a file or pipe counts: a terminal or /dev/null
+ * takes text beside the output without harm. */
+static bool is_standard_output(const char *path) {
+    struct stat named, open_file;
+    return g_str_equal(path, "-") ||
+           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &open_file) == 0 &&
+            !S_ISCHR(named.st_mode) && named.st_dev == open_file.st_dev &&
+            named.st_ino == open_file.st_ino);
+}
+
+odl_status claim_output(invocation *call, const char *path, const char *other_input,
+                        odl_error *error) {
+    if (!path)
+        return WRONG_USAGE(error, "name the output with -o");
+    if (is_standard_output(path)) {
+        if (call->json)
+            return WRONG_USAGE(error, "--json needs standard output for itself; give -o a file");
+        call->stdout_taken = true;
+    }
+    TRY(odl_output_check(path, call->operands, call->operand_count, error));
+    return other_input ? odl_output_check(path, &other_input, 1, error) : ODL_OK;
+}

@@ -1,0 +1,61 @@
+/* What a command is. To add one, define it in a file of commands/, and list it in commands.c. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "options.h"
+
+#include <glib.h>
+#include <jansson.h>
+
+/* One run of a command. */
+typedef struct invocation {
+    const char *const *operands; /* the arguments that are not options */
+    size_t operand_count;
+    bool json, quiet, help;
+    int threads;
+    bool stdout_taken; /* by an output file, so that text for people goes to standard error */
+    json_t *result;    /* the object that --json prints */
+} invocation;
+
+/* A group of options that fills the struct at `offset` in a command's settings. */
+typedef struct option_use {
+    const char *title; /* NULL continues the one before */
+    const option *options;
+    size_t offset;
+} option_use;
+
+/* The parser and --help work from this alone. Lists end with a zero entry. */
+typedef struct command {
+    const char *name;
+    const char *summary;      /* a few words for the list of commands */
+    const char *const *usage; /* each form of the arguments */
+    const char *description;
+    void (*print_choices)(void); /* optional: adds to the help what an operand may be */
+    const char *const *examples; /* arguments, after the command's name */
+    size_t min_operands, max_operands;
+    const option_use *groups;        /* optional */
+    const option_use *shared_groups; /* optional: more, from a list that other commands use too */
+
+    size_t settings_size;
+    void (*set_defaults)(void *settings); /* optional: the settings start as zeros */
+    odl_status (*run)(invocation *call, void *settings, odl_error *error);
+} command;
+
+extern const command *const commands[];
+
+/* The options of every command, which fill the invocation. */
+extern const option common_options[];
+
+/* Reads argv [argc], of which the first is the command's name. */
+odl_status parse_arguments(const command *chosen, int argc, char **argv, invocation *call,
+                           void *settings, odl_error *error);
+
+void print_overview(void);
+void print_help(const command *chosen);
+
+/* Checks, before any work, that `path` is given and can be written, and that it is neither an
+ * operand nor `other_input`, which may be NULL. */
+odl_status claim_output(invocation *call, const char *path, const char *other_input,
+                        odl_error *error);
+
+#endif

@@ -1,0 +1,16 @@
+/* The commands, in the order of --help. */
+#include "command.h"
+
+extern const command example_command, fit_command, predict_command, score_command, info_command,
+    import_command, methods_command;
+
+const command *const commands[] = {
+    &example_command, //
+    &fit_command,     //
+    &predict_command, //
+    &score_command,   //
+    &info_command,    //
+    &import_command,  //
+    &methods_command, //
+    NULL,
+};

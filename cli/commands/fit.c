@@ -1,0 +1,177 @@
+#include "describe.h"
+#include "print.h"
+#include "progress.h"
+#include "run.h"
+
+#include <math.h>
+
+typedef enum recipe { RECIPE_AUTO, RECIPE_PLAIN } recipe;
+
+typedef struct fit_settings {
+    const char *output, *init;
+    odl_table_options table;
+    odl_hold hold;
+    recipe recipe;
+    odl_fit_options fit;
+} fit_settings;
+
+#define AT(field) offsetof(fit_settings, field)
+
+static const char *const *recipe_names(void) {
+    static const char *const names[] = {"auto", "plain", NULL};
+    return names;
+}
+
+static const value_type recipe_value = {.choices = recipe_names};
+static const value_type optimizer_value = {.choices = odl_optimizer_names};
+static const value_type loss_value = {.choices = odl_loss_names};
+
+static const option file_options[] = {
+    {"output", "MODEL", &path_value, AT(output), "the model file to write"},
+    {"init", "MODEL", &path_value, AT(init),
+     "continue from this model's network, scaling and solver"},
+    {0},
+};
+
+static const option hidden_options[] = {
+    {"hidden-states", "N", &int_whole_value, AT(fit.hidden_states),
+     "states that the data does not show"},
+    {"warmup", "N", &count_value, AT(fit.warmup),
+     "rows that will set the start state of a prediction"},
+    {0},
+};
+
+static const option training_options[] = {
+    {"optimizer", "NAME", &optimizer_value, AT(fit.optimizer),
+     "the optimiser, where lm is Levenberg-Marquardt"},
+    {"loss", "NAME", &loss_value, AT(fit.loss), "what to minimise (default: mse)"},
+    {"iterations", "N", &count_value, AT(fit.iterations), "of the optimiser"},
+    {"lr", "RATE", &positive_value, AT(fit.learning_rate), "learning rate of adam and rmsprop"},
+    {"batch", "N", &count_value, AT(fit.batch), "windows in each of their iterations"},
+    {"window", "N", &count_value, AT(fit.window), "rows in a window"},
+    {"weight-decay", "W", &nonnegative_value, AT(fit.weight_decay), "penalty on large weights"},
+    {"restarts", "N", &count_value, AT(fit.restarts), "random initial networks to try"},
+    {"time-limit", "S", &positive_value, AT(fit.time_limit),
+     "stop after S seconds with the best model so far, which is not repeatable"},
+    {"recipe", "NAME", &recipe_value, AT(recipe),
+     "plain trains as papers do, on unscaled data at a constant rate"},
+    {"seed", "N", &seed_value, AT(fit.seed), "of everything random"},
+    {0},
+};
+
+static void set_defaults(void *settings) {
+    *(fit_settings *)settings = (fit_settings){
+        .table = odl_table_options_defaults(), .hold = HOLD_NOT_GIVEN, .fit = odl_fit_defaults()};
+}
+
+static void describe_training(invocation *call, const odl_fit_summary *summary) {
+    const char *optimizer = odl_optimizer_names()[summary->optimizer];
+    print_row(call, "training", "%s of %s over %s; windows of %s; weight decay %.2g",
+              counted(summary->iterations, "iteration"), optimizer,
+              counted(summary->candidates, "candidate"), counted(summary->window, "row"),
+              summary->weight_decay);
+    put(call->result, "optimizer", json_string(optimizer));
+    put(call->result, "iterations", count_json(summary->iterations));
+    put(call->result, "candidates", count_json(summary->candidates));
+    put(call->result, "window", count_json(summary->window));
+    put(call->result, "weight_decay", number_json(summary->weight_decay));
+    put(call->result, "stopped", json_boolean(summary->stopped || was_interrupted()));
+    put(call->result, "has_skill", json_boolean(summary->has_skill));
+}
+
+static void describe_errors(invocation *call, const odl_columns *columns,
+                            const odl_fit_summary *summary) {
+    for (size_t s = 0; s < columns->state_count; s++) {
+        const double held_out = summary->held_out_rmse[s];
+        print_row(call, s == 0 ? "RMSE" : "", "%s: %s in training%s", columns->states[s],
+                  measured(summary->training_rmse[s]),
+                  isnan(held_out) ? "" : format_text(", %s held out", measured(held_out)));
+    }
+    put(call->result, "training_rmse", by_state_json(columns, summary->training_rmse));
+    put(call->result, "held_out_rmse", by_state_json(columns, summary->held_out_rmse));
+}
+
+static void report(invocation *call, const odl_model *model, const odl_fit_summary *summary,
+                   const char *output) {
+    const odl_model_info info = odl_model_describe(model);
+    describe_model(call, &info);
+    describe_training(call, summary);
+    describe_errors(call, &info.columns, summary);
+    describe_quality(call, &info);
+    describe_output(call, output);
+    if (was_interrupted())
+        print_message("interrupted; saved the best model so far to %s", output);
+    else if (summary->stopped)
+        print_message("reached the time limit; saved the best model so far to %s", output);
+    if (!summary->has_skill)
+        print_message("warning: the model predicts no better than the data's mean does");
+}
+
+static odl_status train(invocation *call, const odl_data *data, odl_fit_options *options,
+                        const char *output, odl_error *error) {
+    g_autoptr(odl_model) model = NULL;
+    g_autofree odl_fit_summary *summary = g_new0(odl_fit_summary, 1);
+    options->monitor = start_progress(call);
+    const odl_status status = odl_fit(data, options, &model, summary, error);
+    end_progress();
+    if (status == ODL_CANCELLED)
+        return FAIL(error, status, "stopped before there was a model to save");
+    TRY(status);
+    TRY(odl_model_save(model, output, error));
+    report(call, model, summary, output);
+    return ODL_OK;
+}
+
+static odl_status run(invocation *call, void *settings, odl_error *error) {
+    const fit_settings *given = settings;
+    odl_fit_options options = given->fit;
+    odl_table_options reading = given->table;
+    options.plain_recipe = given->recipe == RECIPE_PLAIN;
+    options.threads = call->threads;
+    TRY(claim_output(call, given->output, given->init, error));
+
+    g_autoptr(odl_model) init = NULL;
+    odl_model_info earlier;
+    if (given->init) {
+        TRY(odl_model_load(given->init, &init, error));
+        earlier = odl_model_describe(init);
+        reading.model = &earlier.columns;
+        options.init = init;
+        options.hold = earlier.hold;
+    }
+    if (given->hold != HOLD_NOT_GIVEN)
+        options.hold = given->hold;
+
+    g_autoptr(odl_table) table = NULL;
+    TRY(odl_table_read(call->operands, call->operand_count, &reading, &table, error));
+    describe_table(call, table, options.hold);
+    return train(call, odl_table_data(table), &options, given->output, error);
+}
+
+const command fit_command = {
+    .name = "fit",
+    .summary = "train a model on time series",
+    .usage = (const char *const[]){"DATA... -o MODEL", NULL},
+    .description =
+        "Fits a Neural ODE to tables of time series, and saves it with its solver locked in. DATA "
+        "may be - for standard input. Time is the column called t or time, or else the first; "
+        "every other numeric column is a state, unless it is named as an input. Whatever is not "
+        "given is chosen from the data. Ctrl-C saves the best model so far.",
+    .examples =
+        (const char *const[]){"spiral.csv -o spiral.safetensors",
+                              "runs.csv --series run --inputs heater -o oven.safetensors", NULL},
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .groups = (const option_use[]){{"Files", file_options, 0},
+                                   {"Columns", column_options, AT(table.columns)},
+                                   {NULL, hold_options, AT(hold)},
+                                   {"Reading tables", table_options, AT(table)},
+                                   {"Solver", solver_options, AT(fit.solver)},
+                                   {"Network", network_options, AT(fit.network)},
+                                   {NULL, hidden_options, 0},
+                                   {"Training", training_options, 0},
+                                   {0}},
+    .settings_size = sizeof(fit_settings),
+    .set_defaults = set_defaults,
+    .run = run,
+};

@@ -1,0 +1,183 @@
+#include "describe.h"
+#include "print.h"
+#include "run.h"
+#include "times.h"
+
+#include <math.h>
+
+typedef struct predict_settings {
+    run_settings run;
+    const char *output, *times;
+    char **from;
+} predict_settings;
+
+#define AT(field) offsetof(predict_settings, field)
+
+static const option options[] = {
+    {"output", "FILE", &path_value, AT(output), "the CSV file to write (default: standard output)"},
+    {"from", "X=1,U=2", &list_value, AT(from),
+     "in place of DATA: the start state, and constant inputs"},
+    {"times", "A:B:STEP", &text_value, AT(times),
+     "with --from: the times from A, the start, to B included; or a list such as 0,1,5"},
+    {0},
+};
+
+/* With --json and no -o, the prediction goes into the object. */
+static bool writes_csv(const invocation *call, const predict_settings *given) {
+    return given->output || !call->json;
+}
+
+static odl_status predict_data(invocation *call, predict_settings *given, const odl_model *model,
+                               odl_error *error) {
+    const odl_predict_options *run = &given->run.predict;
+    if (run->horizon == 0)
+        given->run.table.state_rows = run->warmup ? run->warmup : odl_model_describe(model).warmup;
+    g_autoptr(odl_table) table = NULL;
+    TRY(read_data(call, &given->run, model, &table, error));
+    const odl_data *data = odl_table_data(table);
+    const odl_data_info info = odl_data_describe(data);
+
+    double *states = NULL;
+    odl_run_notes notes = {0};
+    TRY(new_numbers(info.rows, info.columns.state_count, &states, error));
+    const odl_status status = odl_predict(model, data, run, states, &notes, error);
+    TRY(report_run(call, status, &notes, &info.columns, data));
+    put(call->result, "rows", count_json(info.rows));
+    if (writes_csv(call, given))
+        return odl_table_write(table, states, given->output, error);
+    put(call->result, "runs", data_json(data, states));
+    return ODL_OK;
+}
+
+/* Counts the states, then the inputs. */
+static const char *column_name(const odl_columns *columns, size_t c) {
+    return c < columns->state_count ? columns->states[c]
+                                    : columns->inputs[c - columns->state_count];
+}
+
+static bool is_time(const odl_columns *columns, size_t c) {
+    return c >= columns->state_count && g_str_equal(column_name(columns, c), columns->time);
+}
+
+static const char *needed_names(const odl_columns *columns) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t c = 0; c < columns->state_count + columns->input_count; c++)
+        if (!is_time(columns, c))
+            g_ptr_array_add(names, (void *)column_name(columns, c));
+    return join_names((const char *const *)names->pdata, names->len);
+}
+
+/* Sets the value that one NAME=NUMBER gives. */
+static odl_status assign(const char *item, const odl_columns *columns, double *values,
+                         odl_error *error) {
+    const char *equals = strrchr(item, '=');
+    double value = 0;
+    if (!equals || !parse_number(equals + 1, &value))
+        return WRONG_USAGE(error, "--from needs NAME=NUMBER, not \"%.100s\"", item);
+    g_autofree char *name = g_strndup(item, (size_t)(equals - item));
+    for (size_t c = 0; c < columns->state_count + columns->input_count; c++) {
+        if (is_time(columns, c) || !odl_same_name(column_name(columns, c), name))
+            continue;
+        if (!isnan(values[c]))
+            return WRONG_USAGE(error, "--from gives %s twice", name);
+        values[c] = value;
+        return ODL_OK;
+    }
+    return WRONG_USAGE(error, "--from gives %.100s, but the model needs %s", name,
+                       needed_names(columns));
+}
+
+/* Into values [state_count + input_count]. */
+static odl_status parse_start(char **items, const odl_columns *columns, double **values,
+                              odl_error *error) {
+    const size_t count = columns->state_count + columns->input_count;
+    TRY(new_numbers(count, 1, values, error));
+    for (size_t c = 0; c < count; c++)
+        (*values)[c] = is_time(columns, c) ? 0 : NAN;
+    for (size_t i = 0; items[i]; i++)
+        TRY(assign(items[i], columns, *values, error));
+    for (size_t c = 0; c < count; c++)
+        if (isnan((*values)[c]))
+            return WRONG_USAGE(error, "--from lacks %s; the model needs %s",
+                               column_name(columns, c), needed_names(columns));
+    return ODL_OK;
+}
+
+/* The CSV may go to a terminal, and a model file's names can hold anything. */
+static odl_columns printable_columns(odl_columns columns) {
+    const char **states = keep(g_new(const char *, columns.state_count));
+    for (size_t s = 0; s < columns.state_count; s++)
+        states[s] = printable(columns.states[s]);
+    columns.states = states;
+    columns.time = printable(columns.time);
+    return columns;
+}
+
+static odl_status predict_from(invocation *call, const predict_settings *given,
+                               const odl_model *model, odl_error *error) {
+    const odl_columns columns = odl_model_describe(model).columns;
+    double *start = NULL, *times = NULL, *states = NULL;
+    size_t count = 0;
+    TRY(parse_start(given->from, &columns, &start, error));
+    TRY(parse_times(given->times, &times, &count, error));
+    TRY(new_numbers(count, columns.state_count, &states, error));
+
+    odl_run_notes notes = {0};
+    const odl_status status = odl_predict_from(model, start, start + columns.state_count, times,
+                                               count, &given->run.predict, states, &notes, error);
+    TRY(report_run(call, status, &notes, &columns, NULL));
+    put(call->result, "rows", count_json(count));
+    if (writes_csv(call, given)) {
+        const odl_columns shown = printable_columns(columns);
+        return odl_table_write_states(&shown, count, times, states, given->output, error);
+    }
+    const odl_series series = {.rows = count, .times = times};
+    put(call->result, "runs", json_pack("[o]", series_json(&columns, &series, states)));
+    return ODL_OK;
+}
+
+static odl_status check_form(const invocation *call, const predict_settings *given,
+                             odl_error *error) {
+    const bool has_data = call->operand_count > 1;
+    if (has_data ? given->from || given->times : !given->from || !given->times)
+        return WRONG_USAGE(error, "give either DATA, or both --from and --times");
+    const odl_columns *columns = &given->run.table.columns;
+    if (!has_data && (given->run.predict.warmup > 0 || given->run.predict.horizon > 0 ||
+                      columns->states || columns->inputs || columns->time || columns->dt > 0))
+        return WRONG_USAGE(error, "--warmup, --horizon and the options for columns need DATA");
+    return ODL_OK;
+}
+
+static odl_status run(invocation *call, void *settings, odl_error *error) {
+    predict_settings *given = settings;
+    TRY(check_form(call, given, error));
+    if (writes_csv(call, given))
+        TRY(claim_output(call, given->output ? given->output : "-", NULL, error));
+    g_autoptr(odl_model) model = NULL;
+    TRY(load_model(call, &given->run, &model, error));
+    TRY(given->from ? predict_from(call, given, model, error)
+                    : predict_data(call, given, model, error));
+    put(call->result, "output", text_json(given->output));
+    return ODL_OK;
+}
+
+const command predict_command = {
+    .name = "predict",
+    .summary = "run a model over data, or from a state",
+    .usage = (const char *const[]){"MODEL DATA... [-o OUT.csv]",
+                                   "MODEL --from X=1,Y=2 --times A:B:STEP [-o OUT.csv]", NULL},
+    .description =
+        "Runs the model freely over the times and inputs of DATA, and writes one row for each of "
+        "its rows. State cells after the warm-up are not read, and may be empty. The run uses the "
+        "model's own solver. Asked for another, it runs both, and refuses with status 3 if they "
+        "differ by more than the model's tolerance.",
+    .examples = (const char *const[]){"spiral.safetensors spiral.csv -o predicted.csv",
+                                      "spiral.safetensors --from x=2,y=0 --times 0:25:0.01", NULL},
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .groups = (const option_use[]){{"Options", options, 0}, {0}},
+    .shared_groups = run_groups,
+    .settings_size = sizeof(predict_settings),
+    .set_defaults = set_run_defaults,
+    .run = run,
+};

@@ -1,0 +1,180 @@
+#include "describe.h"
+
+#include "print.h"
+
+#include <math.h>
+
+void describe_columns(invocation *call, const odl_columns *columns, odl_hold hold) {
+    if (columns->dt > 0)
+        print_row(call, "time", "%s, with rows %g apart", columns->time, columns->dt);
+    else
+        print_row(call, "time", "%s", columns->time);
+    if (columns->series)
+        print_row(call, "series", "%s", columns->series);
+    print_row(call, "states", "%s", join_names(columns->states, columns->state_count));
+    if (columns->input_count > 0)
+        print_row(call, "inputs", "%s (%s hold)", join_names(columns->inputs, columns->input_count),
+                  odl_hold_names()[hold]);
+    put(call->result, "time", text_json(columns->time));
+    put(call->result, "dt", number_json(columns->dt > 0 ? columns->dt : NAN));
+    put(call->result, "series", text_json(columns->series));
+    put(call->result, "states", names_json(columns->states, columns->state_count));
+    put(call->result, "inputs", names_json(columns->inputs, columns->input_count));
+    put(call->result, "hold", json_string(odl_hold_names()[hold]));
+}
+
+static void describe_unused(invocation *call, const odl_table_info *table) {
+    g_autofree const char **texts = g_new(const char *, table->unused_count);
+    json_t *unused = json_array();
+    for (size_t c = 0; c < table->unused_count; c++) {
+        const odl_unused_column *column = &table->unused[c];
+        texts[c] = format_text("%s (%s)", column->name, column->reason);
+        (void)json_array_append_new(unused, json_pack("{so ss}", "name", text_json(column->name),
+                                                      "reason", column->reason));
+    }
+    if (table->unused_count > 0)
+        print_row(call, "unused", "%s", join_names(texts, table->unused_count));
+    put(call->result, "unused", unused);
+}
+
+void describe_table(invocation *call, const odl_table *table, odl_hold hold) {
+    const odl_data_info data = odl_data_describe(odl_table_data(table));
+    const odl_table_info info = odl_table_describe(table);
+    print_row(call, "data", "%s in %zu series%s", counted(data.rows, "row"), data.series_count,
+              info.calendar_time ? "; time counts in seconds" : "");
+    put(call->result, "rows", count_json(data.rows));
+    put(call->result, "series_count", count_json(data.series_count));
+    describe_columns(call, &data.columns, hold);
+    describe_unused(call, &info);
+    if (data.missing_states > 0)
+        print_row(call, "missing", "%s, left out of the loss",
+                  counted(data.missing_states, "state cell"));
+    if (data.missing_inputs > 0)
+        print_row(call, "missing", "%s, filled by the hold rule",
+                  counted(data.missing_inputs, "input cell"));
+    put(call->result, "missing_states", count_json(data.missing_states));
+    put(call->result, "missing_inputs", count_json(data.missing_inputs));
+}
+
+static json_t *setting_json(double setting) {
+    return setting > 0 ? json_real(setting) : json_null();
+}
+
+json_t *solver_json(const odl_solver *solver) {
+    return json_pack("{ss so so so so}", "method", solver->method, "step",
+                     setting_json(solver->step), "rtol", setting_json(solver->rtol), "atol",
+                     setting_json(solver->atol), "adams_order",
+                     solver->adams_order > 0 ? json_integer(solver->adams_order) : json_null());
+}
+
+static void describe_network(invocation *call, const odl_model_info *model) {
+    const odl_network *network = &model->network;
+    const char *activation = odl_activation_names()[network->activation];
+    const char *precision = odl_precision_names()[network->precision];
+    g_autoptr(GString) shape = g_string_new(network->layer_count > 0 ? "" : "no");
+    json_t *layers = json_array();
+    for (size_t l = 0; l < network->layer_count; l++) {
+        g_string_append_printf(shape, "%s%zu", l > 0 ? "," : "", network->layers[l]);
+        (void)json_array_append_new(layers, count_json(network->layers[l]));
+    }
+    print_row(call, "network", "%s %s units%s%s; %s in %s", shape->str, activation,
+              network->cubed_states ? " on cubed states" : "",
+              network->linear_term ? " and a linear term" : "",
+              counted(model->parameters, "weight"), precision);
+    put(call->result, "layers", layers);
+    put(call->result, "activation", json_string(activation));
+    put(call->result, "precision", json_string(precision));
+    put(call->result, "linear_term", json_boolean(network->linear_term));
+    put(call->result, "cubed_states", json_boolean(network->cubed_states));
+    put(call->result, "parameters", count_json(model->parameters));
+}
+
+void describe_model(invocation *call, const odl_model_info *model) {
+    describe_network(call, model);
+    if (model->hidden_states > 0)
+        print_row(call, "hidden", "%s", counted(model->hidden_states, "state"));
+    if (model->hidden_states > 0 || model->warmup > 1)
+        print_row(call, "warm-up", "%s", counted(model->warmup, "row"));
+    const bool shortened = model->effective_step < 0.999 * model->solver.step;
+    print_row(call, "solver", "%s%s", solver_text(&model->solver),
+              shortened ? format_text(", which the inputs shortened to %g", model->effective_step)
+                        : "");
+    put(call->result, "hidden_states", count_json(model->hidden_states));
+    put(call->result, "warmup", count_json(model->warmup));
+    put(call->result, "solver", solver_json(&model->solver));
+    put(call->result, "effective_step", setting_json(model->effective_step));
+}
+
+void describe_quality(invocation *call, const odl_model_info *model) {
+    if (!isnan(model->error))
+        print_row(call, "error", "%.3g of each state's spread, in training", model->error);
+    if (isfinite(model->horizon))
+        print_row(call, "horizon", "%g; the model does not predict well further ahead",
+                  model->horizon);
+    if (model->verdict == ODL_INDEPENDENT)
+        print_row(call, "verdict",
+                  "The model is independent of its solver (gap %.2g, tolerance %.2g).", model->gap,
+                  model->tolerance);
+    if (model->verdict == ODL_DEPENDENT)
+        print_row(call, "verdict",
+                  "The model depends on its solver (gap %.2g, tolerance %.2g): it holds only under "
+                  "%s.",
+                  model->gap, model->tolerance, solver_text(&model->solver));
+    put(call->result, "error", number_json(model->error));
+    put(call->result, "horizon", number_json(model->horizon));
+    put(call->result, "verdict", json_string(odl_verdict_names()[model->verdict]));
+    put(call->result, "gap", number_json(model->gap));
+    put(call->result, "tolerance", number_json(model->tolerance));
+}
+
+void describe_output(invocation *call, const char *path) {
+    if (!call->stdout_taken)
+        print_row(call, "wrote", "%s", path);
+    put(call->result, "output", text_json(path));
+}
+
+json_t *by_state_json(const odl_columns *columns, const double *values) {
+    json_t *object = json_object();
+    for (size_t s = 0; s < columns->state_count; s++)
+        put(object, columns->states[s], number_json(values[s]));
+    return object;
+}
+
+/* cells [rows][width] by column. `order` may be NULL. */
+static json_t *columns_json(const char *const *names, size_t width, const double *cells,
+                            size_t rows, const size_t *order) {
+    json_t *object = json_object();
+    for (size_t c = 0; cells && c < width; c++) {
+        json_t *column = json_array();
+        for (size_t r = 0; r < rows; r++)
+            (void)json_array_append_new(column,
+                                        number_json(cells[(order ? order[r] : r) * width + c]));
+        put(object, names[c], column);
+    }
+    return object;
+}
+
+json_t *series_json(const odl_columns *columns, const odl_series *series, const double *states) {
+    json_t *object = json_object(), *times = json_array();
+    for (size_t r = 0; r < series->rows; r++)
+        (void)json_array_append_new(times, number_json(series->origin + series->times[r]));
+    put(object, "name", text_json(series->name));
+    put(object, "time", times);
+    put(object, "states",
+        columns_json(columns->states, columns->state_count, states ? states : series->states,
+                     series->rows, states ? series->given_at : NULL));
+    put(object, "inputs",
+        columns_json(columns->inputs, columns->input_count, series->inputs, series->rows, NULL));
+    return object;
+}
+
+json_t *data_json(const odl_data *data, const double *states) {
+    const odl_data_info info = odl_data_describe(data);
+    json_t *list = json_array();
+    for (size_t s = 0; s < info.series_count; s++) {
+        const odl_series *series = odl_data_series(data, s);
+        const double *own = states ? states + series->first_row * info.columns.state_count : NULL;
+        (void)json_array_append_new(list, series_json(&info.columns, series, own));
+    }
+    return list;
+}

@@ -1,0 +1,100 @@
+#include "run.h"
+
+#include "describe.h"
+#include "print.h"
+
+static const option start_options[] = {
+    {"warmup", "N", &count_value, offsetof(odl_predict_options, warmup),
+     "the first N rows of each series set its start state (default: the model's, which is 1 "
+     "without hidden states)"},
+    {"horizon", "T", &positive_value, offsetof(odl_predict_options, horizon),
+     "restart from the data every T, for forecasts of that length"},
+    {0},
+};
+
+static const option lock_options[] = {
+    {"force", NULL, NULL, offsetof(odl_predict_options, force),
+     "skip the check that it gives the results of the model's own solver"},
+    {0},
+};
+
+#define AT(field) offsetof(run_settings, field)
+
+const option_use run_groups[] = {
+    {"Start states", start_options, AT(predict)},
+    {"Columns (default: the model's; give other names in its order)", column_options,
+     AT(table.columns)},
+    {NULL, hold_options, AT(hold)},
+    {"Reading tables", table_options, AT(table)},
+    {"Another solver than the model's", solver_options, AT(predict.solver)},
+    {NULL, lock_options, AT(predict)},
+    {0},
+};
+
+void set_run_defaults(void *settings) {
+    *(run_settings *)settings = (run_settings){.table = odl_table_options_defaults(),
+                                               .hold = HOLD_NOT_GIVEN,
+                                               .predict = odl_predict_defaults()};
+}
+
+odl_status load_model(const invocation *call, run_settings *run, odl_model **model,
+                      odl_error *error) {
+    TRY(odl_model_load(call->operands[0], model, error));
+    const odl_model_info info = odl_model_describe(*model);
+    if (run->hold != HOLD_NOT_GIVEN && run->hold != info.hold && info.columns.input_count > 0)
+        return WRONG_USAGE(error, "the model was trained with --hold %s, and runs only with that",
+                           odl_hold_names()[info.hold]);
+    run->predict.threads = call->threads;
+    return ODL_OK;
+}
+
+odl_status read_data(invocation *call, const run_settings *run, const odl_model *model,
+                     odl_table **table, odl_error *error) {
+    const odl_model_info info = odl_model_describe(model);
+    odl_table_options options = run->table;
+    options.model = &info.columns;
+    TRY(odl_table_read(call->operands + 1, call->operand_count - 1, &options, table, error));
+    const size_t missing = odl_data_describe(odl_table_data(*table)).missing_inputs;
+    if (missing > 0)
+        print_note(call, "filled %s by the hold rule", counted(missing, "empty input cell"));
+    put(call->result, "missing_inputs", count_json(missing));
+    return ODL_OK;
+}
+
+static void report_range(invocation *call, const odl_run_notes *notes, const odl_columns *columns,
+                         const odl_data *data) {
+    const char *column = notes->column < columns->state_count
+                             ? columns->states[notes->column]
+                             : columns->inputs[notes->column - columns->state_count];
+    const bool several = data && odl_data_describe(data).series_count > 1;
+    const char *series = several ? odl_data_series(data, notes->series)->name : NULL;
+    print_message("warning: %s goes well outside the training data at time %.10g%s; from there on "
+                  "the model is guessing",
+                  column, notes->time, series ? format_text(" of series %s", series) : "");
+    put(call->result, "left_range",
+        json_pack("{so so so}", "series", text_json(series), "column", text_json(column), "time",
+                  number_json(notes->time)));
+}
+
+odl_status report_run(invocation *call, odl_status status, const odl_run_notes *notes,
+                      const odl_columns *columns, const odl_data *data) {
+    if (status != ODL_OK && status != ODL_ERROR_LOCKED)
+        return status;
+    put(call->result, "solver", solver_json(&notes->solver));
+    if (notes->compared) {
+        put(call->result, "gap", number_json(notes->gap));
+        put(call->result, "tolerance", number_json(notes->tolerance));
+    }
+    if (status == ODL_OK && notes->compared)
+        print_note(call,
+                   "the run (%s) agrees with the model's own solver: gap %.2g, tolerance %.2g",
+                   solver_text(&notes->solver), notes->gap, notes->tolerance);
+    if (status == ODL_OK && notes->guessed_starts > 0)
+        print_message("warning: the warm-up rows of %zu series never measure some state, so its "
+                      "start is a guess; a longer --warmup may help",
+                      notes->guessed_starts);
+    put(call->result, "guessed_starts", count_json(notes->guessed_starts));
+    if (status == ODL_OK && notes->left_range)
+        report_range(call, notes, columns, data);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* What the commands that run a model over data have in common. */
+#ifndef CLI_RUN_H
+#define CLI_RUN_H
+
+#include "command.h"
+
+/* Stands for the model's own hold. */
+#define HOLD_NOT_GIVEN ((odl_hold)-1)
+
+typedef struct run_settings {
+    odl_table_options table;
+    odl_hold hold;
+    odl_predict_options predict;
+} run_settings;
+
+/* For a command whose settings begin with a run_settings. */
+extern const option_use run_groups[];
+
+void set_run_defaults(void *settings);
+
+/* Loads the first operand, and completes the settings for it. */
+odl_status load_model(const invocation *call, run_settings *run, odl_model **model,
+                      odl_error *error);
+
+/* Reads the other operands, and says how many inputs are missing. */
+odl_status read_data(invocation *call, const run_settings *run, const odl_model *model,
+                     odl_table **table, odl_error *error);
+
+/* Passes on the notes of a run that ended with `status`, and yields it. `data` may be NULL. */
+odl_status report_run(invocation *call, odl_status status, const odl_run_notes *notes,
+                      const odl_columns *columns, const odl_data *data);
+
+#endif
