@@ -68,8 +68,11 @@ static odl_status split(binding *bindings, size_t count, int argc, char **argv, 
     if (!g_option_context_parse(context, &argc, &argv, &failure))
         return WRONG_USAGE(error, "%c%s; see odelock %s --help",
                            g_ascii_tolower(failure->message[0]), failure->message + 1, argv[0]);
+    const char **given = keep(g_new0(const char *, count + 1));
+    call->given = given;
     for (size_t b = 0; b < count; b++)
-        keep_all(bindings[b].texts);
+        if (keep_all(bindings[b].texts) || bindings[b].is_set)
+            *given++ = bindings[b].entry->name;
     call->operands = (const char *const *)keep_all(operands);
     call->operand_count = operands ? g_strv_length(operands) : 0;
     return ODL_OK;
@@ -121,6 +124,18 @@ odl_status parse_arguments(const command *chosen, int argc, char **argv, invocat
     for (size_t b = 0; b < bindings->len; b++)
         TRY(convert(&g_array_index(bindings, binding, b), error));
     return count_operands(chosen, call, error);
+}
+
+bool was_given(const invocation *call, const char *option_name) {
+    return g_strv_contains(call->given, option_name);
+}
+
+odl_status refuse_options(const invocation *call, const option *options, const char *reason,
+                          odl_error *error) {
+    for (const option *entry = options; entry->name; entry++)
+        if (was_given(call, entry->name))
+            return WRONG_USAGE(error, "--%s %s", entry->name, reason);
+    return ODL_OK;
 }
 
 /* Under another name, such as /dev/stdout, only a file or pipe counts: a terminal or /dev/null

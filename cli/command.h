@@ -11,6 +11,7 @@
 typedef struct invocation {
     const char *const *operands; /* the arguments that are not options */
     size_t operand_count;
+    const char *const *given; /* the names of the options on the command line, ended by NULL */
     bool json, quiet, help;
     int threads;
     bool stdout_taken; /* by an output file, so that text for people goes to standard error */
@@ -49,6 +50,12 @@ extern const option common_options[];
 /* Reads argv [argc], of which the first is the command's name. */
 odl_status parse_arguments(const command *chosen, int argc, char **argv, invocation *call,
                            void *settings, odl_error *error);
+
+bool was_given(const invocation *call, const char *option_name);
+
+/* Refuses any of `options` that was given. `reason` completes "--option ...". */
+odl_status refuse_options(const invocation *call, const option *options, const char *reason,
+                          odl_error *error);
 
 void print_overview(void);
 void print_help(const command *chosen);

@@ -3,7 +3,7 @@
 #include "describe.h"
 #include "print.h"
 
-static const option start_options[] = {
+const option start_options[] = {
     {"warmup", "N", &count_value, offsetof(odl_predict_options, warmup),
      "the first N rows of each series set its start state (default: the model's, which is 1 "
      "without hidden states)"},
@@ -33,7 +33,7 @@ const option_use run_groups[] = {
 
 void set_run_defaults(void *settings) {
     *(run_settings *)settings = (run_settings){.table = odl_table_options_defaults(),
-                                               .hold = HOLD_NOT_GIVEN,
+
                                                .predict = odl_predict_defaults()};
 }
 
@@ -41,7 +41,7 @@ odl_status load_model(const invocation *call, run_settings *run, odl_model **mod
                       odl_error *error) {
     TRY(odl_model_load(call->operands[0], model, error));
     const odl_model_info info = odl_model_describe(*model);
-    if (run->hold != HOLD_NOT_GIVEN && run->hold != info.hold && info.columns.input_count > 0)
+    if (was_given(call, "hold") && run->hold != info.hold && info.columns.input_count > 0)
         return WRONG_USAGE(error, "the model was trained with --hold %s, and runs only with that",
                            odl_hold_names()[info.hold]);
     run->predict.threads = call->threads;

@@ -4,14 +4,13 @@
 
 #include "command.h"
 
-/* Stands for the model's own hold. */
-#define HOLD_NOT_GIVEN ((odl_hold)-1)
-
 typedef struct run_settings {
     odl_table_options table;
     odl_hold hold;
     odl_predict_options predict;
 } run_settings;
+
+extern const option start_options[]; /* odl_predict_options */
 
 /* For a command whose settings begin with a run_settings. */
 extern const option_use run_groups[];

@@ -1,7 +1,6 @@
 #include "describe.h"
 #include "print.h"
 #include "progress.h"
-#include "run.h"
 
 #include <math.h>
 
@@ -10,7 +9,6 @@ typedef enum recipe { RECIPE_AUTO, RECIPE_PLAIN } recipe;
 typedef struct fit_settings {
     const char *output, *init;
     odl_table_options table;
-    odl_hold hold;
     recipe recipe;
     odl_fit_options fit;
 } fit_settings;
@@ -60,8 +58,8 @@ static const option training_options[] = {
 };
 
 static void set_defaults(void *settings) {
-    *(fit_settings *)settings = (fit_settings){
-        .table = odl_table_options_defaults(), .hold = HOLD_NOT_GIVEN, .fit = odl_fit_defaults()};
+    *(fit_settings *)settings =
+        (fit_settings){.table = odl_table_options_defaults(), .fit = odl_fit_defaults()};
 }
 
 static void describe_training(invocation *call, const odl_fit_summary *summary) {
@@ -133,14 +131,14 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_model) init = NULL;
     odl_model_info earlier;
     if (given->init) {
+        TRY(refuse_options(call, network_options, "cannot change the network of --init", error));
         TRY(odl_model_load(given->init, &init, error));
         earlier = odl_model_describe(init);
         reading.model = &earlier.columns;
         options.init = init;
-        options.hold = earlier.hold;
+        if (!was_given(call, "hold"))
+            options.hold = earlier.hold;
     }
-    if (given->hold != HOLD_NOT_GIVEN)
-        options.hold = given->hold;
 
     g_autoptr(odl_table) table = NULL;
     TRY(odl_table_read(call->operands, call->operand_count, &reading, &table, error));
@@ -164,7 +162,7 @@ const command fit_command = {
     .max_operands = SIZE_MAX,
     .groups = (const option_use[]){{"Files", file_options, 0},
                                    {"Columns", column_options, AT(table.columns)},
-                                   {NULL, hold_options, AT(hold)},
+                                   {NULL, hold_options, AT(fit.hold)},
                                    {"Reading tables", table_options, AT(table)},
                                    {"Solver", solver_options, AT(fit.solver)},
                                    {"Network", network_options, AT(fit.network)},

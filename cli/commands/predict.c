@@ -141,10 +141,9 @@ static odl_status check_form(const invocation *call, const predict_settings *giv
     const bool has_data = call->operand_count > 1;
     if (has_data ? given->from || given->times : !given->from || !given->times)
         return WRONG_USAGE(error, "give either DATA, or both --from and --times");
-    const odl_columns *columns = &given->run.table.columns;
-    if (!has_data && (given->run.predict.warmup > 0 || given->run.predict.horizon > 0 ||
-                      columns->states || columns->inputs || columns->time || columns->dt > 0))
-        return WRONG_USAGE(error, "--warmup, --horizon and the options for columns need DATA");
+    const option *const about_data[] = {start_options, column_options, table_options};
+    for (size_t i = 0; !has_data && i < G_N_ELEMENTS(about_data); i++)
+        TRY(refuse_options(call, about_data[i], "goes with DATA, and not with --from", error));
     return ODL_OK;
 }
 

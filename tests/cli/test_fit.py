@@ -117,7 +117,7 @@ def test_init_continues_with_the_models_columns_and_network(odelock):
     [
         ("-o no/such/folder", 1, "cannot write"),
         ("-o ./data.csv", 2, "overwrite"),
-        ("--init data.csv", 1, "not a safetensors file"),
+        ("--init data.csv", 2, "--layers cannot change"),
         ("--layers 1000000,1000000", 1, "at most"),
         ("--method rk5", 2, "rk4"),
     ],

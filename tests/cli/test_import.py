@@ -1,5 +1,6 @@
 """import and info, and the model file as other programs see it."""
 
+import csv
 import hashlib
 import json
 import math
@@ -67,6 +68,26 @@ def test_the_file_is_as_documented(odelock, save_weights):
     assert hashlib.sha256(blanked).hexdigest() == metadata["sha256"]
     manual = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text()
     assert [key for key in metadata if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "tolerance"),
+    [
+        ("plain", "q=1,p=0", 1e-10),
+        ("inputs", "x=0.5,v=0,u=0.3", 1e-10),
+        ("hidden", "x=0.5", 1e-10),
+        ("float32", "q=1,p=0", 1e-4),
+    ],
+)
+def test_files_of_format_1_keep_their_predictions(odelock, kind, start, tolerance):
+    """Users have such files, so these are never made afresh."""
+    stem = Path(__file__).parent / "format1" / kind
+    Path("model").write_bytes(stem.with_suffix(".safetensors").read_bytes())
+    expected = list(csv.DictReader(stem.with_suffix(".csv").read_text().splitlines()))
+    rows = odelock.rows(f"predict model --from {start} --times 0:4:0.5")
+    for row, old in zip(rows, expected, strict=True):
+        for name, value in old.items():
+            assert float(row[name]) == pytest.approx(float(value), abs=tolerance)
 
 
 def test_damaged_and_newer_files_are_refused_with_the_reason(odelock, linear_model):

@@ -60,6 +60,7 @@ def test_times(odelock, linear_model, times, expected):
         ("--from x=1 --times 0,1", 2, "needs y, u"),
         ("--from y=1,5 --times 0,1", 2, "NAME=NUMBER"),
         ("--from y=1,u=0 --times 0,1 --hold linear", 2, "--hold zero"),
+        ("--from y=1,u=0 --times 0,1 --rows 0:5", 2, "--rows goes with DATA"),
         ("--from y=1,u=0 --times 0,1 -o model", 2, "overwrite"),
     ],
 )
