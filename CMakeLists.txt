@@ -30,7 +30,6 @@ endif()
 include(cmake/library.cmake)
 include(cmake/install.cmake)
 add_subdirectory(cli)
-
 add_subdirectory(bench)
 
 if(ODELOCK_BUILD_TESTS)

@@ -66,6 +66,11 @@ def test_pkg_config_names_all_that_the_static_library_needs(libdir, tmp_path):
     check_program(tmp_path / "program", libdir, shared=False)
 
 
+def test_the_command_runs_where_it_is_installed(prefix, libdir):
+    [version] = pkg_config(libdir, "--modversion")
+    assert version in run(prefix / "bin/odelock", "--version")
+
+
 def test_each_header_compiles_alone(prefix):
     headers = sorted((prefix / "include/odelock").glob("*.h"))
     assert headers
