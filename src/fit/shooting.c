@@ -19,7 +19,7 @@ typedef struct shooting {
     odl_error *error;
     odl_windows windows;
     odl_mlp *mlp;
-    odl_driver *driver;
+    odl_driver *tangent_driver, *gradient_driver;
     odl_chain *chain;
     size_t n, shared, size;
 
@@ -28,7 +28,7 @@ typedef struct shooting {
     double *penalties;    /* [size], of a squared unknown */
     double loss_floor;    /* see odl_loss_weight() */
     const double *x;      /* the point in hand */
-    double *gradient;
+    double *gradient;     /* [shared + nodes]: scratch for corrections */
 } shooting;
 
 static const double *node_of(const shooting *s, size_t window) {
@@ -43,7 +43,7 @@ static void move_to(shooting *s, const double *x) {
         s->windows.trajectories[w].start = node_of(s, w);
 }
 
-/* A solved window's share of the cost. Fills its adjoints if it has any. */
+/* A solved window's share of the cost. Also fills its adjoints. */
 static double window_cost(void *context, size_t w, const odl_trajectory *trajectory) {
     const shooting *s = context;
     const odl_scaled *scaled = &s->training->scaled;
@@ -59,15 +59,13 @@ static double window_cost(void *context, size_t w, const odl_trajectory *traject
             const double miss =
                 isnan(target) ? 0 : weight * (trajectory->outputs[r * n + i] - target);
             cost += s->cell_weight * odl_loss_value(loss, miss);
-            if (adjoints)
-                adjoints[r * n + i] = s->cell_weight * weight * odl_loss_slope(loss, miss);
+            adjoints[r * n + i] = s->cell_weight * weight * odl_loss_slope(loss, miss);
         }
     }
     for (size_t i = 0; window.linked && i < n; i++) {
         const double jump = trajectory->outputs[rows * n + i] - node_of(s, w + 1)[i];
         cost += s->jump_weights[i] * jump * jump;
-        if (adjoints)
-            adjoints[rows * n + i] = 2 * s->jump_weights[i] * jump;
+        adjoints[rows * n + i] = 2 * s->jump_weights[i] * jump;
     }
     return cost;
 }
@@ -91,34 +89,59 @@ static odl_status find_cost(void *context, const double *x, double *cost) {
     shooting *s = context;
     move_to(s, x);
     return total_cost(
-        s, odl_driver_solve(s->driver, s->windows.trajectories, s->windows.count, s->error), cost);
+        s,
+        odl_driver_solve(s->gradient_driver, s->windows.trajectories, s->windows.count, s->error),
+        cost);
 }
 
-static odl_status find_gradient(void *context, const double *x, double *cost, double *gradient) {
-    shooting *s = context;
+/* Pulls the windows' adjoints back through their solves from x. The penalties are left out. */
+static odl_status pull_back(shooting *s, const double *x, odl_trajectory_loss *loss_of,
+                            double *cost, double *gradient) {
     odl_trajectory *trajectories = s->windows.trajectories;
     move_to(s, x);
     for (size_t w = 0; w < s->windows.count; w++)
         trajectories[w].start_adjoint = gradient + s->shared + w * s->n;
-    const odl_status solved = odl_driver_gradient(s->driver, trajectories, s->windows.count,
-                                                  window_cost, s, cost, gradient, s->error);
-    if (solved != ODL_OK)
-        return total_cost(s, solved, cost);
-    *cost += penalty(s);
+    ODL_TRY(odl_driver_gradient(s->gradient_driver, trajectories, s->windows.count, loss_of, s,
+                                cost, s->shared > 0 ? gradient : NULL, s->error));
     for (size_t w = 0; w < s->windows.count; w++)
         if (s->windows.items[w].linked)
             odl_add_scaled(trajectories[w + 1].start_adjoint, -1,
                            trajectories[w].output_adjoints + (trajectories[w].count - 1) * s->n,
                            s->n);
+    return ODL_OK;
+}
+
+static odl_status find_gradient(void *context, const double *x, double *cost, double *gradient) {
+    shooting *s = context;
+    const odl_status solved = pull_back(s, x, window_cost, cost, gradient);
+    if (solved != ODL_OK)
+        return total_cost(s, solved, cost);
+    *cost += penalty(s);
     for (size_t k = 0; k < s->size; k++)
         gradient[k] += 2 * s->penalties[k] * x[k];
+    return ODL_OK;
+}
+
+static double keep_adjoints(void *context, size_t w, const odl_trajectory *trajectory) {
+    (void)context, (void)w, (void)trajectory;
+    return 0;
+}
+
+/* The adjoints are still those of x + step, and go back through the Jacobian at x. */
+static odl_status correct(void *context, const double *x, double *step) {
+    shooting *s = context;
+    double unused = 0;
+    ODL_TRY(pull_back(s, x, keep_adjoints, &unused, s->gradient));
+    for (size_t k = 0; k < s->size; k++)
+        s->gradient[k] += 2 * s->penalties[k] * (x[k] + step[k]);
+    odl_chain_correct(s->chain, s->gradient, step);
     return ODL_OK;
 }
 
 static void add_residuals(void *context, const odl_tangent *tangent) {
     const shooting *s = context;
     const odl_scaled *scaled = &s->training->scaled;
-    const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->driver);
+    const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
     const odl_stretch rows = s->windows.items[w].rows;
     const double *state = s->windows.trajectories[w].outputs + tangent->output * s->n;
     if (rows.first + tangent->output == rows.end) {
@@ -142,7 +165,7 @@ static odl_status linearise(void *context, const double *x, double damping, doub
     shooting *s = context;
     move_to(s, x);
     odl_chain_clear(s->chain);
-    const odl_status solved = odl_driver_tangents(s->driver, s->windows.trajectories,
+    const odl_status solved = odl_driver_tangents(s->tangent_driver, s->windows.trajectories,
                                                   s->windows.count, add_residuals, s, s->error);
     ODL_TRY(total_cost(s, solved, cost));
     if (solved != ODL_OK)
@@ -206,33 +229,25 @@ static size_t affordable_window(const odl_stage *stage, const odl_layout *layout
 }
 
 static odl_status create_machinery(shooting *s, odl_arena *arena) {
-    const odl_model *model = s->candidate->model;
-    const odl_minimiser minimiser = s->stage->minimiser;
+    odl_driver_options options = {.solver =
+                                      odl_training_solver(s->candidate->model, s->windows.longest),
+                                  .derivatives = ODL_GRADIENT,
+                                  .batch = s->windows.count,
+                                  .threads = s->stage->threads};
+    ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->gradient_driver, s->error));
+    if (s->stage->minimiser == ODL_BY_LBFGS)
+        return ODL_OK;
     /* Each chunk keeps a square matrix, which must be worth its adding up and its memory. */
     const size_t square_bytes = (s->shared + s->n + 8) * (s->shared + s->n + 8) * sizeof(double);
     const size_t chunks = odl_min(s->windows.outputs / 1024 * 2, ((size_t)64 << 20) / square_bytes);
-    const odl_driver_options options = {
-        .solver = odl_training_solver(model, s->windows.longest),
-        .derivatives = minimiser == ODL_BY_LBFGS     ? ODL_GRADIENT
-                       : minimiser == ODL_NODES_ONLY ? ODL_START_TANGENTS
-                                                     : ODL_ALL_TANGENTS,
-        .batch = s->windows.count,
-        .threads = s->stage->threads,
-        .most_chunks = minimiser == ODL_BY_LBFGS ? 0 : odl_max(2, odl_min(chunks, 32))};
-    ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->driver, s->error));
-    if (minimiser != ODL_BY_LBFGS) {
-        s->chain =
-            odl_chain_create((odl_chain_shape){s->shared, s->n, s->windows.count,
-                                               odl_driver_tangent_stride(s->driver),
-                                               odl_driver_chunks(s->driver), s->stage->threads},
-                             arena);
-    } else {
-        double *adjoints = ODL_NEW(arena, double, (s->windows.outputs * s->n));
-        for (size_t w = 0; adjoints && w < s->windows.count; w++) {
-            s->windows.trajectories[w].output_adjoints = adjoints;
-            adjoints += s->windows.trajectories[w].count * s->n;
-        }
-    }
+    options.most_chunks = odl_max(2, odl_min(chunks, 32));
+    options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
+    ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->tangent_driver, s->error));
+    s->chain =
+        odl_chain_create((odl_chain_shape){s->shared, s->n, s->windows.count,
+                                           odl_driver_tangent_stride(s->tangent_driver),
+                                           odl_driver_chunks(s->tangent_driver), s->stage->threads},
+                         arena);
     return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
 }
 
@@ -258,6 +273,7 @@ odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage
         .size = size,
         .jump_weights = ODL_NEW(arena, double, n),
         .penalties = ODL_NEW(arena, double, size),
+        .gradient = ODL_NEW(arena, double, size),
         .loss_floor = 1e-3};
     shooting *s = odl_arena_copy(arena, &problem, 1, sizeof problem);
     *x = ODL_NEW(arena, double, size);
@@ -266,7 +282,8 @@ odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage
     set_penalties(s);
     odl_copy(*x, model->parameters, shared);
     odl_windows_read_track(&windows, training, candidate, *x + shared);
-    *objective = (odl_objective){size, s, observe, find_gradient, find_cost, linearise, propose};
+    *objective =
+        (odl_objective){size, s, observe, find_gradient, find_cost, linearise, propose, correct};
     return create_machinery(s, arena);
 }
 

@@ -119,8 +119,8 @@ static void find_time_scale(odl_training *training) {
             training->options.init ? training->options.init->time_scale : 1;
 }
 
-/* Until the guard knows better: a step for each sample, unless the sampling is so uneven that most
- * steps would fall between samples. */
+/* Until the guard knows better: steps that are short beside the time scale and land on the samples,
+ * unless the sampling is so uneven that most steps would fall between samples. */
 static odl_status first_solver(odl_training *training, odl_error *error) {
     const odl_fit_options *options = &training->options;
     odl_solver *solver = &training->blank->solver;
@@ -133,7 +133,10 @@ static odl_status first_solver(odl_training *training, odl_error *error) {
     else if (!solver->method && span / training->interval > 4 * (double)training->scaled.rows)
         *solver = (odl_solver){.method = "radauIIA5", .rtol = 1e-5, .atol = 1e-7};
     else if (!solver->method)
-        solver->method = "rk4";
+        *solver = (odl_solver){
+            .method = "rk4",
+            .step = training->interval /
+                    ceil(fmin(1.5 * training->interval / training->blank->time_scale, 4))};
     solver->max_steps = options->solver.max_steps;
     return odl_solver_resolve(solver, training->interval, error);
 }

@@ -55,7 +55,7 @@ odl_status odl_windows_plan(const odl_training *training, const odl_model *model
     for (size_t k = 0; !arena->failed && k < stretches.count; k++)
         plan_stretch(training, model, stretches.items[k], rows, windows);
     double *times = ODL_NEW(arena, double, windows->outputs);
-    double *outputs = ODL_NEW(arena, double, (windows->outputs * n));
+    double *outputs = ODL_NEW(arena, double, 2 * windows->outputs * n);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t w = 0; w < windows->count; w++) {
@@ -66,6 +66,7 @@ odl_status odl_windows_plan(const odl_training *training, const odl_model *model
             times[trajectory->count - 1] = trajectory[1].start_time;
         trajectory->times = times;
         trajectory->outputs = outputs;
+        trajectory->output_adjoints = outputs + windows->outputs * n;
         times += trajectory->count;
         outputs += trajectory->count * n;
     }

@@ -13,7 +13,7 @@ typedef struct odl_window {
 typedef struct odl_windows {
     size_t count, outputs, longest;
     odl_window *items;            /* [count] */
-    odl_trajectory *trajectories; /* [count], with their outputs but no start */
+    odl_trajectory *trajectories; /* [count], with their outputs and adjoints but no start */
 } odl_windows;
 
 odl_status odl_windows_plan(const odl_training *training, const odl_model *model,

@@ -31,7 +31,7 @@ struct odl_chain {
     double *squares;
     double *scratch;
     bool eliminated;
-    double block_damping;
+    double block_damping, shared_damping;
 };
 
 odl_chain *odl_chain_create(odl_chain_shape shape, odl_arena *arena) {
@@ -257,46 +257,80 @@ void odl_chain_eliminate(odl_chain *chain, double damping) {
     gather_grams(chain, -1);
 }
 
-/* Both return their unknowns' part of the promised fall. */
-static double substitute_shared(const odl_chain *chain, double damping, double *step) {
-    const size_t shared = chain->shape.shared;
-    double fall = 0;
-    for (size_t r = shared; r-- > 0;) {
-        const double *row = chain->factor + r * chain->shape.stride;
-        const double right = row[chain->residual_column];
-        step[r] = -(right + odl_dot(row + r + 1, step + r + 1, shared - r - 1)) / row[r];
-        fall += right * right + damping * step[r] * step[r];
+/* Both solve by transpose(U) and by U in place, where U is the whole system's Cholesky factor. */
+static void substitute_forward(const odl_chain *chain, double *x) {
+    const size_t shared = chain->shape.shared, n = chain->shape.block_size;
+    const size_t stride = chain->shape.stride;
+    for (size_t block = 0; block < chain->shape.blocks; block++) {
+        const double *u = square_of(chain, block), *row = border_of(chain, block);
+        double *own = x + shared + block * n;
+        for (size_t i = 0; i < n; i++, row += stride) {
+            own[i] /= u[i * n + i];
+            odl_add_scaled(own + i + 1, -own[i], u + i * n + i + 1, n - i - 1);
+            odl_add_scaled(own + n, -own[i], row + shared, block + 1 < chain->shape.blocks ? n : 0);
+            odl_add_scaled(x, -own[i], row, shared);
+        }
     }
-    return fall;
+    for (size_t r = 0; r < shared; r++) {
+        const double *row = chain->factor + r * stride;
+        x[r] /= row[r];
+        odl_add_scaled(x + r + 1, -x[r], row + r + 1, shared - r - 1);
+    }
 }
 
-static double substitute_block(const odl_chain *chain, size_t block, double *step) {
+static void substitute_backward(const odl_chain *chain, double *x) {
     const size_t shared = chain->shape.shared, n = chain->shape.block_size;
-    const double *u = square_of(chain, block);
-    double *own = step + shared + block * n, fall = 0;
-    for (size_t i = n; i-- > 0;) {
-        const double *row = border_of(chain, block) + i * chain->shape.stride;
-        const double right = row[chain->residual_column];
-        const double from_next =
-            block + 1 < chain->shape.blocks ? odl_dot(row + shared, own + n, n) : 0;
-        own[i] = -(right + odl_dot(row, step, shared) + from_next +
-                   odl_dot(u + i * n + i + 1, own + i + 1, n - i - 1)) /
-                 u[i * n + i];
-        fall += right * right + chain->block_damping * own[i] * own[i];
+    const size_t stride = chain->shape.stride;
+    for (size_t r = shared; r-- > 0;) {
+        const double *row = chain->factor + r * stride;
+        x[r] = (x[r] - odl_dot(row + r + 1, x + r + 1, shared - r - 1)) / row[r];
     }
-    return fall;
+    for (size_t block = chain->shape.blocks; block-- > 0;) {
+        const double *u = square_of(chain, block);
+        double *own = x + shared + block * n;
+        for (size_t i = n; i-- > 0;) {
+            const double *row = border_of(chain, block) + i * stride;
+            own[i] -= odl_dot(row, x, shared) +
+                      odl_dot(row + shared, own + n, block + 1 < chain->shape.blocks ? n : 0) +
+                      odl_dot(u + i * n + i + 1, own + i + 1, n - i - 1);
+            own[i] /= u[i * n + i];
+        }
+    }
+}
+
+static size_t unknowns(const odl_chain *chain) {
+    return chain->shape.shared + chain->shape.blocks * chain->shape.block_size;
+}
+
+static double damping_of(const odl_chain *chain, size_t unknown) {
+    return unknown < chain->shape.shared ? chain->shared_damping : chain->block_damping;
 }
 
 double odl_chain_solve(odl_chain *chain, double damping, double *step) {
-    const size_t shared = chain->shape.shared, stride = chain->shape.stride;
+    const size_t shared = chain->shape.shared, stride = chain->shape.stride, size = unknowns(chain);
+    chain->shared_damping = damping;
     odl_copy(chain->factor, chain->gram, shared * stride);
     for (size_t r = 0; r < shared; r++)
         chain->factor[r * stride + r] += damping;
     if (!chain->eliminated ||
         !odl_gram_factor(chain->kernels, chain->factor, shared, stride, chain->scratch))
         return 0;
-    double fall = substitute_shared(chain, damping, step);
-    for (size_t block = chain->shape.blocks; block-- > 0;)
-        fall += substitute_block(chain, block, step);
+    /* The residuals' column has been through the forward substitution along with the others. */
+    for (size_t k = 0; k < size; k++)
+        step[k] = -(k < shared ? chain->factor + k * stride
+                               : chain->borders + (k - shared) * stride)[chain->residual_column];
+    double fall = odl_dot(step, step, size);
+    substitute_backward(chain, step);
+    for (size_t k = 0; k < size; k++)
+        fall += damping_of(chain, k) * step[k] * step[k];
     return isfinite(fall) ? fall : 0;
+}
+
+void odl_chain_correct(const odl_chain *chain, double *gradient, double *step) {
+    const size_t size = unknowns(chain);
+    for (size_t k = 0; k < size; k++)
+        gradient[k] = gradient[k] / 2 + damping_of(chain, k) * step[k];
+    substitute_forward(chain, gradient);
+    substitute_backward(chain, gradient);
+    odl_add_scaled(step, -1, gradient, size);
 }

@@ -45,4 +45,8 @@ void odl_chain_eliminate(odl_chain *chain, double damping);
  * the sum of squares that it promises: 0 if the equations are too ill-conditioned. */
 double odl_chain_solve(odl_chain *chain, double damping, double *step);
 
+/* Improves a step by the latest factors, given 2 transpose(J) r for the residuals r that it really
+ * led to. `gradient` is spoilt. */
+void odl_chain_correct(const odl_chain *chain, double *gradient, double *step);
+
 #endif

@@ -167,11 +167,12 @@ odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t
                                double *gradient, odl_error *error) {
     ODL_TRY(run((task){driver, batch, count, .loss_of = loss_of, .context = context}, error));
     const size_t parameters = driver->field->parameters;
-    odl_copy(gradient, driver->sums, parameters);
+    if (gradient)
+        odl_copy(gradient, driver->sums, parameters);
     *loss = driver->sums[parameters];
     for (size_t chunk = 1; chunk < driver->chunks; chunk++) {
         const double *sums = driver->sums + chunk * driver->sums_stride;
-        odl_add_scaled(gradient, 1, sums, parameters);
+        odl_add_scaled(gradient, 1, sums, gradient ? parameters : 0);
         *loss += sums[parameters];
     }
     return ODL_OK;

@@ -15,7 +15,7 @@ typedef struct exponential {
 } exponential;
 
 /* x must be small enough for 2^k to be a normal number. */
-INLINE exponential split_exponential(vector x) {
+INLINE exponential split_exponential(vector x, bool precise_when_large) {
     static const real inverse_factorials[] = {
         (real)(1 / 2.),        (real)(1 / 6.),         (real)(1 / 24.),
         (real)(1 / 120.),      (real)(1 / 720.),       (real)(1 / 5040.),
@@ -30,14 +30,15 @@ INLINE exponential split_exponential(vector x) {
 
     const vector shifted = madd(x, splat((real)M_LOG2E), splat(shifter));
     const vector k = shifted - shifter;
-    const vector r = madd(k, splat(-log2_low), madd(k, splat(-log2_high), x));
+    const vector r = precise_when_large ? madd(k, splat(-log2_low), madd(k, splat(-log2_high), x))
+                                        : madd(k, splat((real)-M_LN2), x);
     return (exponential){
         .power = (vector)((unsigned_bits)shifted << BY_PRECISION(23, 52)),
         .excess = madd(r * r, polynomial(inverse_factorials, BY_PRECISION(6, 12), r), r)};
 }
 
 INLINE vector exp_minus_one(vector x) {
-    const exponential e = split_exponential(at_least(-40, at_most(40, x)));
+    const exponential e = split_exponential(at_least(-40, at_most(40, x)), true);
     return madd(e.power, e.excess, e.power - 1);
 }
 
@@ -45,7 +46,7 @@ INLINE vector exp_minus_one(vector x) {
 INLINE vector exp_of_minus_magnitude(vector x) {
     const real lowest = BY_PRECISION(-87, -708);
     const vector exponent = choose(x > 0, -x, x);
-    const exponential e = split_exponential(at_least(lowest, exponent));
+    const exponential e = split_exponential(at_least(lowest, exponent), true);
     return choose(exponent < lowest, splat(0), madd(e.power, e.excess, e.power));
 }
 
@@ -60,9 +61,10 @@ INLINE vector log_one_plus(vector x) {
     return madd(s * square, polynomial(series, BY_PRECISION(7, 16), square), s + s);
 }
 
+/* (e^2x - 1) / (e^2x + 1), which forgives errors in a large exponent. */
 INLINE vector hyperbolic_tangent(vector x) {
-    const vector e = exp_minus_one(x + x);
-    return e / (e + 2);
+    const exponential e = split_exponential(at_least(-40, at_most(40, x + x)), false);
+    return madd(e.power, e.excess, e.power - 1) / madd(e.power, e.excess, e.power + 1);
 }
 
 INLINE vector softplus(vector x) {
