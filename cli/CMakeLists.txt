@@ -9,3 +9,4 @@ set_target_properties(odelock_cli PROPERTIES OUTPUT_NAME odelock
 target_include_directories(odelock_cli PRIVATE .)
 target_link_libraries(odelock_cli PRIVATE odelock_static PkgConfig::CLI_DEPS m)
 install(TARGETS odelock_cli)
+add_subdirectory(mpi)

@@ -67,8 +67,8 @@ static bool read_rows(const char *text, void *target) {
             (whole_value.parse(ends[1], &table->end_row) && table->first_row < table->end_row));
 }
 
-static const value_type rows_value = {.parse = read_rows,
-                                      .expected = "A:B with A below B, as in 0:500 or 500:"};
+const value_type rows_value = {.parse = read_rows,
+                               .expected = "A:B with A below B, as in 0:500 or 500:"};
 
 const option table_options[] = {
     {"rows", "A:B", &rows_value, 0, "only data rows A to B - 1, counted from 0"},
@@ -127,5 +127,46 @@ const option network_options[] = {
      "add a linear map of the states and inputs to the network (default: yes)"},
     {"cubed-states", NULL, NULL, offsetof(odl_network, cubed_states),
      "feed the network the cube of each state"},
+    {0},
+};
+
+static bool read_recipe(const char *text, void *target) {
+    bool *plain = target;
+    *plain = g_ascii_strcasecmp(text, "plain") == 0;
+    return *plain || g_ascii_strcasecmp(text, "auto") == 0;
+}
+
+static const value_type recipe_value = {.parse = read_recipe, .expected = "auto or plain"};
+static const value_type optimizer_value = {.choices = odl_optimizer_names};
+static const value_type loss_value = {.choices = odl_loss_names};
+
+const option hidden_options[] = {
+    {"hidden-states", "N", &int_whole_value, offsetof(odl_fit_options, hidden_states),
+     "states that the data does not show"},
+    {"warmup", "N", &count_value, offsetof(odl_fit_options, warmup),
+     "rows that will set the start state of a prediction"},
+    {0},
+};
+
+const option training_options[] = {
+    {"optimizer", "NAME", &optimizer_value, offsetof(odl_fit_options, optimizer),
+     "the optimiser, where lm is Levenberg-Marquardt"},
+    {"loss", "NAME", &loss_value, offsetof(odl_fit_options, loss),
+     "what to minimise (default: mse)"},
+    {"iterations", "N", &count_value, offsetof(odl_fit_options, iterations), "of the optimiser"},
+    {"lr", "RATE", &positive_value, offsetof(odl_fit_options, learning_rate),
+     "learning rate of adam and rmsprop"},
+    {"batch", "N", &count_value, offsetof(odl_fit_options, batch),
+     "windows in each of their iterations"},
+    {"window", "N", &count_value, offsetof(odl_fit_options, window), "rows in a window"},
+    {"weight-decay", "W", &nonnegative_value, offsetof(odl_fit_options, weight_decay),
+     "penalty on large weights"},
+    {"restarts", "N", &count_value, offsetof(odl_fit_options, restarts),
+     "random initial networks to try"},
+    {"time-limit", "S", &positive_value, offsetof(odl_fit_options, time_limit),
+     "stop after S seconds with the best model so far, which is not repeatable"},
+    {"recipe", "NAME", &recipe_value, offsetof(odl_fit_options, plain_recipe),
+     "auto, or plain to train as papers do, on unscaled data at a constant rate"},
+    {"seed", "N", &seed_value, offsetof(odl_fit_options, seed), "of everything random"},
     {0},
 };

@@ -44,12 +44,15 @@ bool parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *whol
 char **split_list(const char *text);
 
 /* Tables that several commands share, with the struct that each fills. */
-extern const option column_options[];  /* odl_columns */
-extern const option hold_options[];    /* odl_hold */
-extern const option table_options[];   /* odl_table_options */
-extern const option solver_options[];  /* odl_solver */
-extern const option network_options[]; /* odl_network */
+extern const option column_options[];   /* odl_columns */
+extern const option hold_options[];     /* odl_hold */
+extern const option table_options[];    /* odl_table_options */
+extern const option solver_options[];   /* odl_solver */
+extern const option network_options[];  /* odl_network */
+extern const option hidden_options[];   /* odl_fit_options */
+extern const option training_options[]; /* odl_fit_options */
 
 extern const value_type activation_value; /* odl_activation */
+extern const value_type rows_value;       /* odl_table_options */
 
 #endif

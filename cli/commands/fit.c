@@ -4,56 +4,18 @@
 
 #include <math.h>
 
-typedef enum recipe { RECIPE_AUTO, RECIPE_PLAIN } recipe;
-
 typedef struct fit_settings {
     const char *output, *init;
     odl_table_options table;
-    recipe recipe;
     odl_fit_options fit;
 } fit_settings;
 
 #define AT(field) offsetof(fit_settings, field)
 
-static const char *const *recipe_names(void) {
-    static const char *const names[] = {"auto", "plain", NULL};
-    return names;
-}
-
-static const value_type recipe_value = {.choices = recipe_names};
-static const value_type optimizer_value = {.choices = odl_optimizer_names};
-static const value_type loss_value = {.choices = odl_loss_names};
-
 static const option file_options[] = {
     {"output", "MODEL", &path_value, AT(output), "the model file to write"},
     {"init", "MODEL", &path_value, AT(init),
      "continue from this model's network, scaling and solver"},
-    {0},
-};
-
-static const option hidden_options[] = {
-    {"hidden-states", "N", &int_whole_value, AT(fit.hidden_states),
-     "states that the data does not show"},
-    {"warmup", "N", &count_value, AT(fit.warmup),
-     "rows that will set the start state of a prediction"},
-    {0},
-};
-
-static const option training_options[] = {
-    {"optimizer", "NAME", &optimizer_value, AT(fit.optimizer),
-     "the optimiser, where lm is Levenberg-Marquardt"},
-    {"loss", "NAME", &loss_value, AT(fit.loss), "what to minimise (default: mse)"},
-    {"iterations", "N", &count_value, AT(fit.iterations), "of the optimiser"},
-    {"lr", "RATE", &positive_value, AT(fit.learning_rate), "learning rate of adam and rmsprop"},
-    {"batch", "N", &count_value, AT(fit.batch), "windows in each of their iterations"},
-    {"window", "N", &count_value, AT(fit.window), "rows in a window"},
-    {"weight-decay", "W", &nonnegative_value, AT(fit.weight_decay), "penalty on large weights"},
-    {"restarts", "N", &count_value, AT(fit.restarts), "random initial networks to try"},
-    {"time-limit", "S", &positive_value, AT(fit.time_limit),
-     "stop after S seconds with the best model so far, which is not repeatable"},
-    {"recipe", "NAME", &recipe_value, AT(recipe),
-     "plain trains as papers do, on unscaled data at a constant rate"},
-    {"seed", "N", &seed_value, AT(fit.seed), "of everything random"},
     {0},
 };
 
@@ -124,7 +86,6 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     const fit_settings *given = settings;
     odl_fit_options options = given->fit;
     odl_table_options reading = given->table;
-    options.plain_recipe = given->recipe == RECIPE_PLAIN;
     options.threads = call->threads;
     TRY(claim_output(call, given->output, given->init, error));
 
@@ -166,8 +127,8 @@ const command fit_command = {
                                    {"Reading tables", table_options, AT(table)},
                                    {"Solver", solver_options, AT(fit.solver)},
                                    {"Network", network_options, AT(fit.network)},
-                                   {NULL, hidden_options, 0},
-                                   {"Training", training_options, 0},
+                                   {NULL, hidden_options, AT(fit)},
+                                   {"Training", training_options, AT(fit)},
                                    {0}},
     .settings_size = sizeof(fit_settings),
     .set_defaults = set_defaults,

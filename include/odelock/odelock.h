@@ -21,6 +21,7 @@
 #include <odelock/output.h>
 #include <odelock/predict.h>
 #include <odelock/solver.h>
+#include <odelock/study.h>
 #include <odelock/table.h>
 
 #endif

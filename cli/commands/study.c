@@ -1,0 +1,239 @@
+#include "crew.h"
+#include "describe.h"
+#include "describe_study.h"
+#include "print.h"
+#include "progress.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(odl_study, odl_study_free)
+
+typedef struct study_settings {
+    const char *output, *test;
+    odl_table_options table;
+    odl_table_options test_rows; /* its rows alone count */
+    double horizon;
+    odl_study_options study;
+} study_settings;
+
+#define AT(field) offsetof(study_settings, field)
+
+static bool read_methods(const char *text, void *target) {
+    odl_study_options *study = target;
+    char **names = split_list(text);
+    study->methods = (const char *const *)names;
+    study->method_count = names ? g_strv_length(names) : 0;
+    return names != NULL;
+}
+
+static bool read_numbers(const char *text, const double **list, size_t *count) {
+    char **items = split_list(text);
+    *count = items ? g_strv_length(items) : 0;
+    double *numbers = keep(g_new(double, *count));
+    *list = numbers;
+    for (size_t k = 0; k < *count; k++)
+        if (!positive_value.parse(items[k], &numbers[k]))
+            return false;
+    return items != NULL;
+}
+
+static bool read_steps(const char *text, void *target) {
+    odl_study_options *study = target;
+    return read_numbers(text, &study->steps, &study->step_count);
+}
+
+static bool read_tolerances(const char *text, void *target) {
+    odl_study_options *study = target;
+    return read_numbers(text, &study->tolerances, &study->tolerance_count);
+}
+
+static const char numbers_expected[] = "numbers above 0 with commas between them, as in 0.1,0.05";
+static const value_type steps_value = {read_steps, numbers_expected, .is_list = true};
+static const value_type tolerances_value = {read_tolerances, numbers_expected, .is_list = true};
+static const value_type methods_value = {read_methods, "names with commas between them",
+                                         .is_list = true};
+
+static const option study_options[] = {
+    {"output", "DIR", &path_value, AT(output), "the folder for the results, which is created"},
+    {"seeds", "N", &count_value, AT(study.seeds),
+     "models for each solver, from --seed up (default: 2)"},
+    {"test", "DATA", &path_value, AT(test), "what to predict (default: the training data)"},
+    {"test-rows", "A:B", &rows_value, AT(test_rows), "as --rows, but of the test data"},
+    {"horizon", "T", &positive_value, AT(horizon), "restart predictions from the data every T"},
+    {0},
+};
+
+static const option grid_options[] = {
+    {"methods", "A,B", &methods_value, AT(study),
+     "explicit_adams@11 gives an order too (default: euler,midpoint,rk4,dopri5)"},
+    {"steps", "H,H", &steps_value, AT(study),
+     "of fixed-step methods (default: the median sample interval)"},
+    {"tolerances", "R,R", &tolerances_value, AT(study),
+     "relative tolerances of adaptive methods (default: 1e-7)"},
+    {"atol", "A", &positive_value, AT(study.fit.solver.atol),
+     "absolute tolerance, in scaled units (default: a hundredth of the relative one)"},
+    {"adams-order", "K", &int_count_value, AT(study.fit.solver.adams_order),
+     "of Adams methods that have no @ (default: 4)"},
+    {"max-steps", "N", &count_value, AT(study.fit.solver.max_steps),
+     "the most adaptive steps in one run"},
+    {0},
+};
+
+static void set_defaults(void *settings) {
+    *(study_settings *)settings =
+        (study_settings){.table = odl_table_options_defaults(), .study = odl_study_defaults()};
+}
+
+static odl_status plan_paper(const invocation *call, const study_settings *given, odl_study **study,
+                             odl_error *error) {
+    static const char *const allowed[] = {"output", "seeds", "seed", "threads",
+                                          "json",   "quiet", NULL};
+    for (size_t k = 0; call->given[k]; k++)
+        if (!g_strv_contains(allowed, call->given[k]))
+            return WRONG_USAGE(error,
+                               "--%s would change the paper's experiment; to vary it, study the "
+                               "data of `odelock example spiral`",
+                               call->given[k]);
+    return odl_study_create_paper(given->study.fit.seed, given->study.seeds, study, error);
+}
+
+/* A study borrows their data. */
+typedef struct tables {
+    odl_table *training, *test;
+} tables;
+
+static void release_tables(tables *read) {
+    odl_table_free(read->training);
+    odl_table_free(read->test);
+}
+
+/* The test has the training data's columns, found by name. */
+static odl_status read_test(const invocation *call, const study_settings *given, tables *read,
+                            odl_error *error) {
+    const odl_columns columns = odl_data_describe(odl_table_data(read->training)).columns;
+    odl_table_options reading = given->table;
+    reading.model = &columns;
+    reading.first_row = given->test_rows.first_row;
+    reading.end_row = given->test_rows.end_row;
+    return given->test
+               ? odl_table_read(&given->test, 1, &reading, &read->test, error)
+               : odl_table_read(call->operands, call->operand_count, &reading, &read->test, error);
+}
+
+static odl_status plan_on_data(invocation *call, const study_settings *given, tables *read,
+                               odl_study **study, odl_error *error) {
+    TRY(odl_table_read(call->operands, call->operand_count, &given->table, &read->training, error));
+    const odl_data *data = odl_table_data(read->training);
+    odl_study_test test = {.name = "reconstruction", .data = data, .horizon = given->horizon};
+    if (given->test || was_given(call, "test-rows")) {
+        TRY(read_test(call, given, read, error));
+        test.name = given->test ? keep(g_path_get_basename(given->test)) : "test rows";
+        test.data = odl_table_data(read->test);
+    }
+    odl_study_options options = given->study;
+    options.title =
+        format_text("Solver study of %s", (char *)keep(g_path_get_basename(call->operands[0])));
+    options.tests = &test;
+    options.test_count = 1;
+    TRY(odl_study_create(data, &options, study, error));
+    describe_table(call, read->training, options.fit.hold);
+    return ODL_OK;
+}
+
+static bool is_paper(const invocation *call) {
+    return call->operand_count == 1 && g_str_equal(call->operands[0], "paper");
+}
+
+static odl_status plan(invocation *call, const study_settings *given, tables *read,
+                       odl_study **study, odl_error *error) {
+    if (!given->output || g_str_equal(given->output, "-"))
+        return WRONG_USAGE(error, "name a folder for the results with -o");
+    return is_paper(call) ? plan_paper(call, given, study, error)
+                          : plan_on_data(call, given, read, study, error);
+}
+
+/* A file that is not there yet cannot be an input. */
+static odl_status claim_file(invocation *call, const study_settings *given, const char *key,
+                             const char *name, odl_error *error) {
+    const char *path = keep(g_build_filename(given->output, name, NULL));
+    put(call->result, key, text_json(path));
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? claim_output(call, path, given->test, error)
+                                                 : ODL_OK;
+}
+
+static odl_status lead(invocation *call, const study_settings *given, odl_study *study, crew *led,
+                       odl_error *error) {
+    TRY(claim_file(call, given, "results", "results.csv", error));
+    TRY(claim_file(call, given, "report", "report.html", error));
+    odl_study_info info = odl_study_describe(study);
+    print_row(call, "study", "%s x %s%s", counted(info.solver_count, "solver"),
+              counted(info.seeds, "seed"),
+              led->size > 1 ? format_text(", on %d processes", led->size) : "");
+    odl_study_run_options options = odl_study_run_defaults();
+    options.crew = crew_for_study(led);
+    /* mpirun has already given each core a process. */
+    options.threads = call->threads == 0 && led->size > 1 ? 1 : call->threads;
+    options.monitor = start_progress(call);
+    const odl_status status = odl_study_run(study, given->output, &options, error);
+    end_progress();
+    info = odl_study_describe(study);
+    put(call->result, "cells", count_json(info.cells));
+    put(call->result, "finished", count_json(info.finished));
+    put(call->result, "reused", count_json(info.reused));
+    if (status == ODL_CANCELLED)
+        return FAIL(error, status, "stopped with %zu of %s saved; the same command resumes",
+                    info.finished, counted(info.cells, "cell"));
+    TRY(status);
+    if (info.reused > 0)
+        print_row(call, "resumed", "%zu of %s were already done", info.reused,
+                  counted(info.cells, "cell"));
+    const size_t models = describe_study(call, study);
+    print_row(call, "saved", "results.csv, report.html and %s in %s", counted(models, "model"),
+              given->output);
+    return models > 0 ? ODL_OK : FAIL(error, ODL_ERROR_FIT, "every fit of the study failed");
+}
+
+static odl_status run(invocation *call, void *settings, odl_error *error) {
+    __attribute__((cleanup(leave_crew))) crew joined = {0};
+    __attribute__((cleanup(release_tables))) tables read = {0};
+    g_autoptr(odl_study) study = NULL;
+    TRY(join_crew(&joined, error));
+    if (joined.rank == 0) {
+        TRY(plan(call, settings, &read, &study, error));
+        return lead(call, settings, study, &joined, error);
+    }
+    call->quiet = true;
+    call->json = false;
+    (void)plan(call, settings, &read, &study, error);
+    start_progress(call);
+    serve_crew(&joined, study, error);
+    return ODL_OK;
+}
+
+const command study_command = {
+    .name = "study",
+    .summary = "train with each solver, and predict with each",
+    .usage = (const char *const[]){"DATA... -o DIR", "paper -o DIR", NULL},
+    .description =
+        "Trains a model for each method, step or tolerance, and seed, predicts with every one of "
+        "those solvers, and prints the errors as mean ± std. DIR gets results.csv, report.html and "
+        "the models. Each model is saved as it finishes, so the same command resumes after Ctrl-C. "
+        "Under mpirun the processes share the work. `paper` repeats the experiment of Coelho, "
+        "Costa and Ferrás.",
+    .examples = (const char *const[]){"paper -o paper --seeds 5",
+                                      "train.csv --test test.csv --methods euler,rk4 --steps "
+                                      "0.5,0.25 -o study",
+                                      NULL},
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .groups = (const option_use[]){{"Study", study_options, 0},
+                                   {"Solvers", grid_options, 0},
+                                   {"Columns", column_options, AT(table.columns)},
+                                   {NULL, hold_options, AT(study.fit.hold)},
+                                   {"Reading tables", table_options, AT(table)},
+                                   {"Network", network_options, AT(study.fit.network)},
+                                   {NULL, hidden_options, AT(study.fit)},
+                                   {"Training", training_options, AT(study.fit)},
+                                   {0}},
+    .settings_size = sizeof(study_settings),
+    .set_defaults = set_defaults,
+    .run = run,
+};

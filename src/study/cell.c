@@ -1,0 +1,114 @@
+/* The work of one cell: a fit, and a run for each test and solver. */
+#include "base/error.h"
+#include "base/numbers.h"
+#include "model/model.h"
+#include "series/data.h"
+#include "study/record.h"
+
+/* A prediction that stays among the data's values cannot err by more than their range. One that
+ * errs by several times as much, on the whole, has run away. */
+static const double RUNAWAY_RANGES = 3;
+
+typedef struct cell_work {
+    const odl_study *study;
+    const odl_monitor *monitor;
+    bool cancelled;
+} cell_work;
+
+/* A fit that is stopped returns its best model so far, which a study must not take for a result. */
+static bool go_on(const odl_progress *progress, void *user) {
+    cell_work *work = user;
+    work->cancelled |= work->monitor && !odl_monitor_report(work->monitor, *progress);
+    return !work->cancelled;
+}
+
+/* Such a failure is one of the study's results. Any other is a fault in its set-up. */
+static bool is_result(odl_status status) {
+    return status == ODL_ERROR_FIT || odl_is_numerical_failure(status);
+}
+
+static odl_status fit_cell(cell_work *work, size_t cell, odl_model **model,
+                           odl_fit_summary *summary, odl_error *error) {
+    const odl_study *study = work->study;
+    odl_fit_options options = study->fit;
+    options.solver = study->info.solvers[odl_study_solver_of(study, cell)];
+    options.seed = odl_study_seed_of(study, cell);
+    options.threads = 1;
+    options.monitor = (odl_monitor){go_on, work};
+    odl_status status = odl_fit(study->data, &options, model, summary, error);
+    /* A fit hands over a model without skill only when it is told how long to train. */
+    if (status == ODL_ERROR_FIT && options.iterations == 0 && summary->candidates > 0 &&
+        !work->cancelled) {
+        options.iterations = odl_max(1, summary->iterations / summary->candidates);
+        status = odl_fit(study->data, &options, model, summary, error);
+    }
+    if (work->cancelled)
+        return ODL_FAIL(error, ODL_CANCELLED, "the study was stopped");
+    return status;
+}
+
+static bool is_unstable(const odl_study *study, const odl_state_score *scores) {
+    for (size_t i = 0; i < study->data->info.columns.state_count; i++)
+        if (study->ranges[i] > 0 && scores[i].rmse > RUNAWAY_RANGES * study->ranges[i])
+            return true;
+    return false;
+}
+
+static odl_status add_run(const odl_study *study, const odl_model *model, size_t test,
+                          size_t predictor, json_t *runs, odl_error *error) {
+    const size_t width = study->data->info.columns.state_count;
+    ODL_SCOPED_ARENA(arena);
+    odl_state_score *scores = ODL_NEW(&arena, odl_state_score, width);
+    if (!scores)
+        return ODL_OUT_OF_MEMORY(error);
+    odl_predict_options options = odl_predict_defaults();
+    options.solver = odl_study_predictor(study, test, predictor);
+    options.horizon = study->info.tests[test].horizon;
+    options.force = true;
+    options.threads = 1;
+    const odl_status status =
+        odl_score(model, study->info.tests[test].data, &options, scores, NULL, error);
+    if (!is_result(status))
+        ODL_TRY(status);
+    json_t *run = status == ODL_OK ? odl_record_of_run(scores, width, is_unstable(study, scores))
+                                   : odl_record_of_failure(error->message);
+    return json_array_append_new(runs, run) == 0 ? ODL_OK : ODL_OUT_OF_MEMORY(error);
+}
+
+static odl_status add_runs(cell_work *work, const odl_model *model, json_t *runs,
+                           odl_error *error) {
+    const size_t solvers = work->study->info.solver_count;
+    const size_t count = work->study->info.test_count * solvers;
+    for (size_t k = 0; k < count; k++) {
+        if (!go_on(&(odl_progress){"predicting", k, count, NAN}, work))
+            return ODL_FAIL(error, ODL_CANCELLED, "the study was stopped");
+        ODL_TRY(add_run(work->study, model, k / solvers, k % solvers, runs, error));
+    }
+    return ODL_OK;
+}
+
+odl_status odl_study_work(const odl_study *study, size_t cell, const odl_monitor *monitor,
+                          char **record, odl_error *error) {
+    odl_error unread; /* the messages of failures go into the record */
+    error = error ? error : &unread;
+    *record = NULL;
+    if (cell >= study->info.cells)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the study has no cell %zu", cell);
+    ODL_SCOPED_ARENA(arena);
+    ODL_SCOPED_MODEL(model);
+    odl_fit_summary *summary = ODL_NEW(&arena, odl_fit_summary, 1);
+    if (!summary)
+        return ODL_OUT_OF_MEMORY(error);
+    cell_work work = {.study = study, .monitor = monitor};
+    const odl_status status = fit_cell(&work, cell, &model, summary, error);
+    if (!is_result(status))
+        ODL_TRY(status);
+    json_auto_t *made = status == ODL_OK ? odl_record_of_fit(model, summary->has_skill)
+                                         : odl_record_of_failure(error->message);
+    if (json_object_set_new(made, "key", json_string(study->keys[cell])) != 0)
+        return ODL_OUT_OF_MEMORY(error);
+    if (status == ODL_OK)
+        ODL_TRY(add_runs(&work, model, json_object_get(made, "runs"), error));
+    *record = json_dumps(made, JSON_COMPACT);
+    return *record ? ODL_OK : ODL_OUT_OF_MEMORY(error);
+}

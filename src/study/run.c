@@ -1,0 +1,143 @@
+/* Sharing out a study's cells among threads and other processes. */
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/parallel.h"
+#include "model/output.h"
+#include "series/data.h"
+#include "solver/method.h"
+#include "study/record.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { WATCH_MICROSECONDS = 10000 };
+
+typedef struct waiting_cell {
+    size_t cell;
+    double cost;
+} waiting_cell;
+
+typedef struct queue {
+    odl_study *study;
+    const char *folder;
+    const odl_study_run_options *options;
+    pthread_t caller;
+    waiting_cell *cells;
+    size_t count;
+    atomic_size_t taken, finished, busy;
+    atomic_bool stopped;
+    odl_error reason; /* of the first stop */
+} queue;
+
+odl_study_run_options odl_study_run_defaults(void) {
+    return (odl_study_run_options){0};
+}
+
+static void stop(queue *q, const odl_error *reason) {
+    if (!atomic_exchange(&q->stopped, true))
+        q->reason = *reason;
+}
+
+/* The monitor of every cell. Only the calling thread may consult the caller's. */
+static bool go_on(G_GNUC_UNUSED const odl_progress *within_cell, void *user) {
+    queue *q = user;
+    const odl_study_info *info = &q->study->info;
+    const odl_progress progress = {"cells", info->reused + q->finished, info->cells, NAN};
+    if (pthread_equal(pthread_self(), q->caller) &&
+        !odl_monitor_report(&q->options->monitor, progress))
+        stop(q, &(odl_error){ODL_CANCELLED, "the study was stopped"});
+    return !q->stopped;
+}
+
+/* The first seats at the queue are the crew's, and the others are this process's. */
+static odl_status finish_cell(queue *q, size_t seat, size_t cell, odl_error *error) {
+    const odl_study_crew *crew = &q->options->crew;
+    const odl_monitor monitor = {go_on, q};
+    g_autofree char *record = NULL;
+    ODL_TRY(seat < crew->size ? crew->work(seat, cell, &monitor, &record, crew->user, error)
+                              : odl_study_work(q->study, cell, &monitor, &record, error));
+    ODL_TRY(odl_record_save(q->study, q->folder, cell, record, error));
+    q->finished++;
+    return ODL_OK;
+}
+
+static void take_cells(void *context, size_t seat, size_t worker) {
+    queue *q = context;
+    q->busy++;
+    for (size_t k = q->taken++; k < q->count && go_on(NULL, q); k = q->taken++) {
+        odl_error error = {0};
+        if (finish_cell(q, seat, q->cells[k].cell, &error) != ODL_OK)
+            stop(q, &error);
+    }
+    q->busy--;
+    /* The calling thread stays awake, so that the last cells can still be stopped. */
+    while (worker == 0 && q->busy > 0 && go_on(NULL, q))
+        g_usleep(WATCH_MICROSECONDS);
+}
+
+/* Roughly, the evaluations of the field for each sample. */
+static double cost_of(const odl_solver *solver, double interval) {
+    const odl_tableau *tableau = odl_method_find(solver->method)->tableau;
+    const double steps = solver->step > 0
+                             ? interval / solver->step
+                             : 0.1 * pow(solver->rtol, -1.0 / (tableau->error_order + 1));
+    return steps * (double)tableau->stages;
+}
+
+static int dearest_first(const void *left, const void *right) {
+    const waiting_cell *a = left, *b = right;
+    return a->cost != b->cost ? (a->cost < b->cost) - (a->cost > b->cost)
+                              : (a->cell > b->cell) - (a->cell < b->cell);
+}
+
+/* Long cells go first, so that no core is left alone with one at the end. */
+static odl_status fill_queue(queue *q, odl_arena *arena, odl_error *error) {
+    odl_study *study = q->study;
+    double interval = 0;
+    ODL_TRY(odl_data_median_interval(study->data, &interval, error));
+    q->cells = ODL_NEW(arena, waiting_cell, study->info.cells);
+    if (!q->cells)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t cell = 0; cell < study->info.cells; cell++) {
+        const odl_solver *solver = &study->info.solvers[odl_study_solver_of(study, cell)];
+        if (!odl_record_load(study, q->folder, cell))
+            q->cells[q->count++] = (waiting_cell){cell, cost_of(solver, interval)};
+    }
+    study->info.reused = study->info.cells - q->count;
+    qsort(q->cells, q->count, sizeof *q->cells, dearest_first);
+    return ODL_OK;
+}
+
+static odl_status make_folder(const char *folder, const char *name, odl_error *error) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (g_mkdir_with_parents(path, 0777) != 0)
+        return ODL_FAIL(error, ODL_ERROR_IO, "cannot create the folder %.300s: %s", path,
+                        g_strerror(errno));
+    return ODL_OK;
+}
+
+odl_status odl_study_run(odl_study *study, const char *folder, const odl_study_run_options *options,
+                         odl_error *error) {
+    g_autofree char *results = g_build_filename(folder, "results.csv", NULL);
+    g_autofree char *report = g_build_filename(folder, "report.html", NULL);
+    ODL_TRY(make_folder(folder, ODL_RECORD_FOLDER, error));
+    ODL_TRY(make_folder(folder, ODL_MODEL_FOLDER, error));
+    ODL_TRY(odl_output_check(results, NULL, 0, error));
+    ODL_TRY(odl_output_check(report, NULL, 0, error));
+
+    ODL_SCOPED_ARENA(arena);
+    queue q = {.study = study, .folder = folder, .options = options, .caller = pthread_self()};
+    ODL_TRY(fill_queue(&q, &arena, error));
+    const size_t seats = odl_min(options->crew.size + odl_worker_count(options->threads), q.count);
+    odl_parallel_for(seats, seats, take_cells, &q);
+    if (q.stopped)
+        return ODL_FAIL(error, q.reason.status, "%s", q.reason.message);
+
+    g_strfreev(study->findings);
+    study->findings = odl_study_find(study);
+    ODL_TRY(odl_study_write_results(study, results, error));
+    return odl_study_write_report(study, report, error);
+}

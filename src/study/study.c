@@ -1,0 +1,147 @@
+/* Checking and planning a study. */
+#include "study/study.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "fit/options.h"
+#include "series/data.h"
+#include "study/key.h"
+#include "table/text.h"
+
+#include <glib.h>
+
+odl_study_options odl_study_defaults(void) {
+    static const char *const methods[] = {"euler", "midpoint", "rk4", "dopri5"};
+    return (odl_study_options){.methods = methods,
+                               .method_count = ODL_COUNT(methods),
+                               .seeds = 2,
+                               .fit = odl_fit_defaults()};
+}
+
+static bool has_cell_to_score(const odl_data *data) {
+    const size_t width = data->info.columns.state_count;
+    for (size_t s = 0; s < data->info.series_count; s++)
+        for (size_t i = width; i < data->series[s].rows * width; i++)
+            if (!isnan(data->series[s].states[i]))
+                return true;
+    return false;
+}
+
+static odl_status check_test(const odl_study_test *test, const odl_data *training,
+                             odl_error *error) {
+    if (!test->name || !test->data)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a test needs a name and data");
+    if (!isfinite(test->step) || test->step < 0 || !(test->horizon >= 0))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a test's step and horizon must be positive");
+    const odl_columns *own = &test->data->info.columns, *trained = &training->info.columns;
+    if (own->state_count != trained->state_count || own->input_count != trained->input_count)
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "%.100s has other states or inputs than the training data", test->name);
+    if (!has_cell_to_score(test->data))
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "%.100s has nothing to score: no state is measured after a first row",
+                        test->name);
+    return ODL_OK;
+}
+
+static const char *copy_name(odl_arena *arena, const char *name) {
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    g_autofree char *clean = odl_text_clean(valid);
+    return odl_arena_copy_text(arena, clean);
+}
+
+static odl_status plan_tests(odl_study *study, const odl_study_options *options, odl_error *error) {
+    const odl_study_test reconstruction = {.name = "reconstruction", .data = study->data};
+    const size_t count = odl_max(options->test_count, 1);
+    odl_study_test *tests =
+        odl_arena_copy(&study->arena, options->test_count ? options->tests : &reconstruction, count,
+                       sizeof *tests);
+    if (!tests)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t t = 0; t < count; t++) {
+        ODL_TRY(check_test(&tests[t], study->data, error));
+        tests[t].name = copy_name(&study->arena, tests[t].name);
+    }
+    study->info.tests = tests;
+    study->info.test_count = count;
+    return ODL_OK;
+}
+
+static double range_of(const odl_study *study, size_t state) {
+    double low = INFINITY, high = -INFINITY;
+    for (size_t t = 0; t <= study->info.test_count; t++) {
+        const odl_data *data = t == 0 ? study->data : study->info.tests[t - 1].data;
+        for (size_t s = 0; s < data->info.series_count; s++) {
+            for (size_t r = 0; r < data->series[s].rows; r++) {
+                const double value =
+                    data->series[s].states[r * data->info.columns.state_count + state];
+                low = fmin(low, value);
+                high = fmax(high, value);
+            }
+        }
+    }
+    return high - low;
+}
+
+static odl_status plan_cells(odl_study *study, size_t seeds, odl_error *error) {
+    odl_study_info *info = &study->info;
+    if (seeds == 0)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a study needs at least one seed");
+    if (seeds > ODL_MAX_STUDY_RUNS / (info->solver_count * info->solver_count) / info->test_count)
+        return ODL_FAIL(error, ODL_ERROR_LIMIT,
+                        "a study may have at most %d runs, which are seeds x tests x solvers x "
+                        "solvers",
+                        ODL_MAX_STUDY_RUNS);
+    info->seeds = seeds;
+    info->cells = seeds * info->solver_count;
+    const size_t width = study->data->info.columns.state_count;
+    double *ranges = ODL_NEW(&study->arena, double, width);
+    study->records = ODL_NEW(&study->arena, json_t *, info->cells);
+    if (study->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < width; i++)
+        ranges[i] = range_of(study, i);
+    study->ranges = ranges;
+    return odl_study_make_keys(study, error);
+}
+
+static odl_status plan(odl_study *study, const odl_study_options *options, odl_error *error) {
+    study->info.title = copy_name(&study->arena, options->title ? options->title : "Solver study");
+    study->fit = options->fit;
+    ODL_TRY(odl_study_plan_solvers(study, options, error));
+    study->fit.solver = study->info.solvers[0];
+    ODL_TRY(odl_options_check(&study->fit, study->data, error));
+    ODL_TRY(plan_tests(study, options, error));
+    return plan_cells(study, options->seeds, error);
+}
+
+odl_status odl_study_create(const odl_data *data, const odl_study_options *options,
+                            odl_study **study, odl_error *error) {
+    *study = g_try_new0(odl_study, 1);
+    if (!*study)
+        return ODL_OUT_OF_MEMORY(error);
+    (*study)->data = data;
+    const odl_status status = plan(*study, options, error);
+    if (status != ODL_OK)
+        g_clear_pointer(study, odl_study_free);
+    return status;
+}
+
+void odl_study_free(odl_study *study) {
+    if (!study)
+        return;
+    for (size_t cell = 0; study->records && cell < study->info.cells; cell++)
+        json_decref(study->records[cell]);
+    for (size_t k = 0; k < ODL_PAPER_DATA_SETS; k++)
+        odl_data_free(study->generated[k]);
+    g_strfreev(study->findings);
+    odl_arena_release(&study->arena);
+    g_free(study);
+}
+
+odl_study_info odl_study_describe(const odl_study *study) {
+    odl_study_info info = study->info;
+    for (size_t cell = 0; cell < info.cells; cell++)
+        info.finished += study->records[cell] != NULL;
+    return info;
+}

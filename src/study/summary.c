@@ -1,0 +1,127 @@
+/* What a study's records come to: statistics over the seeds, and findings in words. */
+#include "base/numbers.h"
+#include "study/record.h"
+
+#include <glib.h>
+
+const char *odl_study_legend(void) {
+    return "* unstable for some seed: the run strayed by over three times the data's range. "
+           "! failed for some seed, which is left out.";
+}
+
+static void spell(odl_study_entry *entry) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%.3g", entry->mean);
+    if (!isnan(entry->std))
+        g_string_append_printf(text, " ± %.2g", entry->std);
+    g_string_append_printf(text, "%s%s", entry->unstable ? "*" : "", entry->failed ? "!" : "");
+    g_strlcpy(entry->text, isnan(entry->mean) ? "failed" : text->str, sizeof entry->text);
+}
+
+odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t trained_with,
+                                   size_t predicted_with) {
+    const size_t seeds = study->info.seeds;
+    odl_study_entry entry = {.mean = NAN, .median = NAN, .std = NAN};
+    g_autofree double *errors = g_new(double, seeds);
+    size_t count = 0;
+    for (size_t cell = trained_with * seeds; cell < (trained_with + 1) * seeds; cell++) {
+        const odl_study_outcome run = odl_study_outcome_at(study, cell, test, predicted_with);
+        entry.unstable += run.unstable;
+        if (!isnan(run.error))
+            errors[count++] = run.error;
+    }
+    entry.failed = seeds - count;
+    double mean = 0, deviations = 0;
+    for (size_t k = 0; k < count; k++)
+        mean += errors[k] / (double)count;
+    for (size_t k = 0; k < count; k++)
+        deviations = hypot(deviations, errors[k] - mean); /* their squares may overflow */
+    if (count > 0) {
+        entry.mean = mean;
+        odl_quantile(errors, count, 0.5);
+        entry.median = errors[(count - 1) / 2] / 2 + errors[count / 2] / 2;
+    }
+    if (count > 1)
+        entry.std = deviations / sqrt((double)(count - 1));
+    spell(&entry);
+    return entry;
+}
+
+static void list_label(GString *list, const odl_study *study, size_t solver) {
+    g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", study->info.labels[solver]);
+}
+
+/* By each fit's own audit, which a study of coarse solvers alone could not replace. */
+static char *find_dependence(const odl_study *study) {
+    g_autoptr(GString) solvers = g_string_new(NULL);
+    size_t audited = 0, dependent = 0, listed = SIZE_MAX;
+    for (size_t cell = 0; cell < study->info.cells; cell++) {
+        const odl_study_fit fit = odl_study_fit_at(study, cell);
+        audited += fit.verdict != ODL_UNAUDITED;
+        dependent += fit.verdict == ODL_DEPENDENT;
+        if (fit.verdict == ODL_DEPENDENT && fit.solver != listed)
+            list_label(solvers, study, listed = fit.solver);
+    }
+    if (audited == 0)
+        return g_strdup("No fit gave a usable model.");
+    if (dependent == 0)
+        return g_strdup("No model depends on the solver that it was trained with.");
+    return g_strdup_printf("%zu of %zu models depend%s on the solver used in training: %s.",
+                           dependent, audited, dependent == 1 ? "s" : "", solvers->str);
+}
+
+static bool is_clean(const odl_study_entry *entry) {
+    return entry->unstable == 0 && entry->failed == 0;
+}
+
+/* Instability is the fault of the method that predicts, so such entries do not count. */
+static char *find_worst_swap(const odl_study *study) {
+    const odl_study_info *info = &study->info;
+    char *finding = NULL;
+    double worst = 1;
+    for (size_t trained = 0; trained < info->solver_count; trained++) {
+        const odl_study_entry own = odl_study_entry_at(study, 0, trained, trained);
+        for (size_t other = 0; is_clean(&own) && other < info->solver_count; other++) {
+            const odl_study_entry swapped = odl_study_entry_at(study, 0, trained, other);
+            if (!is_clean(&swapped) || !(swapped.mean > worst * own.mean))
+                continue;
+            worst = swapped.mean / own.mean;
+            g_free(finding);
+            finding = g_strdup_printf(
+                "On %s, the worst stable change of solver takes the error from %.3g to %.3g: "
+                "training with %s and predicting with %s.",
+                info->tests[0].name, own.mean, swapped.mean, info->labels[trained],
+                info->labels[other]);
+        }
+    }
+    return finding;
+}
+
+static char *find_instability(const odl_study *study) {
+    const odl_study_info *info = &study->info;
+    g_autoptr(GString) solvers = g_string_new(NULL);
+    for (size_t predictor = 0; predictor < info->solver_count; predictor++) {
+        size_t unstable = 0;
+        for (size_t k = 0; k < info->test_count * info->cells; k++)
+            unstable +=
+                odl_study_outcome_at(study, k % info->cells, k / info->cells, predictor).unstable;
+        if (unstable == 0)
+            continue;
+        list_label(solvers, study, predictor);
+        g_string_append_printf(solvers, " (%zu of %zu)", unstable, info->test_count * info->cells);
+    }
+    return solvers->len > 0 ? g_strdup_printf("Runs were unstable with %s.", solvers->str) : NULL;
+}
+
+char **odl_study_find(const odl_study *study) {
+    char *const found[] = {find_dependence(study), find_worst_swap(study), find_instability(study)};
+    char **findings = g_new0(char *, ODL_COUNT(found) + 1);
+    for (size_t k = 0, count = 0; k < ODL_COUNT(found); k++)
+        if (found[k])
+            findings[count++] = found[k];
+    return findings;
+}
+
+const char *const *odl_study_findings(const odl_study *study) {
+    return (const char *const *)study->findings;
+}
