@@ -5,6 +5,7 @@ project(odelock VERSION 0.1.0 LANGUAGES C
 option(ODELOCK_BUILD_TESTS "Build the tests" OFF)
 option(ODELOCK_WERROR "Treat warnings as errors" OFF)
 option(ODELOCK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(ODELOCK_PYTHON "" CACHE FILEPATH "A Python with tests/requirements.txt, for the package and tests")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -11,19 +11,22 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
+PYTHON_ENV ?= $(abspath $(BUILD))/python-env
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 export CMAKE_GENERATOR ?= Ninja
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev \
                  libopenblas-dev liblapacke-dev libmagic-dev libcsv-dev libzip-dev
-TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev python3-pytest python3-numpy
-LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy libomp-dev python3-venv
+TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev python3-venv
+LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy libomp-dev
 
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 DEMO = $(BUILD)/demo
+WITH_TESTS = -DODELOCK_BUILD_TESTS=ON -DODELOCK_PYTHON=$(PYTHON_ENV)/bin/python
+PIP = $(PYTHON_ENV)/bin/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: all demo test sanitize lint install clean
+.PHONY: all demo python-env test sanitize lint install clean
 .NOTPARALLEL:
 
 all:
@@ -38,18 +41,23 @@ demo: all
 	$(BUILD)/odelock predict $(DEMO)/pendulum.safetensors $(DEMO)/pendulum.csv -o $(DEMO)/predicted.csv
 	@head -n 5 $(DEMO)/predicted.csv
 
-test:
+python-env:
 	@tools/need-packages $(TEST_PACKAGES)
-	$(CONFIGURE) -DODELOCK_BUILD_TESTS=ON
+	[ -x $(PYTHON_ENV)/bin/pip ] || python3 -m venv $(PYTHON_ENV)
+	$(PIP) install --no-compile -r tests/requirements.txt
+
+test: python-env
+	$(CONFIGURE) $(WITH_TESTS)
 	$(COMPILE)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 sanitize:
-	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DODELOCK_SANITIZE=ON"
+	$(MAKE) test BUILD=$(BUILD)/sanitize PYTHON_ENV=$(PYTHON_ENV) \
+	        CMAKE_FLAGS="$(CMAKE_FLAGS) -DODELOCK_SANITIZE=ON"
 
-lint:
+lint: python-env
 	@tools/need-packages $(LINT_PACKAGES)
-	$(CONFIGURE) -DODELOCK_BUILD_TESTS=ON
+	$(CONFIGURE) $(WITH_TESTS)
 	$(COMPILE)
 	tools/lint $(BUILD)
 

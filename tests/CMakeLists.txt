@@ -18,7 +18,11 @@ endforeach()
 
 # Each tests/<folder>/test_<topic>.py runs under pytest, and is named likewise. It finds the command
 # in $ODELOCK and the build directory in $ODELOCK_BUILD.
-find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+if(ODELOCK_PYTHON)
+  set(PYTEST ${ODELOCK_PYTHON} -m pytest)
+else()
+  find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+endif()
 file(GLOB test_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 if(ODELOCK_SANITIZE)
   # A sanitized library does not link into the ordinary programs that this test builds.
