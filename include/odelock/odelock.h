@@ -15,6 +15,7 @@
 #include <odelock/base.h>
 #include <odelock/data.h>
 #include <odelock/examples.h>
+#include <odelock/export.h>
 #include <odelock/fit.h>
 #include <odelock/model.h>
 #include <odelock/model_file.h>
