@@ -13,6 +13,7 @@
 
 #include <odelock/audit.h>
 #include <odelock/base.h>
+#include <odelock/batch.h>
 #include <odelock/data.h>
 #include <odelock/examples.h>
 #include <odelock/export.h>
