@@ -1,11 +1,12 @@
 #include "describe.h"
 #include "print.h"
 #include "progress.h"
+#include "report.h"
 
 #include <math.h>
 
 typedef struct fit_settings {
-    const char *output, *init;
+    const char *output, *init, *report;
     odl_table_options table;
     odl_fit_options fit;
 } fit_settings;
@@ -51,8 +52,8 @@ static void describe_errors(invocation *call, const odl_columns *columns,
     put(call->result, "held_out_rmse", by_state_json(columns, summary->held_out_rmse));
 }
 
-static void report(invocation *call, const odl_model *model, const odl_fit_summary *summary,
-                   const char *output) {
+static void describe_fit(invocation *call, const odl_model *model, const odl_fit_summary *summary,
+                         const char *output) {
     const odl_model_info info = odl_model_describe(model);
     describe_model(call, &info);
     describe_training(call, summary);
@@ -67,8 +68,16 @@ static void report(invocation *call, const odl_model *model, const odl_fit_summa
         print_message("warning: the model predicts no better than the data's mean does");
 }
 
+static odl_status draw(invocation *call, const fit_settings *given, const odl_model *model,
+                       const odl_data *data, const odl_fit_summary *summary, odl_error *error) {
+    const odl_report_options options = report_options_for(call);
+    g_autoptr(odl_report) report = NULL;
+    TRY(odl_report_fit(model, data, summary, &options, &report, error));
+    return write_report(call, report, given->report, given->output, error);
+}
+
 static odl_status train(invocation *call, const odl_data *data, odl_fit_options *options,
-                        const char *output, odl_error *error) {
+                        const fit_settings *given, odl_error *error) {
     g_autoptr(odl_model) model = NULL;
     g_autofree odl_fit_summary *summary = g_new0(odl_fit_summary, 1);
     options->monitor = start_progress(call);
@@ -77,9 +86,9 @@ static odl_status train(invocation *call, const odl_data *data, odl_fit_options 
     if (status == ODL_CANCELLED)
         return FAIL(error, status, "stopped before there was a model to save");
     TRY(status);
-    TRY(odl_model_save(model, output, error));
-    report(call, model, summary, output);
-    return ODL_OK;
+    TRY(odl_model_save(model, given->output, error));
+    describe_fit(call, model, summary, given->output);
+    return given->report ? draw(call, given, model, data, summary, error) : ODL_OK;
 }
 
 static odl_status run(invocation *call, void *settings, odl_error *error) {
@@ -88,6 +97,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     odl_table_options reading = given->table;
     options.threads = call->threads;
     TRY(claim_output(call, given->output, given->init, error));
+    TRY(claim_report(call, given->report, given->output, given->init, error));
 
     g_autoptr(odl_model) init = NULL;
     odl_model_info earlier;
@@ -104,7 +114,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_table) table = NULL;
     TRY(odl_table_read(call->operands, call->operand_count, &reading, &table, error));
     describe_table(call, table, options.hold);
-    return train(call, odl_table_data(table), &options, given->output, error);
+    return train(call, odl_table_data(table), &options, given, error);
 }
 
 const command fit_command = {
@@ -122,6 +132,7 @@ const command fit_command = {
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .groups = (const option_use[]){{"Files", file_options, 0},
+                                   {NULL, report_options, AT(report)},
                                    {"Columns", column_options, AT(table.columns)},
                                    {NULL, hold_options, AT(fit.hold)},
                                    {"Reading tables", table_options, AT(table)},

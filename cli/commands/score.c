@@ -1,7 +1,13 @@
 #include "print.h"
+#include "report.h"
 #include "run.h"
 
 enum { TABLE_WIDTH = 4 };
+
+typedef struct score_settings {
+    run_settings run;
+    const char *report;
+} score_settings;
 
 static void describe_scores(invocation *call, const odl_columns *columns,
                             const odl_state_score *scores) {
@@ -25,6 +31,8 @@ static void describe_scores(invocation *call, const odl_columns *columns,
 
 static odl_status run(invocation *call, void *settings, odl_error *error) {
     run_settings *given = settings;
+    const char *report_path = ((score_settings *)settings)->report;
+    TRY(claim_report(call, report_path, NULL, NULL, error));
     g_autoptr(odl_model) model = NULL;
     g_autoptr(odl_table) table = NULL;
     TRY(load_model(call, given, &model, error));
@@ -37,7 +45,12 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     const odl_status status = odl_score(model, data, &given->predict, scores, &notes, error);
     TRY(report_run(call, status, &notes, &columns, data));
     describe_scores(call, &columns, scores);
-    return ODL_OK;
+    if (!report_path)
+        return ODL_OK;
+    const odl_report_options options = report_options_for(call);
+    g_autoptr(odl_report) report = NULL;
+    TRY(odl_report_score(model, data, &given->predict, &options, &report, error));
+    return write_report(call, report, report_path, NULL, error);
 }
 
 const command score_command = {
@@ -51,8 +64,10 @@ const command score_command = {
                                       "spiral.safetensors spiral.csv --horizon 1 --json", NULL},
     .min_operands = 2,
     .max_operands = SIZE_MAX,
+    .groups =
+        (const option_use[]){{"Files", report_options, offsetof(score_settings, report)}, {0}},
     .shared_groups = run_groups,
-    .settings_size = sizeof(run_settings),
+    .settings_size = sizeof(score_settings),
     .set_defaults = set_run_defaults,
     .run = run,
 };

@@ -22,6 +22,7 @@
 #include <odelock/model_file.h>
 #include <odelock/output.h>
 #include <odelock/predict.h>
+#include <odelock/report.h>
 #include <odelock/solver.h>
 #include <odelock/study.h>
 #include <odelock/table.h>

@@ -7,11 +7,11 @@
 
 /* Draws layers [count] into a frame whose top left corner is `corner`, and cuts them off there. */
 void odl_marks_draw(odl_buffer *out, const odl_frame *frame, odl_pixel corner,
-                    const odl_layer *layers, size_t count);
+                    const odl_plot_layer *layers, size_t count);
 
 enum { ODL_SAMPLE_WIDTH = 22 };
 
 /* A layer's sample for the legend, from `left` on and centred on its height. */
-void odl_marks_sample(odl_buffer *out, const odl_layer *layer, odl_pixel left);
+void odl_marks_sample(odl_buffer *out, const odl_plot_layer *layer, odl_pixel left);
 
 #endif

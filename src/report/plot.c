@@ -15,7 +15,18 @@ typedef struct layout {
     odl_ticks x, y;
 } layout;
 
-static odl_scale find_scale(const odl_plot *plot, const odl_axis *axis) {
+static odl_scale span_of_layers(const odl_plot *plot, const odl_axis *axis, bool cropped) {
+    odl_scale span = odl_scale_empty(axis->log);
+    for (size_t k = 0; k < plot->layer_count; k++) {
+        const odl_plot_layer *layer = &plot->layers[k];
+        const double *values = axis == &plot->x ? layer->x : layer->y;
+        for (size_t i = 0; values && layer->cropped == cropped && i < layer->count; i++)
+            odl_scale_include(&span, values[i]);
+    }
+    return span;
+}
+
+odl_scale odl_plot_scale(const odl_plot *plot, const odl_axis *axis) {
     odl_scale scale = odl_scale_empty(axis->log);
     if (axis->category_count > 0)
         return (odl_scale){false, (double)axis->category_count - 0.3, -0.7};
@@ -25,12 +36,12 @@ static odl_scale find_scale(const odl_plot *plot, const odl_axis *axis) {
         odl_scale_settle(&scale, 0);
         return scale;
     }
-    for (size_t k = 0; k < plot->layer_count; k++) {
-        const odl_layer *layer = &plot->layers[k];
-        const double *values = axis == &plot->x ? layer->x : layer->y;
-        for (size_t i = 0; values && !layer->cropped && i < layer->count; i++)
-            odl_scale_include(&scale, values[i]);
-    }
+    const odl_scale firm = span_of_layers(plot, axis, false),
+                    loose = span_of_layers(plot, axis, true);
+    const double reach = firm.high > firm.low ? firm.high - firm.low : INFINITY;
+    /* Without a firm layer the limits are NaN, which fmax and fmin pass over. */
+    scale.low = fmin(firm.low, fmax(loose.low, firm.low - reach));
+    scale.high = fmax(firm.high, fmin(loose.high, firm.high + reach));
     odl_scale_settle(&scale, axis == &plot->x ? 0.03 : 0.06);
     return scale;
 }
@@ -60,6 +71,13 @@ static double find_y_ticks(const odl_axis *axis, const odl_frame *frame, odl_tic
     return widest;
 }
 
+static bool is_empty(const odl_plot_layer *layer) {
+    for (size_t i = 0; i < layer->count; i++)
+        if (!(layer->x && isnan(layer->x[i])) && !(layer->y && isnan(layer->y[i])))
+            return false;
+    return true;
+}
+
 /* Sets the title and the legend above the frame, in as many lines as they need, and returns their
  * height. Without `out` it only measures. */
 static double set_heading(odl_buffer *out, const odl_plot *plot, double width) {
@@ -72,8 +90,8 @@ static double set_heading(odl_buffer *out, const odl_plot *plot, double width) {
         used = 1.08 * odl_text_width(title.text) + 18;
     }
     for (size_t k = 0; k < plot->layer_count; k++) {
-        const odl_layer *layer = &plot->layers[k];
-        if (!layer->label)
+        const odl_plot_layer *layer = &plot->layers[k];
+        if (!layer->label || is_empty(layer))
             continue;
         const double indent = ODL_SAMPLE_WIDTH + 5;
         const odl_label label = odl_fitted_label(layer->label, room - indent);
@@ -97,8 +115,8 @@ static void lay_out(const odl_plot *plot, layout *page) {
     page->corner.y = set_heading(NULL, plot, page->width);
     frame->height = fmax(60, (plot->height > 0 ? plot->height : 340) - page->corner.y - BOTTOM);
     page->height = page->corner.y + frame->height + BOTTOM;
-    frame->x = find_scale(plot, &plot->x);
-    frame->y = find_scale(plot, &plot->y);
+    frame->x = odl_plot_scale(plot, &plot->x);
+    frame->y = odl_plot_scale(plot, &plot->y);
     const double labels = find_y_ticks(&plot->y, frame, &page->y);
     page->corner.x = fmax(LEAST_LEFT, ceil(labels) + (plot->y.name ? 30 : 14));
     frame->width = fmax(60, page->width - page->corner.x - RIGHT);
@@ -106,7 +124,7 @@ static void lay_out(const odl_plot *plot, layout *page) {
         equalise(frame);
         find_y_ticks(&plot->y, frame, &page->y);
     }
-    odl_scale_ticks(&frame->x, frame->width / 75, &page->x);
+    odl_scale_ticks(&frame->x, frame->width / 70 + 0.5, &page->x);
 }
 
 /* Lines from each tick with or without a label, `length` pixels into the frame. */

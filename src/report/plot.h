@@ -2,6 +2,7 @@
 #ifndef ODL_REPORT_PLOT_H
 #define ODL_REPORT_PLOT_H
 
+#include "report/scale.h"
 #include "report/svg.h"
 
 typedef enum odl_mark {
@@ -17,15 +18,15 @@ typedef enum odl_mark {
 } odl_mark;
 
 /* However many points it has, a layer takes some tens of kilobytes at most. */
-typedef struct odl_layer {
+typedef struct odl_plot_layer {
     odl_mark mark;
     odl_colour colour;
-    const char *label; /* in the legend; may be NULL */
+    const char *label; /* in the legend, if the layer has a point; may be NULL */
     size_t count;
     const double *x, *y; /* [count] */
     const double *u, *v; /* [count], of arrows */
-    bool cropped;        /* does not stretch the axes */
-} odl_layer;
+    bool cropped;        /* stretches an axis by no more than the other layers' range on it */
+} odl_plot_layer;
 
 typedef struct odl_axis {
     const char *name;
@@ -44,10 +45,13 @@ typedef struct odl_plot {
     const char *title;    /* may be NULL */
     double width, height; /* in pixels; 0 for ODL_HALF_WIDTH and 340 */
     odl_axis x, y;
-    bool same_scale;         /* a unit is as long on one axis as on the other */
-    const odl_layer *layers; /* [layer_count], from back to front */
+    bool same_scale;              /* a unit is as long on one axis as on the other */
+    const odl_plot_layer *layers; /* [layer_count], from back to front */
     size_t layer_count;
 } odl_plot;
+
+/* The range of plot->x or plot->y, unless `same_scale` widens it. */
+odl_scale odl_plot_scale(const odl_plot *plot, const odl_axis *axis);
 
 void odl_plot_draw(const odl_plot *plot, odl_buffer *out);
 

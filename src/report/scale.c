@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* Linear scales stay within these sizes, so that their ranges and tick steps are normal numbers. */
+/* Sizes past these count as infinite and zero, so that ranges and tick steps are normal numbers. */
 static const double largest = 1e300, smallest = 1e-290;
 
 odl_scale odl_scale_empty(bool log) {
@@ -12,12 +12,16 @@ odl_scale odl_scale_empty(bool log) {
 }
 
 static double coordinate(const odl_scale *scale, double value) {
-    return !scale->log ? value : value <= 0 ? -INFINITY : log10(value);
+    if (scale->log && value < smallest)
+        return -INFINITY;
+    if (fabs(value) > largest)
+        return copysign(INFINITY, value);
+    return scale->log ? log10(value) : value;
 }
 
 void odl_scale_include(odl_scale *scale, double value) {
     const double at = coordinate(scale, value);
-    if (fabs(at) <= largest) {
+    if (isfinite(at)) {
         scale->low = odl_smaller(at, scale->low);
         scale->high = odl_larger(at, scale->high);
     }
@@ -108,7 +112,7 @@ void odl_scale_ticks(const odl_scale *scale, double wanted, odl_ticks *ticks) {
     wanted = odl_clamp(wanted, 3.5, 12);
     if (!scale->log)
         even_ticks(scale, scale->low, scale->high, wanted, ticks);
-    else if (scale->high - scale->low < 0.8 && fabs(scale->high) < 280)
+    else if (scale->high - scale->low < 0.8)
         even_ticks(scale, pow(10, scale->low), pow(10, scale->high), wanted, ticks);
     else
         decade_ticks(scale, wanted, ticks);

@@ -1,0 +1,201 @@
+#include "report/curves.h"
+
+#include "base/error.h"
+
+/* A leg gets outputs between its rows until it has about this many, or all legs have that many. */
+enum { SMOOTH_LEG = 400, SMOOTH_RUN = 20000, MOST_DENSITY = 32 };
+
+static size_t rank_of(const double *interest, size_t count, size_t i) {
+    size_t rank = 0;
+    for (size_t j = 0; j < count; j++)
+        rank += interest[j] > interest[i] || (interest[j] == interest[i] && j < i);
+    return rank;
+}
+
+odl_shown odl_shown_choose(const odl_columns *columns, size_t hidden_states,
+                           const double *interest) {
+    odl_shown shown = {.time = columns->time ? columns->time : "t", .of = columns->state_count};
+    for (size_t i = 0; i < shown.of && shown.count < ODL_SHOWN_STATES; i++) {
+        if (interest && rank_of(interest, shown.of, i) >= ODL_SHOWN_STATES)
+            continue;
+        shown.states[shown.count] = i;
+        shown.names[shown.count++] = columns->states[i];
+    }
+    shown.measured = shown.count;
+    if (shown.count == 1 && hidden_states > 0) {
+        shown.states[shown.count] = 1;
+        shown.names[shown.count++] = hidden_states > 1 ? "first hidden state" : "hidden state";
+    }
+    return shown;
+}
+
+/* All NaN. */
+static odl_curves blank_curves(size_t rows, size_t columns, odl_arena *arena) {
+    double *cells = ODL_NEW(arena, double, (rows * (columns + 1)));
+    if (!cells)
+        return (odl_curves){0};
+    odl_fill(cells, NAN, rows * (columns + 1));
+    odl_curves curves = {.rows = rows, .times = cells};
+    for (size_t c = 0; c < columns; c++)
+        curves.values[c] = cells + (c + 1) * rows;
+    return curves;
+}
+
+static void set_row(const odl_curves *curves, size_t row, double time, const double *states,
+                    const odl_shown *shown) {
+    curves->times[row] = time;
+    for (size_t c = 0; c < shown->measured; c++)
+        curves->values[c][row] = states[shown->states[c]];
+}
+
+odl_curves odl_curves_of_data(const odl_data *data, odl_series_range range, const odl_shown *shown,
+                              odl_arena *arena) {
+    size_t rows = 0;
+    for (size_t s = range.first; s < range.end; s++)
+        rows += data->series[s].rows + 1;
+    const odl_curves curves = blank_curves(rows, shown->count, arena);
+    for (size_t s = range.first, at = 0; curves.rows > 0 && s < range.end; s++, at++) {
+        const odl_series *series = &data->series[s];
+        for (size_t r = 0; r < series->rows; r++)
+            set_row(&curves, at++, series->origin + series->times[r],
+                    series->states + r * shown->of, shown);
+    }
+    return curves;
+}
+
+odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, odl_hold hold,
+                                odl_arena *arena) {
+    const odl_series *from = &data->series[series];
+    const size_t inputs = data->info.columns.input_count, drawn = odl_min(inputs, ODL_SHOWN_INPUTS);
+    const size_t time_input = odl_columns_time_input(&data->info.columns);
+    /* Each row gives the value just before its time, and the one from then on. */
+    const odl_curves curves = blank_curves(drawn > 0 ? 2 * from->rows : 0, drawn, arena);
+    for (size_t at = 0; at < curves.rows; at++)
+        curves.times[at] = from->origin + from->times[at / 2];
+    for (size_t c = 0; curves.rows > 0 && c < drawn; c++) {
+        double *values = curves.values[c];
+        for (size_t r = 0; r < from->rows; r++)
+            values[2 * r + 1] =
+                c == time_input ? curves.times[2 * r] : from->inputs[r * inputs + c];
+        odl_fill_gaps(from->times, from->rows, hold, values + 1, 2);
+        for (size_t r = 0; r < from->rows; r++)
+            values[2 * r] =
+                values[hold == ODL_HOLD_ZERO && c != time_input && r > 0 ? 2 * r - 1 : 2 * r + 1];
+    }
+    return curves;
+}
+
+odl_curves odl_curves_of_audit(const odl_audit_run *run, const double *values,
+                               const odl_shown *shown, odl_arena *arena) {
+    const odl_curves curves = blank_curves(values ? run->rows : 0, shown->count, arena);
+    for (size_t r = 0; r < curves.rows; r++)
+        set_row(&curves, r, run->times[r], values + r * run->states, shown);
+    return curves;
+}
+
+static odl_status add_outputs(odl_dense_run *dense, odl_arena *arena, odl_error *error) {
+    const odl_run sparse = dense->run;
+    const size_t wanted = odl_min(SMOOTH_LEG * sparse.count, SMOOTH_RUN) / sparse.rows;
+    const size_t density = dense->density = odl_max(1, odl_min(wanted, MOST_DENSITY));
+    if (density == 1)
+        return ODL_OK;
+    for (size_t k = 0; k < sparse.count; k++) {
+        odl_trajectory *leg = &sparse.trajectories[k];
+        const size_t count = (leg->count - 1) * density + 1;
+        double *times = ODL_NEW(arena, double, count);
+        if (!times)
+            return ODL_OUT_OF_MEMORY(error);
+        for (size_t o = 0; o < count; o++) {
+            const double *row = &leg->times[o / density];
+            const double share = (double)(o % density) / (double)density;
+            times[o] = share > 0 ? row[0] + share * (row[1] - row[0]) : row[0];
+        }
+        leg->times = times;
+        leg->count = count;
+    }
+    return odl_run_copy(&sparse, arena, &dense->run, error);
+}
+
+odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
+                               const odl_dense_plan *plan, odl_arena *arena, odl_dense_run *dense,
+                               odl_error *error) {
+    ODL_TRY(odl_scaled_create(model, data, arena, &dense->scaled, error));
+    odl_stretch only = plan->only ? *plan->only : (odl_stretch){0};
+    const odl_stretches stretches =
+        plan->only ? (odl_stretches){1, &only} : odl_scaled_whole(&dense->scaled, arena);
+    ODL_TRY(odl_run_create(model, &dense->scaled, stretches, plan->legs, plan->threads, arena,
+                           &dense->run, error));
+    ODL_TRY(add_outputs(dense, arena, error));
+    const odl_status status = odl_run_solve(&dense->run, &plan->solver, plan->precision, error);
+    if (!odl_is_numerical_failure(status))
+        return status;
+    const size_t n = model->layout.states;
+    for (size_t k = 0; k < dense->run.count; k++) {
+        const odl_trajectory *leg = &dense->run.trajectories[k];
+        odl_fill(leg->outputs + leg->reached * n, NAN, (leg->count - leg->reached) * n);
+    }
+    return ODL_OK;
+}
+
+double odl_dense_run_error(const odl_dense_run *dense, size_t k, size_t row, size_t state) {
+    const odl_stretch rows = dense->run.legs[k].rows;
+    const size_t output = (row - rows.first) * dense->density, n = dense->run.model->layout.states;
+    const double predicted = dense->run.trajectories[k].outputs[output * n + state];
+    return (isnan(predicted) ? INFINITY : predicted) -
+           odl_scaled_row(&dense->scaled, rows.series, row)[state];
+}
+
+/* A restart's warm-up repeats rows that the leg before it has drawn. */
+static size_t first_drawn(const odl_dense_run *dense, size_t k) {
+    const odl_leg *legs = dense->run.legs;
+    const bool restarts = k > 0 && legs[k - 1].rows.series == legs[k].rows.series;
+    return restarts ? (legs[k].scored - 1 - legs[k].rows.first) * dense->density : 0;
+}
+
+static bool is_within(const odl_leg *leg, odl_series_range range) {
+    return leg->rows.series >= range.first && leg->rows.series < range.end;
+}
+
+odl_curves odl_curves_of_run(const odl_dense_run *dense, odl_series_range range,
+                             const odl_shown *shown, odl_arena *arena) {
+    const odl_run *run = &dense->run;
+    const odl_model *model = run->model;
+    size_t rows = 0;
+    for (size_t k = 0; k < run->count; k++)
+        if (is_within(&run->legs[k], range))
+            rows += run->trajectories[k].count - first_drawn(dense, k) + 1;
+    const odl_curves curves = blank_curves(rows, shown->count, arena);
+    for (size_t k = 0, at = 0; curves.rows > 0 && k < run->count; k++) {
+        const odl_trajectory *leg = &run->trajectories[k];
+        if (!is_within(&run->legs[k], range))
+            continue;
+        for (size_t o = first_drawn(dense, k); o < leg->count; o++, at++) {
+            curves.times[at] = leg->origin + leg->times[o];
+            for (size_t c = 0; c < shown->count; c++)
+                curves.values[c][at] =
+                    odl_state_unscaled(model, shown->states[c],
+                                       leg->outputs[o * model->layout.states + shown->states[c]]);
+        }
+        at++;
+    }
+    return curves;
+}
+
+odl_curves odl_curves_of_errors(const odl_dense_run *dense, const odl_shown *shown,
+                                odl_arena *arena) {
+    const odl_run *run = &dense->run;
+    size_t rows = 0;
+    for (size_t k = 0; k < run->count; k++)
+        rows += run->legs[k].rows.end - run->legs[k].scored;
+    const odl_curves curves = blank_curves(rows, shown->measured, arena);
+    for (size_t k = 0, at = 0; curves.rows > 0 && k < run->count; k++) {
+        const odl_leg leg = run->legs[k];
+        for (size_t row = leg.scored; row < leg.rows.end; row++, at++) {
+            curves.times[at] = dense->scaled.series[leg.rows.series].source->times[row];
+            for (size_t c = 0; c < shown->measured; c++)
+                curves.values[c][at] = run->model->records[shown->states[c]].scale *
+                                       odl_dense_run_error(dense, k, row, shown->states[c]);
+        }
+    }
+    return curves;
+}

@@ -1,0 +1,281 @@
+/* The reports of a fit and of a score: a model's free runs against data. */
+#include "base/error.h"
+#include "report/portrait.h"
+#include "report/report.h"
+
+#include <glib.h>
+#include <stdlib.h>
+
+enum { MOST_TABLE_ROWS = 100, SHOWN_SERIES = 3, PORTRAIT_SERIES = 32 };
+
+typedef struct series_error {
+    size_t series;
+    double squares, cells; /* in scaled units */
+} series_error;
+
+typedef struct prediction {
+    odl_arena arena;
+    const odl_model *model;
+    const odl_data *data;
+    double horizon;
+    odl_dense_run dense;
+    odl_shown shown;
+    series_error *ranked; /* [ranked_count], best first */
+    size_t ranked_count;
+} prediction;
+
+static void release(prediction *p) {
+    odl_arena_release(&p->arena);
+}
+
+static int compare_errors(const void *left, const void *right) {
+    const series_error *a = left, *b = right;
+    const double mean_a = a->squares / a->cells, mean_b = b->squares / b->cells;
+    if (mean_a != mean_b)
+        return mean_a < mean_b ? -1 : 1;
+    return a->series < b->series ? -1 : 1;
+}
+
+/* Ranks the series that have anything to score, and chooses the states with the largest errors. */
+static odl_status rank(prediction *p, odl_error *error) {
+    const odl_run *run = &p->dense.run;
+    const odl_data_info *info = &p->data->info;
+    double *by_state = ODL_NEW(&p->arena, double, info->columns.state_count);
+    series_error *by_series = p->ranked = ODL_NEW(&p->arena, series_error, info->series_count);
+    if (p->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t k = 0; k < run->count; k++) {
+        series_error *sums = &by_series[run->legs[k].rows.series];
+        sums->series = run->legs[k].rows.series;
+        for (size_t row = run->legs[k].scored; row < run->legs[k].rows.end; row++) {
+            for (size_t i = 0; i < info->columns.state_count; i++) {
+                const double square = odl_square(odl_dense_run_error(&p->dense, k, row, i));
+                if (isnan(square))
+                    continue;
+                by_state[i] += square;
+                sums->squares += square;
+                sums->cells++;
+            }
+        }
+    }
+    for (size_t s = 0; s < info->series_count; s++)
+        if (by_series[s].cells > 0)
+            p->ranked[p->ranked_count++] = by_series[s];
+    qsort(p->ranked, p->ranked_count, sizeof *p->ranked, compare_errors);
+    p->shown = odl_shown_choose(&info->columns, p->model->hidden_states, by_state);
+    return ODL_OK;
+}
+
+static odl_status predict(prediction *p, odl_leg_plan legs, const odl_solver *solver, int threads,
+                          odl_error *error) {
+    const odl_dense_plan plan = {NULL, legs, *solver, p->model->layout.network.precision, threads};
+    p->horizon = legs.horizon;
+    ODL_TRY(odl_dense_run_solve(p->model, p->data, &plan, &p->arena, &p->dense, error));
+    return rank(p, error);
+}
+
+static odl_scene scene_of(prediction *p, odl_series_range range) {
+    const odl_plot_layer line = {
+        .mark = ODL_LINE, .colour = ODL_BLUE, .label = "model", .cropped = true};
+    return (odl_scene){
+        .tracks = {odl_data_track(odl_curves_of_data(p->data, range, &p->shown, &p->arena)),
+                   {odl_curves_of_run(&p->dense, range, &p->shown, &p->arena), line}}};
+}
+
+static void explain_selection(odl_page *page, const prediction *p) {
+    const odl_data_info *info = &p->data->info;
+    g_autoptr(GString) text = g_string_new("Free runs from the first rows of each series");
+    if (isfinite(p->horizon))
+        g_string_append_printf(text, ", restarted from the data every %s",
+                               odl_number_label(p->horizon).text);
+    g_string_append(text, ".");
+    if (p->ranked_count > SHOWN_SERIES)
+        g_string_append_printf(
+            text, " Of %zu series, these have the lowest, the median and the highest error.",
+            p->ranked_count);
+    if (p->shown.measured < p->shown.of)
+        g_string_append_printf(text, " Of %zu states, these %zu have the largest errors.",
+                               p->shown.of, p->shown.measured);
+    if (info->columns.input_count > ODL_SHOWN_INPUTS)
+        g_string_append_printf(text, " Of %zu inputs, the first %d are drawn.",
+                               info->columns.input_count, ODL_SHOWN_INPUTS);
+    odl_page_caption(page, "%s", text->str);
+}
+
+static void draw_runs(odl_page *page, prediction *p) {
+    const size_t count = odl_min(p->ranked_count, SHOWN_SERIES);
+    odl_scene scenes[SHOWN_SERIES];
+    odl_label titles[SHOWN_SERIES];
+    for (size_t i = 0; i < count; i++) {
+        const size_t s = p->ranked[i * (p->ranked_count - 1) / odl_max(count - 1, 1)].series;
+        scenes[i] = scene_of(p, (odl_series_range){s, s + 1});
+        scenes[i].inputs = odl_curves_of_inputs(p->data, s, p->model->hold, &p->arena);
+        titles[i] = odl_series_label(p->data, s);
+        scenes[i].title = p->data->info.series_count > 1 ? titles[i].text : NULL;
+    }
+    odl_page_section(page, "Data and prediction");
+    odl_draw_against_time(page, scenes, count, false, &p->shown, &p->data->info.columns);
+    explain_selection(page, p);
+}
+
+static void draw_errors(odl_page *page, prediction *p) {
+    const odl_curves errors = odl_curves_of_errors(&p->dense, &p->shown, &p->arena);
+    const size_t count = p->shown.measured, across = count == 4 ? 2 : odl_min(count, 3);
+    const bool from_zero = p->data->info.series_count == 1 && p->data->series->origin == 0;
+    g_autofree char *elapsed =
+        odl_words("%s%s", p->shown.time, from_zero ? "" : " since the start");
+    const double zero = 0;
+    odl_page_section(page, "Errors");
+    for (size_t c = 0; c < count; c++) {
+        g_autofree char *name = odl_words("error in %s", p->shown.names[c]);
+        const odl_plot_layer layers[] = {
+            {.mark = ODL_DOTS,
+             .colour = ODL_BLUE,
+             .count = errors.rows,
+             .x = errors.times,
+             .y = errors.values[c]},
+            {.mark = ODL_Y_RULES, .colour = ODL_BLACK, .count = 1, .x = &zero, .y = &zero}};
+        const odl_plot plot = {.width = ODL_FULL_WIDTH / (double)across,
+                               .height = 200,
+                               .x = {elapsed},
+                               .y = {name},
+                               .layers = layers,
+                               .layer_count = ODL_COUNT(layers)};
+        odl_page_plot(page, &plot, NULL);
+    }
+    odl_page_caption(page, "Prediction minus data, in every row after the warm-up. Noise alone "
+                           "would scatter evenly about zero.");
+}
+
+static odl_status draw_prediction(odl_page *page, prediction *p, odl_error *error) {
+    const size_t all = p->data->info.series_count, drawn = odl_min(all, PORTRAIT_SERIES);
+    const odl_scene scene = scene_of(p, (odl_series_range){0, drawn});
+    odl_slice slice;
+    ODL_TRY(odl_slice_through(&p->dense.run, &p->arena, &slice, error));
+    draw_runs(page, p);
+    draw_errors(page, p);
+    odl_draw_portraits(page, &scene, &slice, 1, &p->shown);
+    if (drawn < all && p->shown.count > 1)
+        odl_page_caption(page, "Of %zu series, the first %zu are drawn.", all, drawn);
+    return p->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+}
+
+/* One row for each state: two errors [state_count] under `headings`, and its spread in training. */
+static void add_error_table(odl_page *page, const prediction *p, const char *const headings[2],
+                            const double *first, const double *second) {
+    const odl_columns *columns = &p->data->info.columns;
+    odl_page_table(page,
+                   (const char *[]){"State", headings[0], headings[1], "Spread in training", NULL});
+    for (size_t i = 0; i < odl_min(columns->state_count, MOST_TABLE_ROWS); i++) {
+        odl_page_cell(page, "%s", odl_fitted_label(columns->states[i], ODL_THIRD_WIDTH).text);
+        odl_page_number_cell(page, first[i]);
+        odl_page_number_cell(page, second[i]);
+        odl_page_number_cell(page, p->model->records[i].spread);
+    }
+    if (columns->state_count > MOST_TABLE_ROWS)
+        odl_page_caption(page, "The first %d of %zu states.", MOST_TABLE_ROWS,
+                         columns->state_count);
+}
+
+static void draw_loss(odl_page *page, const odl_fit_summary *summary) {
+    double iterations[ODL_LOSS_CURVE_POINTS];
+    const size_t count = odl_min(summary->curve_points, ODL_LOSS_CURVE_POINTS);
+    for (size_t i = 0; i < count; i++)
+        iterations[i] = (double)(i * summary->curve_stride);
+    const odl_plot_layer line = {
+        .mark = ODL_LINE, .colour = ODL_BLUE, .count = count, .x = iterations, .y = summary->curve};
+    const odl_plot plot = {.width = 620,
+                           .height = 280,
+                           .x = {"iteration"},
+                           .y = {"loss, in scaled units", true},
+                           .layers = &line,
+                           .layer_count = 1};
+    odl_page_section(page, "Training");
+    odl_page_plot(page, &plot, NULL);
+    odl_page_caption(page, "The loss of the model that was kept. It jumps where training moved on "
+                           "to longer windows, another network or another solver.");
+}
+
+static void add_training(odl_page *page, const prediction *p, const odl_fit_summary *summary) {
+    odl_page_fact(page, "Training", "%zu iterations of %s over %zu candidate%s%s",
+                  summary->iterations, odl_optimizer_names()[summary->optimizer],
+                  summary->candidates, summary->candidates == 1 ? "" : "s",
+                  summary->stopped ? "; stopped early" : "");
+    add_error_table(page, p, (const char *[]){"RMSE in training", "RMSE held out"},
+                    summary->training_rmse, summary->held_out_rmse);
+}
+
+odl_status odl_report_fit(const odl_model *model, const odl_data *data,
+                          const odl_fit_summary *summary, const odl_report_options *options,
+                          odl_report **report, odl_error *error) {
+    __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
+    const odl_model_info info = odl_model_describe(model);
+    *report = NULL;
+    ODL_TRY(predict(&p, (odl_leg_plan){model->warmup, model->horizon, true}, &model->solver,
+                    options->threads, error));
+    ODL_SCOPED_PAGE(page);
+    odl_page_begin(&page, "Fit", options->subject);
+    if (summary && !summary->has_skill)
+        odl_page_verdict(&page, ODL_BAD, "No skill",
+                         "The model predicts no better than the data's mean does.");
+    odl_report_stored_verdict(&page, &info);
+    odl_report_facts(&page, &info, data);
+    if (summary)
+        add_training(&page, &p, summary);
+    ODL_TRY(draw_prediction(&page, &p, error));
+    if (summary && summary->curve_points > 0)
+        draw_loss(&page, summary);
+    return odl_report_finish(&page, report, error);
+}
+
+static void add_notes(odl_page *page, const odl_data *data, const odl_run_notes *notes) {
+    const odl_columns *columns = &data->info.columns;
+    if (notes->left_range)
+        odl_page_fact(page, "Warning",
+                      "%s goes well outside the training data at time %.10g of %s; from there on "
+                      "the model is guessing",
+                      notes->column < columns->state_count
+                          ? columns->states[notes->column]
+                          : columns->inputs[notes->column - columns->state_count],
+                      notes->time,
+                      data->info.series_count > 1 ? odl_series_label(data, notes->series).text
+                                                  : "the run");
+    if (notes->guessed_starts > 0)
+        odl_page_fact(
+            page, "Warning",
+            "the warm-up of %zu series never measures some state, so its start is a guess",
+            notes->guessed_starts);
+}
+
+odl_status odl_report_score(const odl_model *model, const odl_data *data,
+                            const odl_predict_options *run, const odl_report_options *options,
+                            odl_report **report, odl_error *error) {
+    __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
+    const odl_model_info info = odl_model_describe(model);
+    const size_t states = info.columns.state_count;
+    odl_state_score *scores = ODL_NEW(&p.arena, odl_state_score, states);
+    double *rmse = ODL_NEW(&p.arena, double, states), *mae = ODL_NEW(&p.arena, double, states);
+    odl_run_notes notes;
+    *report = NULL;
+    if (p.arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_score(model, data, run, scores, &notes, error));
+    for (size_t i = 0; i < states; i++) {
+        rmse[i] = scores[i].rmse;
+        mae[i] = scores[i].mae;
+    }
+    const odl_leg_plan legs = {.warmup = run->warmup > 0 ? run->warmup : model->warmup,
+                               .horizon = run->horizon > 0 ? run->horizon : INFINITY};
+    ODL_TRY(predict(&p, legs, &notes.solver, options->threads, error));
+    ODL_SCOPED_PAGE(page);
+    odl_page_begin(&page, "Score", options->subject);
+    odl_report_stored_verdict(&page, &info);
+    odl_report_facts(&page, &info, data);
+    const odl_label used = odl_solver_label(&notes.solver);
+    if (strcmp(used.text, odl_solver_label(&model->solver).text) != 0)
+        odl_page_fact(&page, "Scored with", "%s", used.text);
+    add_notes(&page, data, &notes);
+    add_error_table(&page, &p, (const char *[]){"RMSE", "MAE"}, rmse, mae);
+    ODL_TRY(draw_prediction(&page, &p, error));
+    return odl_report_finish(&page, report, error);
+}

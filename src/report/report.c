@@ -1,0 +1,109 @@
+#include "report/report.h"
+
+#include "base/error.h"
+#include "model/output.h"
+
+#include <glib.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct odl_report {
+    char *html;
+};
+
+odl_report_options odl_report_defaults(void) {
+    return (odl_report_options){0};
+}
+
+const char *odl_report_html(const odl_report *report) {
+    return report->html;
+}
+
+odl_status odl_report_write(const odl_report *report, const char *path, odl_error *error) {
+    return odl_output_write(path, report->html, strlen(report->html), error);
+}
+
+void odl_report_free(odl_report *report) {
+    if (report)
+        free(report->html);
+    free(report);
+}
+
+odl_status odl_report_finish(odl_page *page, odl_report **report, odl_error *error) {
+    char *html = NULL;
+    ODL_TRY(odl_page_take(page, &html, error));
+    *report = malloc(sizeof **report);
+    if (!*report) {
+        free(html);
+        return ODL_OUT_OF_MEMORY(error);
+    }
+    (*report)->html = html;
+    return ODL_OK;
+}
+
+odl_label odl_solver_label(const odl_solver *solver) {
+    odl_label label;
+    odl_solver_describe(solver, label.text, sizeof label.text);
+    return label;
+}
+
+odl_label odl_series_label(const odl_data *data, size_t series) {
+    const char *column = odl_data_describe(data).columns.series;
+    const char *name = odl_data_series(data, series)->name;
+    g_autofree char *text =
+        name ? odl_words("%s %s", column ? column : "", name) : odl_words("series %zu", series + 1);
+    return odl_fitted_label(text, ODL_HALF_WIDTH);
+}
+
+void odl_report_verdict(odl_page *page, odl_verdict verdict, const char *sentence) {
+    static const struct {
+        odl_tone tone;
+        const char *headline;
+    } banners[] = {[ODL_UNAUDITED] = {ODL_NEUTRAL, "Not audited"},
+                   [ODL_INDEPENDENT] = {ODL_GOOD, "Independent of its solver"},
+                   [ODL_DEPENDENT] = {ODL_BAD, "Depends on its solver"}};
+    odl_page_verdict(page, banners[verdict].tone, banners[verdict].headline, "%s", sentence);
+}
+
+void odl_report_stored_verdict(odl_page *page, const odl_model_info *model) {
+    if (model->verdict == ODL_UNAUDITED) {
+        odl_report_verdict(page, model->verdict,
+                           "The model may hold only under the solver that it was trained with. An "
+                           "audit will tell.");
+        return;
+    }
+    g_autofree char *sentence = odl_words(
+        "Its runs under its own solver (%s) and under a converged one differ by %s of the states' "
+        "spread, where %s is tolerated. %s",
+        odl_solver_label(&model->solver).text, odl_number_label(model->gap).text,
+        odl_number_label(model->tolerance).text,
+        model->verdict == ODL_INDEPENDENT ? "Any accurate solver gives the same predictions."
+                                          : "Predict with that solver alone, or repair the model.");
+    odl_report_verdict(page, model->verdict, sentence);
+}
+
+static void add_network(odl_page *page, const odl_model_info *model) {
+    const odl_network *network = &model->network;
+    g_autoptr(GString) units = g_string_new(network->layer_count > 0 ? "" : "no hidden");
+    for (size_t l = 0; l < network->layer_count; l++)
+        g_string_append_printf(units, "%s%zu", l > 0 ? " + " : "", network->layers[l]);
+    odl_page_fact(page, "Network", "%s %s units%s%s; %zu weights in %s", units->str,
+                  odl_activation_names()[network->activation],
+                  network->cubed_states ? " on cubed states" : "",
+                  network->linear_term ? " and a linear term" : "", model->parameters,
+                  odl_precision_names()[network->precision]);
+    if (model->hidden_states > 0)
+        odl_page_fact(page, "Hidden states", "%zu", model->hidden_states);
+}
+
+void odl_report_facts(odl_page *page, const odl_model_info *model, const odl_data *data) {
+    const odl_data_info info = odl_data_describe(data);
+    odl_page_fact(page, "Data", "%zu row%s in %zu series", info.rows, info.rows == 1 ? "" : "s",
+                  info.series_count);
+    add_network(page, model);
+    odl_page_fact(page, "Own solver", "%s", odl_solver_label(&model->solver).text);
+    if (isfinite(model->horizon))
+        odl_page_fact(page, "Horizon", "%s; the model does not predict well further ahead",
+                      odl_number_label(model->horizon).text);
+}
