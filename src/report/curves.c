@@ -87,7 +87,7 @@ odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, odl_hold ho
 
 odl_curves odl_curves_of_audit(const odl_audit_run *run, const double *values,
                                const odl_shown *shown, odl_arena *arena) {
-    const odl_curves curves = blank_curves(values ? run->rows : 0, shown->count, arena);
+    const odl_curves curves = blank_curves(run->rows, shown->count, arena);
     for (size_t r = 0; r < curves.rows; r++)
         set_row(&curves, r, run->times[r], values + r * run->states, shown);
     return curves;

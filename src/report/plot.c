@@ -179,7 +179,7 @@ static void draw_labels(odl_buffer *out, const odl_plot *plot, const layout *pag
 }
 
 void odl_plot_draw(const odl_plot *plot, odl_buffer *out) {
-    layout page;
+    layout page = {0};
     lay_out(plot, &page);
     const char *subject = plot->y.name ? plot->y.name : plot->title ? plot->title : "values";
     g_autofree char *description =

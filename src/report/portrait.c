@@ -101,8 +101,8 @@ static void draw_planes(odl_page *page, const odl_scene *scenes, const odl_slice
             (odl_plot){.title = scenes[s].title,
                        .width = panels > 1 ? ODL_FULL_WIDTH / (double)panels : 620,
                        .height = panels > 1 ? 60 + 0.85 * ODL_FULL_WIDTH / (double)panels : 520,
-                       .x = {shown->names[pair[0]]},
-                       .y = {shown->names[pair[1]]},
+                       .x = {.name = shown->names[pair[0]]},
+                       .y = {.name = shown->names[pair[1]]},
                        .layers = planes[p].layers,
                        .layer_count = 1 + odl_scene_layers(&scenes[s], pair[0], pair[1],
                                                            planes[p].layers + 1)};
@@ -122,8 +122,8 @@ static void draw_slope(odl_page *page, const odl_scene *scene, const odl_slice *
                                       odl_fitted_label(shown->time, 80).text);
     odl_plot_layer layers[ODL_SCENE_TRACKS];
     odl_plot plot = {.title = scene->title,
-                     .x = {shown->names[0]},
-                     .y = {name},
+                     .x = {.name = shown->names[0]},
+                     .y = {.name = name},
                      .layers = layers,
                      .layer_count = odl_scene_layers(scene, 0, 0, layers)};
     odl_share_axis(&plot, 1, false);

@@ -137,8 +137,8 @@ static void draw_errors(odl_page *page, prediction *p) {
             {.mark = ODL_Y_RULES, .colour = ODL_BLACK, .count = 1, .x = &zero, .y = &zero}};
         const odl_plot plot = {.width = ODL_FULL_WIDTH / (double)across,
                                .height = 200,
-                               .x = {elapsed},
-                               .y = {name},
+                               .x = {.name = elapsed},
+                               .y = {.name = name},
                                .layers = layers,
                                .layer_count = ODL_COUNT(layers)};
         odl_page_plot(page, &plot, NULL);
@@ -186,8 +186,8 @@ static void draw_loss(odl_page *page, const odl_fit_summary *summary) {
         .mark = ODL_LINE, .colour = ODL_BLUE, .count = count, .x = iterations, .y = summary->curve};
     const odl_plot plot = {.width = 620,
                            .height = 280,
-                           .x = {"iteration"},
-                           .y = {"loss, in scaled units", true},
+                           .x = {.name = "iteration"},
+                           .y = {.name = "loss, in scaled units", .log = true},
                            .layers = &line,
                            .layer_count = 1};
     odl_page_section(page, "Training");

@@ -42,8 +42,9 @@ void odl_share_axis(odl_plot *plots, size_t count, bool vertical) {
 /* The scene's whole span, so that its panels line up. */
 static odl_axis time_axis(const odl_scene *scene, const char *name) {
     odl_plot_layer layers[ODL_SCENE_TRACKS];
-    odl_plot plot = {
-        .x = {name}, .layers = layers, .layer_count = odl_scene_layers(scene, ODL_TIME, 0, layers)};
+    odl_plot plot = {.x = {.name = name},
+                     .layers = layers,
+                     .layer_count = odl_scene_layers(scene, ODL_TIME, 0, layers)};
     odl_share_axis(&plot, 1, false);
     return plot.x;
 }
@@ -64,7 +65,7 @@ static void draw_state(odl_page *page, const odl_scene *scenes, size_t count, bo
                               .width = ODL_FULL_WIDTH / (double)count,
                               .height = (shown->measured > 2 ? 170 : 210) + (c == 0 ? 24 : 0),
                               .x = time_axis(&scenes[s], shown->time),
-                              .y = {shown->names[c]},
+                              .y = {.name = shown->names[c]},
                               .layers = layers[s],
                               .layer_count = odl_scene_layers(&scenes[s], ODL_TIME, c, layers[s])};
         for (size_t l = 0; c > 0 && l < plots[s].layer_count; l++)
@@ -88,7 +89,7 @@ static void draw_input(odl_page *page, const odl_scene *scenes, size_t count,
         plots[s] = (odl_plot){.width = ODL_FULL_WIDTH / (double)count,
                               .height = 160,
                               .x = time_axis(&scenes[s], columns->time),
-                              .y = {columns->inputs[c]},
+                              .y = {.name = columns->inputs[c]},
                               .layers = &layers[s],
                               .layer_count = 1};
     }

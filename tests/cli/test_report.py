@@ -61,7 +61,9 @@ def write_table(header, rows):
 
 @pytest.fixture
 def circle(odelock):
-    write_table("t,x,v", [(k / 2, 100 * math.cos(k / 2), -100 * math.sin(k / 2)) for k in range(13)])
+    write_table(
+        "t,x,v", [(k / 2, 100 * math.cos(k / 2), -100 * math.sin(k / 2)) for k in range(13)]
+    )
 
 
 def test_a_fit_starts_with_its_verdict(odelock, circle):

@@ -38,8 +38,11 @@ static char *page_of_everything(const char *name, const double *values) {
     for (odl_mark mark = ODL_LINE; mark <= ODL_Y_RULES; mark++) {
         const odl_plot_layer layer = {mark,       ODL_BLUE,   name,   2,    values,
                                       values + 2, values + 1, values, false};
-        odl_plot plot = {
-            .title = name, .x = {name}, .y = {name}, .layers = &layer, .layer_count = 1};
+        odl_plot plot = {.title = name,
+                         .x = {.name = name},
+                         .y = {.name = name},
+                         .layers = &layer,
+                         .layer_count = 1};
         odl_page_plot(&page, &plot, name);
         plot.x.log = true;
         plot.y = (odl_axis){.categories = names, .category_count = 2};
