@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* Of one path, at about 7 bytes each. */
-enum { MOST_MOVES = 6000 };
+enum { MOST_MOVES = 12000 };
 
 odl_pixel odl_frame_pixel(const odl_frame *frame, double x, double y) {
     return (odl_pixel){frame->width * odl_scale_place(&frame->x, x),
@@ -72,7 +72,54 @@ static bool visible_segment(const odl_frame *frame, odl_trace trace, size_t i, o
            cut(ends, true, frame->height + 0.25, -1) && is_finite(ends[0]) && is_finite(ends[1]);
 }
 
-/* The points of a line since it entered a column of pixels, where the pen stands. */
+/* Joins successive segments while one straight stroke passes close to all their ends. */
+typedef struct sleeve {
+    odl_pen pen;
+    odl_pixel from, to; /* the pen's place, and the end of the stroke that it has yet to draw */
+    double heading;     /* towards the first point, in radians */
+    double left, right; /* the turns from it that stay close to every point */
+    double length;      /* of the stroke; 0 if there is none */
+} sleeve;
+
+static void end_stroke(sleeve *line) {
+    if (line->length > 0)
+        odl_pen_line(&line->pen, line->to);
+    line->from = line->to;
+    line->length = 0;
+}
+
+static void begin_line(sleeve *line, odl_pixel at) {
+    end_stroke(line);
+    odl_pen_move(&line->pen, at);
+    odl_pen_line(&line->pen, at);
+    line->from = line->to = at;
+}
+
+/* Lengthens the stroke to `at`, unless that would turn it too far or fold it back. */
+static bool lengthen(sleeve *line, odl_pixel at) {
+    const double close = 0.2; /* pixels */
+    const double dx = at.x - line->from.x, dy = at.y - line->from.y, length = hypot(dx, dy);
+    if (line->length == 0)
+        *line = (sleeve){line->pen, line->from, at, atan2(dy, dx), -M_PI, M_PI, 0};
+    const double turn = remainder(atan2(dy, dx) - line->heading, 2 * M_PI);
+    if (length < line->length || turn < line->left || turn > line->right)
+        return false;
+    const double slack = asin(fmin(1, close / length));
+    line->left = fmax(line->left, turn - slack);
+    line->right = fmin(line->right, turn + slack);
+    line->to = at;
+    line->length = length;
+    return true;
+}
+
+static void extend_line(sleeve *line, odl_pixel at) {
+    if (lengthen(line, at))
+        return;
+    end_stroke(line);
+    lengthen(line, at);
+}
+
+/* The points of a line since it entered a column of pixels. */
 typedef struct visit {
     odl_pixel first, top, bottom, last;
     bool top_is_later;
@@ -90,38 +137,41 @@ static void stay(visit *column, odl_pixel at) {
     column->last = at;
 }
 
-static void leave(const visit *column, odl_pen *pen) {
+static void leave(const visit *column, sleeve *line) {
     const odl_pixel stops[] = {column->top_is_later ? column->bottom : column->top,
                                column->top_is_later ? column->top : column->bottom, column->last};
     odl_pixel at = column->first;
     for (size_t i = 0; i < ODL_COUNT(stops); i++)
         if (fabs(stops[i].y - at.y) > 0.5) {
             at = stops[i];
-            odl_pen_line(pen, at);
+            extend_line(line, at);
         }
 }
 
-static void follow(odl_pen *pen, const odl_frame *frame, odl_trace trace) {
+/* Returns false, and gives up, if the line takes too many moves. */
+static bool follow(odl_buffer *out, const odl_frame *frame, odl_trace trace) {
+    sleeve line = {.pen = {.out = out}};
     visit column = enter((odl_pixel){NAN, NAN});
-    for (size_t i = 0; i < trace.count && pen->moves <= MOST_MOVES; i++) {
+    for (size_t i = 0; i < trace.count && line.pen.moves <= MOST_MOVES; i++) {
         odl_pixel ends[2];
         if (!visible_segment(frame, trace, i, ends))
             continue;
         if (ends[0].x != column.last.x || ends[0].y != column.last.y) {
-            leave(&column, pen);
-            odl_pen_move(pen, ends[0]);
-            odl_pen_line(pen, ends[0]);
+            leave(&column, &line);
+            begin_line(&line, ends[0]);
             column = enter(ends[0]);
         }
         if (floor(ends[1].x) == floor(column.first.x)) {
             stay(&column, ends[1]);
         } else {
-            leave(&column, pen);
-            odl_pen_line(pen, ends[1]);
+            leave(&column, &line);
+            extend_line(&line, ends[1]);
             column = enter(ends[1]);
         }
     }
-    leave(&column, pen);
+    leave(&column, &line);
+    end_stroke(&line);
+    return line.pen.moves <= MOST_MOVES;
 }
 
 /* Which pixels of the frame are drawn on. */
@@ -179,7 +229,7 @@ static void draw_ink(odl_buffer *out, const ink *sheet) {
     for (; reach < sheet->rows; reach += 1 + reach / 4) {
         odl_pen trial = {0};
         stroke_columns(&trial, sheet, reach);
-        if (trial.moves <= 2 * MOST_MOVES)
+        if (trial.moves <= MOST_MOVES)
             break;
     }
     stroke_columns(&(odl_pen){.out = out}, sheet, reach);
@@ -187,9 +237,7 @@ static void draw_ink(odl_buffer *out, const ink *sheet) {
 
 void odl_path_line(odl_buffer *out, const odl_frame *frame, odl_trace trace) {
     const size_t start = out->size;
-    odl_pen pen = {.out = out};
-    follow(&pen, frame, trace);
-    if (pen.moves <= MOST_MOVES)
+    if (follow(out, frame, trace))
         return;
     out->size = start;
     ODL_SCOPED_ARENA(arena);

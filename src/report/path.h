@@ -37,8 +37,9 @@ typedef struct odl_trace {
 } odl_trace;
 
 /* Both are to be stroked with round caps. A line keeps the ends and extremes of each visit to a
- * column of pixels, and dots that coincide are drawn once. Where that still leaves too much, each
- * column's inked stretches are drawn in their place. */
+ * column of pixels, less those that lie straight between their neighbours, and dots that coincide
+ * are drawn once. Where that still leaves too much, each column's inked stretches are drawn in
+ * their place. */
 void odl_path_line(odl_buffer *out, const odl_frame *frame, odl_trace trace);
 void odl_path_dots(odl_buffer *out, const odl_frame *frame, odl_trace trace);
 

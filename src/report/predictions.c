@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
-enum { MOST_TABLE_ROWS = 100, SHOWN_SERIES = 3, PORTRAIT_SERIES = 32 };
+enum { MOST_TABLE_ROWS = 100, SHOWN_SERIES = 3, PORTRAIT_SERIES = 12 };
 
 typedef struct series_error {
     size_t series;

@@ -80,7 +80,7 @@ def test_a_score_draws_the_data_the_run_and_the_field(odelock, linear_model, cir
     assert page.verdict == "Not audited"
     assert page.rows()[1][:2] == ["x", f"{rmse:.3g}"]
     plot = page.plot("x", "t")
-    assert len(plot.points(BLUE)) > 100
+    assert len(plot.points(BLUE)) > 2 * 13
     for colour, rate in (BLACK, 1), (BLUE, 2):
         assert all(abs(x - 100 * math.cos(rate * t)) < 1 for t, x in plot.points(colour))
 
@@ -98,7 +98,7 @@ def test_a_lone_state_shows_its_slope_and_its_input(odelock, linear_model):
     odelock("score model data.csv --report r.html")
     page = Page("r.html")
     held = page.plot("u", "t").points("#009e73")
-    assert {(round(t), round(u)) for t, u in held} >= {(1, 1), (2, 1), (2, 5)}
+    assert {(round(t), round(u)) for t, u in held} == {(0, 1), (2, 1), (2, 5), (4, 5)}
     mean_input = 3
     slopes = page.plot("d y / d t", "y").points(BLUE)
     assert all(abs(slope - (mean_input - 2 * y)) < 0.1 for y, slope in slopes)

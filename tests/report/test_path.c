@@ -18,6 +18,7 @@ typedef void path_writer(odl_buffer *out, const odl_frame *frame, odl_trace trac
 typedef struct drawing {
     size_t bytes, strokes;
     double low[WIDTH + 1], high[WIDTH + 1]; /* in each column of pixels */
+    double length;                          /* of all strokes */
     odl_pixel last;
 } drawing;
 
@@ -31,9 +32,12 @@ static drawing draw(path_writer *write, odl_trace trace) {
     long x = 0, y = 0;
     for (char *at = out.bytes; *at;) {
         assert_true(*at == 'm' || *at == 'l');
-        seen.strokes += *at == 'm';
-        x += strtol(at + 1, &at, 10);
-        y += strtol(at, &at, 10);
+        const bool moves = *at == 'm';
+        const long dx = strtol(at + 1, &at, 10), dy = strtol(at, &at, 10);
+        seen.strokes += moves;
+        seen.length += moves ? 0 : hypot((double)dx, (double)dy) / ODL_PATH_UNITS;
+        x += dx;
+        y += dy;
         seen.last = (odl_pixel){(double)x / ODL_PATH_UNITS, HEIGHT - (double)y / ODL_PATH_UNITS};
         assert_near(seen.last.x, WIDTH / 2.0, WIDTH / 2.0 + 1);
         assert_near(seen.last.y, HEIGHT / 2.0, HEIGHT / 2.0 + 1);
@@ -82,6 +86,23 @@ TEST(a_tangle_is_small_and_keeps_its_outline) {
     assert_true(isinf(seen.high[118]) && isinf(seen.high[282]));
 }
 
+TEST(a_smooth_curve_takes_few_strokes_and_stays_round) {
+    enum { COUNT = 5000 };
+    double x[COUNT], y[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        x[i] = 200 + 80 * cos(2 * M_PI * (double)i / COUNT);
+        y[i] = 100 + 80 * sin(2 * M_PI * (double)i / COUNT);
+    }
+    const drawing seen = draw(odl_path_line, (odl_trace){COUNT, x, y});
+    assert_below((double)seen.bytes, 1000);
+    assert_near(seen.length, 2 * M_PI * 80, 1.5);
+}
+
+TEST(a_line_that_turns_back_keeps_its_far_end) {
+    const double x[] = {10, 20, 300, 30}, y[] = {50, 50, 50, 50};
+    assert_near(draw(odl_path_line, (odl_trace){4, x, y}).length, 290 + 270, 0.5);
+}
+
 TEST(a_line_breaks_at_what_is_not_finite) {
     const double x[] = {10, 20, 30, 40, 50, 60, 70}, y[] = {5, 6, NAN, 7, INFINITY, 8, 9};
     const drawing seen = draw(odl_path_line, (odl_trace){ODL_COUNT(x), x, y});
@@ -106,6 +127,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_spike_in_a_million_rows_survives),
         cmocka_unit_test(a_tangle_is_small_and_keeps_its_outline),
+        cmocka_unit_test(a_smooth_curve_takes_few_strokes_and_stays_round),
+        cmocka_unit_test(a_line_that_turns_back_keeps_its_far_end),
         cmocka_unit_test(a_line_breaks_at_what_is_not_finite),
         cmocka_unit_test(a_line_leaves_the_frame_in_its_true_direction),
         cmocka_unit_test(what_is_outside_the_frame_is_not_written),
