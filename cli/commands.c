@@ -2,7 +2,7 @@
 #include "command.h"
 
 extern const command example_command, fit_command, predict_command, score_command, info_command,
-    import_command, study_command, methods_command;
+    import_command, audit_command, repair_command, study_command, methods_command;
 
 const command *const commands[] = {
     &example_command, //
@@ -11,6 +11,8 @@ const command *const commands[] = {
     &score_command,   //
     &info_command,    //
     &import_command,  //
+    &audit_command, //
+    &repair_command, //
     &study_command,   //
     &methods_command, //
     NULL,

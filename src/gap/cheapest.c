@@ -5,10 +5,12 @@
 
 /* Iterations, Jacobians and factorisations of an implicit stage, in evaluations. */
 static const double NEWTON_COST = 5;
+/* Beyond so many states that is far too low. */
+enum { MOST_STATES_FOR_CHEAP_NEWTON = 32 };
 /* Lanes that adapt wait for each other, and their errors are less smooth in the weights. */
 static const double ADAPTIVE_SURCHARGE = 1.5;
 
-static double cost_of_a_step(const odl_solver *solver) {
+double odl_step_cost(const odl_solver *solver) {
     const odl_method *method = odl_method_find(solver->method);
     const odl_tableau *tableau = method->tableau;
     if (method->family != ODL_RUNGE_KUTTA)
@@ -21,7 +23,7 @@ double odl_solve_cost(const odl_trajectory *trajectories, size_t count, const od
     size_t steps = 0;
     for (size_t k = 0; k < count; k++)
         steps += trajectories[k].steps + trajectories[k].rejections + trajectories[k].side_steps;
-    return (double)steps * cost_of_a_step(solver);
+    return (double)steps * odl_step_cost(solver);
 }
 
 typedef struct ladder {
@@ -29,6 +31,7 @@ typedef struct ladder {
     odl_run trial;
     double allowed_gap;
     double span; /* of all legs */
+    double interval, longest_step;
     odl_priced_solver *best;
     double best_price;
 } ladder;
@@ -36,14 +39,14 @@ typedef struct ladder {
 /* Sets `done` if finer settings of this method need not be tried. */
 static odl_status try_solver(ladder *l, odl_solver solver, bool *done, odl_error *error) {
     ODL_TRY(odl_solver_resolve(&solver, 0, error));
-    const double per_step = cost_of_a_step(&solver) * (solver.step > 0 ? 1 : ADAPTIVE_SURCHARGE);
+    const double per_step = odl_step_cost(&solver) * (solver.step > 0 ? 1 : ADAPTIVE_SURCHARGE);
     *done = solver.step > 0 && l->span / solver.step * per_step >= l->best_price;
     if (*done)
         return ODL_OK;
     odl_solver bounded = solver;
     bounded.max_steps = (size_t)(l->best_price / per_step) + 1;
-    const odl_status status =
-        odl_run_solve(&l->trial, &bounded, l->trial.model->layout.network.precision, error);
+    const odl_status status = odl_gap_solve(&l->trial, l->reference->field, &bounded,
+                                            l->trial.model->layout.network.precision, error);
     if (status != ODL_OK) {
         *done = solver.step == 0;
         return odl_is_numerical_failure(status) ? ODL_OK : status;
@@ -69,36 +72,47 @@ static odl_status climb_tolerances(ladder *l, const char *method, odl_error *err
     return ODL_OK;
 }
 
-static odl_status climb_steps(ladder *l, const char *method, double interval, odl_error *error) {
-    static const double parts[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
+static odl_status climb_steps(ladder *l, const char *method, odl_error *error) {
+    static const double parts[] = {1. / 16, 1. / 8, 1. / 4, 1. / 2, 1,  2,  3,
+                                   4,       6,      8,      12,     16, 24, 32};
     bool done = false;
-    for (size_t k = 0; !done && k < ODL_COUNT(parts); k++)
-        ODL_TRY(try_solver(l, (odl_solver){.method = method, .step = interval / parts[k]}, &done,
-                           error));
+    for (size_t k = 0; !done && k < ODL_COUNT(parts); k++) {
+        const odl_solver solver = {.method = method, .step = l->interval / parts[k]};
+        if (solver.step <= l->longest_step)
+            ODL_TRY(try_solver(l, solver, &done, error));
+    }
     return ODL_OK;
 }
 
-odl_status odl_gap_cheapest(const odl_reference *reference, double allowed_gap, double interval,
-                            odl_priced_solver *cheapest, odl_error *error) {
+odl_status odl_gap_cheapest_up_to(const odl_reference *reference, double allowed_gap,
+                                  double interval, double longest_step, odl_priced_solver *cheapest,
+                                  odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_run *legs = &reference->run;
     *cheapest = (odl_priced_solver){.gap = NAN, .cost = NAN};
     /* Nothing much dearer than the reference is worth finding. */
     ladder l = {.reference = reference,
                 .allowed_gap = allowed_gap,
+                .span = odl_run_span(legs),
+                .interval = interval,
+                .longest_step = longest_step,
                 .best = cheapest,
                 .best_price =
                     3 * odl_solve_cost(legs->trajectories, legs->count, &reference->solver) +
                     16 * (double)legs->rows};
     ODL_TRY(odl_run_copy(legs, &arena, &l.trial, error));
-    for (size_t k = 0; k < legs->count; k++)
-        l.span += legs->trajectories[k].times[legs->trajectories[k].count - 1] -
-                  legs->trajectories[k].start_time;
     /* The likely winners come first, and their prices cut the other ladders short. */
-    ODL_TRY(climb_tolerances(&l, "radauIIA5", error));
-    ODL_TRY(climb_tolerances(&l, "dopri5", error));
+    const bool stiff = odl_tableau_is_implicit(odl_method_find(reference->solver.method)->tableau);
+    ODL_TRY(climb_tolerances(&l, stiff ? "radauIIA5" : "dopri5", error));
+    if (stiff || legs->model->layout.states <= MOST_STATES_FOR_CHEAP_NEWTON)
+        ODL_TRY(climb_tolerances(&l, stiff ? "dopri5" : "radauIIA5", error));
     static const char *const fixed[] = {"rk4", "midpoint", "euler"};
     for (size_t m = 0; interval > 0 && m < ODL_COUNT(fixed); m++)
-        ODL_TRY(climb_steps(&l, fixed[m], interval, error));
+        ODL_TRY(climb_steps(&l, fixed[m], error));
     return ODL_OK;
+}
+
+odl_status odl_gap_cheapest(const odl_reference *reference, double allowed_gap, double interval,
+                            odl_priced_solver *cheapest, odl_error *error) {
+    return odl_gap_cheapest_up_to(reference, allowed_gap, interval, interval, cheapest, error);
 }

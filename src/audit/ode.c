@@ -1,0 +1,102 @@
+/* A callback as the subject of an audit. It passes for an imported model without a network. */
+#include "audit/subject.h"
+#include "base/error.h"
+#include "field/callback.h"
+#include "solver/times.h"
+
+typedef struct stand_in {
+    odl_model model;
+    odl_callback_field callback;
+    size_t evaluations;
+} stand_in;
+
+static odl_status check_runs(const odl_ode_runs *runs, odl_arena *arena, odl_error *error) {
+    if (runs->start_count == 0)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "an audit needs a start state");
+    if (!(runs->horizon >= 0))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the horizon must be positive");
+    if (runs->time_count > ODL_MAX_ROWS / runs->start_count)
+        return ODL_FAIL(error, ODL_ERROR_LIMIT, "the runs may have at most %d rows together",
+                        ODL_MAX_ROWS);
+    if (!odl_all_finite(runs->starts, runs->start_count * runs->ode->states))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a start state is not finite");
+    /* A solve that goes nowhere checks the rest. */
+    double *unread = ODL_NEW(arena, double, runs->ode->states);
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    return odl_solve(runs->ode, &(odl_solver){0}, runs->starts, runs->times,
+                     odl_min(runs->time_count, 1), unread, NULL, error);
+}
+
+static const odl_signal *signal_of(const odl_ode *ode, const odl_trajectory *run,
+                                   odl_arena *arena) {
+    double *times = odl_arena_copy(arena, ode->input_times, ode->input_rows, sizeof *times);
+    for (size_t r = 0; times && r < ode->input_rows; r++)
+        times[r] -= run->origin;
+    const odl_samples samples = {ode->input_rows, ode->inputs,       run->origin,
+                                 times,           ode->input_values, ode->hold};
+    odl_signal *signal = times ? odl_signal_create(&samples, arena) : NULL;
+    if (signal && run->mirrored)
+        odl_signal_mirror(signal);
+    return signal;
+}
+
+/* Between distinct times; 0 if there are none. */
+static double median_interval(const odl_trajectory *trajectory, odl_arena *arena) {
+    double *intervals = ODL_NEW(arena, double, trajectory->count);
+    size_t count = 0;
+    for (size_t o = 1; intervals && o < trajectory->count; o++)
+        if (trajectory->times[o] > trajectory->times[o - 1])
+            intervals[count++] = trajectory->times[o] - trajectory->times[o - 1];
+    return count > 0 ? odl_quantile(intervals, count, 0.5) : 0;
+}
+
+odl_status odl_subject_of_ode(const odl_ode_runs *runs, const odl_audit_options *options,
+                              odl_subject *subject, odl_error *error) {
+    odl_arena *arena = &subject->arena;
+    const odl_ode *ode = runs->ode;
+    const size_t n = ode->states, count = runs->start_count;
+    odl_trajectory trajectory = {.name = ode->name};
+    odl_solver solver = runs->solver;
+    ODL_TRY(check_runs(runs, arena, error));
+    ODL_TRY(odl_trajectory_set_times(&trajectory, runs->times, runs->time_count, arena, error));
+    trajectory.signal = ode->inputs > 0 ? signal_of(ode, &trajectory, arena) : NULL;
+    subject->interval = median_interval(&trajectory, arena);
+    stand_in *in = ODL_NEW(arena, stand_in, 1);
+    odl_column_record *records = ODL_NEW(arena, odl_column_record, n);
+    odl_run *run = &subject->own;
+    *run = (odl_run){.threads = 1,
+                     .count = count,
+                     .legs = ODL_NEW(arena, odl_leg, count),
+                     .trajectories = ODL_NEW(arena, odl_trajectory, count)};
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_solver_resolve(&solver, subject->interval, error));
+
+    for (size_t i = 0; i < n; i++)
+        records[i] = (odl_column_record){.scale = 1, .spread = NAN};
+    in->model = (odl_model){.columns = {.state_count = n},
+                            .layout = {.states = n},
+                            .records = records,
+                            .warmup = 1,
+                            .solver = solver,
+                            .error = NAN,
+                            .horizon = runs->horizon > 0 ? runs->horizon : INFINITY};
+    /* Fixed steps are among the trials, and they finish the last step. */
+    const double direction = trajectory.mirrored ? -1 : 1;
+    in->callback = (odl_callback_field){.field = odl_callback_describe(ode),
+                                        .ode = ode,
+                                        .origin = trajectory.origin,
+                                        .direction = direction,
+                                        .last_time = direction * INFINITY,
+                                        .evaluations = &in->evaluations};
+    subject->model = run->model = &in->model;
+    subject->field = &in->callback.field;
+    for (size_t k = 0; k < count; k++) {
+        run->legs[k] = (odl_leg){{k, 0, trajectory.count}, 1};
+        run->trajectories[k] = trajectory;
+    }
+    ODL_TRY(odl_run_allocate(run, arena, error));
+    odl_copy(run->starts, runs->starts, count * n);
+    return odl_subject_cut(subject, options, error);
+}

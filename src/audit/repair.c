@@ -1,0 +1,199 @@
+/* odl_repair(): a true ODE whose flow is an old model's discrete map. */
+#include "audit/lessons.h"
+#include "base/error.h"
+#include "gap/cheapest.h"
+
+#include <odelock/fit.h>
+
+#include <stdio.h>
+
+enum { MOST_ROUNDS = 4, MOST_HALVINGS = 4 };
+
+/* A repair must meet the tolerance, or at least cut the error under a converged solver by this. */
+static const double LEAST_GAIN = 10;
+
+typedef struct repair {
+    const odl_repair_options *options;
+    const odl_data *data;
+    odl_model *original; /* a copy, whose horizon may be shortened */
+    odl_subject old;
+    odl_lessons lessons;
+    odl_model *model; /* the new one */
+    odl_repair_summary summary;
+} repair;
+
+static void release(repair *r) {
+    odl_subject_release(&r->old);
+    odl_lessons_release(&r->lessons);
+    odl_model_free(r->original);
+    odl_model_free(r->model);
+}
+
+odl_repair_options odl_repair_defaults(void) {
+    return (odl_repair_options){0};
+}
+
+static odl_status audit(const repair *r, const odl_model *model, odl_subject *subject,
+                        odl_repair_side *side, odl_error *error) {
+    const odl_audit_options options = {.tolerance = r->summary.tolerance,
+                                       .warmup = r->options->warmup,
+                                       .threads = r->options->threads};
+    ODL_TRY(odl_subject_of_model(model, r->data, &options, subject, error));
+    ODL_TRY(odl_subject_judge(subject, error));
+    const bool converged = subject->reference_status == ODL_OK;
+    *side =
+        (odl_repair_side){model->solver, odl_subject_verdict(subject), subject->gap, subject->gap,
+                          converged ? odl_subject_from_data(subject, &subject->reference.run)
+                          : subject->has_data ? INFINITY
+                                              : NAN};
+    return ODL_OK;
+}
+
+/* The new model's solver must add little to what is left of the old gap, and be well inside the
+ * tolerance. `subject` has a field like the one that will be learnt. */
+static odl_status choose_solver(const repair *r, const odl_subject *subject, odl_solver *solver,
+                                odl_error *error) {
+    const double tolerance = r->summary.tolerance;
+    const double finest = r->model->layout.network.precision == ODL_F32 ? 1e-5 : 1e-7;
+    const double allowed = fmin(0.1 * tolerance, fmax(r->old.gap / 1000, finest));
+    odl_priced_solver cheapest = {0};
+    if (subject->reference_status == ODL_OK)
+        ODL_TRY(odl_gap_cheapest(&subject->reference, allowed, r->lessons.step, &cheapest, error));
+    *solver = cheapest.solver.method ? cheapest.solver : subject->reference.solver;
+    return odl_solver_resolve(solver, 0, error);
+}
+
+/* Goes on from the weights that the new model has so far. */
+static odl_status refit(repair *r, const odl_solver *solver, odl_error *error) {
+    odl_model_set_parameters(r->lessons.teacher, r->model->parameters);
+    odl_fit_options options = odl_fit_defaults();
+    options.init = r->lessons.teacher;
+    options.solver = *solver;
+    options.weight_decay = 0; /* the lessons have no noise */
+    options.iterations = r->options->iterations;
+    options.seed = r->options->seed;
+    options.threads = r->options->threads;
+    options.monitor = r->options->monitor;
+    ODL_SCOPED_ARENA(arena);
+    ODL_SCOPED_MODEL(pupil);
+    odl_fit_summary *summary = ODL_NEW(&arena, odl_fit_summary, 1);
+    if (!summary)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_fit(r->lessons.data, &options, &pupil, summary, error));
+    if (summary->stopped)
+        return ODL_FAIL(error, ODL_CANCELLED, "the repair was stopped");
+    odl_model_set_parameters(r->model, pupil->parameters);
+    r->model->solver = *solver;
+    r->model->solver.max_steps = r->old.model->solver.max_steps;
+    /* The new solver's steps are no longer than the old ones, so the same inputs suit it. */
+    r->model->effective_step =
+        odl_effective_step(r->old.own.trajectories, r->old.own.count, solver->step);
+    return ODL_OK;
+}
+
+/* The new field, solved accurately from the old model's starts, against the old model's runs. */
+static odl_status compare_with_old(repair *r, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_run legs = r->old.own;
+    odl_reference reference;
+    legs.model = r->model;
+    ODL_TRY(odl_gap_reference(&legs, r->summary.tolerance, &arena, &reference, error));
+    r->summary.after.from_old = odl_gap_between(&r->old.own, &reference.run);
+    return ODL_OK;
+}
+
+/* Each round makes the solver suit the field that the one before it learnt. */
+static odl_status refit_until_independent(repair *r, odl_error *error) {
+    odl_solver solver;
+    ODL_TRY(choose_solver(r, &r->old, &solver, error));
+    for (size_t round = 0; round < MOST_ROUNDS; round++) {
+        ODL_SCOPED_SUBJECT(subject);
+        ODL_TRY(refit(r, &solver, error));
+        ODL_TRY(audit(r, r->model, &subject, &r->summary.after, error));
+        /* The margin is for other starts and inputs. */
+        if (subject.gap <= 0.5 * r->summary.tolerance)
+            break;
+        ODL_TRY(choose_solver(r, &subject, &solver, error));
+    }
+    return compare_with_old(r, error);
+}
+
+static double allowed_miss(const odl_repair_summary *summary) {
+    return fmax(summary->tolerance, fmin(summary->before.from_old, 1) / LEAST_GAIN);
+}
+
+/* Under chaos, a close copy of the old model's steps parts from it sooner than it does from the
+ * data. The new model is then good for a shorter time, and records that. */
+static odl_status settle_horizon(repair *r, odl_error *error) {
+    for (size_t k = 0; k < MOST_HALVINGS && isfinite(r->old.horizon) &&
+                       r->summary.after.from_old > allowed_miss(&r->summary); k++) {
+        ODL_SCOPED_SUBJECT(subject);
+        r->original->horizon = r->model->horizon = r->old.horizon / 2;
+        odl_subject_release(&r->old);
+        ODL_TRY(audit(r, r->original, &r->old, &r->summary.before, error));
+        ODL_TRY(audit(r, r->model, &subject, &r->summary.after, error));
+        ODL_TRY(compare_with_old(r, error));
+    }
+    return ODL_OK;
+}
+
+static odl_status judge(const repair *r, odl_status status, odl_error *error) {
+    if (status != ODL_ERROR_FIT && !odl_is_numerical_failure(status))
+        ODL_TRY(status);
+    const odl_repair_summary *s = &r->summary;
+    const double miss = status == ODL_OK ? s->after.from_old : INFINITY;
+    char solver[96], closest[96] = "";
+    if (isfinite(miss))
+        snprintf(closest, sizeof closest, " (the closest is %.2g of the states' spread off)", miss);
+    if (miss > allowed_miss(s))
+        return ODL_FAIL(
+            error, ODL_ERROR_FIT,
+            "no ODE was found that takes the model's steps under %s%s; there is none if a step "
+            "flips or folds the states, so fit the data again with a finer solver",
+            odl_solver_describe(&r->old.solver, solver, sizeof solver), closest);
+    if (s->after.verdict != ODL_INDEPENDENT)
+        return ODL_FAIL(error, ODL_ERROR_FIT,
+                        "the refitted model's gap is %.2g at best, over the tolerance of %.2g; "
+                        "allow a larger one",
+                        s->after.gap, s->tolerance);
+    return ODL_OK;
+}
+
+static odl_status make_independent(repair *r, odl_error *error) {
+    if (r->old.own_status != ODL_OK)
+        return ODL_FAIL(
+            error, ODL_ERROR_FIT,
+            "the model's own solver fails from these starts, so there are no steps to copy");
+    ODL_TRY(odl_lessons_create(&r->old, r->options->seed, &r->lessons, error));
+    r->model->verdict = ODL_UNAUDITED;
+    const odl_status status = refit_until_independent(r, error);
+    ODL_TRY(judge(r, status == ODL_OK ? settle_horizon(r, error) : status, error));
+    r->summary.refitted = true;
+    /* The record of training stands, unless it would now flatter the model. */
+    if (r->summary.after.from_old > r->model->error)
+        r->model->error = r->summary.after.from_old;
+    return ODL_OK;
+}
+
+odl_status odl_repair(const odl_model *model, const odl_data *data,
+                      const odl_repair_options *options, odl_model **repaired,
+                      odl_repair_summary *summary, odl_error *error) {
+    __attribute__((cleanup(release))) repair r = {.options = options, .data = data};
+    *repaired = NULL;
+    r.summary.tolerance = options->tolerance != 0 ? options->tolerance : odl_model_tolerance(model);
+    ODL_TRY(odl_model_copy(model, &r.original, error));
+    ODL_TRY(odl_model_copy(model, &r.model, error));
+    ODL_TRY(audit(&r, r.original, &r.old, &r.summary.before, error));
+    r.summary.after = r.summary.before;
+    if (r.summary.before.verdict == ODL_DEPENDENT)
+        ODL_TRY(make_independent(&r, error));
+    /* The stored verdict goes with the model's own tolerance, whatever this call was given. */
+    r.model->gap = r.summary.after.gap;
+    r.model->verdict =
+        r.model->gap <= odl_model_tolerance(r.model) ? ODL_INDEPENDENT : ODL_DEPENDENT;
+    r.summary.horizon = r.old.horizon;
+    if (summary)
+        *summary = r.summary;
+    *repaired = odl_model_take(&r.model);
+    return ODL_OK;
+}

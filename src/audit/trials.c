@@ -1,0 +1,209 @@
+#include "audit/trials.h"
+
+#include "base/error.h"
+#include "gap/cheapest.h"
+#include "solver/method.h"
+
+/* Of the model's step. They crowd round 1, where a dependent model's error has its dip. */
+static const double STEP_FACTORS[] = {1. / 16, 1. / 8, 1. / 4, 1. / 2, 0.75, 0.9,
+                                      1,       1.1,    1.5,    2,      4,    8};
+static const double TOLERANCE_FACTORS[] = {1e-3, 1e-2, 1e-1, 1, 1e1, 1e2, 1e3, 1e4};
+
+/* In multiplications: what a trial may take, and what a solver adds to each evaluation. */
+static const double TRIAL_WORK = 1e9, SOLVER_WORK = 300;
+
+typedef struct trials {
+    const odl_subject *subject;
+    const odl_eigenvalues *eigenvalues;
+    const odl_monitor *monitor;
+    odl_progress progress;
+    odl_run run;
+    double budget; /* of each trial, in evaluations */
+} trials;
+
+const char *const *odl_trial_status_names(void) {
+    static const char *const names[] = {"agrees", "differs", "unstable", "failed", "skipped", NULL};
+    return names;
+}
+
+static odl_trial unfinished(const odl_solver *solver, odl_trial_status status) {
+    return (odl_trial){*solver, status, NAN, NAN, NAN, NAN};
+}
+
+static double step_in_effect(const odl_run *run, const odl_solver *solver) {
+    return odl_effective_step(run->trajectories, run->count, solver->step);
+}
+
+/* Of a run that ended with `status`. */
+static odl_trial measure(const odl_subject *subject, const odl_eigenvalues *eigenvalues,
+                         const odl_run *run, const odl_solver *solver, odl_status status) {
+    const odl_run *units = odl_subject_units(subject);
+    odl_trial trial = unfinished(solver, ODL_TRIAL_FAILED);
+    if (status == ODL_OK) {
+        if (subject->reference_status == ODL_OK)
+            trial.from_reference = odl_gap_in(units, run, &subject->reference.run);
+        if (subject->own_status == ODL_OK)
+            trial.from_own = odl_gap_in(units, run, &subject->own);
+        trial.from_data = odl_subject_from_data(subject, run);
+        trial.cost = odl_solve_cost(run->trajectories, run->count, solver);
+        trial.status = trial.from_own <= subject->tolerance ? ODL_TRIAL_AGREES : ODL_TRIAL_DIFFERS;
+    }
+    /* The model's own solver always agrees with itself, and the model may have learnt to live with
+     * modes that it amplifies. */
+    const bool strays = run == &subject->own ? odl_subject_runs_wild(subject) : trial.status != ODL_TRIAL_AGREES;
+    if (strays && !(trial.from_reference <= subject->tolerance) && solver->step > 0 &&
+        odl_eigenvalues_upset(eigenvalues, solver, step_in_effect(run, solver)))
+        trial.status = ODL_TRIAL_UNSTABLE;
+    return trial;
+}
+
+void odl_trials_of_verdict(const odl_subject *subject, const odl_eigenvalues *eigenvalues,
+                           odl_audit *audit) {
+    const odl_reference *reference = &subject->reference;
+    audit->own =
+        measure(subject, eigenvalues, &subject->own, &subject->solver, subject->own_status);
+    audit->own.solver.step = step_in_effect(&subject->own, &subject->solver);
+    audit->reference = measure(subject, eigenvalues, &reference->run, &reference->solver,
+                               subject->reference_status);
+}
+
+static double evaluation_work(const odl_subject *subject) {
+    return SOLVER_WORK + (double)subject->model->layout.parameters;
+}
+
+/* A small network can afford far more than the verdict took; a slow field cannot. */
+static double budget_of(const odl_subject *subject, const odl_audit *audit) {
+    const double verdict = fmax(audit->own.cost, audit->reference.cost);
+    if (subject->field)
+        return 4 * verdict;
+    return fmax(TRIAL_WORK / evaluation_work(subject), 16 * verdict);
+}
+
+/* Jacobians and their factors make implicit steps dearer as the states grow in number. */
+static double price_of_step(const odl_subject *subject, const odl_solver *solver) {
+    const odl_method *method = odl_method_find(solver->method);
+    const double n = (double)subject->model->layout.states;
+    const bool implicit =
+        method->family == ODL_ADAMS_MOULTON || odl_tableau_is_implicit(method->tableau);
+    return odl_step_cost(solver) + (implicit ? n + n * n * n / evaluation_work(subject) : 0);
+}
+
+static odl_status try_solver(trials *t, odl_solver solver, odl_trial *trial, odl_error *error) {
+    if (!odl_monitor_report(t->monitor, t->progress))
+        return ODL_FAIL(error, ODL_CANCELLED, "the audit was stopped");
+    t->progress.done++;
+    ODL_TRY(odl_solver_resolve(&solver, 0, error));
+    *trial = unfinished(&solver, ODL_TRIAL_SKIPPED);
+    const double steps = t->budget / price_of_step(t->subject, &solver);
+    if (solver.step > 0 && odl_run_span(&t->run) / step_in_effect(&t->run, &solver) > steps)
+        return ODL_OK;
+    /* The budget is for each leg, and the longest needs its share. */
+    double longest = 0;
+    for (size_t k = 0; k < t->run.count; k++)
+        longest = fmax(longest, odl_trajectory_span(&t->run.trajectories[k]));
+    odl_solver bounded = solver;
+    bounded.max_steps = 1 + (size_t)(steps * longest / odl_run_span(&t->run));
+    const odl_status status = odl_subject_solve(t->subject, &t->run, &bounded, error);
+    if (status == ODL_ERROR_BUDGET || status == ODL_ERROR_LIMIT)
+        return ODL_OK;
+    if (!odl_is_numerical_failure(status))
+        ODL_TRY(status);
+    *trial = measure(t->subject, t->eigenvalues, &t->run, &solver, status);
+    trial->solver.step = step_in_effect(&t->run, &solver);
+    if (status == ODL_ERROR_STIFF)
+        trial->status = ODL_TRIAL_UNSTABLE;
+    return ODL_OK;
+}
+
+static odl_status try_methods(trials *t, odl_trial *methods, odl_audit *audit, odl_error *error) {
+    const odl_solver *own = &t->subject->solver;
+    const double step = own->step > 0 ? own->step : t->subject->interval;
+    for (size_t m = 0; m < odl_method_count(); m++) {
+        const odl_method_info method = odl_method_at(m);
+        const odl_solver solver = {.method = method.name, .step = method.adapts_unasked ? 0 : step};
+        if (strcmp(method.name, own->method) == 0)
+            methods[m] = audit->own;
+        else
+            ODL_TRY(try_solver(t, solver, &methods[m], error));
+    }
+    audit->methods = methods;
+    audit->method_count = odl_method_count();
+    return ODL_OK;
+}
+
+/* A longer step that the inputs' breaks would cut back to the model's own is no other step. */
+static bool is_worth_trying(const trials *t, const odl_solver *solver, const odl_solver *own) {
+    if (solver->step == 0)
+        return solver->rtol >= 1e-14 && solver->rtol <= 0.1;
+    const double step = step_in_effect(&t->run, solver);
+    return solver->step < own->step || step > fmax(1.02 * own->step, 0.8 * solver->step);
+}
+
+static odl_status try_steps(trials *t, odl_trial *steps, odl_audit *audit, odl_error *error) {
+    const bool fixed = audit->own.solver.step > 0;
+    const size_t count = fixed ? ODL_COUNT(STEP_FACTORS) : ODL_COUNT(TOLERANCE_FACTORS);
+    audit->steps = steps;
+    for (size_t k = 0; k < count; k++) {
+        const double factor = fixed ? STEP_FACTORS[k] : TOLERANCE_FACTORS[k];
+        odl_solver solver = audit->own.solver;
+        solver.step *= factor;
+        solver.rtol *= factor;
+        solver.atol *= factor;
+        if (factor == 1)
+            steps[audit->step_count++] = audit->own;
+        else if (is_worth_trying(t, &solver, &audit->own.solver))
+            ODL_TRY(try_solver(t, solver, &steps[audit->step_count++], error));
+    }
+    return ODL_OK;
+}
+
+/* Whatever is within the rest of the tolerance of the reference is within the whole of it of the
+ * model's own solver too. For a dependent model only that solver will do. */
+static odl_status find_cheapest(trials *t, odl_audit *audit, odl_error *error) {
+    const odl_subject *subject = t->subject;
+    audit->cheapest = audit->own;
+    audit->cheapest.solver = subject->solver;
+    if (audit->verdict != ODL_INDEPENDENT)
+        return ODL_OK;
+    /* Steps longer than the rows' interval would be cut at every change of an input. */
+    const double longest_step = t->run.trajectories[0].signal ? subject->interval : INFINITY;
+    odl_priced_solver cheapest;
+    ODL_TRY(odl_gap_cheapest_up_to(&subject->reference, subject->tolerance - subject->gap,
+                                   subject->interval, longest_step, &cheapest, error));
+    if (cheapest.cost < audit->own.cost) {
+        const odl_status status = odl_subject_solve(subject, &t->run, &cheapest.solver, error);
+        audit->cheapest = measure(subject, t->eigenvalues, &t->run, &cheapest.solver, status);
+        return status;
+    }
+    return ODL_OK;
+}
+
+static double mean_step(const odl_run *run) {
+    size_t steps = 0;
+    for (size_t k = 0; k < run->count; k++)
+        steps += run->trajectories[k].steps;
+    return odl_run_span(run) / (double)odl_max(steps, 1);
+}
+
+odl_status odl_trials_of_others(const odl_subject *subject, const odl_eigenvalues *eigenvalues,
+                                const odl_monitor *monitor, odl_arena *arena, odl_audit *audit,
+                                odl_error *error) {
+    ODL_SCOPED_ARENA(scratch);
+    const size_t most = odl_method_count() + ODL_COUNT(STEP_FACTORS);
+    trials t = {.subject = subject,
+                .eigenvalues = eigenvalues,
+                .monitor = monitor,
+                .progress = {"trying other solvers", 0, most, NAN},
+                .budget = budget_of(subject, audit)};
+    odl_trial *results = ODL_NEW(arena, odl_trial, most);
+    if (!results)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_run_copy(&subject->own, &scratch, &t.run, error));
+    ODL_TRY(try_methods(&t, results, audit, error));
+    ODL_TRY(try_steps(&t, results + odl_method_count(), audit, error));
+    ODL_TRY(find_cheapest(&t, audit, error));
+    const odl_solver *own = &audit->own.solver;
+    return odl_spectrum_create(eigenvalues, own,
+                               own->step > 0 ? own->step : mean_step(&subject->own), arena,
+                               &audit->spectrum, error);
+}
