@@ -11,8 +11,8 @@ const command *const commands[] = {
     &score_command,   //
     &info_command,    //
     &import_command,  //
-    &audit_command, //
-    &repair_command, //
+    &audit_command,   //
+    &repair_command,  //
     &study_command,   //
     &methods_command, //
     NULL,

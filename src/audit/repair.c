@@ -2,6 +2,7 @@
 #include "audit/lessons.h"
 #include "base/error.h"
 #include "gap/cheapest.h"
+#include "solver/clock.h"
 
 #include <odelock/fit.h>
 
@@ -91,14 +92,34 @@ static odl_status refit(repair *r, const odl_solver *solver, odl_error *error) {
     return ODL_OK;
 }
 
-/* The new field, solved accurately from the old model's starts, against the old model's runs. */
+/* Moves each output time on to where a fixed step ends. */
+static void snap_to_steps(odl_trajectory *leg, double step, odl_arena *arena) {
+    double *times = ODL_NEW(arena, double, leg->count);
+    odl_clock clock = odl_clock_start(leg->signal, step, leg->origin, leg->start_time);
+    for (size_t o = 0; times && o < leg->count; o++) {
+        while (clock.time < leg->times[o] - odl_clock_slack(&clock))
+            odl_clock_advance(&clock, odl_clock_step_end(&clock));
+        times[o] = clock.time;
+    }
+    leg->times = times;
+}
+
+/* The new field, solved accurately from the old model's starts, against the old model's map. What
+ * the old solver makes up between its steps is no part of that. */
 static odl_status compare_with_old(repair *r, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    odl_run legs = r->old.own;
+    odl_run old;
+    ODL_TRY(odl_run_copy(&r->old.own, &arena, &old, error));
+    for (size_t k = 0; r->old.solver.step > 0 && k < old.count; k++)
+        snap_to_steps(&old.trajectories[k], r->old.solver.step, &arena);
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_subject_solve(&r->old, &old, &r->old.solver, error));
+    odl_run legs = old;
     odl_reference reference;
     legs.model = r->model;
     ODL_TRY(odl_gap_reference(&legs, r->summary.tolerance, &arena, &reference, error));
-    r->summary.after.from_old = odl_gap_between(&r->old.own, &reference.run);
+    r->summary.after.from_old = odl_gap_between(&old, &reference.run);
     return ODL_OK;
 }
 
@@ -126,7 +147,8 @@ static double allowed_miss(const odl_repair_summary *summary) {
  * data. The new model is then good for a shorter time, and records that. */
 static odl_status settle_horizon(repair *r, odl_error *error) {
     for (size_t k = 0; k < MOST_HALVINGS && isfinite(r->old.horizon) &&
-                       r->summary.after.from_old > allowed_miss(&r->summary); k++) {
+                       r->summary.after.from_old > allowed_miss(&r->summary);
+         k++) {
         ODL_SCOPED_SUBJECT(subject);
         r->original->horizon = r->model->horizon = r->old.horizon / 2;
         odl_subject_release(&r->old);
@@ -135,6 +157,14 @@ static odl_status settle_horizon(repair *r, odl_error *error) {
         ODL_TRY(compare_with_old(r, error));
     }
     return ODL_OK;
+}
+
+static const char *likely_obstacle(const odl_model *model) {
+    if (model->solver.adams_order > 1)
+        return "rests heavily on the steps before it";
+    if (model->hold == ODL_HOLD_LINEAR && model->columns.input_count > 0)
+        return "misses the slope of an input, or flips or folds the states";
+    return "flips or folds the states";
 }
 
 static odl_status judge(const repair *r, odl_status status, odl_error *error) {
@@ -146,11 +176,11 @@ static odl_status judge(const repair *r, odl_status status, odl_error *error) {
     if (isfinite(miss))
         snprintf(closest, sizeof closest, " (the closest is %.2g of the states' spread off)", miss);
     if (miss > allowed_miss(s))
-        return ODL_FAIL(
-            error, ODL_ERROR_FIT,
-            "no ODE was found that takes the model's steps under %s%s; there is none if a step "
-            "flips or folds the states, so fit the data again with a finer solver",
-            odl_solver_describe(&r->old.solver, solver, sizeof solver), closest);
+        return ODL_FAIL(error, ODL_ERROR_FIT,
+                        "no ODE was found that takes the model's steps under %s%s; there is none "
+                        "if a step %s, so fit the data again with a finer solver",
+                        odl_solver_describe(&r->old.solver, solver, sizeof solver), closest,
+                        likely_obstacle(r->original));
     if (s->after.verdict != ODL_INDEPENDENT)
         return ODL_FAIL(error, ODL_ERROR_FIT,
                         "the refitted model's gap is %.2g at best, over the tolerance of %.2g; "

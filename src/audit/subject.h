@@ -62,7 +62,8 @@ static inline const odl_run *odl_subject_units(const odl_subject *subject) {
 /* Of a solved copy of the legs; NaN without data. */
 double odl_subject_from_data(const odl_subject *subject, const odl_run *run);
 
-/* Whether the model's own run fails, or is far larger or further from the data than the reference. */
+/* Whether the model's own run fails, or is far larger or further from the data than the reference.
+ */
 bool odl_subject_runs_wild(const odl_subject *subject);
 
 #endif

@@ -50,7 +50,8 @@ static odl_trial measure(const odl_subject *subject, const odl_eigenvalues *eige
     }
     /* The model's own solver always agrees with itself, and the model may have learnt to live with
      * modes that it amplifies. */
-    const bool strays = run == &subject->own ? odl_subject_runs_wild(subject) : trial.status != ODL_TRIAL_AGREES;
+    const bool strays =
+        run == &subject->own ? odl_subject_runs_wild(subject) : trial.status != ODL_TRIAL_AGREES;
     if (strays && !(trial.from_reference <= subject->tolerance) && solver->step > 0 &&
         odl_eigenvalues_upset(eigenvalues, solver, step_in_effect(run, solver)))
         trial.status = ODL_TRIAL_UNSTABLE;

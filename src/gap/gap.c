@@ -30,9 +30,10 @@ double odl_gap_spread(const odl_run *run, size_t state) {
     for (size_t r = 0; r < run->rows; r++)
         variance += odl_square((values[r * n] - values[0]) / size - mean) / (double)run->rows;
     /* A state at rest trembles by its rounding, which is no yardstick. */
-    const double least =
-        1e4 * (model->layout.network.precision == ODL_F32 ? FLT_EPSILON : DBL_EPSILON);
-    return variance > 0 ? size * fmax(sqrt(variance), least) : 1;
+    const double rounding = model->layout.network.precision == ODL_F32 ? FLT_EPSILON : DBL_EPSILON;
+    if (variance == 0)
+        return 1;
+    return sqrt(variance) < 16 * rounding ? size : size * fmax(sqrt(variance), 1e4 * rounding);
 }
 
 double odl_gap_in(const odl_run *units, const odl_run *a, const odl_run *b) {
