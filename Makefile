@@ -1,7 +1,8 @@
 # A front for CMake. On Debian, each target first installs the packages that it lacks.
 #
 #   make            the library, build/odelock and build/odelock-bench
-#   make demo       fit a generated example and predict with the model
+#   make demo       fit a model that depends on its solver, audit it and repair it
+#   make picture    draw docs/repair.svg again, from the demo's report
 #   make test       build and run every test
 #   make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make lint       formatters, linters and the type checker
@@ -26,7 +27,7 @@ DEMO = $(BUILD)/demo
 WITH_TESTS = -DODELOCK_BUILD_TESTS=ON -DODELOCK_PYTHON=$(PYTHON_ENV)/bin/python
 PIP = $(PYTHON_ENV)/bin/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: all demo python-env test sanitize lint install clean
+.PHONY: all demo picture python-env test sanitize lint install clean
 .NOTPARALLEL:
 
 all:
@@ -35,11 +36,10 @@ all:
 	$(COMPILE)
 
 demo: all
-	@mkdir -p $(DEMO)
-	$(BUILD)/odelock example pendulum -o $(DEMO)/pendulum.csv
-	$(BUILD)/odelock fit $(DEMO)/pendulum.csv --series series -o $(DEMO)/pendulum.safetensors
-	$(BUILD)/odelock predict $(DEMO)/pendulum.safetensors $(DEMO)/pendulum.csv -o $(DEMO)/predicted.csv
-	@head -n 5 $(DEMO)/predicted.csv
+	@tools/demo $(BUILD)/odelock $(DEMO)
+
+picture: demo
+	python3 tools/picture.py $(DEMO)/repair.html docs/repair.svg
 
 python-env:
 	@tools/need-packages $(TEST_PACKAGES)

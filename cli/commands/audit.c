@@ -1,6 +1,7 @@
 #include "describe.h"
 #include "print.h"
 #include "progress.h"
+#include "report.h"
 #include "run.h"
 
 #include <math.h>
@@ -8,6 +9,7 @@
 typedef struct audit_settings {
     run_settings run;
     odl_audit_options audit;
+    const char *report;
 } audit_settings;
 
 #define AT(field) offsetof(audit_settings, field)
@@ -129,6 +131,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_model) model = NULL;
     g_autoptr(odl_table) table = NULL;
     g_autoptr(odl_audit) audit = NULL;
+    TRY(claim_report(call, given->report, NULL, NULL, error));
     TRY(load_model(call, &given->run, &model, error));
     TRY(read_data(call, &given->run, model, &table, error));
     given->audit.threads = call->threads;
@@ -138,6 +141,13 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     end_progress();
     TRY(status);
     describe_audit(call, audit);
+    if (given->report) {
+        const odl_report_options options = report_options_for(call);
+        g_autoptr(odl_report) report = NULL;
+        TRY(odl_report_audit(audit, model, odl_table_data(table), &given->audit, &options, &report,
+                             error));
+        TRY(write_report(call, report, given->report, NULL, error));
+    }
     if (audit->verdict == ODL_DEPENDENT)
         return FAIL(error, ODL_ERROR_LOCKED, "the model depends on its solver");
     return ODL_OK;
@@ -165,6 +175,7 @@ const command audit_command = {
     .min_operands = 2,
     .max_operands = SIZE_MAX,
     .groups = (const option_use[]){{"Audit", audit_options, 0},
+                                   {NULL, report_options, AT(report)},
                                    {"Columns (default: the model's; give other names in its order)",
                                     column_options, AT(run.table.columns)},
                                    {NULL, hold_options, AT(run.hold)},

@@ -1,13 +1,14 @@
 #include "describe.h"
 #include "print.h"
 #include "progress.h"
+#include "report.h"
 #include "run.h"
 
 #include <math.h>
 
 typedef struct repair_settings {
     run_settings run;
-    const char *output;
+    const char *output, *report;
     odl_repair_options repair;
 } repair_settings;
 
@@ -61,6 +62,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_table) table = NULL;
     odl_repair_summary summary;
     TRY(claim_output(call, given->output, NULL, error));
+    TRY(claim_report(call, given->report, given->output, NULL, error));
     TRY(load_model(call, &given->run, &model, error));
     TRY(read_data(call, &given->run, model, &table, error));
     given->repair.threads = call->threads;
@@ -72,7 +74,14 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     TRY(odl_model_save(repaired, given->output, error));
     describe_repair(call, &summary);
     describe_output(call, given->output);
-    return ODL_OK;
+    if (!given->report)
+        return ODL_OK;
+    const odl_repair_record record = {model, odl_table_data(table), &given->repair, repaired,
+                                      &summary};
+    const odl_report_options options = report_options_for(call);
+    g_autoptr(odl_report) report = NULL;
+    TRY(odl_report_repair(&record, &options, &report, error));
+    return write_report(call, report, given->report, given->output, error);
 }
 
 static void set_defaults(void *settings) {
@@ -94,6 +103,7 @@ const command repair_command = {
     .min_operands = 2,
     .max_operands = SIZE_MAX,
     .groups = (const option_use[]){{"Repair", repair_options, 0},
+                                   {NULL, report_options, AT(report)},
                                    {"Columns (default: the model's; give other names in its order)",
                                     column_options, AT(run.table.columns)},
                                    {NULL, hold_options, AT(run.hold)},

@@ -7,6 +7,7 @@
 
 /* In pixels. */
 enum { LINE_HEIGHT = 18, LEAST_LEFT = 62, RIGHT = 18, BOTTOM = 46, WIDEST_CATEGORY = 150 };
+enum { INDENT = ODL_SAMPLE_WIDTH + 5, ENTRY_GAP = 12 };
 
 typedef struct layout {
     double width, height;
@@ -78,33 +79,46 @@ static bool is_empty(const odl_plot_layer *layer) {
     return true;
 }
 
+static bool is_in_legend(const odl_plot_layer *layer) {
+    return layer->label && !is_empty(layer);
+}
+
+static double legend_width(const odl_plot *plot) {
+    double width = -ENTRY_GAP;
+    for (size_t k = 0; k < plot->layer_count; k++)
+        if (is_in_legend(&plot->layers[k]))
+            width += INDENT + odl_text_width(plot->layers[k].label) + ENTRY_GAP;
+    return width;
+}
+
 /* Sets the title and the legend above the frame, in as many lines as they need, and returns their
  * height. Without `out` it only measures. */
 static double set_heading(odl_buffer *out, const odl_plot *plot, double width) {
-    const double room = width - LEAST_LEFT - RIGHT;
+    const double room = width - LEAST_LEFT;
     double used = 0, y = 12;
     if (plot->title) {
         const odl_label title = odl_fitted_label(plot->title, room / 1.08);
         if (out)
             odl_svg_text(out, LEAST_LEFT, y, (odl_type){.bold = true}, title.text);
         used = 1.08 * odl_text_width(title.text) + 18;
+        /* A legend stays together if it can. */
+        used = used + legend_width(plot) > room ? room : used;
     }
     for (size_t k = 0; k < plot->layer_count; k++) {
         const odl_plot_layer *layer = &plot->layers[k];
-        if (!layer->label || is_empty(layer))
+        if (!is_in_legend(layer))
             continue;
-        const double indent = ODL_SAMPLE_WIDTH + 5;
-        const odl_label label = odl_fitted_label(layer->label, room - indent);
-        const double needed = indent + odl_text_width(label.text);
+        const odl_label label = odl_fitted_label(layer->label, room - INDENT);
+        const double needed = INDENT + odl_text_width(label.text);
         if (used > 0 && used + needed > room) {
             used = 0;
             y += LINE_HEIGHT;
         }
         if (out) {
             odl_marks_sample(out, layer, (odl_pixel){LEAST_LEFT + used, y});
-            odl_svg_text(out, LEAST_LEFT + used + indent, y, (odl_type){0}, label.text);
+            odl_svg_text(out, LEAST_LEFT + used + INDENT, y, (odl_type){0}, label.text);
         }
-        used += needed + 14;
+        used += needed + ENTRY_GAP;
     }
     return used > 0 ? y + 13 : 10;
 }

@@ -91,7 +91,7 @@ static void even_ticks(const odl_scale *scale, double low, double high, double w
 static void decade_ticks(const odl_scale *scale, double wanted, odl_ticks *ticks) {
     const double range = scale->high - scale->low;
     const int stride = (int)ceil(range / (1.4 * wanted));
-    const bool plain = scale->low > -3.5 && scale->high < 4.5, few = range < 2;
+    const bool plain = scale->low > -3.5 && scale->high < 4.5, few = range < (plain ? 2.5 : 2);
     for (int decade = (int)floor(scale->low); decade <= (int)scale->high; decade++) {
         const double power = pow(10, decade);
         if (decade % stride == 0)

@@ -63,7 +63,9 @@ static void draw_state(odl_page *page, const odl_scene *scenes, size_t count, bo
     for (size_t s = 0; s < count; s++) {
         plots[s] = (odl_plot){.title = c == 0 ? scenes[s].title : NULL,
                               .width = ODL_FULL_WIDTH / (double)count,
-                              .height = (shown->measured > 2 ? 170 : 210) + (c == 0 ? 24 : 0),
+                              .height = (shown->measured > 2 ? 170 : 210) + (c > 0      ? 0
+                                                                             : compared ? 60
+                                                                                        : 24),
                               .x = time_axis(&scenes[s], shown->time),
                               .y = {.name = shown->names[c]},
                               .layers = layers[s],
