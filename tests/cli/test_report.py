@@ -2,6 +2,8 @@
 
 import math
 import re
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -22,8 +24,8 @@ class Page:
     def rows(self):
         return [[cell.text for cell in row] for row in self.main.iter("tr")]
 
-    def plot(self, y, x):
-        return Plot(self.main.find(f".//svg[@aria-label='Plot of {y} against {x}']"))
+    def plot(self, y, x, place=0):
+        return Plot(self.main.findall(f".//svg[@aria-label='Plot of {y} against {x}']")[place])
 
 
 class Plot:
@@ -44,8 +46,8 @@ class Plot:
         pixel = float(self.frame.get(axis)) + 1 + units / 10
         return v0 + (pixel - p0) * (v1 - v0) / (p1 - p0)
 
-    def points(self, colour):
-        path = self.frame.find(f"path[@stroke='{colour}']").get("d")
+    def points(self, colour, place=0):
+        path = self.frame.findall(f"path[@stroke='{colour}']")[place].get("d")
         x = y = 0
         points = []
         for dx, dy in re.findall(r"[ml](-?\d+) (-?\d+)", path):
@@ -90,6 +92,49 @@ def test_a_score_draws_the_data_the_run_and_the_field(odelock, linear_model, cir
     for (x0, v0), (x1, v1) in arrows:
         error = math.atan2(v1 - v0, x1 - x0) - math.atan2(-(x0 + x1), v0 + v1)
         assert math.cos(error) > 0.99
+
+
+def test_an_audit_that_ends_with_status_3_shows_both_runs(odelock, linear_model):
+    linear_model([[-1]], "--states y --method euler --step 0.5")
+    write_table("t,y", [(k / 2, 1 if k == 0 else "") for k in range(9)])
+    odelock("audit model data.csv --report r.html", 3)
+    page = Page("r.html")
+    assert page.verdict == "Depends on its solver"
+    assert page.sections[-3:] == ["Error against step", "Error under each method", "Stability"]
+    assert len(page.rows()) == 1 + len(odelock.json("methods")["methods"])
+    runs = page.plot("y", "t")
+    assert all(abs(y - math.exp(-t)) < 0.005 for t, y in runs.points(VERMILION))
+    assert min(math.dist(point, (0.5, 0.5)) for point in runs.points(BLUE)) < 0.02
+    assert page.plot("Im hλ", "Re hλ").points(BLACK, -1)[0] == pytest.approx((-0.5, 0), abs=0.01)
+
+
+def test_an_audit_shows_a_converged_run_that_blows_up(odelock, linear_model):
+    linear_model([[800]], "--states y --method euler --step 1")
+    write_table("t,y", [(k, 1) for k in range(4)])
+    odelock("audit model data.csv --report r.html", 3)
+    assert Page("r.html").verdict == "Depends on its solver"
+
+
+def test_a_repair_shows_before_and_after(odelock, linear_model):
+    linear_model([[-1]], "--states y --method euler --step 0.5")
+    write_table("t,y", [(k / 2, 0.5**k) for k in range(9)])
+    odelock("repair model data.csv -o new --report r.html")
+    page = Page("r.html")
+    assert page.verdict == "Independent of its solver"
+    assert [row[2] for row in page.rows()[1:]] == ["dependent", "independent"]
+    for place, rate in enumerate([1, math.log(4)]):
+        converged = page.plot("y", "t", place).points(VERMILION)
+        assert all(abs(y - math.exp(-rate * t)) < 0.01 for t, y in converged)
+
+
+def test_the_demo_tells_its_story(odelock):
+    tools = Path(__file__).parents[2] / "tools"
+    subprocess.run([tools / "demo", *odelock.command("demo")], check=True, timeout=300)
+    verdicts = [Page(f"demo/{name}.html").verdict.split()[0] for name in ("audit", "repair")]
+    assert verdicts == ["Depends", "Independent"]
+    subprocess.run([sys.executable, tools / "picture.py", "demo/repair.html", "p.svg"], check=True)
+    words = " ".join(ElementTree.parse("p.svg").getroot().itertext())
+    assert re.findall(r"(\w+) repair", words) == ["Before", "After"]
 
 
 def test_a_lone_state_shows_its_slope_and_its_input(odelock, linear_model):
@@ -154,6 +199,8 @@ def test_names_stay_text_and_folders_stay_private(odelock, linear_model):
         ("fit data.csv -o new --init model --report model", 2, "overwrite"),
         ("fit data.csv -o - --report /dev/stdout", 2, "standard output"),
         ("score model data.csv --report model", 2, "overwrite"),
+        ("audit model data.csv --report nowhere/r.html", 1, "cannot write"),
+        ("repair model data.csv -o new --report new", 2, "same file"),
     ],
 )
 def test_the_destination_is_checked_first(odelock, linear_model, circle, arguments, status, words):
