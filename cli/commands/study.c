@@ -78,8 +78,9 @@ static const option grid_options[] = {
 };
 
 static void set_defaults(void *settings) {
-    *(study_settings *)settings =
-        (study_settings){.table = odl_table_options_defaults(), .study = odl_study_defaults()};
+    *(study_settings *)settings = (study_settings){.table = odl_table_options_defaults(),
+                                                   .test_rows = odl_table_options_defaults(),
+                                                   .study = odl_study_defaults()};
 }
 
 static odl_status plan_paper(const invocation *call, const study_settings *given, odl_study **study,

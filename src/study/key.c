@@ -35,6 +35,7 @@ static void add_data(GChecksum *digest, const odl_data *data) {
     for (size_t s = 0; s < data->info.series_count; s++) {
         const odl_series *series = &data->series[s];
         const size_t column_bytes = series->rows * sizeof(double);
+        add_text(digest, series->name);
         ADD_ALL(digest, double, series->origin);
         add_bytes(digest, series->times, column_bytes);
         add_bytes(digest, series->states, column_bytes * columns->state_count);

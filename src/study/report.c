@@ -9,12 +9,13 @@
 #include <inttypes.h>
 
 static void add_verdict(odl_page *page, const odl_study *study) {
-    size_t verdicts[ODL_DEPENDENT + 1] = {0};
-    for (size_t cell = 0; cell < study->info.cells; cell++)
-        verdicts[odl_study_fit_at(study, cell).verdict]++;
-    const bool all_free = verdicts[ODL_INDEPENDENT] > 0 && verdicts[ODL_DEPENDENT] == 0;
+    bool all_sound = true;
+    for (size_t cell = 0; cell < study->info.cells; cell++) {
+        const odl_study_fit fit = odl_study_fit_at(study, cell);
+        all_sound &= fit.verdict == ODL_INDEPENDENT && fit.has_skill;
+    }
     g_autofree char *details = g_strjoinv(" ", study->findings + 1);
-    odl_page_verdict(page, all_free ? ODL_GOOD : ODL_BAD, study->findings[0], "%s", details);
+    odl_page_verdict(page, all_sound ? ODL_GOOD : ODL_BAD, study->findings[0], "%s", details);
 }
 
 static void describe_test(odl_page *page, const odl_study_test *test) {

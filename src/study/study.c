@@ -44,6 +44,21 @@ static odl_status check_test(const odl_study_test *test, const odl_data *trainin
     return ODL_OK;
 }
 
+/* The solver would refuse these too, but only once a fit had begun. */
+static odl_status check_steps(const odl_study *study, const odl_data *data, odl_error *error) {
+    double span = 0;
+    for (size_t s = 0; s < data->info.series_count; s++)
+        span = fmax(span, odl_series_span(&data->series[s]));
+    for (size_t k = 0; k < study->info.solver_count; k++) {
+        const double step = study->info.solvers[k].step;
+        if (step > 0 && span > step * ODL_MAX_STEPS)
+            return ODL_FAIL(error, ODL_ERROR_LIMIT,
+                            "a step of %g is past the limit of %d steps to a series", step,
+                            ODL_MAX_STEPS);
+    }
+    return ODL_OK;
+}
+
 static const char *copy_name(odl_arena *arena, const char *name) {
     g_autofree char *valid = g_utf8_make_valid(name, -1);
     g_autofree char *clean = odl_text_clean(valid);
@@ -60,6 +75,7 @@ static odl_status plan_tests(odl_study *study, const odl_study_options *options,
         return ODL_OUT_OF_MEMORY(error);
     for (size_t t = 0; t < count; t++) {
         ODL_TRY(check_test(&tests[t], study->data, error));
+        ODL_TRY(check_steps(study, tests[t].data, error));
         tests[t].name = copy_name(&study->arena, tests[t].name);
     }
     study->info.tests = tests;
@@ -111,6 +127,7 @@ static odl_status plan(odl_study *study, const odl_study_options *options, odl_e
     ODL_TRY(odl_study_plan_solvers(study, options, error));
     study->fit.solver = study->info.solvers[0];
     ODL_TRY(odl_options_check(&study->fit, study->data, error));
+    ODL_TRY(check_steps(study, study->data, error));
     ODL_TRY(plan_tests(study, options, error));
     return plan_cells(study, options->seeds, error);
 }

@@ -52,22 +52,33 @@ static void list_label(GString *list, const odl_study *study, size_t solver) {
 }
 
 /* By each fit's own audit, which a study of coarse solvers alone could not replace. */
-static char *find_dependence(const odl_study *study) {
-    g_autoptr(GString) solvers = g_string_new(NULL);
-    size_t audited = 0, dependent = 0, listed = SIZE_MAX;
+static char *find_verdict(const odl_study *study) {
+    size_t audited = 0, dependent = 0;
     for (size_t cell = 0; cell < study->info.cells; cell++) {
-        const odl_study_fit fit = odl_study_fit_at(study, cell);
-        audited += fit.verdict != ODL_UNAUDITED;
-        dependent += fit.verdict == ODL_DEPENDENT;
-        if (fit.verdict == ODL_DEPENDENT && fit.solver != listed)
-            list_label(solvers, study, listed = fit.solver);
+        const odl_verdict verdict = odl_study_fit_at(study, cell).verdict;
+        audited += verdict != ODL_UNAUDITED;
+        dependent += verdict == ODL_DEPENDENT;
     }
     if (audited == 0)
         return g_strdup("No fit gave a usable model.");
     if (dependent == 0)
-        return g_strdup("No model depends on the solver that it was trained with.");
-    return g_strdup_printf("%zu of %zu models depend%s on the solver used in training: %s.",
-                           dependent, audited, dependent == 1 ? "s" : "", solvers->str);
+        return g_strdup("No model depends on its solver.");
+    return g_strdup_printf("%zu of %zu models %s solver.", dependent, audited,
+                           dependent == 1 ? "depends on its" : "depend on their");
+}
+
+static char *find_culprits(const odl_study *study) {
+    g_autoptr(GString) solvers = g_string_new(NULL);
+    for (size_t cell = 0, listed = SIZE_MAX; cell < study->info.cells; cell++) {
+        const odl_study_fit fit = odl_study_fit_at(study, cell);
+        if (fit.verdict == ODL_DEPENDENT && fit.solver != listed) {
+            list_label(solvers, study, fit.solver);
+            listed = fit.solver;
+        }
+    }
+    return solvers->len > 0
+               ? g_strdup_printf("Dependent models were trained with %s.", solvers->str)
+               : NULL;
 }
 
 static bool is_clean(const odl_study_entry *entry) {
@@ -78,7 +89,7 @@ static bool is_clean(const odl_study_entry *entry) {
 static char *find_worst_swap(const odl_study *study) {
     const odl_study_info *info = &study->info;
     char *finding = NULL;
-    double worst = 1;
+    double worst = 1.01; /* a smaller change does not show in three digits */
     for (size_t trained = 0; trained < info->solver_count; trained++) {
         const odl_study_entry own = odl_study_entry_at(study, 0, trained, trained);
         for (size_t other = 0; is_clean(&own) && other < info->solver_count; other++) {
@@ -113,8 +124,23 @@ static char *find_instability(const odl_study *study) {
     return solvers->len > 0 ? g_strdup_printf("Runs were unstable with %s.", solvers->str) : NULL;
 }
 
+static char *find_poor_fits(const odl_study *study) {
+    size_t failed = 0, unskilled = 0;
+    for (size_t cell = 0; cell < study->info.cells; cell++) {
+        const odl_study_fit fit = odl_study_fit_at(study, cell);
+        failed += fit.failure != NULL;
+        unskilled += !fit.failure && !fit.has_skill;
+    }
+    return failed + unskilled == 0
+               ? NULL
+               : g_strdup_printf("Fits that failed: %zu of %zu. Models without skill, which are "
+                                 "kept: %zu.",
+                                 failed, study->info.cells, unskilled);
+}
+
 char **odl_study_find(const odl_study *study) {
-    char *const found[] = {find_dependence(study), find_worst_swap(study), find_instability(study)};
+    char *const found[] = {find_verdict(study), find_culprits(study), find_poor_fits(study), find_worst_swap(study),
+                           find_instability(study)};
     char **findings = g_new0(char *, ODL_COUNT(found) + 1);
     for (size_t k = 0, count = 0; k < ODL_COUNT(found); k++)
         if (found[k])
