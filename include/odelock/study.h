@@ -29,6 +29,9 @@ typedef struct odl_study_options {
     const odl_study_test *tests; /* without any: "reconstruction", on the training data */
     size_t test_count;
     size_t seeds; /* counted up from fit.seed */
+    /* Solvers share each seed's initial weights and batches, unless this gives each its own: the
+     * fit of solver k then takes seed * solver_count + k. */
+    bool unpaired;
 
     /* Its threads and monitor are not used. Of its solver, `adams_order`, `atol` and `max_steps` go
      * to the methods that have them; without `atol`, that is a hundredth of each tolerance. */

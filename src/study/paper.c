@@ -64,6 +64,8 @@ static odl_fit_options training_of_paper(uint64_t seed) {
     return fit;
 }
 
+/* Euler's errors follow the initial weights far more than the method of training. Were those
+ * shared, its whole column would be one sample for each seed. */
 static odl_status create(odl_data **data, uint64_t first_seed, size_t seeds, odl_study **study,
                          odl_error *error) {
     ODL_TRY(generate(POINTS, interval_of(POINTS), &data[TRAINING], error));
@@ -81,6 +83,7 @@ static odl_status create(odl_data **data, uint64_t first_seed, size_t seeds, odl
                                        .tests = tests,
                                        .test_count = ODL_COUNT(tests),
                                        .seeds = seeds,
+                                       .unpaired = true,
                                        .fit = training_of_paper(first_seed)};
     return odl_study_create(data[TRAINING], &options, study, error);
 }

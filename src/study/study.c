@@ -124,6 +124,7 @@ static odl_status plan_cells(odl_study *study, size_t seeds, odl_error *error) {
 static odl_status plan(odl_study *study, const odl_study_options *options, odl_error *error) {
     study->info.title = copy_name(&study->arena, options->title ? options->title : "Solver study");
     study->fit = options->fit;
+    study->unpaired = options->unpaired;
     ODL_TRY(odl_study_plan_solvers(study, options, error));
     study->fit.solver = study->info.solvers[0];
     ODL_TRY(odl_options_check(&study->fit, study->data, error));

@@ -15,6 +15,7 @@ struct odl_study {
     const odl_data *data;
     odl_data *generated[ODL_PAPER_DATA_SETS]; /* data that the study owns */
     odl_fit_options fit;
+    bool unpaired;
     const char *const *methods; /* [solver_count], each with its Adams order unless that is 4 */
     const double *ranges;       /* [state_count]: highest less lowest, in training and all tests */
     const char *const *keys;    /* [cells]: see key.h */
@@ -38,6 +39,13 @@ static inline size_t odl_study_solver_of(const odl_study *study, size_t cell) {
 
 static inline uint64_t odl_study_seed_of(const odl_study *study, size_t cell) {
     return study->fit.seed + cell % study->info.seeds;
+}
+
+/* The seed that odl_fit() gets. */
+static inline uint64_t odl_study_fit_seed_of(const odl_study *study, size_t cell) {
+    const uint64_t seed = odl_study_seed_of(study, cell);
+    return study->unpaired ? seed * study->info.solver_count + odl_study_solver_of(study, cell)
+                           : seed;
 }
 
 /* The solver with which a test runs in the place of solvers[index]. */

@@ -18,11 +18,24 @@ static void spell(odl_study_entry *entry) {
     g_strlcpy(entry->text, isnan(entry->mean) ? "failed" : text->str, sizeof entry->text);
 }
 
+/* Of errors [count > 0], which it sorts. */
+static void take_statistics(double *errors, size_t count, odl_study_entry *entry) {
+    double mean = 0, deviations = 0;
+    for (size_t k = 0; k < count; k++)
+        mean += errors[k] / (double)count;
+    for (size_t k = 0; k < count; k++)
+        deviations = hypot(deviations, errors[k] - mean); /* their squares may overflow */
+    odl_quantile(errors, count, 0.5);
+    entry->mean = mean;
+    entry->median = errors[(count - 1) / 2] / 2 + errors[count / 2] / 2;
+    entry->std = count > 1 ? deviations / sqrt((double)(count - 1)) : NAN;
+}
+
 odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t trained_with,
                                    size_t predicted_with) {
     const size_t seeds = study->info.seeds;
     odl_study_entry entry = {.mean = NAN, .median = NAN, .std = NAN};
-    g_autofree double *errors = g_new(double, seeds);
+    double *errors = g_new(double, seeds);
     size_t count = 0;
     for (size_t cell = trained_with * seeds; cell < (trained_with + 1) * seeds; cell++) {
         const odl_study_outcome run = odl_study_outcome_at(study, cell, test, predicted_with);
@@ -31,18 +44,9 @@ odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t t
             errors[count++] = run.error;
     }
     entry.failed = seeds - count;
-    double mean = 0, deviations = 0;
-    for (size_t k = 0; k < count; k++)
-        mean += errors[k] / (double)count;
-    for (size_t k = 0; k < count; k++)
-        deviations = hypot(deviations, errors[k] - mean); /* their squares may overflow */
-    if (count > 0) {
-        entry.mean = mean;
-        odl_quantile(errors, count, 0.5);
-        entry.median = errors[(count - 1) / 2] / 2 + errors[count / 2] / 2;
-    }
-    if (count > 1)
-        entry.std = deviations / sqrt((double)(count - 1));
+    if (count > 0)
+        take_statistics(errors, count, &entry);
+    g_free(errors);
     spell(&entry);
     return entry;
 }
@@ -139,8 +143,8 @@ static char *find_poor_fits(const odl_study *study) {
 }
 
 char **odl_study_find(const odl_study *study) {
-    char *const found[] = {find_verdict(study), find_culprits(study), find_poor_fits(study), find_worst_swap(study),
-                           find_instability(study)};
+    char *const found[] = {find_verdict(study), find_culprits(study), find_poor_fits(study),
+                           find_worst_swap(study), find_instability(study)};
     char **findings = g_new0(char *, ODL_COUNT(found) + 1);
     for (size_t k = 0, count = 0; k < ODL_COUNT(found); k++)
         if (found[k])

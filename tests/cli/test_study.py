@@ -182,7 +182,7 @@ def test_an_unstable_run_keeps_its_value_and_a_failed_one_its_reason(odelock, st
     again = odelock(f"study decay.csv {QUICK} {arguments}")
     assert "6 of 6 cells were already done" in again.stdout
     assert "*  " in again.stdout
-    assert "warning: bosh3, seed 1" in again.stderr
+    assert "warning: bosh3 rtol=1e-12, seed 1" in again.stderr
 
 
 def test_a_study_without_any_model_fails(study):
