@@ -27,6 +27,8 @@ file(GLOB test_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */
 if(ODELOCK_SANITIZE)
   # A sanitized library does not link into the ordinary programs that this test builds.
   list(REMOVE_ITEM test_scripts project/test_install.py)
+  # This one would train for many minutes, through code that the other study tests cover.
+  list(REMOVE_ITEM test_scripts cli/test_study_paper.py)
 endif()
 foreach(script ${test_scripts})
   string(REGEX REPLACE "(.*)/test_(.*)\\.py" "\\1_\\2" name ${script})
