@@ -23,8 +23,10 @@ typedef struct audited {
 
 static odl_scene compose(odl_curves data, odl_curves own, odl_curves converged) {
     const odl_plot_layer dashes = {.mark = ODL_DASHES, .colour = ODL_BLUE, .label = "own solver"};
-    const odl_plot_layer line = {
-        .mark = ODL_LINE, .colour = ODL_VERMILION, .label = "converged solver", .cropped = true};
+    const odl_plot_layer line = {.mark = ODL_BROAD_LINE,
+                                 .colour = ODL_VERMILION,
+                                 .label = "converged solver",
+                                 .cropped = true};
     return (odl_scene){.tracks = {odl_data_track(data), {converged, line}, {own, dashes}}};
 }
 

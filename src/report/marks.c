@@ -33,6 +33,12 @@ static void draw_line(odl_buffer *out, const odl_frame *frame, const odl_plot_la
     end_path(out);
 }
 
+static void draw_broad_line(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+    begin_stroke(out, layer->colour, 4, " stroke-opacity=\".55\"");
+    odl_path_line(out, frame, trace_of(layer));
+    end_path(out);
+}
+
 /* Two strokes that meet at `tip` and point along the unit vector `way`. */
 static void draw_head(odl_pen *pen, odl_pixel tip, odl_pixel way, double length, double spread) {
     const odl_pixel base = {tip.x - length * way.x, tip.y - length * way.y};
@@ -148,10 +154,15 @@ static void draw_line_and_dots(odl_buffer *out, const odl_frame *frame,
 typedef void painter(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer);
 
 static painter *const painters[] = {
-    [ODL_LINE] = draw_line,     [ODL_DASHES] = draw_line,
-    [ODL_DOTS] = draw_dots,     [ODL_LINE_AND_DOTS] = draw_line_and_dots,
-    [ODL_RINGS] = draw_rings,   [ODL_ARROWS] = draw_arrows,
-    [ODL_REGION] = draw_region, [ODL_X_RULES] = draw_rules,
+    [ODL_LINE] = draw_line,
+    [ODL_DASHES] = draw_line,
+    [ODL_BROAD_LINE] = draw_broad_line,
+    [ODL_DOTS] = draw_dots,
+    [ODL_LINE_AND_DOTS] = draw_line_and_dots,
+    [ODL_RINGS] = draw_rings,
+    [ODL_ARROWS] = draw_arrows,
+    [ODL_REGION] = draw_region,
+    [ODL_X_RULES] = draw_rules,
     [ODL_Y_RULES] = draw_rules,
 };
 
@@ -183,8 +194,9 @@ void odl_marks_sample(odl_buffer *out, const odl_plot_layer *layer, odl_pixel le
     const odl_plot_layer point = {layer->mark, layer->colour, NULL, 1,    middle,
                                   middle,      &up[2],        up,   false};
     odl_plot_layer parts[2] = {point, point};
-    if (layer->mark == ODL_LINE || layer->mark == ODL_DASHES || layer->mark == ODL_LINE_AND_DOTS) {
-        parts[0].mark = layer->mark == ODL_DASHES ? ODL_DASHES : ODL_LINE;
+    parts[0].mark = layer->mark == ODL_LINE_AND_DOTS ? ODL_LINE : layer->mark;
+    if (parts[0].mark == ODL_LINE || parts[0].mark == ODL_DASHES ||
+        parts[0].mark == ODL_BROAD_LINE) {
         parts[0].count = 2;
         parts[0].x = across;
     } else if (layer->mark == ODL_REGION) {

@@ -8,7 +8,8 @@
 typedef enum odl_mark {
     ODL_LINE, /* a point that is not finite breaks the line, so one layer can hold many curves */
     ODL_DASHES,
-    ODL_DOTS, /* an infinite value, or zero on a log axis, is a triangle on the frame */
+    ODL_BROAD_LINE, /* pale, so that another line shows on top of it */
+    ODL_DOTS,       /* an infinite value, or zero on a log axis, is a triangle on the frame */
     ODL_LINE_AND_DOTS,
     ODL_RINGS,
     ODL_ARROWS,  /* centred on (x, y), along (u, v); longer for faster, on a common scale */

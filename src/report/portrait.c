@@ -152,7 +152,8 @@ void odl_draw_portraits(odl_page *page, const odl_scene *scenes, const odl_slice
         draw_slope(page, &scenes[s], &slices[s], shown);
     if (!slices)
         return;
-    const bool states = slices->field->states > 2, inputs = slices->field->inputs > 0;
+    const bool states = slices->field->states > (lone ? 1U : 2U),
+               inputs = slices->field->inputs > 0;
     g_autofree char *held = odl_words(" It is a slice, with %s held at the mean of the runs.",
                                       states && inputs ? "every other state and input"
                                       : states         ? "every other state"

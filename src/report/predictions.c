@@ -123,11 +123,11 @@ static void draw_errors(odl_page *page, prediction *p) {
     const size_t count = p->shown.measured, across = count == 4 ? 2 : odl_min(count, 3);
     const bool from_zero = p->data->info.series_count == 1 && p->data->series->origin == 0;
     g_autofree char *elapsed =
-        odl_words("%s%s", p->shown.time, from_zero ? "" : " since the start");
+        odl_words("%s%s", p->shown.time, from_zero ? "" : ", from the first row");
     const double zero = 0;
     odl_page_section(page, "Errors");
     for (size_t c = 0; c < count; c++) {
-        g_autofree char *name = odl_words("error in %s", p->shown.names[c]);
+
         const odl_plot_layer layers[] = {
             {.mark = ODL_DOTS,
              .colour = ODL_BLUE,
@@ -135,16 +135,17 @@ static void draw_errors(odl_page *page, prediction *p) {
              .x = errors.times,
              .y = errors.values[c]},
             {.mark = ODL_Y_RULES, .colour = ODL_BLACK, .count = 1, .x = &zero, .y = &zero}};
-        const odl_plot plot = {.width = ODL_FULL_WIDTH / (double)across,
-                               .height = 200,
+        const odl_plot plot = {.title = p->shown.names[c],
+                               .width = ODL_FULL_WIDTH / (double)across,
+                               .height = 215,
                                .x = {.name = elapsed},
-                               .y = {.name = name},
+                               .y = {.name = "prediction − data"},
                                .layers = layers,
                                .layer_count = ODL_COUNT(layers)};
         odl_page_plot(page, &plot, NULL);
     }
-    odl_page_caption(page, "Prediction minus data, in every row after the warm-up. Noise alone "
-                           "would scatter evenly about zero.");
+    odl_page_caption(page,
+                     "Every row after the warm-up. Noise alone would scatter evenly about zero.");
 }
 
 static odl_status draw_prediction(odl_page *page, prediction *p, odl_error *error) {

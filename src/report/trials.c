@@ -57,7 +57,7 @@ static odl_plot step_plot(const odl_audit *audit, double *cells,
     layers[1] = points(ODL_LINE_AND_DOTS, audit->has_data ? ODL_BLACK : ODL_BLUE,
                        audit->has_data ? "from data" : "from own solver", count, x, from_truth);
     layers[2] = rule(ODL_Y_RULES, "tolerance", &audit->tolerance);
-    layers[3] = rule(ODL_X_RULES, "own", setting_of(&audit->own.solver));
+    layers[3] = rule(ODL_X_RULES, fixed ? "own step" : "own rtol", setting_of(&audit->own.solver));
     return (odl_plot){.x = {.name = fixed ? "step" : "rtol", .log = true},
                       .y = {.name = "RMS difference / spread", .log = true},
                       .layers = layers,
@@ -93,7 +93,7 @@ void odl_draw_steps(odl_page *page, const odl_audit *const *audits, const char *
 }
 
 static void add_method_table(odl_page *page, const odl_audit *audit) {
-    odl_page_table(page, (const char *[]){"Solver", "Outcome", "From the data", "From converged",
+    odl_page_table(page, (const char *[]){"Solver", "Outcome", "From data", "From converged",
                                           "From own solver", "Field evaluations", NULL});
     for (const odl_trial *t = audit->methods; t < audit->methods + audit->method_count; t++) {
         odl_page_cell(page, "%s", odl_solver_label(&t->solver).text);
@@ -185,8 +185,9 @@ void odl_draw_spectrum(odl_page *page, const odl_audit *audit) {
     /* The frame takes the window's shape, so that a disc looks round. */
     const double shape =
         (spectrum->high.im - spectrum->low.im) / (spectrum->high.re - spectrum->low.re);
-    odl_plot plot = {.width = ODL_HALF_WIDTH,
-                     .height = 71 + 400 * odl_clamp(shape, 0.5, 1.6),
+    const double across = odl_clamp(440 / shape, 250, 400), margins = 80;
+    odl_plot plot = {.width = round(across + margins),
+                     .height = round(71 + odl_clamp(across * shape, 200, 520)),
                      .x = {.name = "Re hλ", .low = spectrum->low.re, .high = spectrum->high.re},
                      .y = {.name = "Im hλ", .low = spectrum->low.im, .high = spectrum->high.im},
                      .layers = layers,
@@ -197,6 +198,7 @@ void odl_draw_spectrum(odl_page *page, const odl_audit *audit) {
     const odl_plot modes = {.layers = layers + 1, .layer_count = ODL_COUNT(layers) - 1};
     const odl_scale re = odl_plot_scale(&modes, &modes.x), im = odl_plot_scale(&modes, &modes.y);
     plot.title = "Detail";
+    plot.width = ODL_FULL_WIDTH - plot.width;
     plot.x = (odl_axis){
         .name = plot.x.name, .low = fmax(re.low, plot.x.low), .high = fmin(re.high, plot.x.high)};
     plot.y = (odl_axis){
