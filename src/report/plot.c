@@ -47,17 +47,6 @@ odl_scale odl_plot_scale(const odl_plot *plot, const odl_axis *axis) {
     return scale;
 }
 
-static void widen(odl_scale *scale, double range) {
-    const double extra = fmax(0, range - (scale->high - scale->low)) / 2;
-    scale->low -= extra;
-    scale->high += extra;
-}
-
-static void equalise(odl_frame *frame) {
-    widen(&frame->x, (frame->y.high - frame->y.low) / frame->height * frame->width);
-    widen(&frame->y, (frame->x.high - frame->x.low) / frame->width * frame->height);
-}
-
 /* Returns the width of the widest label. */
 static double find_y_ticks(const odl_axis *axis, const odl_frame *frame, odl_ticks *ticks) {
     *ticks = (odl_ticks){.count = odl_min(axis->category_count, ODL_MAX_TICKS)};
@@ -134,10 +123,6 @@ static void lay_out(const odl_plot *plot, layout *page) {
     const double labels = find_y_ticks(&plot->y, frame, &page->y);
     page->corner.x = fmax(LEAST_LEFT, ceil(labels) + (plot->y.name ? 30 : 14));
     frame->width = fmax(60, page->width - page->corner.x - RIGHT);
-    if (plot->same_scale) {
-        equalise(frame);
-        find_y_ticks(&plot->y, frame, &page->y);
-    }
     odl_scale_ticks(&frame->x, frame->width / 70 + 0.5, &page->x);
 }
 

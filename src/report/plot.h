@@ -46,12 +46,11 @@ typedef struct odl_plot {
     const char *title;    /* may be NULL */
     double width, height; /* in pixels; 0 for ODL_HALF_WIDTH and 340 */
     odl_axis x, y;
-    bool same_scale;              /* a unit is as long on one axis as on the other */
     const odl_plot_layer *layers; /* [layer_count], from back to front */
     size_t layer_count;
 } odl_plot;
 
-/* The range of plot->x or plot->y, unless `same_scale` widens it. */
+/* The range of plot->x or plot->y. */
 odl_scale odl_plot_scale(const odl_plot *plot, const odl_axis *axis);
 
 void odl_plot_draw(const odl_plot *plot, odl_buffer *out);
