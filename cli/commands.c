@@ -2,7 +2,7 @@
 #include "command.h"
 
 extern const command example_command, fit_command, predict_command, score_command, info_command,
-    import_command, audit_command, repair_command, study_command, methods_command;
+    import_command, audit_command, repair_command, study_command, export_command, methods_command;
 
 const command *const commands[] = {
     &example_command, //
@@ -14,6 +14,7 @@ const command *const commands[] = {
     &audit_command,   //
     &repair_command,  //
     &study_command,   //
+    &export_command,  //
     &methods_command, //
     NULL,
 };

@@ -1,0 +1,61 @@
+/* ---- Co-Simulation ---- */
+
+fmi2Status fmi2SetRealInputDerivatives(fmi2Component component,
+                                       const fmi2ValueReference references[], size_t count,
+                                       const fmi2Integer orders[], const fmi2Real values[]) {
+    instance *self = component;
+    for (size_t k = 0; k < count; k++) {
+        if (references[k] < FIRST_INPUT || references[k] >= VARIABLES || orders[k] != 1)
+            return fail(self, "only the first derivatives of inputs can be set");
+        self->now.input_rates[references[k]] = values[k];
+    }
+    return fmi2OK;
+}
+
+static const char *explain(model_status status) {
+    switch (status) {
+    case MODEL_BLOW_UP:
+        return "the solution grew without bound";
+    case MODEL_UNDERFLOW:
+        return "the solver's step shrank to nothing";
+    case MODEL_TOO_MANY_STEPS:
+        return "the solver ran out of steps; take shorter communication steps";
+    case MODEL_NO_CONVERGENCE:
+        return "an implicit stage did not converge";
+    default:
+        return "the inputs and the time must be finite";
+    }
+}
+
+fmi2Status fmi2DoStep(fmi2Component component, fmi2Real point, fmi2Real size,
+                      fmi2Boolean never_goes_back) {
+    instance *self = component;
+    memory *now = &self->now;
+    (void)never_goes_back;
+    if (self->type != fmi2CoSimulation || !now->initialised)
+        return fail(self, "only an initialised Co-Simulation can step");
+    if (!(size >= 0 && fabs(point - now->time) <= 1e-3 * size + 8 * DBL_EPSILON * fabs(point)))
+        return fail(self, "a step must go forward from the end of the one before");
+    const double end = fmax(point + size, now->time);
+    double at_end[VARIABLES + 1];
+    for (size_t i = FIRST_INPUT; i <= VARIABLES; i++)
+        at_end[i] = now->values[i] + now->input_rates[i] * (end - now->time);
+    const model_status status =
+        model_step(&now->run, end, now->values + FIRST_INPUT, at_end + FIRST_INPUT, now->values);
+    if (status != MODEL_OK)
+        return fail(self, explain(status));
+    now->time = end;
+    return fmi2OK;
+}
+
+fmi2Status fmi2GetRealStatus(fmi2Component component, const fmi2StatusKind kind, fmi2Real *value) {
+    *value = ((instance *)component)->now.time;
+    return kind == fmi2LastSuccessfulTime ? fmi2OK : fmi2Discard;
+}
+
+fmi2Status fmi2GetBooleanStatus(fmi2Component component, const fmi2StatusKind kind,
+                                fmi2Boolean *value) {
+    (void)component;
+    *value = fmi2False;
+    return kind == fmi2Terminated ? fmi2OK : fmi2Discard;
+}

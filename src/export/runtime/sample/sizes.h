@@ -1,0 +1,13 @@
+enum {
+    MODEL_STATES = 2,
+    MODEL_INPUTS = 1,
+    MODEL_LINEAR_HOLD = 1,
+    MODEL_STAGES = 2,
+    MODEL_COUPLED_STAGES = 1,
+    MODEL_PAST_SLOPES = 2
+};
+
+#define MODEL_DEFAULT_STATE                                                                        \
+    { 0, 0 }
+#define MODEL_DEFAULT_INPUTS                                                                       \
+    { 0 }

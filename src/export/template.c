@@ -1,0 +1,121 @@
+#include "export/template.h"
+
+#include "base/error.h"
+#include "model/output.h"
+
+#include <glib.h>
+#include <string.h>
+
+const char *odl_runtime_file(const char *name) {
+    for (const odl_embedded_file *file = odl_runtime_files; file->name; file++)
+        if (strcmp(file->name, name) == 0)
+            return (const char *)file->text;
+    return NULL;
+}
+
+odl_status odl_flush_text(odl_buffer *text, const char *path, odl_error *error) {
+    __attribute__((cleanup(odl_buffer_release))) odl_buffer taken = *text;
+    *text = (odl_buffer){0};
+    if (taken.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    return odl_output_write(path, taken.bytes, taken.size, error);
+}
+
+odl_label odl_literal(double value) {
+    static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
+    odl_label label;
+    for (size_t k = 0; k < G_N_ELEMENTS(formats); k++)
+        if (g_ascii_strtod(g_ascii_formatd(label.text, sizeof label.text, formats[k], value),
+                           NULL) == value)
+            break;
+    return label;
+}
+
+static void add_renamed(const odl_template *t, const char *text, odl_buffer *out) {
+    g_autofree char *capitals = g_ascii_strup(t->plan->name, -1);
+    for (const char *at = text; *at;) {
+        size_t length = 0;
+        while (g_ascii_isalnum(at[length]) || at[length] == '_')
+            length++;
+        const char *name = g_str_has_prefix(at, "model_")   ? t->plan->name
+                           : g_str_has_prefix(at, "MODEL_") ? capitals
+                                                            : NULL;
+        const size_t replaced = name ? strlen("model") : 0;
+        length = MAX(length, 1);
+        odl_buffer_add(out, name, name ? strlen(name) : 0);
+        odl_buffer_add(out, at + replaced, length - replaced);
+        at += length;
+    }
+}
+
+void odl_template_add(const odl_template *t, odl_buffer *out, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = odl_words_from_list(format, arguments);
+    va_end(arguments);
+    add_renamed(t, text, out);
+}
+
+static bool holds(const odl_template *t, const char *condition) {
+    const bool negated = condition[0] == '!';
+    for (const odl_feature *feature = t->features; feature->name; feature++)
+        if (strcmp(feature->name, condition + negated) == 0)
+            return feature->on != negated;
+    return negated;
+}
+
+/* The conditions that are open, as bits, with the innermost lowest. */
+typedef struct conditions {
+    unsigned decided; /* here, rather than left to the compiler */
+    unsigned failed;
+} conditions;
+
+/* Follows a line, and returns whether it belongs in the text. */
+static bool admits(const odl_template *t, conditions *open, const char *line) {
+    const bool opens = g_str_has_prefix(line, "#if");
+    if (opens) {
+        const bool decided = g_str_has_prefix(line, "#if ");
+        open->decided = open->decided << 1U | decided;
+        open->failed = open->failed << 1U | (decided && !holds(t, line + strlen("#if ")));
+    }
+    const bool turns = strcmp(line, "#else") == 0, closes = strcmp(line, "#endif") == 0;
+    const bool spent = (opens || turns || closes) && (open->decided & 1U);
+    const bool admitted = open->failed == 0 && !spent;
+    open->failed ^= turns && spent;
+    if (closes)
+        *open = (conditions){open->decided >> 1U, open->failed >> 1U};
+    return admitted;
+}
+
+/* The file that a line includes in quotes, or NULL. The caller frees it with g_free(). */
+static char *included_by(const char *line) {
+    static const char start[] = "#include \"";
+    if (!g_str_has_prefix(line, start))
+        return NULL;
+    return g_strndup(line + strlen(start), strcspn(line + strlen(start), "\""));
+}
+
+static const odl_slot *find_slot(const odl_template *t, const char *name) {
+    const odl_slot *slot = t->slots;
+    while (slot->name && strcmp(slot->name, name) != 0)
+        slot++;
+    return slot->name ? slot : NULL;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the templates include each other
+void odl_template_expand(const odl_template *t, const char *file, odl_buffer *out) {
+    g_auto(GStrv) lines = g_strsplit(odl_runtime_file(file), "\n", -1);
+    conditions open = {0};
+    for (char **line = lines; line[0] && line[1]; line++) {
+        if (!admits(t, &open, *line))
+            continue;
+        g_autofree char *included = included_by(*line);
+        const odl_slot *slot = included ? find_slot(t, included) : NULL;
+        if (slot)
+            slot->write(t, out);
+        else if (included && odl_runtime_file(included))
+            odl_template_expand(t, included, out);
+        else
+            odl_template_add(t, out, "%s\n", *line);
+    }
+}

@@ -1,0 +1,56 @@
+/* Text for one model, from the files of runtime/, which the build embeds.
+ *
+ * A template is real source. Expanding it does the part of a preprocessor's work that spares the
+ * reader: `#if HAS_...` and `#if !HAS_...` are decided, `#include "sample/..."` becomes the model's
+ * own text, other files of runtime/ are put in place, and model_ and MODEL_ become the model's
+ * name. */
+#ifndef ODL_EXPORT_TEMPLATE_H
+#define ODL_EXPORT_TEMPLATE_H
+
+#include "export/plan.h"
+#include "report/markup.h"
+
+typedef struct odl_embedded_file {
+    const char *name;
+    const unsigned char *text;
+} odl_embedded_file;
+
+/* Ended by a zero entry. */
+extern const odl_embedded_file odl_runtime_files[];
+
+/* NULL if there is no such file. */
+const char *odl_runtime_file(const char *name);
+
+/* Both lists end with a zero entry. A feature that is not listed is off. */
+typedef struct odl_feature {
+    const char *name;
+    bool on;
+} odl_feature;
+
+typedef struct odl_template odl_template;
+
+typedef struct odl_slot {
+    const char *name;
+    void (*write)(const odl_template *t, odl_buffer *out);
+} odl_slot;
+
+struct odl_template {
+    const odl_export_plan *plan;
+    const odl_feature *features;
+    const odl_slot *slots;
+    const void *context; /* for the slots */
+};
+
+void odl_template_expand(const odl_template *t, const char *file, odl_buffer *out);
+
+/* As odl_markup_add(), with the model's name put in. No argument may hold a user's text. */
+ODL_PRINTF(3)
+void odl_template_add(const odl_template *t, odl_buffer *out, const char *format, ...);
+
+/* Writes `text` to a file, and empties it. */
+odl_status odl_flush_text(odl_buffer *text, const char *path, odl_error *error);
+
+/* A finite number in the fewest digits that give it back, as C, Python, JSON and XML read it. */
+odl_label odl_literal(double value);
+
+#endif
