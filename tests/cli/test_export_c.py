@@ -80,7 +80,7 @@ def solvers(odelock):
 
 
 def test_every_method_matches_predict(odelock):
-    """With inputs and time, under each hold in turn. Some rows are breaks, and none is on the grid."""
+    """With inputs and time, under each hold in turn. Some rows are breaks, off the grid."""
     start, inputs = np.array([*START, 0]), stairs(len(UNEVEN), 4)
     for k, solver in enumerate(solvers(odelock)):
         import_network(odelock, f"{solver} --hold {('zero', 'linear')[k % 2]}", "u,t,v", hidden=1)
