@@ -21,7 +21,7 @@ static const option audit_options[] = {
     {"warmup", "N", &count_value, AT(audit.warmup),
      "the first N rows of each series set its start state (default: the model's)"},
     {"sample", "ROWS", &count_value, AT(audit.most_rows),
-     "of more rows than this, audit an even sample (default 20000)"},
+     "of more rows than this, audit an even sample (default 100000)"},
     {"verdict-only", NULL, NULL, AT(audit.verdict_only), "try no other methods or steps"},
     {0},
 };

@@ -10,7 +10,7 @@
 typedef struct odl_audit_options {
     double tolerance;  /* of the gap; 0: the model's own */
     size_t warmup;     /* the first rows of a series, which set its start state; 0: the model's */
-    size_t most_rows;  /* of more rows than this, an even sample is audited; 0: 20000 */
+    size_t most_rows;  /* of more rows than this, an even sample is audited; 0: 100000 */
     bool verdict_only; /* leaves out the methods, the steps, the spectrum and the cheapest solver */
     int threads;       /* 0: one for each core. The count changes no result. */
     odl_monitor monitor;

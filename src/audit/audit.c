@@ -24,6 +24,7 @@ void odl_audit_free(odl_audit *audit) {
 
 static void write_finding(const odl_subject *subject, const odl_audit *audit, char *text,
                           size_t size) {
+    const int digits = fabs(audit->gap / audit->tolerance - 1) < 0.1 ? 4 : 2;
     if (subject->own_status != ODL_OK)
         snprintf(text, size, "the run fails, though a converged solver gets through");
     else if (subject->reference_status != ODL_OK)
@@ -31,8 +32,8 @@ static void write_finding(const odl_subject *subject, const odl_audit *audit, ch
     else
         snprintf(
             text, size,
-            "the result is %.2g of the states' spread from a converged solver's (tolerance %.2g)",
-            audit->gap, audit->tolerance);
+            "the result is %.*g of the states' spread from a converged solver's (tolerance %.*g)",
+            digits, audit->gap, digits, audit->tolerance);
 }
 
 static const char *advice_for(const odl_subject *subject, const odl_audit *audit) {

@@ -6,7 +6,7 @@
 #include <odelock/predict.h>
 
 /* An Adams method begins each run with Runge-Kutta steps, which should be few among its own. */
-enum { USUAL_STEPS = 6, ADAMS_STEPS = 64, LESSON_ROWS = 2000 };
+enum { USUAL_STEPS = 6, ADAMS_STEPS = 64, LESSON_ROWS = 2000, FEWEST_RUNS = 100 };
 
 /* In spreads. Every other run starts about this far off the model's path, so that the new model
  * also learns what becomes of neighbouring states. */
@@ -86,13 +86,15 @@ static odl_status add_start(writer *w, const odl_trajectory *leg, size_t output,
 static odl_status add_starts(writer *w, odl_data *starts, odl_error *error) {
     const odl_run *run = &w->subject->own;
     const odl_trajectory *leg = run->trajectories;
-    const size_t count = LESSON_ROWS / w->lessons->rows;
+    const size_t count = odl_max(LESSON_ROWS / w->lessons->rows, FEWEST_RUNS);
     for (size_t k = 0, first_row = 0; k < count; k++) {
         const size_t row = k * run->rows / count;
+        const odl_trajectory *before = leg;
         while (row >= first_row + leg->count)
             first_row += leg++->count;
-        /* A leg's last row leads out of the region, and its first is the likeliest to be missed. */
-        const size_t output = row - first_row + 1 < leg->count ? row - first_row : 0;
+        /* No other run reaches a leg's first rows, and its last leads out of the region. */
+        const bool opens = leg != before || row - first_row + 1 == leg->count;
+        const size_t output = opens ? 0 : row - first_row;
         const bool repeats = k > 0 && row == (k - 1) * run->rows / count;
         ODL_TRY(add_start(w, leg, output, k % 2 == 1 || repeats ? JITTER : 0, starts, error));
     }

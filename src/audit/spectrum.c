@@ -71,11 +71,14 @@ odl_status odl_eigenvalues_find(odl_subject *subject, odl_eigenvalues *found, od
         return ODL_OK;
     const size_t points = odl_min(odl_divide_up(MOST_MODES, n),
                                   odl_min(run->rows, subject->field ? MOST_SLOW_POINTS : SIZE_MAX));
-    const odl_mlp *mlp =
-        subject->field ? NULL : odl_model_field(subject->model, ODL_F64, false, &arena);
-    if (arena.failed)
-        return ODL_OUT_OF_MEMORY(error);
-    const probe p = create_probe(mlp ? &mlp->field : subject->field, &arena);
+    const odl_field *field = subject->field;
+    if (!field) {
+        const odl_mlp *mlp = odl_model_field(subject->model, ODL_F64, false, &arena);
+        if (!mlp)
+            return ODL_OUT_OF_MEMORY(error);
+        field = &mlp->field;
+    }
+    const probe p = create_probe(field, &arena);
     found->values = ODL_NEW(&subject->arena, odl_complex, (points * n));
     if (arena.failed || !found->values)
         return ODL_OUT_OF_MEMORY(error);

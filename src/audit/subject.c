@@ -5,7 +5,8 @@
 #include "gap/step.h"
 #include "model/start.h"
 
-enum { USUAL_MOST_ROWS = 20000, SAMPLED_LEGS = 8 };
+/* As many rows as the guard looks at, so that the two agree. */
+enum { USUAL_MOST_ROWS = 100000, SAMPLED_LEGS = 8 };
 
 void odl_subject_release(odl_subject *subject) {
     odl_arena_release(&subject->arena);

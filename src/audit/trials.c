@@ -74,10 +74,9 @@ static double evaluation_work(const odl_subject *subject) {
 
 /* A small network can afford far more than the verdict took; a slow field cannot. */
 static double budget_of(const odl_subject *subject, const odl_audit *audit) {
-    const double verdict = fmax(audit->own.cost, audit->reference.cost);
-    if (subject->field)
-        return 4 * verdict;
-    return fmax(TRIAL_WORK / evaluation_work(subject), 16 * verdict);
+    /* Every method gets its turn at the model's own step, whatever its stages cost. */
+    const double verdict = fmax((subject->field ? 1 : 5) * audit->own.cost, audit->reference.cost);
+    return fmax(4 * verdict, subject->field ? 0 : TRIAL_WORK / evaluation_work(subject));
 }
 
 /* Jacobians and their factors make implicit steps dearer as the states grow in number. */

@@ -163,7 +163,7 @@ TEST(bad_requests_are_refused) {
         odl_audit_model(model, data, &(odl_audit_options){.tolerance = -1}, &audit, &error),
         ODL_ERROR_ARGUMENT, "tolerance");
     assert_fails(
-        odl_audit_model(model, data, &(odl_audit_options){.monitor = {stop}}, &audit, &error),
+        odl_audit_model(model, data, &(odl_audit_options){.monitor = {stop, NULL}}, &audit, &error),
         ODL_CANCELLED, "stopped");
     assert_null(audit);
     odl_data_free(one_row);

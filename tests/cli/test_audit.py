@@ -57,3 +57,22 @@ def test_repair_writes_nothing_when_it_fails(odelock, linear_model):
     assert "no ODE" in odelock.refusal("repair model data.csv -o new", 1)
     odelock.refusal("repair model data.csv", 2)
     odelock.refusal("repair model data.csv -o model", 2)
+
+
+def test_repair_follows_a_field_that_reads_the_time(odelock, linear_model):
+    linear_model([[-1, 1]], f"{EULER} --inputs t")
+    Path("data.csv").write_text(
+        "t,y\n100,90\n" + "".join(f"{100 + k / 2},\n" for k in range(1, 21))
+    )
+    old = odelock.column("predict model data.csv", "y")
+    odelock("repair model data.csv -o new")
+    assert odelock.column("predict new data.csv --method dopri5", "y") == approx(old, abs=1e-2)
+
+
+def test_repair_takes_a_multistep_model(odelock, linear_model):
+    solver = "--method explicit_adams --adams-order 2 --step 0.1"
+    linear_model([[0, 1], [-1, 0]], f"--states x,v {solver}")
+    Path("data.csv").write_text("t,x,v\n0,1,0\n" + "".join(f"{k / 10},,\n" for k in range(1, 201)))
+    summary = odelock.json("repair model data.csv -o new")
+    assert summary["after"]["verdict"] == "independent"
+    assert summary["after"]["from_old"] < summary["before"]["from_old"] / 30
