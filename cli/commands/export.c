@@ -91,7 +91,7 @@ static void describe_code(invocation *call, odl_export_format format,
     if (format != ODL_EXPORT_FMU)
         return;
     put(call->result, "model_exchange", json_boolean(summary->model_exchange));
-    print_row(call, "interfaces", "Co-Simulation%s",
+    print_row(call, "offers", "Co-Simulation%s",
               summary->model_exchange ? " and Model Exchange"
                                       : " alone; Model Exchange needs a passed audit");
 }

@@ -34,7 +34,9 @@ static void close_with_start(const odl_export_plan *plan, size_t argument, odl_b
 static void write_variables(const odl_export_plan *plan, bool exchange, odl_buffer *out) {
     const size_t n = plan->states, measured = plan->model->columns.state_count;
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree const char **names = g_new0(const char *, n + plan->inputs);
+    g_autoptr(GPtrArray) claimed = g_ptr_array_new();
+    g_ptr_array_set_size(claimed, (int)(n + plan->inputs));
+    const char **names = (const char **)claimed->pdata;
     /* The data's columns choose first. */
     for (size_t i = 0; i < n + plan->inputs; i++)
         if (i < measured || i >= n)

@@ -81,7 +81,7 @@ static odl_status compile(const workshop *shop, const char *compiler, odl_error 
                      NULL, &complaints, &outcome, &failure) &&
         g_spawn_check_wait_status(outcome, &failure))
         return ODL_OK;
-    const char *reason = complaints && *complaints ? complaints : failure->message;
+    const char *reason = complaints && *g_strchug(complaints) ? complaints : failure->message;
     return ODL_FAIL(error, ODL_ERROR_IO, "%s could not build the FMU's binary: %.*s", compiler,
                     (int)strcspn(reason, "\n"), reason);
 }

@@ -64,26 +64,32 @@ static bool holds(const odl_template *t, const char *condition) {
     return negated;
 }
 
-/* The conditions that are open, as bits, with the innermost lowest. */
+enum { DEEPEST = 8 };
+
+/* The conditions that are open. Level 0 is the file itself. */
 typedef struct conditions {
-    unsigned decided; /* here, rather than left to the compiler */
-    unsigned failed;
+    size_t depth;
+    struct {
+        bool decided; /* here, rather than left to the compiler */
+        bool skipping;
+    } levels[DEEPEST];
 } conditions;
 
 /* Follows a line, and returns whether it belongs in the text. */
 static bool admits(const odl_template *t, conditions *open, const char *line) {
-    const bool opens = g_str_has_prefix(line, "#if");
+    const bool opens = g_str_has_prefix(line, "#if") && open->depth + 1 < DEEPEST;
+    const bool turns = strcmp(line, "#else") == 0, closes = strcmp(line, "#endif") == 0;
     if (opens) {
         const bool decided = g_str_has_prefix(line, "#if ");
-        open->decided = open->decided << 1U | decided;
-        open->failed = open->failed << 1U | (decided && !holds(t, line + strlen("#if ")));
+        open->levels[++open->depth].decided = decided;
+        open->levels[open->depth].skipping = decided && !holds(t, line + strlen("#if "));
     }
-    const bool turns = strcmp(line, "#else") == 0, closes = strcmp(line, "#endif") == 0;
-    const bool spent = (opens || turns || closes) && (open->decided & 1U);
-    const bool admitted = open->failed == 0 && !spent;
-    open->failed ^= turns && spent;
-    if (closes)
-        *open = (conditions){open->decided >> 1U, open->failed >> 1U};
+    const bool spent = (opens || turns || closes) && open->levels[open->depth].decided;
+    bool admitted = !spent;
+    for (size_t level = 1; level <= open->depth; level++)
+        admitted &= !open->levels[level].skipping;
+    open->levels[open->depth].skipping ^= turns && spent;
+    open->depth -= closes && open->depth > 0;
     return admitted;
 }
 

@@ -64,9 +64,9 @@ def run_imported(odelock: Any, times: Array, inputs: Array | None = None) -> Run
     return predict(odelock, times, np.empty((len(times), 0)) if inputs is None else inputs)
 
 
-def run_fitted(odelock: Any, options: str = "") -> Run:
+def run_fitted(odelock: Any, options: str = "", every: int = 4) -> Run:
     """A brief fit in awkward units, with a hidden state, and time between two other inputs."""
-    times, inputs = 500 + 20 * np.arange(60.0), stairs(60, 4) * [30, 1e-3] + [100, 0]
+    times, inputs = 500 + 20 * np.arange(60.0), stairs(60, every) * [30, 1e-3] + [100, 0]
     x, y = 300 + 40 * np.cos(times / 150), 1e-3 * (2 + np.sin(times / 150))
     write_data({"t": times, "x": x, "y": y, "u": inputs[:, 0], "v": inputs[:, 1]})
     odelock(

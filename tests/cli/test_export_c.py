@@ -130,6 +130,13 @@ def test_a_fitted_model_starts_as_predict_does(odelock, options):
     check_jacobian(plant, plant.start, run.inputs[0])
 
 
+def test_a_float_model_matches_to_the_rounding_of_float(odelock):
+    run = run_fitted(odelock, "--method rk4 --precision f32")
+    plant = Plant(odelock, "data.csv")
+    assert "float" in plant.summary["remark"]
+    assert_matches(plant.simulate(run, plant.start), run, 1e-5)
+
+
 def test_the_field_is_what_euler_steps_with(odelock):
     run = run_fitted(odelock, "--method euler")
     plant = Plant(odelock, "data.csv")
@@ -178,10 +185,15 @@ def test_inputs_that_change_the_step_are_noticed(odelock):
 
 
 def test_the_step_that_inputs_left_in_training_is_kept(odelock):
-    run = run_fitted(odelock, "--method euler --step 400")
+    run = run_fitted(odelock, "--method euler --step 400", every=1)
     plant = Plant(odelock, "data.csv")
     assert "shorter" in plant.summary["remark"]
     assert_matches(plant.simulate(run, plant.start), run)
+    assert_matches(plant.step_through(run.times, run.inputs, plant.start), run)
+    held = np.tile(run.inputs[0], (len(run.times), 1))
+    assert plant.step_through(run.times[::20], held, plant.start) == pytest.approx(
+        plant.step_through(run.times, held + np.arange(60)[:, None] * 1e-12, plant.start)[::20]
+    )
 
 
 def test_repeated_times_and_a_late_clock(odelock):
@@ -207,6 +219,13 @@ def test_failures_are_statuses(odelock, linear_model, solver, status):
     assert plant.call("step", plant.run, -1.0, None, None, x) == BAD_ARGUMENT
     assert plant.call("step", plant.run, 50.0, None, None, x) == status
     assert x[0] == 2
+
+
+@pytest.mark.parametrize("solver", ["implicit_adams --step 0.1", "trbdf2 --rtol 1e-6"])
+def test_one_state_compiles_cleanly_when_optimised(odelock, linear_model, solver):
+    linear_model([[-1.0]], f"--states x --method {solver}")
+    states = Plant(odelock, flags=["-O2"]).step_through(EVEN, [None] * len(EVEN), np.ones(1))
+    assert states[:, 0] == pytest.approx(np.exp(-EVEN), abs=1e-4)
 
 
 def test_there_is_no_heap_and_no_variable(odelock):
@@ -258,3 +277,12 @@ def test_wrong_usage(odelock, arguments, cause):
 def test_a_model_too_large_for_a_stack_is_refused(odelock, linear_model):
     linear_model(np.eye(130).tolist(), "--states x --hidden-states 129 --method gl6 --step 1")
     assert "stack" in odelock.refusal("export model --format c -o a.c", 1)
+
+
+def test_the_manuals_example_runs(odelock):
+    import_network(odelock, "--method rk4 --step 0.1", "u")
+    odelock("export model --format c -o plant.c")
+    manual = (Path(__file__).parents[2] / "docs" / "export.md").read_text()
+    Path("main.c").write_text(re.search(r"```c\n(.*?)```", manual, re.S)[1])
+    subprocess.run([*STRICT, "main.c", "plant.c", "-lm", "-o", "main"], check=True)
+    assert re.fullmatch(r"x = -?0\.\d+\n", subprocess.check_output(["./main"], text=True))

@@ -1,6 +1,7 @@
 /* ---- Linear equations ---- */
 
-enum { UNKNOWNS = MODEL_COUPLED_STAGES * N };
+/* Room for the unknowns. Given just one, GCC warns about loops that never run. */
+enum { UNKNOWNS = MODEL_COUPLED_STAGES * N + (N == 1) };
 
 typedef struct lu {
     size_t size, pivots[UNKNOWNS];
