@@ -5,13 +5,13 @@ import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 
 START = [0.7, -0.4]
 EVEN = np.arange(41) * 0.1
@@ -66,7 +66,8 @@ def run_imported(odelock: Any, times: Array, inputs: Array | None = None) -> Run
 
 def run_fitted(odelock: Any, options: str = "", every: int = 4) -> Run:
     """A brief fit in awkward units, with a hidden state, and time between two other inputs."""
-    times, inputs = 500 + 20 * np.arange(60.0), stairs(60, every) * [30, 1e-3] + [100, 0]
+    times, inputs = 500 + 20 * np.arange(60.0), stairs(60, every)
+    inputs = inputs * np.array([30, 1e-3]) + np.array([100, 0])
     x, y = 300 + 40 * np.cos(times / 150), 1e-3 * (2 + np.sin(times / 150))
     write_data({"t": times, "x": x, "y": y, "u": inputs[:, 0], "v": inputs[:, 1]})
     odelock(
