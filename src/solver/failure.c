@@ -3,6 +3,15 @@
 #include "base/error.h"
 #include "solver/control.h"
 
+static const char *remedy_for_blow_up(const odl_solver *solver) {
+    if (solver->step == 0)
+        return "stop earlier, or check the start state and the model";
+    const odl_method *method = odl_method_find(solver->method);
+    return method->family == ODL_ADAMS_MOULTON || odl_tableau_is_implicit(method->tableau)
+               ? "try a smaller step, or stop earlier"
+               : "try a smaller step or an implicit method, or stop earlier";
+}
+
 static void explain(const odl_trajectory *trajectory, const odl_solver *solver, odl_error *error) {
     const odl_status status = trajectory->status;
     const double t = trajectory->origin + (trajectory->mirrored ? -1 : 1) * trajectory->end_time;
@@ -10,8 +19,7 @@ static void explain(const odl_trajectory *trajectory, const odl_solver *solver, 
     switch (status) {
     case ODL_ERROR_BLOW_UP:
         odl_error_set(error, status, "the solution blows up near t = %.10g; %s", t,
-                      solver->step > 0 ? "try a smaller step or an implicit method, or stop earlier"
-                                       : "stop earlier, or check the start state and the model");
+                      remedy_for_blow_up(solver));
         break;
     case ODL_ERROR_UNDERFLOW:
         odl_error_set(error, status,
