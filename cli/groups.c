@@ -138,6 +138,7 @@ static bool read_recipe(const char *text, void *target) {
 
 static const value_type recipe_value = {.parse = read_recipe, .expected = "auto or plain"};
 static const value_type optimizer_value = {.choices = odl_optimizer_names};
+static const value_type gradient_value = {.choices = odl_gradient_names};
 static const value_type loss_value = {.choices = odl_loss_names};
 
 const option hidden_options[] = {
@@ -153,6 +154,8 @@ const option training_options[] = {
      "the optimiser, where lm is Levenberg-Marquardt"},
     {"loss", "NAME", &loss_value, offsetof(odl_fit_options, loss),
      "what to minimise (default: mse)"},
+    {"gradient", "NAME", &gradient_value, offsetof(odl_fit_options, gradient),
+     "exact (the default), or the continuous adjoint, for adam and rmsprop"},
     {"iterations", "N", &count_value, offsetof(odl_fit_options, iterations), "of the optimiser"},
     {"lr", "RATE", &positive_value, offsetof(odl_fit_options, learning_rate),
      "learning rate of adam and rmsprop"},

@@ -14,9 +14,15 @@ typedef enum odl_optimizer {
 
 typedef enum odl_loss { ODL_LOSS_MSE, ODL_LOSS_MAE, ODL_LOSS_HUBER } odl_loss;
 
+typedef enum odl_gradient {
+    ODL_GRADIENT_EXACT,   /* of the very steps that the solver takes */
+    ODL_GRADIENT_ADJOINT, /* the continuous adjoint, as torchdiffeq's odeint_adjoint finds it */
+} odl_gradient;
+
 /* The names that options use for each enumeration, in its order, ended by NULL. */
 ODL_API const char *const *odl_optimizer_names(void);
 ODL_API const char *const *odl_loss_names(void);
+ODL_API const char *const *odl_gradient_names(void);
 
 /* For the options below where 0 is a valid setting: leave the choice to the fit. */
 enum { ODL_CHOOSE = -1 };
@@ -30,12 +36,13 @@ typedef struct odl_fit_options {
 
     odl_optimizer optimizer;
     odl_loss loss;
-    size_t iterations;    /* when given, a model without skill is returned and not refused */
-    double learning_rate; /* of Adam and RMSprop */
-    size_t batch;         /* windows in each of their iterations */
-    size_t window;        /* rows in a window */
-    double weight_decay;  /* or ODL_CHOOSE */
-    size_t restarts;      /* random initial networks to try */
+    odl_gradient gradient; /* the adjoint goes with Adam, which it then chooses, or RMSprop */
+    size_t iterations;     /* when given, a model without skill is returned and not refused */
+    double learning_rate;  /* of Adam and RMSprop */
+    size_t batch;          /* windows in each of their iterations */
+    size_t window;         /* rows in a window */
+    double weight_decay;   /* or ODL_CHOOSE */
+    size_t restarts;       /* random initial networks to try */
     size_t warmup;     /* rows that will set the start state; the model keeps it as its default */
     double time_limit; /* seconds; 0 for none. The one option that gives up repeatability. */
     uint64_t seed;

@@ -20,6 +20,11 @@ const char *const *odl_loss_names(void) {
     return names;
 }
 
+const char *const *odl_gradient_names(void) {
+    static const char *const names[] = {"exact", "adjoint", NULL};
+    return names;
+}
+
 odl_fit_options odl_fit_defaults(void) {
     return (odl_fit_options){.solver = odl_solver_defaults(),
                              .network = {.linear_term = true},
@@ -33,8 +38,8 @@ static const char *fault_in(const odl_fit_options *o) {
         (solver->step != 0 || solver->rtol != 0 || solver->atol != 0 || solver->adams_order != 0))
         return "a step, a tolerance or an Adams order needs a method to go with it";
     if ((unsigned)o->optimizer > ODL_OPTIMIZER_LBFGS || (unsigned)o->loss > ODL_LOSS_HUBER ||
-        (unsigned)o->hold > ODL_HOLD_LINEAR)
-        return "unknown optimizer, loss or hold";
+        (unsigned)o->gradient > ODL_GRADIENT_ADJOINT || (unsigned)o->hold > ODL_HOLD_LINEAR)
+        return "unknown optimizer, loss, gradient or hold";
     if (o->hidden_states < ODL_CHOOSE)
         return "the number of hidden states cannot be negative";
     if (!isfinite(o->weight_decay) || (o->weight_decay < 0 && o->weight_decay != ODL_CHOOSE))
@@ -46,6 +51,9 @@ static const char *fault_in(const odl_fit_options *o) {
     if (o->plain_recipe &&
         (o->optimizer == ODL_OPTIMIZER_LM || o->optimizer == ODL_OPTIMIZER_LBFGS))
         return "the plain recipe goes with adam or rmsprop";
+    if (o->gradient == ODL_GRADIENT_ADJOINT &&
+        (o->optimizer == ODL_OPTIMIZER_LM || o->optimizer == ODL_OPTIMIZER_LBFGS))
+        return "lm and lbfgs need the exact gradient; the adjoint goes with adam or rmsprop";
     if (o->optimizer == ODL_OPTIMIZER_LM && (o->learning_rate > 0 || o->batch > 0))
         return "lm has no learning rate and no batch; those go with adam or rmsprop";
     if (o->init && (o->network.layer_count > 0 || o->hidden_states != ODL_CHOOSE))
@@ -104,8 +112,8 @@ odl_status odl_options_choose(const odl_training *training, odl_network *network
                               odl_error *error) {
     const odl_fit_options *options = &training->options;
     /* Whoever sets a learning rate or a batch expects an optimizer that has them. */
-    const bool wants_adam =
-        options->plain_recipe || options->learning_rate > 0 || options->batch > 0;
+    const bool wants_adam = options->plain_recipe || options->learning_rate > 0 ||
+                            options->batch > 0 || options->gradient == ODL_GRADIENT_ADJOINT;
     *optimizer = options->optimizer == ODL_OPTIMIZER_AUTO && wants_adam ? ODL_OPTIMIZER_ADAM
                                                                         : options->optimizer;
     const bool stochastic = *optimizer == ODL_OPTIMIZER_ADAM || *optimizer == ODL_OPTIMIZER_RMSPROP;

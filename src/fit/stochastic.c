@@ -89,6 +89,7 @@ static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena
                                                      .threads = options->threads},
                                           .adam = options->optimizer != ODL_OPTIMIZER_RMSPROP,
                                           .loss = options->loss,
+                                          .gradient = options->gradient,
                                           .most_points = longest,
                                           .measured = training->scaled.measured,
                                           .weights = training->weights,

@@ -17,6 +17,11 @@ odl_status odl_trainer_init(odl_trainer *trainer, const odl_layout *layout,
                              .adjoints = ODL_NEW(arena, double, cells)};
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
+    if (options.gradient == ODL_GRADIENT_ADJOINT) {
+        ODL_TRY(odl_adjoint_create(&trainer->mlp->field, &options.driver, arena, &trainer->adjoint,
+                                   error));
+        options.driver.derivatives = ODL_NO_DERIVATIVES;
+    }
     return odl_driver_create(&trainer->mlp->field, &options.driver, arena, &trainer->driver, error);
 }
 
@@ -66,13 +71,23 @@ odl_status odl_trainer_loss(odl_trainer *trainer, const double *parameters, doub
     return isfinite(*loss) ? ODL_OK : ODL_FAIL(error, ODL_ERROR_BLOW_UP, "the loss blew up");
 }
 
+static odl_status find_gradient(odl_trainer *trainer, const double *parameters, double *loss,
+                                odl_error *error) {
+    if (trainer->adjoint) {
+        ODL_TRY(odl_trainer_loss(trainer, parameters, loss, error));
+        return odl_adjoint_gradient(trainer->adjoint, trainer->batch, trainer->count,
+                                    trainer->gradient, error);
+    }
+    prepare(trainer, parameters);
+    return odl_driver_gradient(trainer->driver, trainer->batch, trainer->count, loss_of, trainer,
+                               loss, trainer->gradient, error);
+}
+
 odl_status odl_trainer_step(odl_trainer *trainer, double rate, double *parameters, double *loss,
                             odl_error *error) {
     const size_t count = trainer->descent.size;
     double *gradient = trainer->gradient;
-    prepare(trainer, parameters);
-    ODL_TRY(odl_driver_gradient(trainer->driver, trainer->batch, trainer->count, loss_of, trainer,
-                                loss, gradient, error));
+    ODL_TRY(find_gradient(trainer, parameters, loss, error));
     if (trainer->options.weight_decay > 0)
         odl_add_scaled(gradient, 2 * trainer->options.weight_decay, parameters, count);
     const double length = sqrt(odl_dot(gradient, gradient, count));

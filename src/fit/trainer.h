@@ -4,7 +4,7 @@
 
 #include "field/mlp.h"
 #include "optim/descent.h"
-#include "solver/driver.h"
+#include "solver/adjoint.h"
 
 #include <odelock/fit.h>
 
@@ -12,6 +12,7 @@ typedef struct odl_trainer_options {
     odl_driver_options driver; /* with ODL_GRADIENT, if it is to take steps */
     bool adam;                 /* or RMSprop */
     odl_loss loss;
+    odl_gradient gradient;
     size_t most_points;    /* of a trajectory */
     size_t measured;       /* the leading states, which have targets */
     const double *weights; /* [measured], of their residuals */
@@ -24,6 +25,7 @@ typedef struct odl_trainer {
     odl_trainer_options options;
     odl_mlp *mlp;
     odl_driver *driver;
+    odl_adjoint *adjoint; /* NULL for the exact gradient */
     odl_descent descent;
     double *gradient;
 

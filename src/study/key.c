@@ -54,8 +54,9 @@ static odl_status add_training(GChecksum *digest, const odl_fit_options *fit, od
     const odl_network *network = &fit->network;
     add_bytes(digest, network->layers, network->layer_count * sizeof *network->layers);
     ADD_ALL(digest, uint64_t, network->activation, network->precision, network->linear_term,
-            network->cubed_states, fit->hold, fit->optimizer, fit->loss, fit->iterations,
-            fit->batch, fit->window, fit->restarts, fit->warmup, fit->plain_recipe);
+            network->cubed_states, fit->hold, fit->optimizer, fit->loss, fit->gradient,
+            fit->iterations, fit->batch, fit->window, fit->restarts, fit->warmup,
+            fit->plain_recipe);
     ADD_ALL(digest, double, fit->hidden_states, fit->learning_rate, fit->weight_decay,
             fit->time_limit);
     char *init = NULL;

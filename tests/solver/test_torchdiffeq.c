@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { STATES = 3, WIDTH = 5, TRAJECTORIES = 2, TIMES = 21 };
+enum { STATES = 3, WIDTH = 5, TRAJECTORIES = 2, TIMES = 21, ADJOINT_STRIDE = 5 };
 
 static const double step = 0.0625;
 
@@ -34,19 +34,25 @@ static const double *parameters_in(const odl_safetensors *file, const char *meth
     return ordered;
 }
 
-static batch *stored_batch(const odl_safetensors *file, odl_arena *arena) {
+/* With every `stride`th of the stored times. */
+static batch *stored_batch(const odl_safetensors *file, size_t stride, odl_arena *arena) {
+    const size_t count = odl_divide_up(TIMES, stride);
     const odl_network network = {.layer_count = 2, .layers = {WIDTH, WIDTH}, .precision = ODL_F64};
     batch *b =
-        batch_create((batch_shape){network, STATES, .count = TRAJECTORIES, .times = TIMES}, arena);
-    const size_t starts = (size_t)TRAJECTORIES * STATES, outputs = batch_output_count(b);
+        batch_create((batch_shape){network, STATES, .count = TRAJECTORIES, .times = count}, arena);
+    const size_t starts = (size_t)TRAJECTORIES * STATES;
     odl_copy(b->parameters, parameters_in(file, "", "parameters", &b->layout, arena),
              b->layout.parameters);
     odl_copy(b->starts, tensor(file, "", "starts", starts), starts);
-    odl_copy(b->output_adjoints, tensor(file, "", "cotangents", outputs), outputs);
+    const double *cotangents = tensor(file, "", "cotangents", starts * TIMES);
     for (size_t i = 0; i < TRAJECTORIES; i++) {
         b->trajectories[i].start_time = 0;
-        b->trajectories[i].times = tensor(file, "", "times", TIMES);
-        b->trajectories[i].count = TIMES;
+        b->trajectories[i].count = count;
+        for (size_t o = 0; o < count; o++) {
+            b->times[i * count + o] = tensor(file, "", "times", TIMES)[o * stride];
+            odl_copy(b->trajectories[i].output_adjoints + o * STATES,
+                     cotangents + (i * TIMES + o * stride) * STATES, STATES);
+        }
     }
     return b;
 }
@@ -58,15 +64,17 @@ static void check_values(const double *actual, const double *expected, size_t co
             fail_msg("%s: %s %zu is off by %g", method, what, i, actual[i] - expected[i]);
 }
 
-static void check_solver(odl_solver solver, double state_tolerance, double gradient_tolerance) {
+static void check_run(odl_solver solver, bool adjoint, double state_tolerance,
+                      double gradient_tolerance) {
     ODL_SCOPED_ARENA(arena);
     odl_safetensors file;
     assert_ok(odl_safetensors_load(TESTS_DIR "/solver/fixtures/torchdiffeq.safetensors", &arena,
                                    &file, &error));
-    batch *b = stored_batch(&file, &arena);
-    batch_gradient(b, (odl_driver_options){.solver = solver});
+    batch *b = stored_batch(&file, adjoint ? ADJOINT_STRIDE : 1, &arena);
+    (adjoint ? batch_adjoint : batch_gradient)(b, (odl_driver_options){.solver = solver});
 
-    const char *name = solver.method;
+    char name[32];
+    (void)snprintf(name, sizeof name, "%s%s", adjoint ? "adjoint." : "", solver.method);
     const size_t starts = (size_t)TRAJECTORIES * STATES, outputs = batch_output_count(b);
     check_values(b->outputs, tensor(&file, name, ".states", outputs), outputs, state_tolerance,
                  name, "state");
@@ -74,6 +82,10 @@ static void check_solver(odl_solver solver, double state_tolerance, double gradi
                  gradient_tolerance, name, "start gradient");
     check_values(b->gradient, parameters_in(&file, name, ".d_parameters", &b->layout, &arena),
                  b->layout.parameters, gradient_tolerance, name, "weight gradient");
+}
+
+static void check_solver(odl_solver solver, double state_tolerance, double gradient_tolerance) {
+    check_run(solver, false, state_tolerance, gradient_tolerance);
 }
 
 TEST(runge_kutta_methods_match_at_a_fixed_step) {
@@ -84,6 +96,15 @@ TEST(runge_kutta_methods_match_at_a_fixed_step) {
 
 TEST(the_eleven_step_adams_ramp_matches) {
     check_solver((odl_solver){"explicit_adams", .step = step, .adams_order = 11}, 1e-10, 1e-10);
+    check_solver((odl_solver){"implicit_adams", .step = step, .adams_order = 11}, 1e-10, 1e-10);
+}
+
+TEST(the_continuous_adjoint_matches) {
+    const char *methods[] = {"euler", "midpoint", "rk4", "heun3"};
+    for (size_t m = 0; m < ODL_COUNT(methods); m++)
+        check_run((odl_solver){methods[m], .step = step}, true, 1e-13, 1e-12);
+    check_run((odl_solver){"explicit_adams", .step = step, .adams_order = 11}, true, 1e-10, 1e-10);
+    check_run((odl_solver){.method = "dopri5"}, true, 1e-5, 1e-4);
 }
 
 /* Both sides ran at rtol 1e-7, on states of size 2. A gradient sums over 126 outputs, and no error
@@ -100,6 +121,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runge_kutta_methods_match_at_a_fixed_step),
         cmocka_unit_test(the_eleven_step_adams_ramp_matches),
+        cmocka_unit_test(the_continuous_adjoint_matches),
         cmocka_unit_test(adaptive_methods_agree_to_their_tolerance),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
+#include "solver/adjoint.h"
 #include "support/check.h"
 
 enum { LOG_CAPACITY = 2000, INPUT_ROWS = 5 };
@@ -94,13 +95,18 @@ size_t batch_output_count(const batch *b) {
     return b->shape.count * b->shape.times * b->shape.states;
 }
 
-odl_driver *batch_driver(const batch *b, odl_driver_options options, odl_arena *arena) {
-    odl_driver *driver = NULL;
+static odl_driver_options completed(const batch *b, odl_driver_options options) {
     options.batch = b->shape.count;
     options.threads = options.threads > 0 ? options.threads : 1;
     options.tape_bytes = options.tape_bytes > 0 ? options.tape_bytes : 4 << 20;
-    odl_mlp_set(b->mlp, b->parameters, b->rate);
     assert_ok(odl_solver_resolve(&options.solver, 0, &error));
+    return options;
+}
+
+odl_driver *batch_driver(const batch *b, odl_driver_options options, odl_arena *arena) {
+    odl_driver *driver = NULL;
+    options = completed(b, options);
+    odl_mlp_set(b->mlp, b->parameters, b->rate);
     assert_ok(odl_driver_create(&b->mlp->field, &options, arena, &driver, &error));
     return driver;
 }
@@ -124,6 +130,15 @@ void batch_gradient(batch *b, odl_driver_options options) {
     odl_driver *driver = batch_driver(b, options, &arena);
     assert_ok(odl_driver_gradient(driver, b->trajectories, b->shape.count, linear_loss, b, &b->loss,
                                   b->gradient, &error));
+}
+
+void batch_adjoint(batch *b, odl_driver_options options) {
+    ODL_SCOPED_ARENA(arena);
+    odl_adjoint *adjoint = NULL;
+    batch_solve(b, options);
+    options = completed(b, options);
+    assert_ok(odl_adjoint_create(&b->mlp->field, &options, &arena, &adjoint, &error));
+    assert_ok(odl_adjoint_gradient(adjoint, b->trajectories, b->shape.count, b->gradient, &error));
 }
 
 typedef struct collector {

@@ -44,6 +44,9 @@ odl_driver *batch_driver(const batch *b, odl_driver_options options, odl_arena *
 void batch_solve(batch *b, odl_driver_options options);
 void batch_gradient(batch *b, odl_driver_options options);
 
+/* Solves, and fills gradient and start_adjoints by the continuous adjoint. */
+void batch_adjoint(batch *b, odl_driver_options options);
+
 /* Fills derivatives [count][times][states][columns] by forward sensitivities. The columns are the
  * parameters, with ODL_ALL_TANGENTS, and then the start state. */
 void batch_tangents(batch *b, odl_driver_options options, double *derivatives);
