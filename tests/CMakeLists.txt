@@ -15,6 +15,7 @@ foreach(source ${test_sources})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_link_libraries(solver_sundials PRIVATE sundials_peers)
 
 # Each tests/<folder>/test_<topic>.py runs under pytest, and is named likewise. It finds the command
 # in $ODELOCK and the build directory in $ODELOCK_BUILD.
