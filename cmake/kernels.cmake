@@ -11,6 +11,9 @@ endif()
 set(avx2_flags -mavx2 -mfma)
 set(avx512_flags -mavx512f -mavx512dq -mfma)
 
+# Unless asked, GCC leaves independent chains of operations one after the other on x86.
+set(interleave_flags $<$<C_COMPILER_ID:GNU>:-fschedule-insns$<SEMICOLON>-fsched-pressure>)
+
 set(kernel_root ${CMAKE_CURRENT_LIST_DIR}/..)
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernel_root}/src/kernel/simd/*.c)
 foreach(isa ${instruction_sets})
@@ -19,7 +22,7 @@ foreach(isa ${instruction_sets})
     add_library(kernels_${variant} OBJECT ${kernel_sources})
     target_include_directories(kernels_${variant} PRIVATE ${kernel_root}/include ${kernel_root}/src)
     target_compile_definitions(kernels_${variant} PRIVATE ODL_BITS=${bits} ODL_SUFFIX=${variant})
-    target_compile_options(kernels_${variant} PRIVATE ${${isa}_flags})
+    target_compile_options(kernels_${variant} PRIVATE ${${isa}_flags} ${interleave_flags})
     list(APPEND kernel_objects $<TARGET_OBJECTS:kernels_${variant}>)
   endforeach()
 endforeach()

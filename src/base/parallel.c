@@ -19,14 +19,35 @@ size_t odl_worker_count(int threads) {
     return odl_min((size_t)(threads > 0 ? threads : omp_get_max_threads()), ODL_MAX_THREADS);
 }
 
-void odl_parallel_for(size_t count, size_t workers, odl_job *job, void *context) {
-    const size_t team = odl_min(workers, count);
-    if (team <= 1) {
-        for (size_t index = 0; index < count; index++)
-            job(context, index, 0);
-        return;
+double odl_seconds(void) {
+    return omp_get_wtime();
+}
+
+/* OpenMP's threads spin until the whole team has met. When other programs keep the cores busy, a
+ * meeting can take a scheduler's time slice, many times the work of a short loop. A thread that has
+ * lost time that way works alone for a while. */
+static _Thread_local double alone_until;
+
+static void run_as_team(size_t first, size_t count, size_t team, odl_job *job, void *context) {
+    const double start = odl_seconds();
+    double longest = 0;
+#pragma omp parallel num_threads(team) reduction(max : longest)
+    {
+        const double arrival = odl_seconds();
+#pragma omp for schedule(dynamic) nowait
+        for (size_t index = first; index < count; index++)
+            job(context, index, (size_t)omp_get_thread_num());
+        longest = odl_seconds() - arrival;
     }
-#pragma omp parallel for num_threads(team) schedule(dynamic)
-    for (size_t index = 0; index < count; index++)
-        job(context, index, (size_t)omp_get_thread_num());
+    const double end = odl_seconds(), lost = end - start - longest;
+    if (lost > 1e-3 && lost > longest)
+        alone_until = end + fmin(20 * lost, 0.25);
+}
+
+void odl_parallel_for(size_t count, size_t workers, odl_job *job, void *context) {
+    size_t done = 0;
+    while (done < count && (workers <= 1 || done + 1 == count || odl_seconds() < alone_until))
+        job(context, done++, 0);
+    if (done < count)
+        run_as_team(done, count, odl_min(workers, count), job, context);
 }

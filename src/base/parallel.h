@@ -8,6 +8,9 @@
  * the calling thread. */
 typedef void odl_job(void *context, size_t index, size_t worker);
 
+/* On a monotonic clock. */
+double odl_seconds(void);
+
 /* The workers for a `threads` option, where 0 means one for each core. */
 size_t odl_worker_count(int threads);
 

@@ -45,6 +45,35 @@ void odl_assess_prior(const odl_training *training, odl_stretches trained,
         model->records[i].noise = sqrt(model->records[i].noise);
 }
 
+/* The mean product of one state's residuals `lag` rows apart. */
+static double autocovariance(const odl_training *training, odl_stretches trained,
+                             const odl_candidate *candidate, size_t state, size_t lag) {
+    double sum = 0, count = 0;
+    for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++) {
+        for (size_t row = s->first; row + lag < s->end; row++) {
+            double product = 1;
+            for (size_t end = 0; end < 2; end++)
+                product *= odl_track_row(training, candidate, s->series, row + end * lag)[state] -
+                           odl_scaled_row(&training->scaled, s->series, row + end * lag)[state];
+            sum += isnan(product) ? 0 : product;
+            count += !isnan(product);
+        }
+    }
+    return sum / fmax(count, 1);
+}
+
+bool odl_assess_residuals_are_white(const odl_training *training, odl_stretches trained,
+                                    const odl_candidate *candidate) {
+    const double by_chance = 0.1 + 2 / sqrt((double)odl_stretches_rows(trained));
+    for (size_t i = 0; i < training->scaled.measured; i++) {
+        const double variance = autocovariance(training, trained, candidate, i, 0);
+        for (size_t lag = 1; lag <= 3; lag++)
+            if (fabs(autocovariance(training, trained, candidate, i, lag)) > by_chance * variance)
+                return false;
+    }
+    return true;
+}
+
 static double overall_error(const odl_training *training, const odl_error_sums *sums) {
     double squares = 0, cells = 0;
     for (size_t i = 0; i < training->scaled.measured; i++) {
@@ -112,7 +141,7 @@ odl_status odl_assess_score(const odl_training *training, const odl_model *model
         double found = 0;
         ODL_TRY(odl_assess_error(training, model, trial, horizon, &found, NULL, error));
         if (!(found < BLOWN_UP)) {
-            *score = BLOWN_UP;
+            *score = BLOWN_UP / 2;
             return ODL_OK;
         }
         /* The shortest horizon still ranks models that have no skill at all. */
@@ -123,10 +152,10 @@ odl_status odl_assess_score(const odl_training *training, const odl_model *model
 }
 
 odl_status odl_assess_horizon(const odl_training *training, odl_stretches stretches,
-                              odl_model *model, odl_error_sums *sums, odl_error *error) {
+                              odl_model *model, odl_error *error) {
     const odl_trial_run trial = {stretches, model->warmup, training->options.threads};
     model->horizon = INFINITY;
-    ODL_TRY(odl_assess_error(training, model, trial, INFINITY, &model->error, sums, error));
+    ODL_TRY(odl_assess_error(training, model, trial, INFINITY, &model->error, NULL, error));
     const double longest = longest_span(training, stretches);
     double horizon = fmin(window_span(training), longest), good = GOOD_ERROR, found = 0;
     if (model->error <= good)
@@ -142,7 +171,7 @@ odl_status odl_assess_horizon(const odl_training *training, odl_stretches stretc
         horizon *= 2;
     }
     model->horizon = horizon;
-    return odl_assess_error(training, model, trial, horizon, &model->error, sums, error);
+    return odl_assess_error(training, model, trial, horizon, &model->error, NULL, error);
 }
 
 /* Replaces a run's outputs by each state's last value in the warm-up. */

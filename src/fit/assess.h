@@ -9,6 +9,10 @@
 void odl_assess_prior(const odl_training *training, odl_stretches trained,
                       odl_candidate *candidate);
 
+/* Whether the track misses the data by what looks like noise, with no pattern left to explain. */
+bool odl_assess_residuals_are_white(const odl_training *training, odl_stretches trained,
+                                    const odl_candidate *candidate);
+
 typedef struct odl_trial_run {
     odl_stretches stretches;
     size_t warmup;
@@ -29,7 +33,7 @@ odl_status odl_assess_error(const odl_training *training, const odl_model *model
 
 /* Sets the model's horizon and its error up to there, from runs over `stretches`. */
 odl_status odl_assess_horizon(const odl_training *training, odl_stretches stretches,
-                              odl_model *model, odl_error_sums *sums, odl_error *error);
+                              odl_model *model, odl_error *error);
 
 /* Whether the model predicts a window better than both the mean and the last value seen. */
 odl_status odl_assess_skill(const odl_training *training, odl_stretches stretches,

@@ -7,15 +7,19 @@
 /* Shares of the tolerance. The margin is for starts and inputs that training has not seen, and the
  * band between the two keeps the guard from going back and forth. */
 static const double REFINE_ABOVE = 0.5, AIM_FOR = 0.2;
+/* Under chaos a few runs that pass near a saddle make most of the gap, and other data has worse. */
+static const double CHAOS_MARGIN = 1 / 30.;
 
 bool odl_guard_is_on(const odl_training *training) {
-    return !training->options.solver.method;
+    const odl_model *init = training->options.init;
+    return !training->options.solver.method && (!init || init->verdict == ODL_INDEPENDENT);
 }
 
 static odl_status choose_solver(const odl_training *training, const odl_run *own,
                                 const odl_reference *reference, bool may_relax, odl_model *model,
                                 bool *changed, odl_error *error) {
-    const double tolerance = odl_model_tolerance(model);
+    const double tolerance =
+        odl_model_tolerance(model) * (isfinite(model->horizon) ? CHAOS_MARGIN : 1);
     const bool must_refine = model->gap > REFINE_ABOVE * tolerance;
     if (!must_refine && !may_relax)
         return ODL_OK;
@@ -30,6 +34,28 @@ static odl_status choose_solver(const odl_training *training, const odl_run *own
     return ODL_OK;
 }
 
+/* A horizon is the field's own. One that an unstable solver has cut short would hide the gap. */
+static odl_status find_horizon(const odl_training *training, odl_stretches stretches,
+                               odl_model *model, odl_error *error) {
+    ODL_TRY(odl_assess_horizon(training, stretches, model, error));
+    if (isinf(model->horizon) || model->solver.step == 0)
+        return ODL_OK;
+    ODL_SCOPED_MODEL(accurate);
+    ODL_TRY(odl_model_copy(model, &accurate, error));
+    accurate->solver = (odl_solver){.method = "dopri5", .rtol = 1e-7, .atol = 1e-9};
+    ODL_TRY(odl_assess_horizon(training, stretches, accurate, error));
+    if (!(accurate->horizon > 4 * model->horizon && accurate->error < 1))
+        return ODL_OK;
+    double there = 0;
+    const odl_trial_run trial = {stretches, model->warmup, training->options.threads};
+    ODL_TRY(odl_assess_error(training, model, trial, accurate->horizon, &there, NULL, error));
+    if (isfinite(there)) {
+        model->horizon = accurate->horizon;
+        model->error = there;
+    }
+    return ODL_OK;
+}
+
 odl_status odl_guard_check(const odl_training *training, odl_stretches stretches, bool may_relax,
                            odl_model *model, bool *changed, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
@@ -39,7 +65,7 @@ odl_status odl_guard_check(const odl_training *training, odl_stretches stretches
         *changed = false;
     model->verdict = ODL_UNAUDITED;
     model->gap = NAN;
-    ODL_TRY(odl_assess_horizon(training, stretches, model, NULL, error));
+    ODL_TRY(find_horizon(training, stretches, model, error));
     if (!isfinite(model->error))
         return ODL_OK;
     const double tolerance = odl_model_tolerance(model);

@@ -4,7 +4,8 @@
 
 #include "fit/training.h"
 
-/* Whether the fit may choose its solver. */
+/* Whether the fit may choose its solver: not if it was given one, or continues from a model that
+ * may depend on its own. */
 bool odl_guard_is_on(const odl_training *training);
 
 /* Measures the gap of a model with a prior, over `stretches`, and stores it with the verdict, the

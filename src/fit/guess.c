@@ -20,10 +20,10 @@ static void copy_measured(const odl_training *training, odl_candidate *candidate
 
 /* The least-squares slope of one column of the track about a row, in scaled time. */
 static double rate_of_change(const odl_training *training, const odl_candidate *candidate,
-                             size_t series, size_t row, size_t column) {
+                             size_t series, size_t row, size_t column, size_t reach) {
     const odl_series *source = training->scaled.series[series].source;
-    const size_t first = row - odl_min(row, training->lag);
-    const size_t end = odl_min(row + training->lag + 1, source->rows);
+    const size_t first = row - odl_min(row, reach);
+    const size_t end = odl_min(row + reach + 1, source->rows);
     double mean = 0, covariance = 0, variance = 0;
     for (size_t r = first; r < end; r++)
         mean += (source->times[r] - source->times[row]) / (double)(end - first);
@@ -36,12 +36,14 @@ static double rate_of_change(const odl_training *training, const odl_candidate *
     return variance > 1e-30 ? covariance / variance : 0;
 }
 
-/* Of the rates of the first `states` columns, on those columns, the inputs and a constant. */
+/* On the first `states` columns of a track, the inputs and a constant. What it explains is those
+ * columns' rates, or the same columns of another track. */
 typedef struct regression {
     size_t states, size;
     odl_lu normal;
     double *weights;     /* [states][size] */
-    double *unexplained; /* [states]: the share of each rate's mean square */
+    double *unexplained; /* [states]: the share of each mean square */
+    double *x;           /* [size], scratch */
 } regression;
 
 static void regressors(const odl_training *training, const odl_candidate *candidate, size_t series,
@@ -55,15 +57,16 @@ static void regressors(const odl_training *training, const odl_candidate *candid
 }
 
 static odl_status regress(const odl_training *training, odl_stretches stretches,
-                          const odl_candidate *candidate, size_t states, odl_arena *arena,
-                          regression *fit, odl_error *error) {
+                          const odl_candidate *candidate, const odl_candidate *other, size_t states,
+                          odl_arena *arena, regression *fit, odl_error *error) {
     const size_t size = states + candidate->model->layout.inputs + 1;
     *fit = (regression){states,
                         size,
                         {size, ODL_NEW(arena, double, (size * size)), ODL_NEW(arena, size_t, size)},
                         ODL_NEW(arena, double, (states * size)),
-                        ODL_NEW(arena, double, states)};
-    double *x = ODL_NEW(arena, double, size), *normal = fit->normal.matrix;
+                        ODL_NEW(arena, double, states),
+                        ODL_NEW(arena, double, size)};
+    double *x = fit->x, *normal = fit->normal.matrix;
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     const size_t skip = odl_divide_up(odl_stretches_rows(stretches), MOST_REGRESSION_ROWS);
@@ -73,9 +76,11 @@ static odl_status regress(const odl_training *training, odl_stretches stretches,
             for (size_t j = 0; j < size; j++)
                 odl_add_scaled(normal + j * size, x[j], x, size);
             for (size_t i = 0; i < states; i++) {
-                const double rate = rate_of_change(training, candidate, s->series, row, i);
-                odl_add_scaled(fit->weights + i * size, rate, x, size);
-                fit->unexplained[i] += rate * rate;
+                const double target =
+                    other ? odl_track_row(training, other, s->series, row)[i]
+                          : rate_of_change(training, candidate, s->series, row, i, training->lag);
+                odl_add_scaled(fit->weights + i * size, target, x, size);
+                fit->unexplained[i] += target * target;
             }
         }
     }
@@ -94,20 +99,35 @@ static odl_status regress(const odl_training *training, odl_stretches stretches,
     return ODL_OK;
 }
 
-/* Makes column `to` of the track the rate of column `from`, with unit mean square. */
+static double mean_product(const odl_training *training, const odl_candidate *candidate, size_t a,
+                           size_t b) {
+    const size_t n = candidate->model->layout.states, rows = training->scaled.rows;
+    double sum = 0;
+    for (size_t r = 0; r < rows; r++)
+        sum += candidate->track[r * n + a] * candidate->track[r * n + b];
+    return sum / (double)rows;
+}
+
+/* Makes column `to` of the track what is new in the smoothed rate of column `from`: the part that
+ * the columns before it do not explain, with unit mean square. */
 static void differentiate(const odl_training *training, odl_candidate *candidate, size_t from,
                           size_t to) {
     const odl_scaled *scaled = &training->scaled;
-    double square = 0;
-    for (size_t s = 0; s < scaled->count; s++) {
-        for (size_t r = 0; r < scaled->series[s].source->rows; r++) {
-            const double rate = rate_of_change(training, candidate, s, r, from);
-            odl_track_row(training, candidate, s, r)[to] = rate;
-            square += rate * rate / (double)scaled->rows;
-        }
+    const size_t n = candidate->model->layout.states;
+    const size_t reach = odl_max(training->lag, (size_t)fmin(training->rows_per_change * 0.3, 50));
+    for (size_t s = 0; s < scaled->count; s++)
+        for (size_t r = 0; r < scaled->series[s].source->rows; r++)
+            odl_track_row(training, candidate, s, r)[to] =
+                rate_of_change(training, candidate, s, r, from, reach);
+    for (size_t other = 0; other < to; other++) {
+        const double along = mean_product(training, candidate, to, other) /
+                             (mean_product(training, candidate, other, other) + 1e-12);
+        for (size_t r = 0; r < scaled->rows; r++)
+            candidate->track[r * n + to] -= along * candidate->track[r * n + other];
     }
-    for (size_t r = 0; square > 0 && r < scaled->rows; r++)
-        candidate->track[r * candidate->model->layout.states + to] /= sqrt(square);
+    const double size = sqrt(mean_product(training, candidate, to, to)) + 1e-3;
+    for (size_t r = 0; r < scaled->rows; r++)
+        candidate->track[r * n + to] /= size;
 }
 
 odl_status odl_guess_track(const odl_training *training, odl_candidate *candidate,
@@ -119,7 +139,7 @@ odl_status odl_guess_track(const odl_training *training, odl_candidate *candidat
         return ODL_OK;
     ODL_SCOPED_ARENA(arena);
     regression fit;
-    ODL_TRY(regress(training, training->whole, candidate, measured, &arena, &fit, error));
+    ODL_TRY(regress(training, training->whole, candidate, NULL, measured, &arena, &fit, error));
     for (size_t hidden = measured; hidden < odl_min(n, 2 * measured); hidden++) {
         size_t least_explained = 0;
         for (size_t i = 1; i < measured; i++)
@@ -133,13 +153,47 @@ odl_status odl_guess_track(const odl_training *training, odl_candidate *candidat
     return ODL_OK;
 }
 
+/* Whether a row lies in one of the stretches, which are in order. `cursor` starts at 0, and rows
+ * are asked for in order. */
+static bool is_covered(odl_stretches stretches, size_t *cursor, size_t series, size_t row) {
+    for (; *cursor < stretches.count; ++*cursor) {
+        const odl_stretch s = stretches.items[*cursor];
+        if (s.series > series || (s.series == series && row < s.end))
+            return s.series == series && row >= s.first;
+    }
+    return false;
+}
+
+odl_status odl_guess_unseen_rows(const odl_training *training, odl_stretches seen,
+                                 odl_candidate *candidate, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    ODL_SCOPED_CANDIDATE(guess);
+    const size_t measured = training->scaled.measured, n = candidate->model->layout.states;
+    regression fit;
+    ODL_TRY(odl_candidate_create(training, n - measured, &(odl_network){0}, &guess, error));
+    ODL_TRY(odl_guess_track(training, &guess, error));
+    ODL_TRY(regress(training, seen, &guess, candidate, n, &arena, &fit, error));
+    for (size_t s = 0, cursor = 0; s < training->scaled.count; s++) {
+        for (size_t row = 0; row < training->scaled.series[s].source->rows; row++) {
+            if (is_covered(seen, &cursor, s, row))
+                continue;
+            double *state = odl_track_row(training, candidate, s, row);
+            regressors(training, &guess, s, row, &fit, fit.x);
+            for (size_t i = 0; i < n; i++)
+                state[i] =
+                    i < measured ? fit.x[i] : odl_dot(fit.weights + i * fit.size, fit.x, fit.size);
+        }
+    }
+    return ODL_OK;
+}
+
 odl_status odl_guess_affine(const odl_training *training, odl_stretches stretches,
                             odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_model *model = candidate->model;
     const odl_layer *layer = &model->layout.layers[0];
     regression fit;
-    ODL_TRY(regress(training, stretches, candidate, layer->out, &arena, &fit, error));
+    ODL_TRY(regress(training, stretches, candidate, NULL, layer->out, &arena, &fit, error));
     for (size_t out = 0; out < layer->out; out++) {
         for (size_t in = 0; in < layer->in; in++)
             model->parameters[odl_weight_at(layer, out, in)] = fit.weights[out * fit.size + in];
@@ -149,17 +203,35 @@ odl_status odl_guess_affine(const odl_training *training, odl_stretches stretche
     return ODL_OK;
 }
 
-static void draw(double *values, size_t count, double spread, odl_random *random) {
-    for (size_t i = 0; i < count; i++)
-        values[i] = spread * odl_random_normal(random);
+static void draw_unit(odl_model *model, size_t l, size_t unit, odl_random *random) {
+    const odl_layer *layer = &model->layout.layers[l];
+    for (size_t in = 0; in < layer->in; in++)
+        model->parameters[odl_weight_at(layer, unit, in)] =
+            odl_random_normal(random) / sqrt((double)layer->in);
+    model->parameters[layer->biases + unit] = (l == 0 ? 1 : 0.1) * odl_random_normal(random);
 }
 
-void odl_guess_hidden_layers(odl_model *model, odl_random *random) {
+/* A unit with no weights in has no gradient for its weights out, and the other way round. */
+static bool is_dead(const odl_model *model, size_t l, size_t unit) {
+    const odl_layer *layer = &model->layout.layers[l], *next = layer + 1;
+    double into = 0, out_of = 0;
+    for (size_t in = 0; in < layer->in; in++)
+        into += odl_square(model->parameters[odl_weight_at(layer, unit, in)]);
+    for (size_t out = 0; out < next->out; out++)
+        out_of += odl_square(model->parameters[odl_weight_at(next, out, unit)]);
+    return into < 1e-3 && out_of < 1e-6;
+}
+
+void odl_guess_dead_units(odl_model *model, odl_random *random) {
     for (size_t l = 0; l + 1 < model->layout.depth; l++) {
-        const odl_layer *layer = &model->layout.layers[l];
-        draw(model->parameters + layer->weights, layer->in * layer->out,
-             (l == 0 ? 0.7 : 1) / sqrt((double)layer->in), random);
-        draw(model->parameters + layer->biases, layer->out, l == 0 ? 0.7 : 0.1, random);
+        const odl_layer *next = &model->layout.layers[l + 1];
+        for (size_t unit = 0; unit < next->in; unit++) {
+            if (!is_dead(model, l, unit))
+                continue;
+            draw_unit(model, l, unit, random);
+            for (size_t out = 0; out < next->out; out++)
+                model->parameters[odl_weight_at(next, out, unit)] = 0;
+        }
     }
     odl_model_set_parameters(model, model->parameters);
 }
@@ -167,7 +239,8 @@ void odl_guess_hidden_layers(odl_model *model, odl_random *random) {
 void odl_guess_plain(odl_model *model, odl_random *random) {
     for (size_t l = 0; l < model->layout.depth; l++) {
         const odl_layer *layer = &model->layout.layers[l];
-        draw(model->parameters + layer->weights, layer->in * layer->out, 0.1, random);
+        for (size_t k = 0; k < layer->in * layer->out; k++)
+            model->parameters[layer->weights + k] = 0.1 * odl_random_normal(random);
     }
     odl_model_set_parameters(model, model->parameters);
 }
@@ -180,15 +253,19 @@ odl_status odl_guess_widened(const odl_training *training, const odl_candidate *
     odl_model *model = widened->model;
     const odl_layout *layout = &model->layout;
     const odl_layer *map = &from->layout.layers[0];
-    odl_guess_hidden_layers(model, random);
+    odl_guess_dead_units(model, random);
     if (network->linear_term && !network->cubed_states) {
         odl_copy(model->parameters + layout->linear.weights, from->parameters + map->weights,
                  map->in * map->out);
         odl_copy(model->parameters + layout->layers[layout->depth - 1].biases,
                  from->parameters + map->biases, map->out);
+        widened->anchor = odl_arena_copy(&widened->arena, from->parameters + map->weights,
+                                         map->in * map->out, sizeof(double));
     }
-    odl_copy(widened->track, affine->track, training->scaled.rows * layout->states);
+
     model->solver = from->solver;
     widened->curve = affine->curve;
-    return ODL_OK;
+    if (widened->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    return odl_guess_track(training, widened, error);
 }

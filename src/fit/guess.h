@@ -10,19 +10,25 @@
 odl_status odl_guess_track(const odl_training *training, odl_candidate *candidate,
                            odl_error *error);
 
+/* Guesses the track outside `seen`, in the coordinates that training has given the hidden states.
+ */
+odl_status odl_guess_unseen_rows(const odl_training *training, odl_stretches seen,
+                                 odl_candidate *candidate, odl_error *error);
+
 /* Gives a network without hidden layers the weights that best explain the track's rates of change
  * over `stretches`. */
 odl_status odl_guess_affine(const odl_training *training, odl_stretches stretches,
                             odl_candidate *candidate, odl_error *error);
 
-/* Random hidden layers and a zero output layer, so that they begin by adding nothing. */
-void odl_guess_hidden_layers(odl_model *model, odl_random *random);
+/* Gives new random weights to the hidden units that have none, or that decay has emptied. Their
+ * weights out are zero, so they begin by adding nothing. */
+void odl_guess_dead_units(odl_model *model, odl_random *random);
 
 /* All weights from N(0, 0.1^2), and zero biases. */
 void odl_guess_plain(odl_model *model, odl_random *random);
 
-/* A candidate with `network` that has the field, track and solver of `affine`, which has no hidden
- * layers. Without a linear term in `network`, only the track and the solver carry over. */
+/* A candidate with `network`, whose linear term, if it has one, is `affine` and is anchored there.
+ * Its track is a fresh guess, since a linear fit of a very nonlinear system spoils a track. */
 odl_status odl_guess_widened(const odl_training *training, const odl_candidate *affine,
                              const odl_network *network, odl_random *random, odl_candidate *widened,
                              odl_error *error);

@@ -1,14 +1,7 @@
 #include "fit/options.h"
 
 #include "base/error.h"
-#include <stdlib.h>
-static double knob(const char *n, double d) {
-    const char *v = getenv(n);
-    return v ? atof(v) : d;
-}
-
-/* Levenberg-Marquardt's time grows with the square of the weights, and so does its memory. */
-enum { MOST_WEIGHTS_TO_CHOOSE_LM = 1500, MOST_WEIGHTS_FOR_LM = 8000 };
+#include "fit/shooting.h"
 
 const char *const *odl_optimizer_names(void) {
     static const char *const names[] = {"auto", "lm", "adam", "rmsprop", "lbfgs", NULL};
@@ -90,7 +83,7 @@ static odl_network usual_network(const odl_training *training) {
                                 : cells < 1500 ? 16
                                                : 24,
                                 odl_round_up(4 * states, 8));
-    network.layers[0] = (size_t)knob("WIDTH", (double)network.layers[0]);
+
     return network;
 }
 
@@ -127,14 +120,14 @@ odl_status odl_options_choose(const odl_training *training, odl_network *network
     size_t weights = 0;
     ODL_TRY(count_weights(training, network, &weights, error));
     if (*optimizer == ODL_OPTIMIZER_AUTO)
-        *optimizer = weights <= MOST_WEIGHTS_TO_CHOOSE_LM ? ODL_OPTIMIZER_LM : ODL_OPTIMIZER_LBFGS;
-    if (*optimizer == ODL_OPTIMIZER_LM && weights > MOST_WEIGHTS_FOR_LM)
+        *optimizer = weights <= ODL_WEIGHTS_THAT_SUIT_LM ? ODL_OPTIMIZER_LM : ODL_OPTIMIZER_LBFGS;
+    if (*optimizer == ODL_OPTIMIZER_LM && weights > ODL_MOST_WEIGHTS_FOR_LM)
         return ODL_FAIL(error, ODL_ERROR_LIMIT,
                         "lm takes at most %d weights, and this network has %zu; use lbfgs",
-                        MOST_WEIGHTS_FOR_LM, weights);
+                        ODL_MOST_WEIGHTS_FOR_LM, weights);
     *searched = *optimizer == ODL_OPTIMIZER_LM ? *network : usual_network(training);
     ODL_TRY(count_weights(training, searched, &weights, error));
     *can_search = !stochastic && !options->init &&
-                  (*optimizer == ODL_OPTIMIZER_LM || weights <= MOST_WEIGHTS_TO_CHOOSE_LM);
+                  (*optimizer == ODL_OPTIMIZER_LM || weights <= ODL_WEIGHTS_THAT_SUIT_LM);
     return ODL_OK;
 }

@@ -1,34 +1,20 @@
 #include "fit/search.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "fit/assess.h"
-#include "fit/guard.h"
 #include "fit/guess.h"
+#include "fit/stages.h"
+#include "fit/team.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-static double knob(const char *n, double d) {
-    const char *v = getenv(n);
-    return v ? atof(v) : d;
-}
+_Static_assert((int)ODL_FOLDS <= (int)ODL_LARGEST_TEAM, "the folds are trained as one team");
 
-enum { MOST_HIDDEN_STATES = 6 };
+enum { MOST_HIDDEN_STATES = 6, FEWEST_SAMPLED_ROWS = 1200, ITERATIONS_PER_DECAY = 25 };
 
-/* Of one iteration on the sample. */
+/* Of one iteration on the sample; see odl_work_per_row(). */
 static const double SEARCH_WORK = 4e7;
-/* Each step along the path of decays divides by ten. */
-static const double LEAST_DECAY = 1e-13;
-/* A setting must beat a simpler one by these factors. */
-static const double DECAY_MARGIN = 0.98, HIDDEN_MARGIN = 0.9;
-/* Errors this small leave nothing to choose by. */
-static const double PERFECT = 1e-6;
-
-double odl_work_per_row(const odl_training *training, const odl_layout *layout) {
-    const double n = (double)layout->states, size = (double)layout->parameters + n;
-    const double residuals = (double)training->scaled.measured + 2 * n / (double)training->window;
-    return 4 * (400 + n * (n + 6) * size / 8) + residuals * size * size / 24;
-}
+static const double FIRST_DECAY = 3e-3, LEAST_DECAY = 1e-13;
+/* A setting must beat a simpler one's score by these factors. */
+static const double DECAY_MARGIN = 0.98, HIDDEN_MARGIN = 0.9, MARGIN_ON_FEW_FOLDS = 0.6;
 
 void odl_choice_release(odl_choice *choice) {
     for (size_t f = 0; f < ODL_FOLDS; f++)
@@ -41,12 +27,14 @@ odl_status odl_search_init(odl_search *search, odl_training *training, const odl
     odl_layout layout;
     ODL_TRY(
         odl_layout_init(&layout, network, columns->state_count + 1, columns->input_count, error));
-    const size_t rows = (size_t)fmax(SEARCH_WORK / odl_work_per_row(training, &layout), 1000);
-    *search = (odl_search){.training = training,
-                           .network = *network,
-                           .sample = odl_folds_sample(training, rows, &training->arena),
-                           .holds_out = true,
-                           .warmup = odl_training_warmup(training, 2 * columns->state_count)};
+    const size_t rows = (size_t)fmax(SEARCH_WORK / odl_work_per_row(training, &layout),
+                                     fmax(FEWEST_SAMPLED_ROWS, 50 * training->rows_per_change));
+    *search =
+        (odl_search){.training = training,
+                     .network = *network,
+                     .sample = odl_folds_sample(training, odl_min(rows, 20000), &training->arena),
+                     .holds_out = true,
+                     .warmup = odl_training_warmup(training, 2 * columns->state_count)};
     for (size_t f = 0; f < ODL_FOLDS; f++) {
         odl_folds_split(search->sample, f, &training->arena, &search->kept[f],
                         &search->held_out[f]);
@@ -57,143 +45,137 @@ odl_status odl_search_init(odl_search *search, odl_training *training, const odl
     return training->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
-odl_status odl_fit_affine(odl_training *training, odl_stretches stretches, size_t hidden_states,
-                          int threads, odl_candidate *affine, odl_error *error) {
-    const odl_network network = {.precision = training->options.network.precision};
-    const odl_stage stage = {.stretches = stretches,
-                             .window = training->window,
-                             .continuity = knob("C0", 1),
-                             .decay = 1e-6,
-                             .stopping = {30, 1e-2},
-                             .threads = threads};
-    double cost = 0;
-    ODL_TRY(odl_candidate_create(training, hidden_states, &network, affine, error));
-    ODL_TRY(odl_guess_track(training, affine, error));
-    ODL_TRY(odl_guess_affine(training, stretches, affine, error));
-    ODL_TRY(odl_shoot(training, &stage, affine, &cost, error));
-    if (isfinite(cost))
-        return ODL_OK;
-    /* The regression was too wild to solve, but a field of zero never is. */
-    odl_fill(affine->model->parameters, 0, affine->model->layout.parameters);
-    return odl_shoot(training, &stage, affine, NULL, error);
-}
-
-/* One setting's training in every fold. */
-typedef struct round {
+/* One number of hidden states, on its way from strong decay to weak. */
+typedef struct path {
     const odl_search *search;
-    odl_choice *choice;
-    double scores[ODL_FOLDS], costs[ODL_FOLDS];
-    odl_status statuses[ODL_FOLDS];
-    odl_error errors[ODL_FOLDS];
-} round_of_folds;
+    odl_choice here;
+    odl_random randoms[ODL_FOLDS];
+} path;
 
-static odl_status begin_fold(const odl_search *search, size_t fold, size_t hidden_states,
-                             double decay, odl_candidate *candidate, odl_error *error) {
+static void release_path(path *p) {
+    odl_choice_release(&p->here);
+}
+
+static odl_status train_fold(void *context, size_t fold, int threads, odl_error *error) {
+    path *p = context;
+    const odl_search *search = p->search;
     odl_training *training = search->training;
-    odl_random random = odl_random_seeded(training->options.seed, fold);
-    ODL_SCOPED_CANDIDATE(affine);
-    ODL_TRY(odl_fit_affine(training, search->kept[fold], hidden_states, 1, &affine, error));
-    ODL_TRY(odl_guess_widened(training, &affine, &search->network, &random, candidate, error));
-    const odl_stage loose = {.stretches = search->kept[fold],
-                             .window = training->window,
-                             .continuity = knob("C0", 1),
-                             .decay = decay,
-                             .stopping = {20, 1e-2},
-                             .threads = 1};
-    return odl_shoot(training, &loose, candidate, NULL, error);
-}
-
-static odl_status train_fold(round_of_folds *r, size_t fold, odl_error *error) {
-    const odl_search *search = r->search;
-    odl_training *training = search->training;
-    odl_candidate *candidate = &r->choice->models[fold];
-    if (!candidate->model || knob("FRESH", 0))
-        ODL_TRY(
-            begin_fold(search, fold, r->choice->hidden_states, r->choice->decay, candidate, error));
-    const odl_stage tight = {.stretches = search->kept[fold],
-                             .window = training->window * (size_t)knob("WM", 2),
-                             .continuity = knob("C1", 30),
-                             .decay = r->choice->decay,
-                             .stopping = {(size_t)knob("IT", 30), 1e-2},
-                             .threads = 1};
-    ODL_TRY(odl_shoot(training, &tight, candidate, &r->costs[fold], error));
-    training->candidates++;
-    odl_assess_prior(training, search->kept[fold], candidate);
-    return odl_assess_score(training, candidate->model,
-                            (odl_trial_run){search->held_out[fold], search->warmup, 1},
-                            &r->scores[fold], error);
-}
-
-static void run_fold(void *context, size_t fold, size_t worker) {
-    (void)worker;
-    round_of_folds *r = context;
-    r->statuses[fold] = train_fold(r, fold, &r->errors[fold]);
-}
-
-static odl_status train_folds(const odl_search *search, odl_choice *choice, odl_error *error) {
-    round_of_folds r = {.search = search, .choice = choice};
-    odl_parallel_for(ODL_FOLDS, odl_worker_count(search->training->options.threads), run_fold, &r);
-    choice->score = 1;
-    for (size_t f = 0; f < ODL_FOLDS; f++) {
-        if (r.statuses[f] != ODL_OK)
-            return ODL_FAIL(error, r.statuses[f], "%s", r.errors[f].message);
-        choice->score *= pow(r.scores[f], 1.0 / ODL_FOLDS);
+    odl_candidate *candidate = &p->here.models[fold];
+    const odl_course course = {search->kept[fold], p->here.decay, threads};
+    if (candidate->model) {
+        odl_guess_dead_units(candidate->model, &p->randoms[fold]);
+    } else {
+        ODL_TRY(odl_stage_linear(training, course, p->here.hidden_states, &search->network,
+                                 &p->randoms[fold], candidate, error));
+        ODL_TRY(odl_stage_loose(training, course, candidate, error));
     }
-    if (knob("V", 0))
-        fprintf(stderr,
-                "h=%zu decay=%.0e score %.3g [%.3g %.3g %.3g %.3g] cost [%.2g %.2g %.2g %.2g] "
-                "noise %.2g it=%zu\n",
-                choice->hidden_states, choice->decay, choice->score, r.scores[0], r.scores[1],
-                r.scores[2], r.scores[3], r.costs[0], r.costs[1], r.costs[2], r.costs[3],
-                choice->models[0].model->records[0].noise, (size_t)search->training->iterations);
+    odl_stage stage = odl_tight_stage(training, course);
+    stage.stopping = (odl_stopping){ITERATIONS_PER_DECAY, 2e-2};
+    ODL_TRY(odl_shoot(training, &stage, candidate, error));
+    training->candidates++;
+    odl_assess_prior(training, course.stretches, candidate);
+    return odl_assess_score(training, candidate->model,
+                            (odl_trial_run){search->held_out[fold], search->warmup, threads},
+                            &p->here.scores[fold], error);
+}
+#include <stdio.h>
+#include <stdlib.h>
+static odl_status train_folds(path *p, odl_error *error) {
+    odl_choice *here = &p->here;
+    ODL_TRY(odl_team_run(ODL_FOLDS, p->search->training->options.threads, train_fold, p, error));
+    here->score = here->misfit = 1;
+    for (size_t f = 0; f < ODL_FOLDS; f++) {
+        here->score *= pow(here->scores[f], 1.0 / ODL_FOLDS);
+        here->misfit *= pow(here->models[f].misfit, 1.0 / ODL_FOLDS);
+    }
+    if (getenv("V"))
+        fprintf(stderr, "h=%zu decay=%.0e score %.3g [%.3g %.3g %.3g %.3g] misfit %.2g it=%zu\n",
+                here->hidden_states, here->decay, here->score, here->scores[0], here->scores[1],
+                here->scores[2], here->scores[3], here->misfit,
+                (size_t)p->search->training->iterations);
     return ODL_OK;
 }
 
 static odl_status keep(const odl_training *training, const odl_choice *choice, odl_choice *kept,
                        odl_error *error) {
-    kept->hidden_states = choice->hidden_states;
-    kept->decay = choice->decay;
-    kept->score = choice->score;
+    odl_choice_release(kept);
+    *kept = *choice;
+    memset(kept->models, 0, sizeof kept->models);
     for (size_t f = 0; f < ODL_FOLDS; f++)
         ODL_TRY(odl_candidate_copy(training, &choice->models[f], &kept->models[f], error));
     return ODL_OK;
 }
 
-/* From strong decay to weak, each step going on from the last, until that stops paying. */
+/* Each decay goes on from the models of the last, until two in a row bring nothing. */
 static odl_status follow_decays(const odl_search *search, size_t hidden_states, odl_choice *best,
                                 odl_error *error) {
     const odl_training *training = search->training;
     const double given = training->options.weight_decay;
-    __attribute__((cleanup(odl_choice_release))) odl_choice trial = {
-        .hidden_states = hidden_states, .decay = given >= 0 ? given : knob("D0", 1e-3)};
-    ODL_TRY(train_folds(search, &trial, error));
-    ODL_TRY(keep(training, &trial, best, error));
-    for (size_t misses = 0; given < 0 && misses < (size_t)knob("MISS", 2) &&
-                            best->score > PERFECT && trial.decay > 2 * LEAST_DECAY &&
-                            !training->stopped;) {
-        trial.decay /= knob("DF", 10);
-        ODL_TRY(train_folds(search, &trial, error));
-        misses = trial.score < DECAY_MARGIN * best->score ? 0 : misses + 1;
+    __attribute__((cleanup(release_path)))
+    path p = {.search = search,
+              .here = {.hidden_states = hidden_states, .decay = given >= 0 ? given : FIRST_DECAY}};
+    for (size_t f = 0; f < ODL_FOLDS; f++)
+        p.randoms[f] = odl_random_seeded(training->options.seed, f);
+    ODL_TRY(train_folds(&p, error));
+    ODL_TRY(keep(training, &p.here, best, error));
+    double factor = 10;
+    for (size_t misses = 0; given < 0 && misses < 2 && best->score > 1e-6 &&
+                            p.here.decay > LEAST_DECAY && !training->stopped;) {
+        const double misfit = p.here.misfit;
+        p.here.decay = fmax(p.here.decay / factor, LEAST_DECAY);
+        ODL_TRY(train_folds(&p, error));
+        /* Where no noise is in sight, stride on. */
+        factor = p.here.misfit < fmin(1e-4, 0.3 * misfit) ? 100 : 10;
+        misses = p.here.score < DECAY_MARGIN * best->score ? 0 : misses + 1;
         if (misses == 0)
-            ODL_TRY(keep(training, &trial, best, error));
+            ODL_TRY(keep(training, &p.here, best, error));
     }
     return ODL_OK;
 }
 
+static bool clearly_beats(const odl_choice *rival, const odl_choice *best) {
+    size_t wins = 0;
+    for (size_t f = 0; f < ODL_FOLDS; f++)
+        wins += rival->scores[f] < best->scores[f];
+    return rival->score <
+           (wins + 1 >= ODL_FOLDS ? HIDDEN_MARGIN : MARGIN_ON_FEW_FOLDS) * best->score;
+}
+
+/* Whether a model leaves nothing but rounding or noise for another state to explain. */
+static bool explains_all(const odl_search *search, const odl_choice *choice) {
+    size_t white = 0;
+    for (size_t f = 0; f < ODL_FOLDS; f++)
+        white +=
+            odl_assess_residuals_are_white(search->training, search->kept[f], &choice->models[f]);
+    return choice->score < 1e-3 || choice->misfit < 1e-8 ||
+           (white == ODL_FOLDS && choice->score < 0.5);
+}
+
+/* An oscillation takes two states, and the first of them may bring no gain by itself. A model with
+ * little skill is worth more patience, for as long as the training error keeps falling. */
+static bool is_promising(const odl_choice *best, const odl_choice *latest, double earlier_misfit) {
+    const size_t misses = latest->hidden_states - best->hidden_states;
+    if (misses == 1)
+        return latest->misfit < 0.5 * earlier_misfit || best->score > 0.3;
+    return misses == 0 ||
+           (misses == 2 && latest->misfit < 0.5 * earlier_misfit && best->score > 0.5);
+}
+
 odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error *error) {
-    odl_training *training = search->training;
+    const odl_training *training = search->training;
     const int given = training->options.hidden_states;
-    training->stage = "searching";
     ODL_TRY(follow_decays(search, given >= 0 ? (size_t)given : 0, best, error));
-    for (size_t hidden = 1, misses = 0;
-         given < 0 && hidden <= MOST_HIDDEN_STATES && misses < (size_t)knob("HMISS", 2) &&
-         best->score > 1e-3 && !training->stopped;
+    double misfit = best->misfit;
+    bool promising = given < 0;
+    for (size_t hidden = 1; promising && hidden <= MOST_HIDDEN_STATES && !training->stopped &&
+                            !explains_all(search, best);
          hidden++) {
         __attribute__((cleanup(odl_choice_release))) odl_choice rival = {0};
         ODL_TRY(follow_decays(search, hidden, &rival, error));
-        misses = rival.score < HIDDEN_MARGIN * best->score ? 0 : misses + 1;
-        if (misses == 0)
+        if (clearly_beats(&rival, best))
             ODL_TRY(keep(training, &rival, best, error));
+        promising = is_promising(best, &rival, misfit);
+        misfit = rival.misfit;
     }
     return ODL_OK;
 }

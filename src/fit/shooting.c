@@ -5,12 +5,6 @@
 #include "fit/windows.h"
 #include "optim/chain.h"
 
-#include <stdlib.h>
-static double knob(const char *n, double d) {
-    const char *v = getenv(n);
-    return v ? atof(v) : d;
-}
-
 /* The unknowns are the weights, unless they are held, and then the nodes. */
 typedef struct shooting {
     odl_training *training;
@@ -23,12 +17,12 @@ typedef struct shooting {
     odl_chain *chain;
     size_t n, shared, size;
 
-    double cell_weight;   /* of one measured cell's loss */
-    double *jump_weights; /* [n], of a squared jump */
-    double *penalties;    /* [size], of a squared unknown */
-    double loss_floor;    /* see odl_loss_weight() */
-    const double *x;      /* the point in hand */
-    double *gradient;     /* [shared + nodes]: scratch for corrections */
+    double cell_weight;          /* of one measured cell's loss */
+    double *jump_weights;        /* [n], of a squared jump */
+    double *centres, *penalties; /* [size]: an unknown costs penalty (x - centre)^2 */
+    double loss_floor;           /* see odl_loss_weight() */
+    const double *x;             /* the point in hand */
+    double *gradient;            /* [shared + nodes]: scratch for corrections */
 } shooting;
 
 static const double *node_of(const shooting *s, size_t window) {
@@ -73,7 +67,7 @@ static double window_cost(void *context, size_t w, const odl_trajectory *traject
 static double penalty(const shooting *s) {
     double sum = 0;
     for (size_t k = 0; k < s->size; k++)
-        sum += s->penalties[k] * s->x[k] * s->x[k];
+        sum += s->penalties[k] * odl_square(s->x[k] - s->centres[k]);
     return sum;
 }
 
@@ -118,7 +112,7 @@ static odl_status find_gradient(void *context, const double *x, double *cost, do
         return total_cost(s, solved, cost);
     *cost += penalty(s);
     for (size_t k = 0; k < s->size; k++)
-        gradient[k] += 2 * s->penalties[k] * x[k];
+        gradient[k] += 2 * s->penalties[k] * (x[k] - s->centres[k]);
     return ODL_OK;
 }
 
@@ -133,7 +127,7 @@ static odl_status correct(void *context, const double *x, double *step) {
     double unused = 0;
     ODL_TRY(pull_back(s, x, keep_adjoints, &unused, s->gradient));
     for (size_t k = 0; k < s->size; k++)
-        s->gradient[k] += 2 * s->penalties[k] * (x[k] + step[k]);
+        s->gradient[k] += 2 * s->penalties[k] * (x[k] + step[k] - s->centres[k]);
     odl_chain_correct(s->chain, s->gradient, step);
     return ODL_OK;
 }
@@ -172,7 +166,7 @@ static odl_status linearise(void *context, const double *x, double damping, doub
         return ODL_OK;
     odl_chain_close(s->chain);
     for (size_t k = 0; k < s->size; k++)
-        odl_chain_add_penalty(s->chain, k, x[k], s->penalties[k]);
+        odl_chain_add_penalty(s->chain, k, x[k] - s->centres[k], s->penalties[k]);
     /* A node bears on one window, and a weight on all of them. */
     odl_chain_eliminate(s->chain, damping / (double)s->windows.count);
     s->loss_floor = 0.01 * *cost + 1e-12;
@@ -190,17 +184,21 @@ static bool observe(void *context, double cost) {
     return odl_training_tick(s->training, cost, 0, 0);
 }
 
-/* Biases of the output are free, and the linear term nearly so: the decay is there to keep the
- * field simple, and a linear field is that. */
+/* Far from the data the units saturate and the linear term takes over, so it is drawn towards the
+ * best linear model and not towards zero. The first layer's weights are the units' sharpness, which
+ * data pins down better than their strength. The output's biases are free. */
 static void set_weight_penalties(const shooting *s) {
     const odl_layout *layout = &s->candidate->model->layout;
-    const odl_layer *output = &layout->layers[layout->depth - 1];
-    odl_fill(s->penalties, s->stage->decay * knob("LIN", 0.01), s->shared);
-    odl_fill(s->penalties, s->stage->decay, layout->depth > 1 ? output->biases : 0);
+    const odl_layer *first = &layout->layers[0], *output = &layout->layers[layout->depth - 1];
+    odl_fill(s->penalties, s->stage->decay, s->shared);
+    odl_fill(s->penalties, s->stage->decay / 10, first->biases + first->out);
     odl_fill(s->penalties + output->biases, 0, s->n);
+    if (s->candidate->anchor)
+        odl_copy(s->centres + layout->linear.weights, s->candidate->anchor,
+                 layout->linear.in * layout->linear.out);
 }
 
-static void set_penalties(shooting *s) {
+static void set_penalties(shooting *s, const double *x) {
     const odl_training *training = s->training;
     const size_t measured = training->scaled.measured;
     const double rows = (double)odl_stretches_rows(s->stage->stretches);
@@ -212,9 +210,12 @@ static void set_penalties(shooting *s) {
     if (s->shared > 0)
         set_weight_penalties(s);
     /* Hidden states have no scale of their own, and would grow to dodge the decay. */
-    for (size_t k = s->shared; k < s->size; k++)
-        if ((k - s->shared) % s->n >= measured)
-            s->penalties[k] = knob("HID", 1) * s->stage->decay / (double)s->windows.count;
+    for (size_t k = s->shared; k < s->size; k++) {
+        if ((k - s->shared) % s->n < measured)
+            continue;
+        s->penalties[k] = fmax(s->stage->tether, s->stage->decay) / (double)s->windows.count;
+        s->centres[k] = s->stage->tether > 0 ? x[k] : 0;
+    }
 }
 
 /* The chain holds a row for each state of each node, which sets a limit to their number. */
@@ -222,18 +223,21 @@ static size_t affordable_window(const odl_stage *stage, const odl_layout *layout
     const size_t most_bytes = (size_t)256 << 20;
     const size_t per_node =
         layout->states * (layout->parameters + layout->states + 8) * sizeof(double);
-    const size_t nodes = odl_max(most_bytes / per_node, 1);
+    const size_t nodes = odl_max(most_bytes / odl_max(per_node, 1), 1);
     return stage->minimiser == ODL_BY_LEVENBERG_MARQUARDT
                ? odl_max(stage->window, odl_divide_up(odl_stretches_rows(stage->stretches), nodes))
                : stage->window;
 }
 
 static odl_status create_machinery(shooting *s, odl_arena *arena) {
+    /* Threads that meet every few microseconds only hold each other up. */
+    const int threads =
+        s->windows.outputs * s->candidate->model->layout.parameters < 50000 ? 1 : s->stage->threads;
     odl_driver_options options = {.solver =
                                       odl_training_solver(s->candidate->model, s->windows.longest),
                                   .derivatives = ODL_GRADIENT,
                                   .batch = s->windows.count,
-                                  .threads = s->stage->threads};
+                                  .threads = threads};
     ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->gradient_driver, s->error));
     if (s->stage->minimiser == ODL_BY_LBFGS)
         return ODL_OK;
@@ -243,11 +247,10 @@ static odl_status create_machinery(shooting *s, odl_arena *arena) {
     options.most_chunks = odl_max(2, odl_min(chunks, 32));
     options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
     ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->tangent_driver, s->error));
-    s->chain =
-        odl_chain_create((odl_chain_shape){s->shared, s->n, s->windows.count,
-                                           odl_driver_tangent_stride(s->tangent_driver),
-                                           odl_driver_chunks(s->tangent_driver), s->stage->threads},
-                         arena);
+    s->chain = odl_chain_create((odl_chain_shape){s->shared, s->n, s->windows.count,
+                                                  odl_driver_tangent_stride(s->tangent_driver),
+                                                  odl_driver_chunks(s->tangent_driver), threads},
+                                arena);
     return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
 }
 
@@ -272,6 +275,7 @@ odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage
         .shared = shared,
         .size = size,
         .jump_weights = ODL_NEW(arena, double, n),
+        .centres = ODL_NEW(arena, double, size),
         .penalties = ODL_NEW(arena, double, size),
         .gradient = ODL_NEW(arena, double, size),
         .loss_floor = 1e-3};
@@ -279,16 +283,25 @@ odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage
     *x = ODL_NEW(arena, double, size);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    set_penalties(s);
     odl_copy(*x, model->parameters, shared);
     odl_windows_read_track(&windows, training, candidate, *x + shared);
+    set_penalties(s, *x);
     *objective =
         (odl_objective){size, s, observe, find_gradient, find_cost, linearise, propose, correct};
     return create_machinery(s, arena);
 }
 
+odl_status odl_shooting_cost(odl_training *training, const odl_stage *stage,
+                             odl_candidate *candidate, double *cost, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_objective objective;
+    double *x = NULL;
+    ODL_TRY(odl_shooting_objective(training, stage, candidate, &arena, &objective, &x, error));
+    return find_cost(objective.context, x, cost);
+}
+
 odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candidate *candidate,
-                     double *cost, odl_error *error) {
+                     odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_objective objective;
     double *x = NULL, reached = INFINITY, node_damping = 1e-4;
@@ -299,8 +312,10 @@ odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candida
         stopping.iterations = odl_min(stopping.iterations, training->options.iterations);
     if (training->stopped)
         stopping.iterations = 0;
-    /* The last stage's damping suited its own minimum, and may have grown there without bound. */
-    candidate->damping = odl_clamp(candidate->damping, 1e-12, 1e-2);
+    /* The last stage's damping may have grown without bound at its own minimum. */
+    ODL_TRY(find_cost(s, x, &reached));
+    if (isfinite(reached))
+        candidate->damping = fmin(candidate->damping, 0.1 * reached) + 1e-16;
     ODL_TRY(stage->minimiser == ODL_BY_LBFGS
                 ? odl_lbfgs(&objective, stopping, x, &reached, error)
                 : odl_levenberg_marquardt(&objective, stopping,
@@ -311,7 +326,6 @@ odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candida
         odl_windows_write_track(&s->windows, training, candidate);
     if (s->shared > 0)
         odl_model_set_parameters(candidate->model, x);
-    if (cost)
-        *cost = reached;
+    candidate->misfit = reached - penalty(s);
     return ODL_OK;
 }

@@ -8,6 +8,9 @@
 #include "fit/training.h"
 #include "optim/objective.h"
 
+/* Levenberg-Marquardt's time grows with the square of the weights, and so does its memory. */
+enum { ODL_WEIGHTS_THAT_SUIT_LM = 1500, ODL_MOST_WEIGHTS_FOR_LM = 8000 };
+
 typedef enum odl_minimiser {
     ODL_BY_LEVENBERG_MARQUARDT,
     ODL_BY_LBFGS,
@@ -19,15 +22,21 @@ typedef struct odl_stage {
     size_t window;     /* rows */
     double continuity; /* a jump weighs as much as a miss of its size in this many whole windows */
     double decay;      /* the cost of a unit weight */
+    double
+        tether; /* holds hidden nodes near the track, as if it had measured them with this weight */
     odl_minimiser minimiser;
     odl_stopping stopping;
     int threads;
 } odl_stage;
 
-/* Improves the candidate's weights and its track over the stage's rows. `cost`, which may be NULL,
- * is infinite if the candidate could not be solved to begin with. */
+/* Improves the candidate's weights and its track over the stage's rows, and sets its misfit:
+ * infinite if it could not be solved to begin with. */
 odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candidate *candidate,
-                     double *cost, odl_error *error);
+                     odl_error *error);
+
+/* The cost of the candidate as it stands. */
+odl_status odl_shooting_cost(odl_training *training, const odl_stage *stage,
+                             odl_candidate *candidate, double *cost, odl_error *error);
 
 /* The stage as a problem for a minimiser, with x [objective.size] at the candidate. */
 odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage,

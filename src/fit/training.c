@@ -1,30 +1,35 @@
 #include "fit/training.h"
 
 #include "base/error.h"
-
-#include <time.h>
-
-static double now(void) {
-    struct timespec time = {0};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
+#include "base/parallel.h"
 
 void odl_training_begin(odl_training *training) {
-    const double limit = training->options.time_limit;
     training->caller = pthread_self();
-    training->deadline = limit > 0 ? now() + limit : INFINITY;
-    training->stage = "training";
+    training->began = odl_seconds();
+    odl_training_enter(training, "training", 1);
+}
+
+void odl_training_enter(odl_training *training, const char *stage, double share) {
+    const double limit = training->options.time_limit;
+    training->stage = stage;
+    training->deadline = limit > 0 ? training->began + share * limit : INFINITY;
+    training->stopped =
+        training->cancelled || (training->out_of_time && odl_seconds() > training->deadline);
+}
+
+void odl_training_release(odl_training *training) {
+    odl_model_free(training->blank);
+    odl_arena_release(&training->arena);
 }
 
 bool odl_training_tick(odl_training *training, double loss, size_t done, size_t total) {
     const size_t iterations = ++training->iterations;
     const odl_progress progress = {training->stage, total > 0 ? done : iterations, total, loss};
-    if (isfinite(training->deadline) && now() > training->deadline)
-        training->stopped = true;
+    if (isfinite(training->deadline) && odl_seconds() > training->deadline)
+        training->stopped = training->out_of_time = true;
     if (pthread_equal(pthread_self(), training->caller) &&
         !odl_monitor_report(&training->options.monitor, progress))
-        training->stopped = true;
+        training->stopped = training->cancelled = true;
     return !training->stopped;
 }
 
@@ -98,5 +103,9 @@ odl_status odl_candidate_copy(const odl_training *training, const odl_candidate 
     odl_copy(candidate->track, from->track, training->scaled.rows * from->model->layout.states);
     candidate->damping = from->damping;
     candidate->curve = from->curve;
-    return ODL_OK;
+    if (from->anchor)
+        candidate->anchor = odl_arena_copy(
+            &candidate->arena, from->anchor,
+            from->model->layout.linear.in * from->model->layout.linear.out, sizeof(double));
+    return candidate->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }

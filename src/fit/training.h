@@ -28,16 +28,22 @@ typedef struct odl_training {
 
     /* Stages may run on several threads. */
     pthread_t caller;
-    double deadline;
+    double began, deadline; /* seconds */
     const char *stage;
     atomic_size_t iterations, candidates;
-    atomic_bool stopped;
+    atomic_bool stopped;                /* for now, by the monitor or the deadline */
+    atomic_bool cancelled, out_of_time; /* which of those have ever stopped it */
 } odl_training;
 
 odl_status odl_survey(odl_training *training, odl_error *error);
 
+void odl_training_release(odl_training *training);
+
 /* Starts the clock of the time limit. */
 void odl_training_begin(odl_training *training);
+
+/* Moves on to a part of the fit that must end once `share` of the time limit has passed. */
+void odl_training_enter(odl_training *training, const char *stage, double share);
 
 /* Counts an iteration, tells the monitor, and returns whether to go on. */
 bool odl_training_tick(odl_training *training, double loss, size_t done, size_t total);
@@ -60,7 +66,9 @@ typedef struct odl_candidate {
     odl_arena arena;
     odl_model *model;
     double *track;  /* [rows][layout.states]: the best estimate of the whole state at every row */
+    double *anchor; /* what the decay draws the linear term towards; NULL for zero */
     double damping; /* where Levenberg-Marquardt left off */
+    double misfit;  /* the cost of its latest stage, less the penalties on unknowns */
     odl_curve curve;
 } odl_candidate;
 

@@ -20,10 +20,14 @@ double odl_step_cost(const odl_solver *solver) {
 }
 
 double odl_solve_cost(const odl_trajectory *trajectories, size_t count, const odl_solver *solver) {
-    size_t steps = 0;
-    for (size_t k = 0; k < count; k++)
-        steps += trajectories[k].steps + trajectories[k].rejections + trajectories[k].side_steps;
-    return (double)steps * odl_step_cost(solver);
+    const odl_method *method = odl_method_find(solver->method);
+    const double step = odl_step_cost(solver);
+    const double side_step =
+        method->family == ODL_RUNGE_KUTTA ? step : (double)method->tableau->stages - 1;
+    double cost = 0;
+    for (const odl_trajectory *t = trajectories; t < trajectories + count; t++)
+        cost += (double)(t->steps + t->rejections) * step + (double)t->side_steps * side_step;
+    return cost;
 }
 
 typedef struct ladder {

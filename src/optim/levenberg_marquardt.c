@@ -19,11 +19,6 @@ typedef struct state {
     size_t failures; /* in a row */
 } state;
 
-#include <stdlib.h>
-static double knob(const char *n, double d) {
-    const char *v = getenv(n);
-    return v ? atof(v) : d;
-}
 /* Leaves in s->best_trial the best of the step and its corrections. */
 static odl_status follow_step(state *s, double predicted, double *best_cost) {
     const odl_objective *objective = s->objective;
@@ -37,7 +32,7 @@ static odl_status follow_step(state *s, double predicted, double *best_cost) {
         const double shortfall = cost - (s->cost - predicted), gain = *best_cost - cost;
         odl_copy(s->best_trial, s->trial, objective->size);
         *best_cost = cost;
-        if (corrections == (size_t)knob("COR", MOST_CORRECTIONS) || shortfall < 0.2 * predicted ||
+        if (corrections == MOST_CORRECTIONS || shortfall < 0.2 * predicted ||
             gain < 0.5 * shortfall)
             return ODL_OK;
         ODL_TRY(objective->correct(objective->context, s->x, s->step));

@@ -37,11 +37,13 @@ typedef struct odl_cost_history {
 } odl_cost_history;
 
 static inline bool odl_has_stalled(odl_cost_history *history, double cost, double least_gain) {
-    const size_t length = sizeof history->costs / sizeof history->costs[0];
-    double *oldest = &history->costs[history->count++ % length];
-    const bool stalled = history->count > length && cost > (1 - least_gain) * *oldest;
-    *oldest = cost;
-    return stalled;
+    const size_t length = sizeof history->costs / sizeof history->costs[0],
+                 count = history->count++;
+    const bool slow = count >= length && cost > (1 - least_gain) * history->costs[count % length];
+    const bool still =
+        count >= 3 && cost > (1 - least_gain / 30) * history->costs[(count - 3) % length];
+    history->costs[count % length] = cost;
+    return slow || still;
 }
 
 /* Both leave the final cost in *cost, which is infinite if x had none to begin with. `damping` is

@@ -37,7 +37,8 @@ typedef struct odl_trajectory {
     odl_status status;
     size_t reached; /* outputs that were written */
     double end_time;
-    size_t steps, rejections, side_steps;
+    size_t steps, rejections;
+    size_t side_steps; /* to outputs, and the Runge-Kutta steps among an Adams method's */
 } odl_trajectory;
 
 typedef enum odl_derivatives {

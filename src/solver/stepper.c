@@ -79,6 +79,9 @@ static void adams_correct(odl_tile *tile, const odl_steps *steps) {
 static void adams(odl_tile *tile, const odl_steps *steps) {
     const odl_scheme *scheme = tile->scheme;
     odl_steps some;
+    for (size_t l = 0; l < tile->count; l++)
+        tile->lanes[l].side_steps +=
+            tile->lanes[l].running && adams_span(&scheme->adams, &tile->lanes[l]) == 0;
     if (steps_with_span(tile, steps, 0, &some))
         runge_kutta(tile, &scheme->step, &some, ODL_NEXT);
     else

@@ -240,6 +240,8 @@ static odl_status assign(casting *cast, const odl_columns *states, const odl_col
     }
     if (!asked->series && cast->model)
         roles->series = prefer(cast, cast->model->series, "the series");
+    if (roles->series == ODL_NO_COLUMN)
+        roles->series = prefer(cast, "series", "the series");
     if (!asked->time && asked->dt == 0)
         ODL_TRY(find_time(cast, error));
     find_date(cast);

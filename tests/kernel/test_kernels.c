@@ -182,6 +182,8 @@ TEST(networks_match_the_reference_at_odd_sizes) {
         {{1, {1}, .linear_term = true}, 1, 0, 3},
         {{2, {17, 33}, .linear_term = true, .cubed_states = true}, 5, 2, 4},
         {{3, {65, 3, 9}, .linear_term = false}, 9, 0, 5},
+        {{1, {9}, .linear_term = true}, 4, 1, 3},
+        {{1, {18}, .linear_term = false}, 1, 2, 1},
         {{1, {7}, .linear_term = true}, 17, 3, 1},
     };
     for (size_t s = 0; odl_kernels_at(s); s++) {

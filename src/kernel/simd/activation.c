@@ -1,41 +1,6 @@
 #include "kernel/simd/activation.h"
 
-/* coefficients[0] + coefficients[1] x + ... */
-INLINE vector polynomial(const real *coefficients, int count, vector x) {
-    vector sum = splat(coefficients[count - 1]);
-    UNROLLED for (int i = 2; i <= count; i++) {
-        sum = madd(sum, x, splat(coefficients[count - i]));
-    }
-    return sum;
-}
-
-/* e^x = power (1 + excess), where power is 2^k and |excess| < 1/2. */
-typedef struct exponential {
-    vector power, excess;
-} exponential;
-
-/* x must be small enough for 2^k to be a normal number. */
-INLINE exponential split_exponential(vector x, bool precise_when_large) {
-    static const real inverse_factorials[] = {
-        (real)(1 / 2.),        (real)(1 / 6.),         (real)(1 / 24.),
-        (real)(1 / 120.),      (real)(1 / 720.),       (real)(1 / 5040.),
-        (real)(1 / 40320.),    (real)(1 / 362880.),    (real)(1 / 3628800.),
-        (real)(1 / 39916800.), (real)(1 / 479001600.), (real)(1 / 6227020800.)};
-    /* Adding this rounds to an integer, and leaves k's biased exponent in the lowest bits. */
-    const real shifter = BY_PRECISION(0x1.8p23F + 127, 0x1.8p52 + 1023);
-    /* The first part of log 2 is short enough for its product with k to be exact. */
-    const real log2_high = BY_PRECISION(0x1.62e4p-1F, 0x1.62e42feep-1);
-    const real log2_low = BY_PRECISION(0x1.7f7d1cp-20F, 0x1.a39ef35793c76p-33);
-    typedef BY_PRECISION(uint32_t, uint64_t) unsigned_bits __attribute__((vector_size(sizeof x)));
-
-    const vector shifted = madd(x, splat((real)M_LOG2E), splat(shifter));
-    const vector k = shifted - shifter;
-    const vector r = precise_when_large ? madd(k, splat(-log2_low), madd(k, splat(-log2_high), x))
-                                        : madd(k, splat((real)-M_LN2), x);
-    return (exponential){
-        .power = (vector)((unsigned_bits)shifted << BY_PRECISION(23, 52)),
-        .excess = madd(r * r, polynomial(inverse_factorials, BY_PRECISION(6, 12), r), r)};
-}
+#include "kernel/simd/exponential.h"
 
 INLINE vector exp_minus_one(vector x) {
     const exponential e = split_exponential(at_least(-40, at_most(40, x)), true);
@@ -59,12 +24,6 @@ INLINE vector log_one_plus(vector x) {
         (real)(2 / 27.), (real)(2 / 29.), (real)(2 / 31.), (real)(2 / 33.)};
     const vector s = x / (2 + x), square = s * s;
     return madd(s * square, polynomial(series, BY_PRECISION(7, 16), square), s + s);
-}
-
-/* (e^2x - 1) / (e^2x + 1), which forgives errors in a large exponent. */
-INLINE vector hyperbolic_tangent(vector x) {
-    const exponential e = split_exponential(at_least(-40, at_most(40, x + x)), false);
-    return madd(e.power, e.excess, e.power - 1) / madd(e.power, e.excess, e.power + 1);
 }
 
 INLINE vector softplus(vector x) {
@@ -101,12 +60,23 @@ INLINE void scale_all(odl_activation activation, const real *kept, real *adjoint
     }
 }
 
-/* Naming the usual activation as a constant gives it a loop of its own, free of branches. */
+/* The usual activation gets loops of its own, free of branches. One tanh is a long chain of
+ * dependent operations, so several go side by side. */
 void activate(odl_activation activation, real *values, real *slopes, size_t count) {
-    if (activation == ODL_TANH)
-        activate_all(ODL_TANH, values, slopes, count);
-    else
-        activate_all(activation, values, slopes, count);
+    size_t done = 0;
+    for (; activation == ODL_TANH && done + 4 * (size_t)WIDTH <= count; done += 4 * (size_t)WIDTH) {
+        vector group[4];
+        UNROLLED for (size_t v = 0; v < 4; v++) {
+            group[v] = load(values + done + v * WIDTH);
+        }
+        UNROLLED for (size_t v = 0; v < 4; v++) {
+            group[v] = hyperbolic_tangent(group[v]);
+        }
+        UNROLLED for (size_t v = 0; v < 4; v++) {
+            store(values + done + v * WIDTH, group[v]);
+        }
+    }
+    activate_all(activation, values + done, slopes + done, count - done);
 }
 
 void scale_by_slope(odl_activation activation, const real *kept, real *adjoints, size_t count) {

@@ -15,7 +15,7 @@ INLINE size_t long_side(const packed_layer *layer) {
  * only when it is drained. For any other, it pays to transpose a tile and use the matrix product.
  */
 INLINE bool sums_by_lane(const packed_layer *layer) {
-    return short_side(layer) <= 4;
+    return short_side(layer) <= THIN_SIDE;
 }
 
 INLINE size_t matrix_size(const packed_layer *layer) {
@@ -55,14 +55,16 @@ static void add_rows(real *sums, const real *rows, size_t count, size_t lanes) {
     }
 }
 
-/* from [rows][lanes] to [lanes][whole_vectors(rows)], padded with zeros. */
+/* from [rows][lanes] to [lanes][whole_vectors(rows)]. The padding holds whatever lay after the
+ * rows, and its sums are never read. */
 static void transpose_tile(const real *from, size_t rows, size_t lanes, real *to) {
     const size_t stride = whole_vectors(rows);
     for (size_t row = 0; row < rows; row += WIDTH) {
         for (size_t lane = 0; lane < lanes; lane += WIDTH) {
             vector square[WIDTH];
-            UNROLLED for (size_t r = 0; r < WIDTH; r++) {
-                square[r] = row + r < rows ? load(from + (row + r) * lanes + lane) : splat(0);
+            const real *source = from + row * lanes + lane;
+            UNROLLED for (size_t r = 0; r < WIDTH; r++, source += lanes) {
+                square[r] = load(source);
             }
             transpose_square(square);
             UNROLLED for (size_t r = 0; r < WIDTH; r++) {
@@ -122,23 +124,35 @@ INLINE void take_output_adjoints(const odl_packed *packed, size_t lanes, const d
         store(to + i, load_doubles(from + i) * packed->rate);
 }
 
-void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                      const void *memo, const double *slope_adjoints, double *state_adjoints) {
-    const real *kept = memo;
-    real *adjoints = scratch->tiles[0], *spare = scratch->tiles[1];
-    take_output_adjoints(packed, lanes, slope_adjoints, adjoints);
-    for (size_t l = packed->depth; l-- > 0;) {
+/* Takes the output's adjoints from the scratch's first tile, and returns the tile of the states'.
+ */
+static size_t pull_through_layers(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
+                                  const real *memo) {
+    size_t tile = 0;
+    for (size_t l = packed->depth; l-- > 0; tile = 1 - tile) {
         const packed_layer *layer = &packed->layers[l];
-        add_layer_gradient(layer, scratch, lanes, kept + layer->memo_row * lanes, adjoints);
-        real *pulled = spare;
+        real *adjoints = scratch->tiles[tile], *pulled = scratch->tiles[1 - tile];
+        add_layer_gradient(layer, scratch, lanes, memo + layer->memo_row * lanes, adjoints);
         pull_through(layer, l > 0 ? layer->shape.in : packed->states, lanes, adjoints, NULL,
                      pulled);
         if (l > 0)
-            scale_by_slope(packed->activation, kept_for_slopes(packed, layer, kept, lanes), pulled,
+            scale_by_slope(packed->activation, kept_for_slopes(packed, layer, memo, lanes), pulled,
                            layer->shape.in * lanes);
-        spare = adjoints;
-        adjoints = pulled;
     }
+    return tile;
+}
+
+void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
+                      const void *memo, const double *slope_adjoints, double *state_adjoints) {
+    const real *kept = memo;
+    size_t tile = 1;
+    take_output_adjoints(packed, lanes, slope_adjoints, scratch->tiles[0]);
+    if (packed->thin)
+        packed->thin->backward(packed->layers, lanes, kept, scratch->tiles[0], scratch->gradient,
+                               scratch->tiles[1]);
+    else
+        tile = pull_through_layers(packed, scratch, lanes, kept);
+    real *adjoints = scratch->tiles[tile], *spare = scratch->tiles[1 - tile];
     if (packed->linear) {
         take_output_adjoints(packed, lanes, slope_adjoints, spare);
         add_layer_gradient(packed->linear, scratch, lanes, kept, spare);

@@ -41,19 +41,27 @@ INLINE void take_argument(const odl_packed *packed, size_t lanes, const double *
         argument[state_cells + i] = (real)inputs[i];
 }
 
-void network_forward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                     const double *states, const double *inputs, void *memo, double *slopes) {
-    real *argument = memo, *output = scratch->tiles[0];
-    take_argument(packed, lanes, states, inputs, argument);
+static void apply_layers(const odl_packed *packed, size_t lanes, real *memo, real *output) {
+    const real *argument = memo;
     for (size_t l = 0; l + 1 < packed->depth; l++) {
         const packed_layer *layer = &packed->layers[l];
-        real *next = (real *)memo + layer[1].memo_row * lanes;
+        real *next = memo + layer[1].memo_row * lanes;
         apply_layer(layer, lanes, argument, next);
         activate(packed->activation, next, next + layer->out_padded * lanes,
                  layer->shape.out * lanes);
         argument = next;
     }
     apply_layer(&packed->layers[packed->depth - 1], lanes, argument, output);
+}
+
+void network_forward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
+                     const double *states, const double *inputs, void *memo, double *slopes) {
+    real *output = scratch->tiles[0];
+    take_argument(packed, lanes, states, inputs, memo);
+    if (packed->thin)
+        packed->thin->forward(packed->layers, lanes, memo, output);
+    else
+        apply_layers(packed, lanes, memo, output);
     if (packed->linear)
         apply_layer(packed->linear, lanes, memo, output);
     for (size_t i = 0; i < packed->states * lanes; i += WIDTH)

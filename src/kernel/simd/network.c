@@ -25,6 +25,7 @@ static odl_packed *create(const odl_layout *layout, odl_arena *arena) {
                            .inputs = layout->inputs,
                            .depth = layout->depth,
                            .widest_padded = whole_vectors(layout->widest),
+                           .thin = thin_passes_for(layout),
                            .layers = layers};
     for (size_t l = 0; l < layout->depth; l++) {
         layers[l] = create_layer(packed, &layout->layers[l], true, arena);

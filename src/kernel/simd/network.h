@@ -9,6 +9,7 @@
 #define network_backward VARIANT(odl_network_backward)
 #define network_gradient_size VARIANT(odl_network_gradient_size)
 #define network_drain_gradient VARIANT(odl_network_drain_gradient)
+#define thin_passes_for VARIANT(odl_thin_passes_for)
 #define network_linearise VARIANT(odl_network_linearise)
 
 /* The matrix is kept both ways round, with rows padded by zeros to whole vectors. */
@@ -22,6 +23,16 @@ typedef struct packed_layer {
     size_t gradient_at; /* where its sums start in the scratch's gradient */
 } packed_layer;
 
+/* The two layers of a thin network in one loop, which rounds as the general passes do. */
+typedef struct thin_passes {
+    void (*forward)(const packed_layer *layers, size_t lanes, real *memo, real *output);
+    void (*backward)(const packed_layer *layers, size_t lanes, const real *memo,
+                     const real *adjoints, real *gradient, real *pulled);
+} thin_passes;
+
+/* NULL unless the network has one hidden layer of tanh units, and only a few states and inputs. */
+const thin_passes *thin_passes_for(const odl_layout *layout);
+
 /* A memo is [memo_rows][lanes]: each layer's argument, padded to whole vectors of rows. If a
  * layer's argument has kept slopes (of SiLU, or of the cube), they follow it. */
 struct odl_packed {
@@ -30,6 +41,7 @@ struct odl_packed {
     size_t states, inputs, depth;
     size_t widest_padded, memo_rows, gradient_size;
     real rate;
+    const thin_passes *thin;
     packed_layer *layers; /* [depth] */
     packed_layer *linear; /* NULL if there is no linear term, else right after the layers */
 };
@@ -40,6 +52,9 @@ struct odl_scratch {
     real *lane_memo;  /* [memo_rows] */
     real *chain_rows; /* [memo_rows + widest_padded] for each of the states that one pass takes */
 };
+
+/* A matrix is thin if its shorter side is no longer than this. */
+enum { THIN_SIDE = 5 };
 
 /* The rows of the Jacobian that linearise() finds together. */
 enum { STATES_PER_PASS = 8 };

@@ -1,0 +1,85 @@
+#include "fit/stages.h"
+
+#include "base/error.h"
+#include "fit/guess.h"
+
+/* Left to themselves at the start, hidden states turn unstable, so as to carry news from the
+ * future. */
+static odl_stage loose_stage(const odl_training *training, odl_course course) {
+    return (odl_stage){.stretches = course.stretches,
+                       .window = training->window,
+                       .continuity = 1,
+                       .decay = course.decay,
+                       .tether = 0.1,
+                       .stopping = {15, 1e-2},
+                       .threads = course.threads};
+}
+
+odl_stage odl_tight_stage(const odl_training *training, odl_course course) {
+    return (odl_stage){.stretches = course.stretches,
+                       .window =
+                           training->options.window > 0 ? training->window : 2 * training->window,
+                       .continuity = 30,
+                       .decay = course.decay,
+                       .threads = course.threads};
+}
+
+/* A regression on noisy rates may be wild, but a field of zero never is. */
+static odl_status tame(odl_training *training, const odl_stage *stage, odl_candidate *affine,
+                       odl_error *error) {
+    const odl_layout *layout = &affine->model->layout;
+    for (size_t tries = 0; tries < 20; tries++) {
+        double cost = 0;
+        ODL_TRY(odl_shooting_cost(training, stage, affine, &cost, error));
+        if (cost < 10 * (double)layout->states)
+            break;
+        for (size_t p = 0; p < layout->parameters; p++)
+            affine->model->parameters[p] /= 3;
+    }
+    return ODL_OK;
+}
+
+odl_status odl_stage_linear(odl_training *training, odl_course course, size_t hidden_states,
+                            const odl_network *network, odl_random *random,
+                            odl_candidate *candidate, odl_error *error) {
+    ODL_SCOPED_CANDIDATE(affine);
+    course.decay = 1e-9;
+    odl_stage stage = loose_stage(training, course);
+    ODL_TRY(odl_candidate_create(training, hidden_states, &(odl_network){0}, &affine, error));
+    ODL_TRY(odl_guess_track(training, &affine, error));
+    ODL_TRY(odl_guess_affine(training, course.stretches, &affine, error));
+    /* With very many states, even a linear model is too large for Levenberg-Marquardt. */
+    if (affine.model->layout.parameters > ODL_WEIGHTS_THAT_SUIT_LM)
+        stage.minimiser = ODL_BY_LBFGS;
+    ODL_TRY(tame(training, &stage, &affine, error));
+    ODL_TRY(odl_shoot(training, &stage, &affine, error));
+    return odl_guess_widened(training, &affine, network, random, candidate, error);
+}
+
+odl_status odl_stage_loose(odl_training *training, odl_course course, odl_candidate *candidate,
+                           odl_error *error) {
+    odl_stage stage = loose_stage(training, course);
+    if (odl_stretches_rows(course.stretches) > 50000)
+        stage.stopping.iterations = 3;
+    return odl_shoot(training, &stage, candidate, error);
+}
+
+odl_status odl_stage_track(odl_training *training, odl_course course, odl_candidate *candidate,
+                           odl_error *error) {
+    const odl_stage stage = {.stretches = course.stretches,
+                             .window = training->window,
+                             .continuity = 0.03,
+                             .decay = course.decay,
+                             .minimiser = ODL_NODES_ONLY,
+                             .stopping = {5, 1e-2},
+                             .threads = course.threads};
+    return odl_shoot(training, &stage, candidate, error);
+}
+
+double odl_work_per_row(const odl_training *training, const odl_layout *layout) {
+    const double n = (double)layout->states, size = (double)layout->parameters + n;
+    const double residuals = (double)training->scaled.measured + n / (double)training->window;
+    const double step = training->blank->solver.step;
+    const double evaluations = step > 0 ? 4 * fmax(1, training->interval / step) : 20;
+    return evaluations * (500 + (4 + n * (n + 6) / 8) * size) + residuals * size * size / 24;
+}
