@@ -1,4 +1,4 @@
-/* The driver on a caller's weights. */
+/* The driver on a caller's tensors. */
 #include <odelock/batch.h>
 
 #include "base/error.h"
@@ -6,24 +6,29 @@
 #include "field/mlp.h"
 #include "solver/times.h"
 
+#include <float.h>
+
 /* Of starts times parameters. Below this, waking a thread costs more than it saves. */
 enum { LEAST_WORK_FOR_THREADS = 1 << 15 };
 
-/* A driver, which is planned for one number of starts. */
+/* A driver and its arrays, for one size of problem. */
 typedef struct pass {
     odl_arena arena;
-    size_t count;
+    size_t start_count, time_count;
     odl_driver *driver;
-    odl_trajectory *trajectories; /* [count] */
+    odl_trajectory *trajectories;      /* [start_count] */
+    double *times;                     /* [time_count] */
+    double *starts, *start_adjoints;   /* [start_count][states] */
+    double *outputs, *output_adjoints; /* [start_count][time_count][states] */
 } pass;
 
 struct odl_batch {
     odl_arena arena; /* owns the batch itself, but not its passes */
+    odl_layout layout;
     odl_solver solver;
     int threads;
     odl_mlp *mlp;
-    size_t *places; /* [parameters]: where the layout has each of the caller's */
-    double *packed; /* [parameters] in the layout's order: the weights, or their gradient */
+    double *flat; /* [layout.parameters]: the weights, or their gradient */
     pass forward, backward;
 };
 
@@ -31,37 +36,20 @@ odl_batch_options odl_batch_defaults(void) {
     return (odl_batch_options){.solver = odl_solver_defaults()};
 }
 
-static void place_matrix(const odl_layer *layer, size_t *places) {
-    for (size_t out = 0; out < layer->out; out++)
-        for (size_t in = 0; in < layer->in; in++)
-            places[layer->weights + out * layer->in + in] = odl_weight_at(layer, out, in);
-}
-
-/* The two orders differ only within a matrix. */
-static void place_parameters(const odl_layout *layout, size_t *places) {
-    for (size_t p = 0; p < layout->parameters; p++)
-        places[p] = p;
-    for (size_t l = 0; l < layout->depth; l++)
-        place_matrix(&layout->layers[l], places);
-    if (layout->network.linear_term)
-        place_matrix(&layout->linear, places);
-}
-
 odl_status odl_batch_create(const odl_batch_options *options, odl_batch **batch, odl_error *error) {
     odl_batch made = {.solver = options->solver, .threads = options->threads};
-    odl_layout layout;
     *batch = NULL;
-    ODL_TRY(odl_layout_init(&layout, &options->network, options->states, 0, error));
+    if (options->network.linear_term)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a batch's network cannot have a linear term");
+    ODL_TRY(odl_layout_init(&made.layout, &options->network, options->states, 0, error));
     ODL_TRY(odl_solver_resolve(&made.solver, 0, error));
     odl_batch *home = ODL_NEW(&made.arena, odl_batch, 1);
-    made.mlp = odl_mlp_create(&layout, &made.arena);
-    made.places = ODL_NEW(&made.arena, size_t, layout.parameters);
-    made.packed = ODL_NEW(&made.arena, double, layout.parameters);
+    made.mlp = odl_mlp_create(&made.layout, &made.arena);
+    made.flat = ODL_NEW(&made.arena, double, made.layout.parameters);
     if (made.arena.failed) {
         odl_arena_release(&made.arena);
         return ODL_OUT_OF_MEMORY(error);
     }
-    place_parameters(&layout, made.places);
     *home = made;
     *batch = home;
     return ODL_OK;
@@ -75,78 +63,164 @@ void odl_batch_free(odl_batch *batch) {
     odl_arena_release(&batch->arena);
 }
 
-size_t odl_batch_parameters(const odl_batch *batch) {
-    return batch->mlp->field.parameters;
+/* Our doubles, in the order of one of the caller's row-major tensors. */
+typedef struct view {
+    double *values;
+    odl_precision precision; /* of the tensor */
+    size_t sizes[3], strides[3];
+} view;
+
+static view vector_view(double *values, odl_precision precision, size_t count) {
+    return (view){values, precision, {1, 1, count}, {0, 0, 1}};
 }
 
-static odl_status plan(const odl_batch *batch, pass *planned, size_t count, odl_error *error) {
-    if (planned->count == count)
-        return ODL_OK;
-    odl_arena_release(&planned->arena);
-    *planned = (pass){0};
-    const bool small = count * odl_batch_parameters(batch) < LEAST_WORK_FOR_THREADS;
-    const odl_driver_options options = {
-        .solver = batch->solver,
-        .derivatives = planned == &batch->backward ? ODL_GRADIENT : ODL_NO_DERIVATIVES,
-        .batch = count,
-        .threads = small ? 1 : batch->threads};
-    planned->trajectories = ODL_NEW(&planned->arena, odl_trajectory, count);
-    ODL_TRY(
-        odl_driver_create(&batch->mlp->field, &options, &planned->arena, &planned->driver, error));
-    planned->count = count;
-    return ODL_OK;
+static view parameter_view(const odl_batch *batch, size_t index) {
+    const odl_layer *layer = &batch->layout.layers[index / 2];
+    const odl_precision precision = batch->layout.network.precision;
+    if (index % 2 == 1)
+        return vector_view(batch->flat + layer->biases, precision, layer->out);
+    return (view){batch->flat + layer->weights,
+                  precision,
+                  {1, layer->out, layer->in},
+                  {0, layer->out_stride, layer->in_stride}};
 }
 
-static odl_status check(const odl_batch *batch, const odl_batch_problem *problem,
-                        odl_error *error) {
-    if (problem->start_count == 0)
-        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a batch needs at least one start state");
-    if (problem->time_count > ODL_MAX_ROWS / problem->start_count)
+static view starts_view(const odl_batch *batch, const pass *run, double *starts) {
+    return vector_view(starts, batch->layout.network.precision,
+                       run->start_count * batch->layout.states);
+}
+
+static view outputs_view(const odl_batch *batch, const pass *run, double *outputs) {
+    const size_t states = batch->layout.states;
+    return (view){outputs,
+                  batch->layout.network.precision,
+                  {run->time_count, run->start_count, states},
+                  {states, run->time_count * states, 1}};
+}
+
+/* A tensor that is NULL reads as zeros. */
+static void read_tensor(const void *tensor, view to) {
+    const float *floats = tensor;
+    const double *doubles = tensor;
+    for (size_t i = 0, cell = 0; i < to.sizes[0]; i++)
+        for (size_t j = 0; j < to.sizes[1]; j++)
+            for (size_t k = 0; k < to.sizes[2]; k++, cell++)
+                to.values[i * to.strides[0] + j * to.strides[1] + k * to.strides[2]] =
+                    !tensor                   ? 0
+                    : to.precision == ODL_F32 ? floats[cell]
+                                              : doubles[cell];
+}
+
+static void write_tensor(view from, void *tensor) {
+    for (size_t i = 0, cell = 0; tensor && i < from.sizes[0]; i++) {
+        for (size_t j = 0; j < from.sizes[1]; j++) {
+            const double *row = from.values + i * from.strides[0] + j * from.strides[1];
+            for (size_t k = 0; k < from.sizes[2]; k++, cell++)
+                if (from.precision == ODL_F32)
+                    ((float *)tensor)[cell] = (float)row[k * from.strides[2]];
+                else
+                    ((double *)tensor)[cell] = row[k * from.strides[2]];
+        }
+    }
+}
+
+static odl_status plan(const odl_batch *batch, pass *run, size_t starts, size_t times,
+                       odl_error *error) {
+    if (starts == 0 || times == 0)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a batch needs at least one start and one time");
+    if (times > ODL_MAX_ROWS / starts)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "a batch may have at most %d outputs in all",
                         ODL_MAX_ROWS);
-    if (!odl_all_finite(problem->starts, problem->start_count * batch->mlp->field.states))
-        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a start state is not finite");
-    if (!odl_all_finite(problem->parameters, odl_batch_parameters(batch)))
-        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "some weights are not finite");
+    if (run->start_count == starts && run->time_count == times)
+        return ODL_OK;
+    odl_arena_release(&run->arena);
+    *run = (pass){0};
+    const bool backward = run == &batch->backward;
+    const size_t cells = starts * batch->layout.states;
+    run->trajectories = ODL_NEW(&run->arena, odl_trajectory, starts);
+    run->times = ODL_NEW(&run->arena, double, times);
+    run->starts = ODL_NEW(&run->arena, double, cells);
+    run->outputs = ODL_NEW(&run->arena, double, (times * cells));
+    if (backward) {
+        run->start_adjoints = ODL_NEW(&run->arena, double, cells);
+        run->output_adjoints = ODL_NEW(&run->arena, double, (times * cells));
+    }
+    const bool small = starts * batch->layout.parameters < LEAST_WORK_FOR_THREADS;
+    const odl_driver_options options = {.solver = batch->solver,
+                                        .derivatives = backward ? ODL_GRADIENT : ODL_NO_DERIVATIVES,
+                                        .batch = starts,
+                                        .threads = small ? 1 : batch->threads};
+    ODL_TRY(odl_driver_create(&batch->mlp->field, &options, &run->arena, &run->driver, error));
+    run->start_count = starts;
+    run->time_count = times;
     return ODL_OK;
 }
 
-/* Leaves the trajectories without outputs. Their times live in `arena`. */
-static odl_status prepare(odl_batch *batch, pass *prepared, const odl_batch_problem *problem,
-                          odl_arena *arena, odl_error *error) {
-    odl_trajectory trajectory = {0};
-    ODL_TRY(check(batch, problem, error));
-    ODL_TRY(
-        odl_trajectory_set_times(&trajectory, problem->times, problem->time_count, arena, error));
-    ODL_TRY(plan(batch, prepared, problem->start_count, error));
-    for (size_t k = 0; k < prepared->count; k++) {
-        trajectory.start = problem->starts + k * batch->mlp->field.states;
-        prepared->trajectories[k] = trajectory;
+/* Off the grid, each output would cost a side step. No time moves by more than a sliver of a step,
+ * however large it is and so however coarse. */
+static void snap_to_grid(odl_trajectory *trajectory, double step, double *snapped) {
+    for (size_t i = 0; i < trajectory->count; i++) {
+        const double time = trajectory->times[i], nearest = step * round(time / step);
+        const double rounding = 2 * FLT_EPSILON * (fabs(trajectory->origin) + nearest);
+        snapped[i] = fabs(time - nearest) <= odl_smaller(rounding, 1e-3 * step) ? nearest : time;
     }
-    for (size_t p = 0; p < odl_batch_parameters(batch); p++)
-        batch->packed[batch->places[p]] = problem->parameters[p];
-    odl_mlp_set(batch->mlp, batch->packed, trajectory.mirrored ? -1 : 1);
+    trajectory->times = snapped;
+}
+
+static void set_trajectories(pass *run, odl_trajectory each, size_t states) {
+    for (size_t k = 0; k < run->start_count; k++) {
+        const size_t start = k * states, outputs = start * run->time_count;
+        each.start = run->starts + start;
+        each.outputs = run->outputs + outputs;
+        if (run->start_adjoints) {
+            each.start_adjoint = run->start_adjoints + start;
+            each.output_adjoints = run->output_adjoints + outputs;
+        }
+        run->trajectories[k] = each;
+    }
+}
+
+/* The trajectories' times may live in `arena`. */
+static odl_status prepare(odl_batch *batch, pass *run, const odl_batch_problem *problem,
+                          odl_arena *arena, odl_error *error) {
+    const odl_layout *layout = &batch->layout;
+    ODL_TRY(plan(batch, run, problem->start_count, problem->time_count, error));
+    read_tensor(problem->times, vector_view(run->times, problem->time_precision, run->time_count));
+    read_tensor(problem->starts, starts_view(batch, run, run->starts));
+    for (size_t p = 0; p < 2 * layout->depth; p++)
+        read_tensor(problem->parameters[p], parameter_view(batch, p));
+    if (!odl_all_finite(run->starts, run->start_count * layout->states))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a start state is not finite");
+    if (!odl_all_finite(batch->flat, layout->parameters))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "some weights are not finite");
+
+    odl_trajectory each = {0};
+    ODL_TRY(odl_trajectory_set_times(&each, run->times, run->time_count, arena, error));
+    if (batch->solver.step > 0 && problem->time_precision == ODL_F32)
+        snap_to_grid(&each, batch->solver.step, run->times);
+    set_trajectories(run, each, layout->states);
+    odl_mlp_set(batch->mlp, batch->flat, each.mirrored ? -1 : 1);
     return ODL_OK;
 }
 
 /* Adds to the driver's message which start it is about. */
 static odl_status blame_start(const pass *run, odl_status status, odl_error *error) {
-    for (size_t k = 0; status != ODL_OK && error && k < run->count; k++)
+    for (size_t k = 0; status != ODL_OK && error && k < run->start_count; k++)
         if (run->trajectories[k].status != ODL_OK)
             return ODL_FAIL(error, status, "start %zu: %s", k, error->message);
     return status;
 }
 
-odl_status odl_batch_solve(odl_batch *batch, const odl_batch_problem *problem, double *outputs,
+odl_status odl_batch_solve(odl_batch *batch, const odl_batch_problem *problem, void *outputs,
                            odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     pass *run = &batch->forward;
     ODL_TRY(prepare(batch, run, problem, &arena, error));
-    const size_t cells = problem->time_count * batch->mlp->field.states;
-    for (size_t k = 0; k < run->count; k++)
-        run->trajectories[k].outputs = outputs + k * cells;
-    return blame_start(run, odl_driver_solve(run->driver, run->trajectories, run->count, error),
-                       error);
+    const odl_status status =
+        odl_driver_solve(run->driver, run->trajectories, run->start_count, error);
+    ODL_TRY(blame_start(run, status, error));
+    write_tensor(outputs_view(batch, run, run->outputs), outputs);
+    return ODL_OK;
 }
 
 /* The caller has the loss, and its adjoints are in place already. */
@@ -156,26 +230,18 @@ static double no_loss(void *context, size_t index, const odl_trajectory *traject
 }
 
 odl_status odl_batch_pull_back(odl_batch *batch, const odl_batch_problem *problem,
-                               const double *by_outputs, double *by_parameters, double *by_starts,
+                               const void *by_outputs, void *const *by_parameters, void *by_starts,
                                odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     pass *run = &batch->backward;
     ODL_TRY(prepare(batch, run, problem, &arena, error));
-    const size_t states = batch->mlp->field.states, cells = problem->time_count * states;
-    double *outputs = ODL_NEW(&arena, double, (run->count * cells));
-    double *adjoints = odl_arena_copy(&arena, by_outputs, run->count * cells, sizeof(double));
-    if (arena.failed)
-        return ODL_OUT_OF_MEMORY(error);
-    for (size_t k = 0; k < run->count; k++) {
-        run->trajectories[k].outputs = outputs + k * cells;
-        run->trajectories[k].output_adjoints = adjoints + k * cells;
-        run->trajectories[k].start_adjoint = by_starts + k * states;
-    }
+    read_tensor(by_outputs, outputs_view(batch, run, run->output_adjoints));
     double loss = 0;
-    const odl_status status = odl_driver_gradient(run->driver, run->trajectories, run->count,
-                                                  no_loss, NULL, &loss, batch->packed, error);
+    const odl_status status = odl_driver_gradient(run->driver, run->trajectories, run->start_count,
+                                                  no_loss, NULL, &loss, batch->flat, error);
     ODL_TRY(blame_start(run, status, error));
-    for (size_t p = 0; p < odl_batch_parameters(batch); p++)
-        by_parameters[p] = batch->packed[batch->places[p]];
+    write_tensor(starts_view(batch, run, run->start_adjoints), by_starts);
+    for (size_t p = 0; p < 2 * batch->layout.depth; p++)
+        write_tensor(parameter_view(batch, p), by_parameters[p]);
     return ODL_OK;
 }
