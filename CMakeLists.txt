@@ -32,6 +32,7 @@ include(cmake/library.cmake)
 include(cmake/install.cmake)
 add_subdirectory(cli)
 add_subdirectory(bench)
+add_subdirectory(python)
 
 if(ODELOCK_BUILD_TESTS)
   enable_testing()

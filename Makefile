@@ -6,6 +6,7 @@
 #   make test       build and run every test
 #   make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make lint       formatters, linters and the type checker
+#   make wheel      the Python package with the libraries that it needs, tested, in build/dist
 #   make install    into PREFIX, under DESTDIR if that is set
 #   make clean
 
@@ -15,6 +16,7 @@ CMAKE_FLAGS ?=
 PYTHON_ENV ?= $(abspath $(BUILD))/python-env
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 export CMAKE_GENERATOR ?= Ninja
+export PIP_ROOT_USER_ACTION = ignore
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev \
                  libopenblas-dev liblapacke-dev libmagic-dev libcsv-dev libzip-dev
@@ -24,10 +26,11 @@ LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy libomp-dev
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 DEMO = $(BUILD)/demo
+WHEEL = $(BUILD)/wheel
 WITH_TESTS = -DODELOCK_BUILD_TESTS=ON -DODELOCK_PYTHON=$(PYTHON_ENV)/bin/python
 PIP = $(PYTHON_ENV)/bin/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: all demo picture python-env test sanitize lint install clean
+.PHONY: all demo picture python-env test sanitize lint wheel install clean
 .NOTPARALLEL:
 
 all:
@@ -60,6 +63,13 @@ lint: python-env
 	$(CONFIGURE) $(WITH_TESTS)
 	$(COMPILE)
 	tools/lint $(BUILD)
+
+wheel: python-env
+	$(PIP) install --no-compile auditwheel patchelf
+	rm -rf $(WHEEL)/plain $(BUILD)/dist
+	$(PIP) wheel . --no-deps --wheel-dir $(WHEEL)/plain --config-settings build-dir=$(WHEEL)/build
+	PATH="$(PYTHON_ENV)/bin:$$PATH" auditwheel repair --wheel-dir $(BUILD)/dist $(WHEEL)/plain/*.whl
+	tests/wheel/run $(BUILD)/dist/*.whl
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -31,12 +31,25 @@ if(ODELOCK_SANITIZE)
   # This one would train for many minutes, through code that the other study tests cover.
   list(REMOVE_ITEM test_scripts cli/test_study_paper.py)
 endif()
+if(ODELOCK_SANITIZE OR NOT ODELOCK_PYTHON)
+  # Nor does an ordinary Python load it.
+  list(FILTER test_scripts EXCLUDE REGEX "^python/")
+else()
+  add_test(NAME python_install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR}
+                                       --component python --prefix ${PROJECT_BINARY_DIR}/site)
+  set_tests_properties(python_install PROPERTIES FIXTURES_SETUP python_package)
+endif()
 foreach(script ${test_scripts})
   string(REGEX REPLACE "(.*)/test_(.*)\\.py" "\\1_\\2" name ${script})
   add_test(NAME ${name} COMMAND ${PYTEST} -q -p no:cacheprovider ${script}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
                        "ODELOCK=${PROJECT_BINARY_DIR}/odelock;ODELOCK_BUILD=${PROJECT_BINARY_DIR}")
+  if(script MATCHES "^python/")
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/site)
+    # pytest's status when it skips a whole file, as it does without PyTorch.
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED python_package SKIP_RETURN_CODE 5)
+  endif()
 endforeach()
 
 # Each examples/<name>.c is built against the shared library, as a user would, and run.

@@ -1,0 +1,54 @@
+"""Fit Neural ODEs to time series, and make sure that the result is a real ODE.
+
+    model = odelock.fit(frame, inputs=["heater"])
+    model.predict(frame)
+    odelock.audit(model, frame).verdict
+
+Options have the command line's names, with underscores. `odelock.torch` is for PyTorch users.
+"""
+
+from odelock._audit import Audit, Trial, audit
+from odelock._c import lib, text
+from odelock._errors import (
+    ArgumentError,
+    DataError,
+    Error,
+    FileError,
+    FitError,
+    Interrupted,
+    LimitError,
+    LockedError,
+    OdelockWarning,
+    SolverError,
+)
+from odelock._examples import example
+from odelock._fit import fit, repair
+from odelock._model import Model, import_weights, load
+from odelock._records import (
+    Export,
+    FitSummary,
+    ModelInfo,
+    Network,
+    Progress,
+    RepairSide,
+    RepairSummary,
+    Score,
+    Solver,
+)
+from odelock._report import Report
+from odelock._study import Study, study
+
+__version__ = text(lib.odl_version())
+
+predict = Model.predict
+score = Model.score
+save = Model.save
+export = Model.export
+
+__all__ = [
+    "ArgumentError", "Audit", "DataError", "Error", "Export", "FileError", "FitError",
+    "FitSummary", "Interrupted", "LimitError", "LockedError", "Model", "ModelInfo", "Network",
+    "OdelockWarning", "Progress", "RepairSide", "RepairSummary", "Report", "Score", "Solver",
+    "SolverError", "Study", "Trial", "audit", "example", "export", "fit", "import_weights", "load",
+    "predict", "repair", "save", "score", "study",
+]  # fmt: skip

@@ -1,0 +1,48 @@
+"""What the package raises."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from odelock._model import Model
+
+
+class Error(Exception):
+    """The base of odelock's exceptions."""
+
+
+class ArgumentError(Error, ValueError):
+    """An option or argument makes no sense."""
+
+
+class DataError(Error, ValueError):
+    """Data or a model file is malformed, or does not suit the task."""
+
+
+class FileError(Error, OSError):
+    """The system refused to read or write."""
+
+
+class LimitError(Error, ValueError):
+    """The request is past a documented limit."""
+
+
+class SolverError(Error, ArithmeticError):
+    """A solution blew up, or the solver could not go on."""
+
+
+class FitError(Error):
+    """Training found no usable model."""
+
+
+class LockedError(Error):
+    """The model's results depend on the solver that it was trained with."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a fit. `model` is the best so far."""
+
+    model: "Model"
+
+
+class OdelockWarning(UserWarning):
+    """There is a result, but a reason to doubt it."""

@@ -1,0 +1,109 @@
+"""Making models: by a fit to data, or by the repair of another."""
+
+import warnings
+from typing import Unpack
+
+from odelock._c import CData, create, ffi, lib
+from odelock._data import Data
+from odelock._errors import ArgumentError, Interrupted, OdelockWarning
+from odelock._model import Model
+from odelock._options import DataOptions, FitOptions, NetworkOptions, check, fill_fit, select
+from odelock._reading import Source, read_data
+from odelock._records import FitSummary, RepairSummary
+from odelock._report import Report, draw
+from odelock._struct import Struct, read
+from odelock._watch import OnProgress, Watch
+
+
+def fit(
+    data: Source,
+    *,
+    init: Model | None = None,
+    threads: int | None = None,
+    progress: OnProgress = None,
+    **options: Unpack[FitOptions],
+) -> Model:
+    """Fits a Neural ODE to time series. Whatever is not given is chosen from the data.
+
+    `data` is a frame, a path, a list of either, or an array [rows, states] or [series, rows,
+    states] with `time` or `dt`. `init` is a model to continue from. Ctrl-C raises Interrupted,
+    whose `model` is the best so far.
+    """
+    check(options, FitOptions)
+    settings = Struct(lib.odl_fit_defaults())
+    if init:
+        for name in select(options, NetworkOptions):
+            raise ArgumentError(f"{name}= cannot change the network of init=")
+        settings.fill({"init": init._handle, "hold": init.info.hold})
+    fill_fit(settings, settings.pointer, options)
+    settings.fill({"threads": threads})
+    table = read_data(data, options, init.info.columns if init else None)
+
+    summary, handle = ffi.new("odl_fit_summary *"), None
+    try:
+        with Watch(settings.pointer.monitor, progress):
+            handle = create("odl_model", lib.odl_fit, table.handle, settings.pointer, after=summary)
+    except KeyboardInterrupt:
+        if handle is None:
+            raise
+        stop = Interrupted("the best model so far is this exception's `model`")
+        stop.model = fitted(handle, table, summary, threads)
+        raise stop from None
+    if not summary.has_skill:
+        warnings.warn("the model predicts no better than the data's mean", OdelockWarning, 2)
+    return fitted(handle, table, summary, threads)
+
+
+def fitted(handle: CData, data: Data, summary: CData, threads: int | None) -> Model:
+    model = Model(handle)
+    model.fit_summary = read(
+        FitSummary,
+        summary,
+        training_rmse=dict(zip(model.states, summary.training_rmse, strict=False)),
+        held_out_rmse=dict(zip(model.states, summary.held_out_rmse, strict=False)),
+        unused_columns=data.unused_columns,
+        missing_states=data.info.missing_states,
+        missing_inputs=data.info.missing_inputs,
+        curve=tuple(summary.curve[0 : summary.curve_points]),
+    )
+    model.report = Report(
+        lambda: draw(lib.odl_report_fit, handle, data.handle, summary, threads=threads)
+    )
+    return model
+
+
+def repair(
+    model: Model,
+    data: Source,
+    *,
+    tolerance: float | None = None,
+    warmup: int | None = None,
+    iterations: int | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    progress: OnProgress = None,
+    **options: Unpack[DataOptions],
+) -> Model:
+    """A model that gives the runs of `model` under any accurate solver.
+
+    It is refitted to the steps that `model` takes from the start states and inputs of `data`.
+    """
+    check(options, DataOptions)
+    settings = Struct(lib.odl_repair_defaults())
+    settings.fill({"tolerance": tolerance, "warmup": warmup, "iterations": iterations})
+    settings.fill({"seed": seed, "threads": threads})
+    table, old = read_data(data, options, model.info.columns), model._handle
+    summary = ffi.new("odl_repair_summary *")
+    with Watch(settings.pointer.monitor, progress):
+        new = create(
+            "odl_model", lib.odl_repair, old, table.handle, settings.pointer, after=summary
+        )
+
+    def page() -> str:
+        record = ffi.new("odl_repair_record *", [old, table.handle, settings.pointer, new, summary])
+        return draw(lib.odl_report_repair, record, threads=threads)
+
+    repaired = Model(new)
+    repaired.repair_summary = read(RepairSummary, summary)
+    repaired.report = Report(page)
+    return repaired

@@ -1,0 +1,266 @@
+"""Models: running, saving, importing and exporting them."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from odelock._arrays import check_count, in_order, sampled_inputs
+from odelock._c import (
+    CData,
+    Doubles,
+    FilePath,
+    address,
+    call,
+    create,
+    doubles,
+    encoded,
+    ffi,
+    lib,
+    text,
+    texts,
+)
+from odelock._data import Data
+from odelock._errors import DataError, OdelockWarning
+from odelock._options import (
+    Activation,
+    DataOptions,
+    Hold,
+    LockOptions,
+    RunOptions,
+    SolverOptions,
+    check,
+    select,
+)
+from odelock._reading import Source, paths_in, read_data
+from odelock._records import Columns, Export, FitSummary, ModelInfo, RepairSummary, Score, Solver
+from odelock._report import Report, Reported, draw
+from odelock._struct import Struct, read
+from odelock._tables import fill_columns
+from odelock._watch import interruptibly
+
+
+class Model(Reported):
+    """A network with its scaling, its column names and its locked solver.
+
+    Models come from fit(), repair(), load() and import_weights(). They never change, so threads may
+    share one, and they pickle. One that was just fitted or repaired has a summary and a report.
+    """
+
+    def __init__(self, handle: CData) -> None:
+        self._handle = handle
+        self.info = read(ModelInfo, lib.odl_model_describe(handle))
+        self.fit_summary: FitSummary | None = None
+        self.repair_summary: RepairSummary | None = None
+        self.report = None
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        return self.info.columns.states
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.info.columns.inputs
+
+    @property
+    def solver(self) -> Solver:
+        return self.info.solver
+
+    def predict(self, data: Source, **options: Unpack[RunOptions]) -> Any:
+        """Runs freely over the times and inputs of `data`, from the first rows of each series.
+
+        Arrays give arrays of the same shape, frames give frames with the same index, and files give
+        one frame. Another solver than the model's raises LockedError if it changes the result.
+        """
+        check(options, RunOptions)
+        run = run_options(options)
+        warmup = None if run.pointer.horizon else run.pointer.warmup or self.info.warmup
+        table = read_data(data, options, self.info.columns, state_rows=warmup)
+        states = np.empty((table.info.rows, len(self.states)))
+        self._run(lib.odl_predict, table, run, address(states))
+        return table.like(states)
+
+    def predict_from(
+        self,
+        start: ArrayLike | Mapping[str, float],
+        times: ArrayLike,
+        inputs: ArrayLike | Mapping[str, float] = (),
+        **options: Unpack[LockOptions],
+    ) -> Doubles:
+        """Runs from `start` at times[0], forward or backward, under constant inputs.
+
+        Both are values in the model's order, or by name. Returns an array [times, states].
+        """
+        check(options, LockOptions)
+        run, notes, columns = run_options(options), ffi.new("odl_run_notes *"), self.info.columns
+        first = np.array(list(by_name(start, columns.states, "states").values()))
+        sampled = by_name(inputs, sampled_inputs(columns), "inputs")
+        constant = np.array([sampled.get(name, 0.0) for name in columns.inputs])
+        at = doubles(times, "times")
+        if at.ndim != 1:
+            raise DataError(f"times has shape {at.shape}, and must have one axis")
+        states = np.empty((len(at), len(first)))
+        given = address(first), address(constant), address(at), len(at)
+        interruptibly(
+            lambda: call(
+                lib.odl_predict_from, self._handle, *given, run.pointer, address(states), notes
+            )
+        )
+        warn_of(notes, columns, stacklevel=3)
+        return states
+
+    def score(self, data: Source, **options: Unpack[RunOptions]) -> Score:
+        """The errors of predict() against `data`, over the rows after the warm-up."""
+        check(options, RunOptions)
+        run, table = run_options(options), read_data(data, options, self.info.columns)
+        scores = ffi.new("odl_state_score[]", len(self.states))
+        self._run(lib.odl_score, table, run, scores)
+
+        def by_state(measure: str) -> dict[str, Any]:
+            return {
+                name: getattr(scores[s], measure) for s, name in enumerate(table.columns.states)
+            }
+
+        def page() -> str:
+            shown = self._handle, table.handle, run.pointer
+            return draw(lib.odl_report_score, *shown, threads=options.get("threads"))
+
+        return Score(by_state("rmse"), by_state("mae"), by_state("cells"), Report(page))
+
+    def _run(self, function: CData, data: Data, run: Struct, results: CData) -> None:
+        notes = ffi.new("odl_run_notes *")
+        interruptibly(
+            lambda: call(function, self._handle, data.handle, run.pointer, results, notes)
+        )
+        several = data.info.series_count > 1
+        series = text(lib.odl_data_series(data.handle, notes.series).name) if several else None
+        warn_of(notes, data.columns, stacklevel=4, series=series)
+
+    def save(self, path: FilePath) -> None:
+        """Writes the file that load() and the command line read, atomically."""
+        call(lib.odl_model_save, self._handle, encoded(path))
+
+    def export(
+        self,
+        path: FilePath,
+        format: Literal["c", "fmu", "torch"],  # noqa: A002
+        data: Source | None = None,
+        *,
+        name: str | None = None,
+        compiler: str | None = None,
+        warmup: int | None = None,
+        threads: int | None = None,
+        **options: Unpack[DataOptions],
+    ) -> Export:
+        """Writes C source, an FMU or PyTorch weights, each with the model's solver.
+
+        A model without a verdict is audited on `data`, which also sets the default start state.
+        """
+        check(options, DataOptions)
+        table = None if data is None else read_data(data, options, self.info.columns)
+        settings = Struct(lib.odl_export_defaults())
+        settings.fill({"format": format, "name": name, "compiler": compiler, "warmup": warmup})
+        settings.fill({"threads": threads, "data": table.handle if table else None})
+        settings.fill_list("keep", "keep_count", paths_in(data))
+        arguments = self._handle, encoded(path), settings.pointer
+        summary = create("odl_export_summary", lib.odl_export, *arguments)
+        files = texts(summary.files, summary.file_count)
+        return read(Export, summary, files=files, odeint=odeint_keywords(summary.odeint))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The report stays behind, since it holds the training data."""
+        contents, size = ffi.new("char **"), ffi.new("size_t *")
+        call(lib.odl_model_to_bytes, self._handle, contents, size)
+        saved = ffi.unpack(owned := ffi.gc(contents[0], lib.odl_bytes_free), size[0])
+        ffi.release(owned)
+        summaries = {"fit_summary": self.fit_summary, "repair_summary": self.repair_summary}
+        return from_bytes, (saved,), summaries
+
+    def __repr__(self) -> str:
+        return (
+            f"Model(states={self.states}, inputs={self.inputs}, "
+            f"hidden_states={self.info.hidden_states}, solver={self.solver}, "
+            f"verdict={self.info.verdict!r})"
+        )
+
+
+def from_bytes(saved: bytes) -> Model:
+    return Model(create("odl_model", lib.odl_model_from_bytes, saved, len(saved)))
+
+
+def load(path: FilePath) -> Model:
+    """Reads a model that Model.save() or the command line wrote."""
+    return Model(create("odl_model", lib.odl_model_load, encoded(path)))
+
+
+def import_weights(
+    path: FilePath,
+    *,
+    states: Sequence[str],
+    inputs: Sequence[str] = (),
+    hidden_states: int | None = None,
+    activation: Activation | None = None,
+    cubed_states: bool | None = None,
+    hold: Hold | None = None,
+    **solver: Unpack[SolverOptions],
+) -> Model:
+    """Makes a model from the state dict of an nn.Sequential MLP in a safetensors file.
+
+    The network is fed the states and then the inputs. Give the solver that it was trained with.
+    """
+    settings = import_options(states, inputs, solver)
+    settings.fill({"hidden_states": hidden_states, "activation": activation})
+    settings.fill({"cubed_states": cubed_states, "hold": hold})
+    return Model(create("odl_model", lib.odl_model_import, encoded(path), settings.pointer))
+
+
+def import_options(
+    states: Sequence[str], inputs: Sequence[str], solver: Mapping[str, Any]
+) -> Struct:
+    check(solver, SolverOptions)
+    settings = Struct(lib.odl_import_defaults())
+    fill_columns(settings, settings.pointer.columns, {"states": states, "inputs": inputs})
+    settings.fill(solver, settings.pointer.solver)
+    return settings
+
+
+def run_options(options: Mapping[str, Any]) -> Struct:
+    run = Struct(lib.odl_predict_defaults())
+    run.fill(select(options, SolverOptions), run.pointer.solver)
+    run.fill({name: options.get(name) for name in ("force", "warmup", "horizon", "threads")})
+    return run
+
+
+def by_name(values: Any, names: Sequence[str], what: str) -> dict[str, float]:
+    if hasattr(values, "keys"):
+        values = list(in_order(values, names, what).values())
+    array = doubles(values, what).ravel()
+    check_count(what, names, len(array))
+    return dict(zip(names, array, strict=True))
+
+
+def warn_of(notes: CData, columns: Columns, stacklevel: int, series: str | None = None) -> None:
+    doubts = []
+    if notes.guessed_starts:
+        doubts.append(
+            f"the warm-up rows of {notes.guessed_starts} series never measure some state, so its "
+            "start is a guess; a longer warmup= may help"
+        )
+    if notes.left_range:
+        column = (*columns.states, *columns.inputs)[notes.column]
+        where = f"time {notes.time:.10g}" + (f" of series {series}" if series else "")
+        doubts.append(f"{column} goes well outside the training data at {where}")
+    for doubt in doubts:
+        warnings.warn(doubt, OdelockWarning, stacklevel)
+
+
+def odeint_keywords(odeint: CData) -> dict[str, Any] | None:
+    def given(*names: str) -> dict[str, Any]:
+        return {name: getattr(odeint, name) for name in names if getattr(odeint, name)}
+
+    if not odeint.method:
+        return None
+    options = given("step_size", "max_order")
+    return {"method": text(odeint.method), **given("rtol", "atol"), "options": options}

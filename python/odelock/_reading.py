@@ -1,0 +1,43 @@
+"""Telling the kinds of data apart."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from odelock._arrays import Arrays
+from odelock._c import FilePath
+from odelock._data import Data
+from odelock._options import DataOptions, select
+from odelock._records import Columns
+from odelock._tables import Files, Frames
+
+Source: TypeAlias = (
+    pd.DataFrame | Sequence[pd.DataFrame] | FilePath | Sequence[FilePath] | ArrayLike
+)
+
+
+def paths_in(source: Any) -> list[FilePath]:
+    """Empty unless the source is files."""
+    items = source if isinstance(source, list | tuple) else [source]
+    return list(items) if all(isinstance(item, str | os.PathLike) for item in items) else []
+
+
+def read_data(
+    source: Any,
+    options: Mapping[str, Any],
+    model: Columns | None = None,
+    state_rows: int | None = None,
+) -> Data:
+    """For a model, finds its columns. Of a table, reads no states after `state_rows`."""
+    given = select(options, DataOptions)
+    if paths := paths_in(source):
+        return Files(paths, given, model, state_rows)
+    if isinstance(source, pd.Series):
+        source = source.to_frame("y0" if source.name is None else source.name)
+    items = source if isinstance(source, list | tuple) and source else [source]
+    if all(isinstance(item, pd.DataFrame) for item in items):
+        return Frames(source, given, model, state_rows)
+    return Arrays(source, given, model)

@@ -1,0 +1,147 @@
+"""Results as plain values. include/odelock/ documents the fields of the same names."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, TypeAlias
+
+from odelock._c import CData, texts
+from odelock._report import Report, Reported
+from odelock._struct import read
+
+Verdict: TypeAlias = Literal["unaudited", "independent", "dependent"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    done: int
+    total: int  # 0 when unknown
+    loss: float  # NaN when the stage has none
+
+
+@dataclass(frozen=True, repr=False)
+class Solver:
+    """A method with its settings, each of which is None where it does not apply."""
+
+    method: str
+    step: float | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    adams_order: int | None = None
+    max_steps: int | None = None
+
+    @classmethod
+    def read(cls, struct: CData) -> Self:
+        return cls(**read(cls, struct).options())
+
+    def options(self) -> dict[str, Any]:
+        """As keywords, for any function that takes a solver."""
+        return {name: value for name, value in vars(self).items() if value}
+
+    def __repr__(self) -> str:
+        return f"Solver({', '.join(f'{k}={v!r}' for k, v in self.options().items())})"
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: tuple[int, ...]
+    activation: str
+    precision: str
+    linear_term: bool
+    cubed_states: bool
+
+    @classmethod
+    def read(cls, struct: CData) -> Self:
+        return read(cls, struct, layers=tuple(struct.layers[0 : struct.layer_count]))
+
+
+@dataclass(frozen=True)
+class Columns:
+    time: str
+    series: str | None
+    states: tuple[str, ...]
+    inputs: tuple[str, ...]  # one with the name of `time` is time itself
+    dt: float | None
+
+    @classmethod
+    def read(cls, struct: CData) -> Self:
+        states = texts(struct.states, struct.state_count)
+        inputs = texts(struct.inputs, struct.input_count)
+        return read(cls, struct, states=states, inputs=inputs, dt=struct.dt or None)
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    columns: Columns
+    hidden_states: int
+    network: Network
+    parameters: int
+    solver: Solver
+    effective_step: float
+    hold: str
+    warmup: int
+    error: float
+    horizon: float
+    verdict: Verdict
+    gap: float
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class FitSummary:
+    optimizer: str
+    iterations: int
+    candidates: int
+    window: int
+    weight_decay: float
+    stopped: bool
+    has_skill: bool
+    training_rmse: dict[str, float]
+    held_out_rmse: dict[str, float]
+    unused_columns: dict[str, str]  # with the reason for each
+    missing_states: int  # cells
+    missing_inputs: int
+    curve_stride: int
+    curve: tuple[float, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class RepairSide:
+    solver: Solver
+    verdict: Verdict
+    gap: float
+    from_old: float
+    from_data: float
+
+    @classmethod
+    def read(cls, struct: CData) -> Self:
+        return read(cls, struct)
+
+
+@dataclass(frozen=True)
+class RepairSummary:
+    before: RepairSide
+    after: RepairSide
+    tolerance: float
+    refitted: bool
+
+
+@dataclass(frozen=True)
+class Score(Reported):
+    """Errors of a free run, in the data's units, by state."""
+
+    rmse: dict[str, float]
+    mae: dict[str, float]
+    cells: dict[str, int]
+    report: Report = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Export:
+    files: tuple[str, ...]
+    verdict: Verdict
+    remark: str
+    name: str | None
+    input_step: float
+    model_exchange: bool
+    odeint: dict[str, Any] | None  # keywords for torchdiffeq's odeint()
+    python: str | None = field(repr=False)

@@ -1,0 +1,79 @@
+"""Staying responsive while the library works: progress, Ctrl-C, and exceptions in callbacks."""
+
+import threading
+from collections.abc import Callable
+from types import TracebackType
+from typing import Self, TypeAlias
+
+from odelock._c import CData, ffi
+from odelock._records import Progress
+from odelock._struct import read
+
+OnProgress: TypeAlias = Callable[[Progress], object] | None
+
+
+def gets_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+class Watch:
+    """Surrounds a call that takes a monitor. Python runs its signal handlers whenever the library
+    calls back. An exception there stops the work, and is raised once the library has returned."""
+
+    def __init__(self, monitor: CData, progress: OnProgress) -> None:
+        self._monitor = monitor
+        self._progress = progress
+        self._callbacks: list[CData] = []
+        self._raised: BaseException | None = None
+
+    def callback(self, function_type: CData, function: Callable[..., None]) -> CData:
+        """A C function that returns false once any of this watch's has raised an exception."""
+
+        def run(*arguments: object) -> bool:
+            if self._raised is None:
+                function(*arguments)
+            return self._raised is None
+
+        def catch(_kind: object, raised: BaseException, trace: TracebackType | None) -> None:
+            self._raised = raised.with_traceback(trace)
+
+        self._callbacks.append(ffi.callback(function_type, run, error=False, onerror=catch))
+        return self._callbacks[-1]
+
+    def _report(self, progress: CData, _user: CData) -> None:
+        if self._progress:
+            self._progress(read(Progress, progress))
+
+    def __enter__(self) -> Self:
+        # A monitor takes the GIL, so there is none where it would have nothing to do.
+        if self._progress or gets_signals():
+            self._monitor.report = self.callback(ffi.typeof(self._monitor.report), self._report)
+        return self
+
+    def __exit__(self, *_failure: object) -> None:
+        self._monitor.report = ffi.NULL
+        self._callbacks.clear()
+        if self._raised is not None:
+            # What the library says of being stopped is no news.
+            raise self._raised from self._raised.__cause__
+
+
+def interruptibly(work: Callable[[], None]) -> None:
+    """For a call that takes no monitor. Ctrl-C ends the wait at once, and the work runs out in the
+    background, so `work` must itself refer to all the memory that it uses."""
+    if not gets_signals():
+        work()
+        return
+    failures: list[Exception] = []
+
+    def run() -> None:
+        try:
+            work()
+        except Exception as failure:
+            failures.append(failure)
+
+    thread = threading.Thread(target=run, name="odelock", daemon=True)
+    thread.start()
+    thread.join()
+    if failures:
+        raise failures.pop()

@@ -1,0 +1,184 @@
+"""PyTorch in both directions, against torchdiffeq."""
+# ruff: noqa: E402
+
+import copy
+import runpy
+from pathlib import Path
+
+import pytest
+
+torch = pytest.importorskip("torch")
+odeint = pytest.importorskip("torchdiffeq").odeint
+
+import odelock
+from odelock.torch import Cube, NeuralODE
+from safetensors.torch import load_file, save_file
+from torch import nn
+from torch.testing import assert_close
+
+T = torch.arange(5, dtype=torch.float64) / 4
+
+
+@pytest.fixture(autouse=True)
+def defaults():
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    torch.set_default_dtype(torch.float64)
+
+
+def mlp(activation=nn.Tanh):
+    layers = nn.Linear(2, 7), nn.Linear(7, 5, bias=False), nn.Linear(5, 2)
+    return nn.Sequential(layers[0], activation(), layers[1], activation(), layers[2])
+
+
+def check_against_torchdiffeq(net, y0, t, method, step, tolerance):
+    ours = NeuralODE(net, method=method, step=step)(y0.requires_grad_(), t)
+    theirs = odeint(lambda _, y: net(y), y0, t, method=method, options={"step_size": step})
+    assert ours.is_contiguous()
+    assert_close(ours, theirs, atol=tolerance, rtol=0)
+    weights, leaves = torch.randn_like(ours), [y0, *net.parameters()]
+    gradients = [torch.autograd.grad(y, leaves, weights) for y in (ours, theirs)]
+    assert_close(*gradients, atol=10 * tolerance, rtol=0)
+
+
+@pytest.mark.parametrize("activation", [nn.Tanh, nn.Softplus, nn.SiLU, nn.ELU, nn.ReLU])
+@pytest.mark.parametrize("method", ["euler", "rk4"])
+def test_values_and_gradients_are_torchdiffeqs(activation, method):
+    check_against_torchdiffeq(mlp(activation), torch.randn(9, 2), T, method, 1 / 8, 1e-12)
+
+
+def test_shapes_directions_and_precisions():
+    check_against_torchdiffeq(mlp(), torch.randn(2), T, "midpoint", 1 / 4, 1e-12)
+    check_against_torchdiffeq(mlp(), torch.randn(3, 2, 4).mT, 3 - T, "rk4", 1 / 4, 1e-12)
+    check_against_torchdiffeq(
+        nn.Sequential(nn.Linear(2, 2)), torch.randn(3, 2), T, "rk4", 0.25, 1e-12
+    )
+    cubed = nn.Sequential(Cube(), *mlp()).float()
+    check_against_torchdiffeq(cubed, torch.randn(20, 2).float(), T.float(), "rk4", 1 / 4, 1e-5)
+
+
+def test_chained_adaptive_solves_pass_gradcheck():
+    ode = NeuralODE(mlp(), method="dopri8", rtol=1e-12, atol=1e-12)
+    y0 = torch.randn(3, 2, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda y: ode(ode(y, T)[-1, :2], -T).sum(0), y0)
+
+
+@pytest.mark.parametrize("optimizer", [torch.optim.Adam, torch.optim.LBFGS])
+def test_training_finds_the_rate_that_euler_needs(optimizer):
+    ode = NeuralODE(nn.Sequential(nn.Linear(1, 1, bias=False)), method="euler", step=0.5)
+    optimizer = optimizer(ode.parameters(), lr=0.1)
+
+    def closure():
+        optimizer.zero_grad()
+        loss = (ode(torch.ones(1), 2 * T)[:, 0] - torch.exp(-2 * T)).square().sum()
+        loss.backward()
+        return loss
+
+    for _ in range(300):
+        optimizer.step(closure)
+    assert ode.net[0].weight.item() == pytest.approx(-0.78694, abs=1e-3)
+
+
+def test_the_solver_travels_with_the_weights():
+    trained, y0 = NeuralODE(mlp(), method="euler", step=0.25), torch.randn(2)
+    expected = trained(y0, T)
+    save_file(trained.state_dict(), "state.safetensors")
+    torch.save(trained.state_dict(), "state.pt")
+    for state in (load_file("state.safetensors"), torch.load("state.pt", weights_only=True)):
+        fresh = NeuralODE(mlp())
+        fresh.load_state_dict(state)
+        assert fresh.solver == odelock.Solver("euler", step=0.25)
+        assert torch.equal(fresh(y0, T), expected)
+    assert torch.equal(copy.deepcopy(trained)(y0, T), expected)
+    assert_close(torch.tensor(trained.to_model().predict_from(y0, T)), expected)
+
+
+def hooked():
+    net = mlp()
+    net[0].register_forward_hook(lambda *_: None)
+    return net
+
+
+class Residual(nn.Sequential):
+    def forward(self, y):
+        return y + super().forward(y)
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: mlp(nn.GELU), "cannot run GELU"),
+        (lambda: mlp(lambda: nn.Softplus(beta=2)), "default settings"),
+        (lambda: nn.Sequential(*mlp(), nn.Tanh()), "does not end"),
+        (lambda: nn.Sequential(*mlp(), nn.ReLU(), nn.Linear(2, 2)), "mixes relu and tanh"),
+        (lambda: nn.Sequential(nn.LayerNorm(2), nn.Tanh(), nn.Linear(2, 2)), "LayerNorm"),
+        (lambda: nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(4, 2)), "next takes 4"),
+        (lambda: nn.Sequential(nn.Linear(3, 2)), "takes 3 values and gives 2"),
+        (lambda: Residual(*mlp()), "cannot run a Residual"),
+        (lambda: mlp().half(), "float16"),
+        (hooked, "hooks"),
+    ],
+)
+def test_other_networks_are_refused(make, words):
+    with pytest.raises(odelock.ArgumentError, match=words):
+        NeuralODE(make())
+
+
+def test_other_calls_are_refused():
+    ode, y0 = NeuralODE(mlp()), torch.ones(2, requires_grad=True)
+    for attempt, words in [
+        (lambda: NeuralODE(mlp(), method="rk4"), "step"),
+        (lambda: ode(torch.ones(3), T), "has 2 states"),
+        (lambda: ode(y0.float(), T), "float32"),
+        (lambda: ode(y0.to("meta"), T), "CPU"),
+        (lambda: ode(y0, T[[0, 2, 1]]), "one way"),
+        (lambda: ode(y0, T.clone().requires_grad_()), "by the times"),
+        (lambda: torch.autograd.grad(ode(y0, T).sum(), y0, create_graph=True), "second"),
+    ]:
+        with pytest.raises(odelock.ArgumentError, match=words):
+            attempt()
+
+
+class Convolution(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net = nn.Sequential(nn.Conv1d(2, 2, 3, padding=1), nn.Dropout(), nn.GELU())
+
+    def forward(self, t, y):
+        return self.net(y) * torch.cos(t) - y
+
+
+def test_a_module_of_any_architecture_is_audited_and_left_alone():
+    f, y0 = Convolution().float(), torch.randn(3, 2, 4).float()
+    coarse = odelock.audit(f, y0, T, method="euler", options={"step_size": 0.25})
+    fine = odelock.audit(f, y0, T, method="dopri5", verdict_only=True)
+    assert (coarse.verdict, fine.verdict) == ("dependent", "independent")
+    assert f.training
+    assert f.net[0].weight.dtype == torch.float32
+
+
+def test_functions_of_tensors_are_audited_as_their_model_is():
+    net, y0 = mlp(), torch.randn(4, 2)
+    model = odelock.torch.to_model(net, method="euler", step=0.25)
+    starts = torch.cat([y0[:, None], torch.full((4, 4, 2), torch.nan)], 1)
+    expected = odelock.audit(model, starts, T, verdict_only=True).gap
+
+    def gap(f, start):
+        return odelock.audit(f, start, T, method="euler", verdict_only=True).gap
+
+    def in_parts(_, y):
+        return net(torch.cat(y, -1)).split(1, -1)
+
+    assert gap(lambda _, y: net(y), y0) == pytest.approx(expected, 1e-6)
+    assert gap(in_parts, y0.split(1, -1)) == pytest.approx(expected, 1e-6)
+    net.float()
+    assert gap(lambda _, y: net(y), y0.float()) == pytest.approx(expected, 1e-3)
+
+
+def test_the_round_trip_of_the_example():
+    run = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "repair_torchdiffeq.py"))
+    assert_close(run["predicted"], run["trained"], atol=1e-10, rtol=0)
+    assert run["audit"].verdict == "dependent"
+    assert run["before"] > 0.5
+    assert_close(run["dopri5"], run["rk4"], atol=1e-4, rtol=0)
+    assert_close(run["dopri5"], run["trained"], atol=1e-2, rtol=0)
