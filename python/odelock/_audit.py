@@ -117,14 +117,17 @@ def audit(
 
 
 def function_runs(
-    function: Callable[..., Any], start: Any, time: Any, options: Mapping[str, Any], watch: Watch
+    function: Any, start: Any, time: Any, options: Mapping[str, Any], watch: Watch
 ) -> Struct:
     if not callable(function) or time is None:
         raise ArgumentError("audit() takes a Model and data, or a function f(t, y), y0 and times")
     times = doubles(time, "time")
-    if times.ndim != 1:
-        raise DataError(f"time has shape {times.shape}, and must have one axis")
-    wrapped = as_field(function, start, batched=options.get("batched") is not False)
+    if times.ndim != 1 or len(times) < 2:
+        raise DataError(f"time has shape {times.shape}, and must be a list of two or more")
+    if isinstance(locked := getattr(function, "solver", None), Solver):  # a NeuralODE
+        function = function.net
+        options = {**({} if "method" in options else locked.options()), **options}
+    wrapped = as_field(function, start, times[0], batched=options.get("batched") is not False)
     count, states = wrapped.starts.shape
 
     def slope(t: float, state: CData, _inputs: CData, slopes: CData, _user: CData) -> None:

@@ -1,6 +1,5 @@
 """A Python function f(t, y), as something that the library can solve."""
 
-import copy
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -27,10 +26,12 @@ def is_module(value: object) -> bool:
 
 
 def is_for_torch(function: object, start: Any) -> bool:
-    return is_module(function) or is_tensor(start[0] if isinstance(start, tuple) else start)
+    return is_module(function) or is_tensor(
+        start[0] if isinstance(start, tuple) and start else start
+    )
 
 
-def as_field(function: Callable[..., Any], start: Any, batched: bool) -> Field:
+def as_field(function: Callable[..., Any], start: Any, t0: float, batched: bool) -> Field:
     """With `batched`, the first of two or more axes counts separate starts."""
     for_torch = is_for_torch(function, start)
     in_parts = for_torch and isinstance(start, tuple) and is_tensor(start[0])
@@ -44,39 +45,27 @@ def as_field(function: Callable[..., Any], start: Any, batched: bool) -> Field:
     shapes = [axis + part.shape[1:] if batched else part.shape for part in parts]
     ends = np.cumsum([row.shape[1] for row in rows])
     spans = [slice(end - row.shape[1], end) for end, row in zip(ends, rows, strict=True)]
-    evaluate = on_arrays(function, start[0] if in_parts else start) if for_torch else function
+    starts = np.hstack(rows)
+
+    def shaped(state: Doubles) -> Any:
+        pieces = [state[span].reshape(shape) for span, shape in zip(spans, shapes, strict=True)]
+        return tuple(pieces) if in_parts else pieces[0]
+
+    if for_torch:
+        from odelock.torch._function import on_arrays
+
+        function = on_arrays(function, start[0] if in_parts else start, t0, shaped(starts[0]))
 
     def slope(t: float, state: Doubles) -> Doubles:
-        pieces = tuple(
-            state[span].reshape(shape) for span, shape in zip(spans, shapes, strict=True)
+        result = function(t, shaped(state))
+        slopes = np.concatenate(
+            [np.ravel(piece) for piece in (result if in_parts else [result])], dtype=np.float64
         )
-        result = evaluate(t, pieces) if in_parts else [evaluate(t, pieces[0])]
-        slopes = np.concatenate([np.ravel(piece) for piece in result], dtype=np.float64)
         if slopes.size != state.size:
             raise DataError(f"f(t, y) gives {slopes.size} values for a state of {state.size}")
         return slopes
 
-    return Field(np.hstack(rows), slope)
-
-
-def on_arrays(function: Any, start: Any) -> Callable[[float, Any], Any]:
-    """Wraps a function of tensors. The gap that an audit looks for can be smaller than float32's
-    rounding, so a module runs as a float64 copy, and in evaluation mode, where it is a function."""
-    torch = sys.modules["torch"]
-    if is_module(function):
-        function = copy.deepcopy(function).to("cpu", torch.float64).eval()
-        like = {"dtype": torch.float64}
-    else:
-        like = {"dtype": start.dtype, "device": start.device}
-
-    def evaluate(t: float, state: Any) -> Any:
-        time = torch.tensor(t, **like)
-        if isinstance(state, tuple):
-            slopes = function(time, tuple(torch.tensor(piece, **like) for piece in state))
-            return [piece.numpy(force=True) for piece in slopes]
-        return function(time, torch.tensor(state, **like)).numpy(force=True)
-
-    return evaluate
+    return Field(starts, slope)
 
 
 def from_odeint(

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -15,7 +16,12 @@ from odelock._records import Columns
 from odelock._tables import Files, Frames
 
 Source: TypeAlias = (
-    pd.DataFrame | Sequence[pd.DataFrame] | FilePath | Sequence[FilePath] | ArrayLike
+    pd.DataFrame
+    | Sequence[pd.DataFrame]
+    | Mapping[str, ArrayLike]
+    | FilePath
+    | Sequence[FilePath]
+    | ArrayLike
 )
 
 
@@ -37,6 +43,8 @@ def read_data(
         return Files(paths, given, model, state_rows)
     if isinstance(source, pd.Series):
         source = source.to_frame("y0" if source.name is None else source.name)
+    elif isinstance(source, Mapping) or (isinstance(source, np.ndarray) and source.dtype.names):
+        source = pd.DataFrame(source)
     items = source if isinstance(source, list | tuple) and source else [source]
     if all(isinstance(item, pd.DataFrame) for item in items):
         return Frames(source, given, model, state_rows)

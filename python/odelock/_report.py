@@ -26,7 +26,7 @@ class Report:
     def _repr_html_(self) -> str:
         # The frame keeps the page's style sheet and the notebook's apart.
         return (
-            f'<iframe title="odelock report" sandbox srcdoc="{html.escape(self.html)}" '
+            f'<iframe srcdoc="{html.escape(self.html)}" title="odelock report" '
             'style="width: 100%; height: 48rem; border: 0"></iframe>'
         )
 

@@ -50,6 +50,11 @@ def test_empty_rows_of_a_frame_keep_their_time(circle, waves):
     pd.testing.assert_frame_equal(circle.predict(first_row_only(frame), dt=0.2), frame, **CLOSE)
 
 
+def test_named_arrays_are_a_frame(circle, waves):
+    for data in (waves.to_dict("list"), waves.to_records(index=False)):
+        pd.testing.assert_frame_equal(circle.predict(data), waves, **CLOSE)
+
+
 def test_lists_of_frames_and_of_files(circle, waves):
     parts = [waves[:20], waves[30:]]
     for predicted, part in zip(circle.predict(parts), parts, strict=True):

@@ -93,6 +93,11 @@ def test_the_solver_travels_with_the_weights():
     assert_close(torch.tensor(trained.to_model().predict_from(y0, T)), expected)
 
 
+def test_a_compiled_model_may_hold_one():
+    ode, y0 = NeuralODE(mlp()), torch.randn(2)
+    assert torch.equal(torch.compile(lambda y: 2 * ode(y, T), backend="eager")(y0), 2 * ode(y0, T))
+
+
 def hooked():
     net = mlp()
     net[0].register_forward_hook(lambda *_: None)
@@ -114,7 +119,8 @@ class Residual(nn.Sequential):
         (lambda: nn.Sequential(nn.LayerNorm(2), nn.Tanh(), nn.Linear(2, 2)), "LayerNorm"),
         (lambda: nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(4, 2)), "next takes 4"),
         (lambda: nn.Sequential(nn.Linear(3, 2)), "takes 3 values and gives 2"),
-        (lambda: Residual(*mlp()), "cannot run a Residual"),
+        (lambda: Residual(*mlp()), "of type Residual"),
+        (lambda: torch.sin, "of type builtin"),
         (lambda: mlp().half(), "float16"),
         (hooked, "hooks"),
     ],
@@ -157,6 +163,30 @@ def test_a_module_of_any_architecture_is_audited_and_left_alone():
     assert f.net[0].weight.dtype == torch.float32
 
 
+def test_a_module_with_a_float32_constant_is_audited():
+    matrix = torch.tensor([[-0.1, 2], [-2, -0.1]]).float()
+
+    class Linear(nn.Module):
+        def forward(self, t, y):
+            return y @ matrix
+
+    audit = odelock.audit(Linear(), torch.ones(1, 2).float(), T, method="euler")
+    exact = odelock.audit(lambda t, y: y @ matrix.numpy(), [1, 1], T, method="euler")
+    assert audit.gap == pytest.approx(exact.gap, 1e-4)
+    assert [trial.status for trial in audit.methods] == [trial.status for trial in exact.methods]
+
+
+def test_a_function_that_insists_on_float32_gets_a_verdict():
+    def f(t, y):
+        if y.dtype != torch.float32:
+            raise TypeError("not float32")
+        return -y
+
+    for method, verdict in [("euler", "dependent"), ("dopri5", "independent")]:
+        audit = odelock.audit(f, torch.ones(1).float(), T, method=method, verdict_only=True)
+        assert audit.verdict == verdict
+
+
 def test_functions_of_tensors_are_audited_as_their_model_is():
     net, y0 = mlp(), torch.randn(4, 2)
     model = odelock.torch.to_model(net, method="euler", step=0.25)
@@ -171,8 +201,11 @@ def test_functions_of_tensors_are_audited_as_their_model_is():
 
     assert gap(lambda _, y: net(y), y0) == pytest.approx(expected, 1e-6)
     assert gap(in_parts, y0.split(1, -1)) == pytest.approx(expected, 1e-6)
+    assert gap(net, y0) == pytest.approx(expected, 1e-6)
+    ode = NeuralODE(net, method="euler", step=0.25)
+    assert odelock.audit(ode, y0, T, verdict_only=True).gap == pytest.approx(expected, 1e-6)
     net.float()
-    assert gap(lambda _, y: net(y), y0.float()) == pytest.approx(expected, 1e-3)
+    assert gap(lambda _, y: net(y), y0.float()) == pytest.approx(expected, 1e-5)
 
 
 def test_the_round_trip_of_the_example():

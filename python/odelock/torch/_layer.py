@@ -37,6 +37,11 @@ class NeuralODE(nn.Module):
 
     def forward(self, y0: Tensor, t: Tensor) -> Tensor:
         """Solves from y0 [..., states] at t[0], into [len(t), ..., states], as odeint() does."""
+        if torch.compiler.is_compiling():
+            return torch.compiler.disable(self._solve)(y0, t)
+        return self._solve(y0, t)
+
+    def _solve(self, y0: Tensor, t: Tensor) -> Tensor:
         shape, tensors = take_apart(self.net)
         check_arguments(y0, t, tensors[0])
         t = t if t.dtype is torch.float32 else t.double()

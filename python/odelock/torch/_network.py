@@ -58,6 +58,8 @@ def take_apart(net: nn.Module) -> tuple[Architecture, list[Any]]:
     This comes before every solve, since a network can change. It is on the path of each training
     step, so all that follows from types and shapes alone is left to a cached function.
     """
+    if getattr(type(net), "forward", None) is not nn.Sequential.forward:
+        refuse(f"cannot run a network of type {type(net).__name__}")
     tensors: list[Any] = []
     traits: list[Traits] = []
     for module in (net, *net._modules.values()):
@@ -72,7 +74,7 @@ def take_apart(net: nn.Module) -> tuple[Architecture, list[Any]]:
             traits.append(
                 (kind, *[getattr(module, name) for name in SETTINGS.get(kind.forward, ())])
             )
-    return recognise(*traits), tensors
+    return recognise(*traits[1:]), tensors
 
 
 def form_of(tensor: Tensor | None) -> tuple[torch.Size, torch.dtype] | None:
@@ -80,9 +82,7 @@ def form_of(tensor: Tensor | None) -> tuple[torch.Size, torch.dtype] | None:
 
 
 @functools.lru_cache(maxsize=64)
-def recognise(net: Traits, *modules: Traits) -> Architecture:
-    if net[0].forward is not nn.Sequential.forward:
-        refuse(f"cannot run a {net[0].__name__}")
+def recognise(*modules: Traits) -> Architecture:
     cubed = modules[:1] == ((Cube,),)
     layers, between = modules[cubed::2], modules[cubed + 1 :: 2]
     activations = {activation_of(*module) for module in between}
