@@ -148,8 +148,7 @@ static bool compare_on_detest(void) {
 static bool compare_on_stiff_problems(void) {
     static const contender contenders[] = {{"radauIIA5", .is_ours = true},
                                            {"trbdf2", .is_ours = true},
-                                           {"CVODE BDF", .peer = PEER_BDF},
-                                           {"ARKODE SDIRK 4(3)", .peer = PEER_SDIRK}};
+                                           {"CVODE BDF", .peer = PEER_BDF}};
     print_head("\n| problem | solver", "", 2);
     for (size_t p = 0; p < STIFF_PROBLEMS; p++) {
         solved_problem solved;

@@ -1,6 +1,5 @@
 #include "peers.h"
 
-#include <arkode/arkode_arkstep.h>
 #include <arkode/arkode_erkstep.h>
 #include <cvode/cvode.h>
 #include <nvector/nvector_serial.h>
@@ -40,24 +39,6 @@ static int run_explicit(solve *s, ARKODE_ERKTableID table) {
     return flags;
 }
 
-static int run_implicit(solve *s, ARKODE_DIRKTableID table) {
-    void *memory = ARKStepCreate(NULL, slope, 0, s->y, s->context);
-    int flags = ARKStepSetTableNum(memory, table, ARKODE_ERK_NONE);
-    flags |= ARKStepSetErrFile(memory, NULL);
-    flags |= ARKStepSetUserData(memory, s);
-    flags |= ARKStepSStolerances(memory, s->rtol, s->atol);
-    flags |= ARKStepSetLinearSolver(memory, s->linear, s->matrix);
-    /* With its defaults for these three, it fails on Robertson's problem. */
-    flags |= ARKStepSetPredictorMethod(memory, 1);
-    flags |= ARKStepSetMaxErrTestFails(memory, 20);
-    flags |= ARKStepSetMaxNonlinIters(memory, 8);
-    flags |= ARKStepSetMaxNumSteps(memory, MOST_STEPS);
-    flags |= ARKStepSetStopTime(memory, s->end);
-    flags |= ARKStepEvolve(memory, s->end, s->y, &(double){0}, ARK_NORMAL);
-    ARKStepFree(&memory);
-    return flags;
-}
-
 static int run_multistep(solve *s, int family) {
     void *memory = CVodeCreate(family, s->context);
     SUNNonlinearSolver fixed_point = SUNNonlinSol_FixedPoint(s->y, 0, s->context);
@@ -81,8 +62,6 @@ static int run(solve *s, peer which) {
         return run_explicit(s, ARKODE_DORMAND_PRINCE_7_4_5);
     case PEER_FEHLBERG:
         return run_explicit(s, ARKODE_FEHLBERG_13_7_8);
-    case PEER_SDIRK:
-        return run_implicit(s, ARKODE_SDIRK_5_3_4);
     case PEER_ADAMS:
         return run_multistep(s, CV_ADAMS);
     case PEER_BDF:

@@ -7,7 +7,6 @@
 typedef enum peer {
     PEER_DORMAND_PRINCE, /* ARKODE, the pair of dopri5 */
     PEER_FEHLBERG,       /* ARKODE, 8(7) */
-    PEER_SDIRK,          /* ARKODE's default implicit method, of order 4 */
     PEER_ADAMS,          /* CVODE, with fixed-point iteration */
     PEER_BDF,            /* CVODE */
 } peer;

@@ -146,15 +146,29 @@ static void log_step(const odl_lane *lane) {
     }
 }
 
-static void judge_lane(odl_lane *lane, double step, double square, int error_order) {
+/* Gustafsson's predictive control (Hairer and Wanner, IV.8) expects the error to go on growing as
+ * it has. Without it, every other step into a fast transient is rejected. */
+static double allow_for_trend(odl_lane *lane, double step, double square, double exponent) {
+    const double before = lane->past_square;
+    lane->past_square = odl_larger(square, 1e-4);
+    if (lane->past_step == 0 || lane->past_time < lane->clock.anchor ||
+        lane->end == lane->clock.next_break)
+        return 1;
+    return odl_smaller(step / lane->past_step * pow(square / before, exponent), 1);
+}
+
+static void judge_lane(const odl_tile *tile, odl_lane *lane, double step, double square) {
     lane->accepted = square <= 1 || is_frozen(lane);
     if (lane->accepted)
         log_step(lane);
     if (lane->accepted && lane->end == last_time(lane))
         return;
+    const double exponent = -0.5 / (tile->scheme->method->tableau->error_order + 1);
+    const double trend =
+        tile->newton && lane->accepted ? allow_for_trend(lane, step, square, exponent) : 1;
     const double factor =
         odl_smaller(lane->just_rejected ? 1 : GREATEST_FACTOR,
-                    odl_larger(SAFETY * pow(square, -0.5 / (error_order + 1)), LEAST_FACTOR));
+                    odl_larger(SAFETY * trend * pow(square, exponent), LEAST_FACTOR));
     /* A step that a break cut short says nothing against the longer one that was proposed. */
     const bool was_cut = lane->accepted && factor >= 1 && lane->end == lane->clock.next_break;
     lane->proposal = odl_larger(factor * step, was_cut ? lane->proposal : 0);
@@ -173,9 +187,10 @@ bool odl_control_judge(odl_tile *tile, const odl_steps *steps) {
     for (size_t l = 0; l < tile->count; l++) {
         odl_lane *lane = &tile->lanes[l];
         if (lane->running)
-            judge_lane(lane, steps->size[l], squares[l],
-                       tile->scheme->method->tableau->error_order);
+            judge_lane(tile, lane, steps->size[l], squares[l]);
         any |= lane->accepted;
     }
+    if (tile->newton)
+        odl_newton_remember(tile, steps);
     return any;
 }

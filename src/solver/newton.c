@@ -1,158 +1,36 @@
-/* The unknowns are the stages' states Y, with Y_r - base_r - h sum_c a_rc f(Y_c) = 0. Each lane
- * iterates until its own test is met, and then keeps still while the others finish. */
+/* Each lane iterates until its own test is met, and then keeps still while the others finish. */
 #include "solver/newton.h"
 
+#include "solver/equations.h"
+#include "solver/predictor.h"
+
 enum { FIXED_STEP_ITERATIONS = 60, ADAPTIVE_ITERATIONS = 12, MOST_HALVINGS = 5 };
-
-typedef struct newton_lane {
-    double *jacobians; /* [block size][states][states] */
-    odl_lu lu;
-    double *update; /* [block size][states], the latest change of Y */
-
-    bool iterating;
-    bool refresh; /* the Jacobians, before the next update */
-    size_t halvings;
-    double residual_size, update_size;
-} newton_lane;
-
-struct odl_newton {
-    newton_lane *lanes;
-    odl_bank points, slopes; /* Y and f(Y), an array for each stage of the block */
-    double *vector;          /* [block size][states] */
-};
-
-/* One lane's part in one block's equations. */
-typedef struct equations {
-    odl_tile *tile;
-    const odl_block *block;
-    void *const *memos;
-    size_t l;
-    double step;
-    newton_lane *lane;
-} equations;
 
 odl_newton *odl_newton_create(const odl_tile *tile, odl_arena *arena) {
     const size_t stages = tile->scheme->largest_block, n = tile->field->states, size = stages * n;
     odl_newton *newton = ODL_NEW(arena, odl_newton, 1);
-    newton_lane *lanes = ODL_NEW(arena, newton_lane, tile->lane_count);
+    odl_newton_lane *lanes = ODL_NEW(arena, odl_newton_lane, tile->lane_count);
     if (arena->failed)
         return NULL;
-    *newton = (odl_newton){lanes, tile->bank, tile->bank, ODL_NEW(arena, double, size)};
+    *newton = (odl_newton){NULL, lanes, tile->bank, tile->bank, ODL_NEW(arena, double, size)};
     newton->points.values = ODL_NEW(arena, double, (stages * tile->bank.stride));
     newton->slopes.values = ODL_NEW(arena, double, (stages * tile->bank.stride));
     for (size_t l = 0; l < tile->lane_count; l++)
-        lanes[l] = (newton_lane){.jacobians = ODL_NEW(arena, double, (size * n)),
-                                 .lu = {.matrix = ODL_NEW(arena, double, (size * size)),
-                                        .pivots = ODL_NEW(arena, size_t, size)},
-                                 .update = ODL_NEW(arena, double, size)};
+        lanes[l] = (odl_newton_lane){.jacobians = ODL_NEW(arena, double, (size * n)),
+                                     .kept = ODL_NEW(arena, double, (n * n)),
+                                     .lu = {.matrix = ODL_NEW(arena, double, (size * size)),
+                                            .pivots = ODL_NEW(arena, size_t, size)},
+                                     .update = ODL_NEW(arena, double, size)};
     return newton;
 }
 
-static double *cell(const odl_bank *bank, size_t array, size_t row, size_t lane) {
-    return odl_bank_array(bank, array) + row * bank->lanes + lane;
-}
-
-static void find_jacobians(const equations *e) {
-    odl_tile *tile = e->tile;
-    const size_t n = tile->field->states;
-    for (size_t r = 0; r < e->block->size && !tile->callback_failed; r++)
-        tile->callback_failed = !tile->field->methods->linearise(
-            tile->field, tile->field_work, tile->lane_count, e->memos[r], e->l,
-            &(odl_jacobians){.by_state = e->lane->jacobians + r * n * n});
-}
-
-/* Factors the matrix of blocks delta_rc I - h a_rc J. For equations in the states, J is that of
- * stage c; for equations in the slopes, that of stage r. */
-static bool factor(const equations *e, bool in_slopes) {
-    const size_t n = e->tile->field->states, stages = e->block->size, size = stages * n;
-    odl_lu *lu = &e->lane->lu;
-    lu->size = size;
-    for (size_t r = 0; r < stages; r++) {
-        for (size_t c = 0; c < stages; c++) {
-            const double *jacobian = e->lane->jacobians + (in_slopes ? r : c) * n * n;
-            const double weight = e->step * e->block->coupling[r][c];
-            for (size_t i = 0; i < n; i++)
-                for (size_t j = 0; j < n; j++)
-                    lu->matrix[(r * n + i) * size + c * n + j] =
-                        (r == c && i == j) - weight * jacobian[i * n + j];
-        }
-    }
-    return odl_lu_factor(lu);
-}
-
-/* Writes minus the residual, and returns its largest magnitude, or infinity. */
-static double find_residual(const equations *e, double *residual) {
-    const odl_newton *newton = e->tile->newton;
-    const size_t n = e->tile->field->states;
-    double largest = 0;
-    for (size_t r = 0; r < e->block->size; r++) {
-        for (size_t i = 0; i < n; i++) {
-            double sum = 0;
-            for (size_t c = 0; c < e->block->size; c++)
-                sum += e->block->coupling[r][c] * *cell(&newton->slopes, c, i, e->l);
-            const double value = *cell(&e->tile->bank, e->block->bases[r], i, e->l) -
-                                 *cell(&newton->points, r, i, e->l) + e->step * sum;
-            residual[r * n + i] = value;
-            largest = isnan(value) ? INFINITY : odl_larger(largest, fabs(value));
-        }
-    }
-    return largest;
-}
-
-static void move_points(const equations *e, double factor) {
-    const size_t n = e->tile->field->states;
-    for (size_t r = 0; r < e->block->size; r++)
-        for (size_t i = 0; i < n; i++)
-            *cell(&e->tile->newton->points, r, i, e->l) += factor * e->lane->update[r * n + i];
-}
-
-/* An update's size, by measures that no change of units affects. */
-typedef struct update_size {
-    double excess;   /* the largest ratio of a state's update to what it may be left with */
-    double relative; /* the largest update over the largest state */
-} update_size;
-
-static update_size measure(const equations *e, const double *update) {
-    const odl_tile *tile = e->tile;
-    const odl_solver *solver = &tile->scheme->solver;
-    /* Stages need only be well within an adaptive solver's tolerance, unless a gradient is to be
-     * exact. At a fixed step the tolerances are zero. */
-    const double share = tile->field->parameters > 0 ? 0 : 0.01;
-    const size_t n = tile->field->states;
-    double excess = 0, largest_update = 0, largest_state = tile->field->typical_size;
-    for (size_t r = 0; r < e->block->size; r++) {
-        for (size_t i = 0; i < n; i++) {
-            const double state = odl_larger(fabs(*cell(&tile->newton->points, r, i, e->l)),
-                                            fabs(*cell(&tile->bank, ODL_STATE, i, e->l)));
-            const double allowed = (4 * tile->field->rounding + share * solver->rtol) * state +
-                                   share * solver->atol + DBL_MIN;
-            excess = odl_larger(excess, fabs(update[r * n + i]) / allowed);
-            largest_update = odl_larger(largest_update, fabs(update[r * n + i]));
-            largest_state = odl_larger(largest_state, state);
-        }
-    }
-    return (update_size){excess, largest_update / (largest_state + DBL_MIN)};
-}
-
-/* k = f(Y) + J update satisfies the equations at the updated Y. Evaluating f there afresh would
- * multiply what is left of the error by a stiff Jacobian. */
-static void finish(const equations *e, const double *update) {
-    const size_t n = e->tile->field->states;
-    for (size_t r = 0; r < e->block->size; r++)
-        for (size_t i = 0; i < n; i++)
-            *cell(&e->tile->bank, e->block->slopes[r], i, e->l) =
-                *cell(&e->tile->newton->slopes, r, i, e->l) +
-                (update ? odl_dot(e->lane->jacobians + (r * n + i) * n, update + r * n, n) : 0);
-    e->lane->iterating = false;
-}
-
 /* Takes back half of an update that overshot. Returns false if it is to stand. */
-static bool backtrack(const equations *e, double residual_size) {
-    newton_lane *lane = e->lane;
+static bool backtrack(const odl_equations *e, double residual_size) {
+    odl_newton_lane *lane = e->lane;
     if (residual_size <= lane->residual_size || lane->halvings == MOST_HALVINGS ||
-        measure(e, lane->update).relative < 1e-3)
+        odl_equations_measure(e, lane->update).relative < 1e-3)
         return false;
-    move_points(e, -0.5);
+    odl_equations_move(e, -0.5);
     for (size_t i = 0; i < lane->lu.size; i++)
         lane->update[i] /= 2;
     lane->halvings++;
@@ -160,39 +38,64 @@ static bool backtrack(const equations *e, double residual_size) {
     return true;
 }
 
+/* A Jacobian that is far stiffer than the field makes updates small while the error is large, so
+ * unless the Jacobians are fresh, the updates must be seen to shrink. Those still to come then sum
+ * to a geometric series. The last stage is watched apart, since stiffness may end within a step. */
+static bool is_close_enough(odl_newton_lane *lane, odl_update_size size, bool fresh) {
+    const bool first = isinf(lane->size.excess);
+    const double ratio =
+        first ? 0
+              : fmax(size.excess / lane->size.excess, size.last_excess / lane->size.last_excess);
+    lane->contraction = ratio;
+    return size.excess == 0 || (fresh && size.excess <= 1) ||
+           (!first && ratio < 0.5 && size.excess * ratio / (1 - ratio) <= 1);
+}
+
+/* A side step cannot be tried again shorter. It starts where the latest accepted step did. */
+static bool is_side_step(const odl_equations *e) {
+    const odl_lane *lane = &e->tile->lanes[e->l];
+    return lane->past_step > 0 && lane->past_time == lane->clock.time;
+}
+
 /* Returns false if the iteration has broken down. */
-static bool iterate(const equations *e) {
-    newton_lane *lane = e->lane;
+static bool iterate(const odl_equations *e) {
+    odl_newton_lane *lane = e->lane;
     double *update = e->tile->newton->vector;
-    const double residual_size = find_residual(e, update);
+    const double residual_size = odl_equations_residual(e, update);
     if (backtrack(e, residual_size))
         return true;
-    const bool fresh = lane->refresh;
-    if (fresh)
-        find_jacobians(e);
-    if (isinf(residual_size) || (fresh && !factor(e, false)))
+    const bool thrifty = odl_newton_is_thrifty(e->tile);
+    bool fresh = lane->refresh;
+    if (thrifty && isinf(lane->size.excess))
+        fresh = odl_equations_share_jacobian(e);
+    else if (fresh)
+        odl_equations_linearise(e);
+    if (isinf(residual_size) || (lane->refresh && !odl_equations_factor(e, false)))
         return false;
     odl_lu_solve(&lane->lu, update);
 
-    const update_size size = measure(e, update);
-    const double contraction = size.relative / lane->update_size;
+    const odl_update_size size = odl_equations_measure(e, update);
+    const double contraction = size.relative / lane->size.relative;
     const bool lost_in_rounding =
         fresh && contraction > 0.5 && size.relative < sqrt(e->tile->field->rounding) / 16;
-    if (size.excess <= 1 || lost_in_rounding) {
-        finish(e, update);
+    if ((thrifty ? is_close_enough(lane, size, fresh) : size.excess <= 1) || lost_in_rounding) {
+        odl_equations_finish(e, update);
         return true;
     }
+    /* A shorter step is cheaper than a search for this one's solution. */
+    if (thrifty && contraction > 1 && size.excess > 1 && !is_side_step(e))
+        return false;
     odl_copy(lane->update, update, lane->lu.size);
-    move_points(e, 1);
-    lane->refresh = contraction > 0.03;
+    odl_equations_move(e, 1);
+    lane->refresh = thrifty ? lane->contraction > 0.3 : contraction > 0.03;
     lane->halvings = 0;
     lane->residual_size = residual_size;
-    lane->update_size = size.relative;
+    lane->size = size;
     return true;
 }
 
 /* One iteration of every lane that needs it. Returns whether any needs another. */
-static bool iterate_lanes(equations e, const double *step, bool last_chance) {
+static bool iterate_lanes(odl_equations e, const double *step, bool last_chance) {
     bool any_left = false;
     for (e.l = 0; e.l < e.tile->lane_count; e.l++) {
         e.lane = &e.tile->newton->lanes[e.l];
@@ -203,7 +106,7 @@ static bool iterate_lanes(equations e, const double *step, bool last_chance) {
         if (e.step != 0 && *fault == ODL_OK && (!iterate(&e) || (e.lane->iterating && last_chance)))
             *fault = ODL_ERROR_NEWTON;
         if (e.step == 0 || *fault != ODL_OK)
-            finish(&e, NULL);
+            odl_equations_finish(&e, NULL);
         any_left |= e.lane->iterating;
     }
     return any_left;
@@ -215,15 +118,14 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
     void *memos[ODL_MAX_BLOCK];
     for (size_t r = 0; r < block->size; r++) {
         memos[r] = odl_tape_take(&tile->tape, tile->memo_bytes);
-        /* The base would be a better guess for a mild field, but a wild one for a stiff field. */
-        odl_copy(odl_bank_array(&newton->points, r), odl_tile_array(tile, ODL_STATE),
-                 tile->bank.stride);
+        odl_predictor_guess(tile, steps, block->nodes[r], odl_bank_array(&newton->points, r));
     }
     for (size_t l = 0; l < tile->lane_count; l++) {
-        newton_lane *lane = &newton->lanes[l];
+        odl_newton_lane *lane = &newton->lanes[l];
         lane->iterating = lane->refresh = true;
         lane->halvings = MOST_HALVINGS;
-        lane->residual_size = lane->update_size = INFINITY;
+        lane->residual_size = INFINITY;
+        lane->size = (odl_update_size){INFINITY, INFINITY, INFINITY};
     }
     size_t left = tile->scheme->adaptive ? ADAPTIVE_ITERATIONS : FIXED_STEP_ITERATIONS;
     do {
@@ -232,9 +134,10 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
             odl_tile_probe(tile, odl_bank_array(&newton->points, r), memos[r],
                            odl_bank_array(&newton->slopes, r));
         }
-    } while (iterate_lanes((equations){.tile = tile, .block = block, .memos = memos}, step,
+    } while (iterate_lanes((odl_equations){.tile = tile, .block = block, .memos = memos}, step,
                            --left == 0));
 
+    newton->last_memo = memos[block->size - 1];
     for (size_t r = 0; r < block->size; r++)
         odl_tape_record(&tile->tape, (odl_operation){.kind = ODL_EVALUATE,
                                                      .result = block->slopes[r],
@@ -243,11 +146,41 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
     odl_tape_record(&tile->tape, (odl_operation){.kind = ODL_COUPLE, .step = step, .block = block});
 }
 
+/* A lane's Jacobian from the last stage of a step. */
+static const double *last_jacobian(const odl_tile *tile, size_t lane) {
+    const odl_stages *step = &tile->scheme->step;
+    const size_t n = tile->field->states, stage = step->blocks[step->block_count - 1].size - 1;
+    return tile->newton->lanes[lane].jacobians + stage * n * n;
+}
+
+void odl_newton_remember(odl_tile *tile, const odl_steps *steps) {
+    odl_predictor_remember(tile, steps);
+    for (size_t l = 0; odl_newton_is_thrifty(tile) && l < tile->count; l++) {
+        odl_lane *lane = &tile->lanes[l];
+        const odl_newton_lane *solved = &tile->newton->lanes[l];
+        if (!lane->accepted)
+            continue;
+        lane->keeps_jacobian = solved->contraction < 0.003 && lane->end != lane->clock.next_break;
+        odl_copy(solved->kept, last_jacobian(tile, l), tile->field->states * tile->field->states);
+    }
+}
+
+/* What was stiff early in the step and is not at its end has an error that will not die out. */
 void odl_newton_filter(odl_tile *tile, size_t lane, double step, double *values) {
     const odl_block single = {.size = 1, .coupling = {{1}}};
-    const equations e = {
-        .tile = tile, .block = &single, .step = step, .lane = &tile->newton->lanes[lane]};
-    if (!factor(&e, false))
+    const odl_equations e = {.tile = tile,
+                             .block = &single,
+                             .memos = &tile->newton->last_memo,
+                             .l = lane,
+                             .step = step,
+                             .lane = &tile->newton->lanes[lane]};
+    const size_t n = tile->field->states;
+    /* Taken at the solution, it makes a network's steps independent of the iteration's path. */
+    if (!odl_newton_is_thrifty(tile))
+        odl_equations_linearise(&e);
+    else
+        memmove(odl_equations_jacobian(&e, 0), last_jacobian(tile, lane), n * n * sizeof(double));
+    if (!odl_equations_factor(&e, false))
         return;
     double *vector = tile->newton->vector;
     for (size_t i = 0; i < tile->field->states; i++)
@@ -265,11 +198,11 @@ const odl_lu *odl_newton_coupling(odl_tile *tile, const odl_operation *couple, s
         evaluation = evaluation->previous;
         memos[r] = (void *)evaluation->memo;
     }
-    const equations e = {tile, couple->block,      memos,
-                         lane, couple->step[lane], &tile->newton->lanes[lane]};
-    find_jacobians(&e);
+    const odl_equations e = {tile, couple->block,      memos,
+                             lane, couple->step[lane], &tile->newton->lanes[lane]};
+    odl_equations_linearise(&e);
     /* Newton's method has just converged with all but this matrix, so it is regular. */
-    (void)factor(&e, true);
+    (void)odl_equations_factor(&e, true);
     *vector = tile->newton->vector;
     return &e.lane->lu;
 }

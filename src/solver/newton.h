@@ -14,7 +14,12 @@ odl_newton *odl_newton_create(const odl_tile *tile, odl_arena *arena);
 void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *steps,
                       const double *step);
 
-/* Multiplies one lane of `values` [states][lanes] by (I - step J)^-1, with its latest Jacobian. */
+/* Keeps what accepted adaptive steps can teach the next ones. Rejected steps and side steps leave
+ * no trace. */
+void odl_newton_remember(odl_tile *tile, const odl_steps *steps);
+
+/* Multiplies one lane of `values` [states][lanes] by (I - step J)^-1, with J from its last stage.
+ */
 void odl_newton_filter(odl_tile *tile, size_t lane, double step, double *values);
 
 /* An ODL_COUPLE says that a change in the evaluated slopes, dk, becomes M^-1 dk in the solved ones.

@@ -116,6 +116,8 @@ void odl_scheme_init(odl_scheme *scheme, const odl_solver *resolved) {
     compile_stages(scheme, &scheme->step);
     scheme->error = sum_of(tableau->error, scheme->step.slopes, tableau->stages);
     compile_outputs(scheme);
+    scheme->first_past_stage = (odl_array)scheme->array_count;
+    scheme->array_count += scheme->adaptive && scheme->largest_block > 0 ? tableau->stages : 0;
     if (method->family != ODL_RUNGE_KUTTA)
         compile_adams(scheme);
 }

@@ -59,6 +59,7 @@ typedef struct odl_scheme {
     size_t dense_degree;
     odl_sum dense[ODL_MAX_DENSE_DEGREE];
     odl_array first_coefficient; /* of the interpolant; the others follow it */
+    odl_array first_past_stage;  /* likewise, for the predictor of an adaptive implicit method */
     odl_adams adams;
 } odl_scheme;
 

@@ -25,6 +25,11 @@ typedef struct odl_lane {
     double proposal;   /* the next adaptive step; 0 before the first */
     bool just_rejected;
     size_t stiff_checks; /* in a row that found the field stiff */
+
+    /* Of an adaptive implicit method's latest accepted step; 0 before the first. */
+    double past_time, past_step;
+    double past_square;  /* of its error, in tolerances */
+    bool keeps_jacobian; /* Newton's method converged fast with the one that it had */
 } odl_lane;
 
 /* One step for each lane, on the tape. */

@@ -77,6 +77,41 @@ TEST(only_l_stable_methods_damp_a_very_fast_mode) {
                     cases[i].factor, 1e-6);
 }
 
+static double released(double t, double y, double u) {
+    (void)u;
+    return 1 - (t < 1.05 ? 1e8 : 0) * (y - cos(t));
+}
+
+/* A Jacobian from before the release makes both Newton's updates and the error look tiny. */
+TEST(adaptive_steps_notice_that_stiffness_has_ended) {
+    const char *methods[] = {"radauIIA5", "trbdf2"};
+    scalar system = {.slope = released};
+    for (size_t m = 0; m < ODL_COUNT(methods); m++) {
+        for (int digits = 2; digits <= 7; digits++) {
+            const double tolerance = pow(10, -digits);
+            const odl_solver solver = {methods[m], .rtol = tolerance, .atol = tolerance};
+            assert_near(scalar_at(&system, solver, 0, 1, 3), cos(1.05) + 1.95, 20 * tolerance);
+        }
+    }
+}
+
+/* Side steps use the kept Jacobian and stages, and must leave them as they were. */
+TEST(outputs_do_not_change_adaptive_implicit_steps) {
+    enum { TIMES = 201 };
+    const char *methods[] = {"radauIIA5", "trbdf2"};
+    const odl_ode ode = {.states = 3, .slope = reactions};
+    double times[TIMES] = {0}, many[TIMES][3], two[2][3];
+    for (size_t k = 1; k < TIMES; k++)
+        times[k] = 1e-5 * pow(1.15, (double)k);
+    for (size_t k = 0; k < 6 * ODL_COUNT(methods); k++) {
+        const odl_solver solver = {methods[k % 2], .rtol = pow(0.3, (double)k + 3), .atol = 1e-10};
+        const double start[] = {1, 0, 0}, ends[] = {0, times[TIMES - 1]};
+        assert_ok(odl_solve(&ode, &solver, start, times, TIMES, &many[0][0], NULL, &error));
+        assert_ok(odl_solve(&ode, &solver, start, ends, 2, &two[0][0], NULL, &error));
+        assert_memory_equal(many[TIMES - 1], two[1], sizeof two[1]);
+    }
+}
+
 /* Euler's equations of a free rigid body, which keep the length of y. */
 static bool rigid_body(double t, const double *y, const double *u, double *dydt, void *user) {
     (void)t, (void)u, (void)user;
@@ -104,6 +139,8 @@ int main(void) {
         cmocka_unit_test(adaptive_steps_follow_stiff_reactions_to_their_end),
         cmocka_unit_test(newton_converges_at_fixed_steps_far_longer_than_the_transient),
         cmocka_unit_test(only_l_stable_methods_damp_a_very_fast_mode),
+        cmocka_unit_test(adaptive_steps_notice_that_stiffness_has_ended),
+        cmocka_unit_test(outputs_do_not_change_adaptive_implicit_steps),
         cmocka_unit_test(gauss_methods_keep_a_quadratic_invariant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,6 +38,16 @@ TEST(the_stiff_problems_agree) {
     }
 }
 
+/* At these tolerances the two err about alike. */
+TEST(stiff_work_stays_near_that_of_cvode) {
+    double y[MOST_STATES];
+    for (size_t k = 0; k < STIFF_PROBLEMS; k++) {
+        const problem p = stiff_problem(k);
+        assert_below((double)solve_with_odelock(&p, "radauIIA5", 1e-4, p.end, y),
+                     2 * (double)solve_with_peer(&p, PEER_BDF, 1e-7, p.end, y));
+    }
+}
+
 static double first_state_at_end(size_t index) {
     const problem p = detest_problem(index);
     double y[MOST_STATES];
@@ -69,6 +79,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_detest_problems_agree),
         cmocka_unit_test(the_stiff_problems_agree),
+        cmocka_unit_test(stiff_work_stays_near_that_of_cvode),
         cmocka_unit_test(problems_with_a_known_solution_have_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,7 +47,7 @@ static double estimate_error(const model_solver *s) {
     double error[N];
     combine(error, NULL, h, error_weights, s->slopes, MODEL_STAGES);
 #if HAS_NEWTON
-    /* The filter keeps the estimate bounded on stiff components. */
+    /* The filter keeps the estimate bounded on components that are stiff at the last stage. */
     const equations e = {1, h, s->end, NULL, NULL, &error_filter};
     lu m;
     if (factor_equations(s, &e, &m))
@@ -56,6 +56,26 @@ static double estimate_error(const model_solver *s) {
     return in_tolerances(s, error, s->next);
 }
 
+#if HAS_NEWTON
+/* Gustafsson's predictive control expects the error to go on growing as it has. */
+static double allow_for_trend(const model_solver *s, double error, bool stretched) {
+    const double h = s->end - s->time;
+    const double trend =
+        s->past_step > 0 && !stretched
+            ? h / s->past_step * pow(error / s->past_error, -1.0 / (ERROR_ORDER + 1))
+            : 1;
+    return fmin(trend, 1);
+}
+
+static void remember_step(model_solver *s, double error) {
+    s->past_time = s->time;
+    s->past_step = s->end - s->time;
+    s->past_error = fmax(error, 0.01);
+    for (size_t i = 0; i < MODEL_STAGES; i++)
+        combine(s->past_stages + i * N, s->state, s->past_step, a[i], s->slopes, MODEL_STAGES);
+}
+
+#endif
 /* Tries a step, and proposes the size of the one after. A step that fails is tried shorter. */
 static model_status find_next(model_solver *s) {
     const double limit = fmin(s->next_break, s->stop);
@@ -65,8 +85,14 @@ static model_status find_next(model_solver *s) {
     s->end = stretched ? limit : s->time + s->proposal;
     const bool solved = runge_kutta(s, s->end, s->slopes, s->next) == MODEL_OK;
     const double error = solved ? estimate_error(s) : INFINITY;
-    const double factor = fmin(fmax(safety * pow(error, -1.0 / (ERROR_ORDER + 1)), least_factor),
-                               s->just_rejected ? 1 : greatest_factor);
+    double wanted = safety * pow(error, -1.0 / (ERROR_ORDER + 1));
+#if HAS_NEWTON
+    if (error <= 1) {
+        wanted *= allow_for_trend(s, error, stretched);
+        remember_step(s, error);
+    }
+#endif
+    const double factor = fmin(fmax(wanted, least_factor), s->just_rejected ? 1 : greatest_factor);
     s->has_next = error <= 1;
     s->just_rejected = !s->has_next;
     /* A step that was cut short says nothing against the longer one that was proposed. */

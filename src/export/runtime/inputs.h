@@ -42,6 +42,11 @@ static bool extend(model_solver *s, const segment *g) {
 /* No slope from before a break may be used after it. */
 static void forget_slopes(model_solver *s) {
     s->knows_slope = s->has_next = false;
+#if HAS_CONTROL
+#if HAS_NEWTON
+    s->past_step = 0;
+#endif
+#endif
 #if HAS_ADAMS
     s->even_steps = 0;
 #endif

@@ -40,6 +40,10 @@ typedef struct model_solver {
 #if HAS_CONTROL
     double stop, proposal; /* the last time, and the size of the next step; 0 before the first */
     bool just_rejected;
+#if HAS_NEWTON
+    /* Of the latest step. Its size is 0 if a break has followed it. */
+    double past_time, past_step, past_error, past_stages[MODEL_STAGES * MODEL_STATES];
+#endif
 #else
     double step, anchor, ticks; /* the time is anchor + ticks * step */
 #endif

@@ -80,6 +80,24 @@ static bool backtrack(const model_solver *s, iteration *it, size_t count, double
     return true;
 }
 
+/* The state a while after the solver's. Under error control it follows the polynomial through the
+ * latest step's stages. */
+static void guess(const model_solver *s, double after, double *point) {
+    copy(point, s->state, N);
+#if HAS_CONTROL
+    for (size_t r = 0; s->past_step > 0 && r < MODEL_STAGES; r++) {
+        const double at = (s->time - s->past_time + after) / s->past_step;
+        double weight = 1;
+        for (size_t q = 0; q < MODEL_STAGES; q++)
+            weight *= q == r ? 1 : (at - c[q]) / (c[r] - c[q]);
+        for (size_t i = 0; i < N; i++)
+            point[i] += weight * (s->past_stages[r * N + i] - s->state[i]);
+    }
+#else
+    (void)after;
+#endif
+}
+
 /* Newton's method, to rounding, for the stages' slopes. Returns false if it does not converge. */
 static bool solve_equations(model_solver *s, const equations *e, double *slopes) {
     const size_t count = e->stages * N;
@@ -87,7 +105,7 @@ static bool solve_equations(model_solver *s, const equations *e, double *slopes)
     double gains[MODEL_COUPLED_STAGES][UNITS], update[UNKNOWNS] = {0};
     lu m = {0};
     for (size_t r = 0; r < e->stages; r++)
-        copy(it.points + r * N, s->state, N);
+        guess(s, e->nodes[r] * e->h, it.points + r * N);
 
     for (int left = NEWTON_ITERATIONS; left > 0; left--) {
         for (size_t r = 0; r < e->stages; r++)
@@ -108,6 +126,9 @@ static bool solve_equations(model_solver *s, const equations *e, double *slopes)
         if (size.negligible || lost_in_rounding) {
             for (size_t r = 0; r < e->stages; r++)
                 add_product(slopes + r * N, s->jacobians + r * N * N, N, N, update + r * N);
+#if HAS_CONTROL
+            differentiate(gains[e->stages - 1], s->jacobians); /* for the error's filter */
+#endif
             return true;
         }
         for (size_t i = 0; i < count; i++)
