@@ -67,18 +67,23 @@ static double value_at_zero(const line_fit *fit) {
 }
 
 /* The evaluations [TARGETS] that reach each target, from a local fit of log evaluations against
- * log error. Tolerances tighten until the error is well past the last target. */
+ * log error. Tolerances tighten until the error is well past the last target. A target that even
+ * the loosest tolerance beats costs what the cheapest run does. */
 static void find_costs(const contender *c, const solved_problem *s, double *costs) {
     line_fit fits[TARGETS] = {0};
-    double error = INFINITY;
+    double error = INFINITY, largest_error = 0, fewest = INFINITY;
     for (int k = 2 * TOLERANCES_IN_A_DECADE;
          k <= 13 * TOLERANCES_IN_A_DECADE && error > targets[TARGETS - 1] / 10; k++) {
         const double evaluations = run(c, s, pow(10, -(double)k / TOLERANCES_IN_A_DECADE), &error);
-        for (size_t t = 0; evaluations > 0 && t < TARGETS; t++)
+        if (evaluations == 0)
+            continue;
+        largest_error = fmax(largest_error, error);
+        fewest = fmin(fewest, evaluations);
+        for (size_t t = 0; t < TARGETS; t++)
             add_point(&fits[t], log10(error / targets[t]), log(evaluations));
     }
     for (size_t t = 0; t < TARGETS; t++)
-        costs[t] = exp(value_at_zero(&fits[t]));
+        costs[t] = largest_error < targets[t] ? fewest : exp(value_at_zero(&fits[t]));
 }
 
 static void print_head(const char *first_columns, const char *last_columns, size_t columns) {
