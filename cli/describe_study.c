@@ -17,24 +17,26 @@ static json_t *entry_json(const odl_study_entry *entry, const char *trained,
 static json_t *describe_test(const invocation *call, const odl_study *study, size_t test,
                              bool *marked) {
     const odl_study_info info = odl_study_describe(study);
-    const size_t width = info.solver_count + 1;
-    const char **cells = keep(g_new(const char *, (width * width)));
+    const size_t width = info.solver_count + 1, height = info.row_count + 1;
+    const char **cells = keep(g_new(const char *, (height * width)));
     json_t *entries = json_array();
     cells[0] = "train \\ predict";
-    for (size_t row = 0; row < info.solver_count; row++) {
-        cells[row + 1] = cells[(row + 1) * width] = info.labels[row];
+    for (size_t column = 0; column < info.solver_count; column++)
+        cells[column + 1] = info.labels[column];
+    for (size_t row = 0; row < info.row_count; row++) {
+        cells[(row + 1) * width] = info.row_labels[row];
         for (size_t column = 0; column < info.solver_count; column++) {
             const odl_study_entry entry = odl_study_entry_at(study, test, row, column);
             cells[(row + 1) * width + column + 1] = format_text("%s", entry.text);
             *marked |= entry.unstable > 0 || entry.failed > 0;
-            (void)json_array_append_new(entries,
-                                        entry_json(&entry, info.labels[row], info.labels[column]));
+            (void)json_array_append_new(
+                entries, entry_json(&entry, info.row_labels[row], info.labels[column]));
         }
     }
     print_result(call, "%s", "");
     print_result(call, "%s: mean absolute error%s", info.tests[test].name,
                  info.seeds > 1 ? format_text(", mean ± std over %zu seeds", info.seeds) : "");
-    print_table(call, cells, width, width);
+    print_table(call, cells, height, width);
     return json_pack("{so so}", "name", text_json(info.tests[test].name), "entries", entries);
 }
 
@@ -44,7 +46,7 @@ static size_t describe_fits(invocation *call, const odl_study *study) {
     size_t models = 0;
     for (size_t cell = 0; cell < info.cells; cell++) {
         const odl_study_fit fit = odl_study_fit_at(study, cell);
-        const char *label = info.labels[fit.solver];
+        const char *label = info.row_labels[fit.row];
         models += !fit.failure;
         if (fit.failure || !fit.has_skill)
             print_message("warning: %s, seed %" PRIu64 ": %s", label, fit.seed,

@@ -58,6 +58,8 @@ static const option study_options[] = {
     {"test", "DATA", &path_value, AT(test), "what to predict (default: the training data)"},
     {"test-rows", "A:B", &rows_value, AT(test_rows), "as --rows, but of the test data"},
     {"horizon", "T", &positive_value, AT(horizon), "restart predictions from the data every T"},
+    {"compare-gradients", NULL, NULL, AT(study.compare_gradients),
+     "train with each solver twice: by the exact gradient and by the adjoint"},
     {0},
 };
 
@@ -165,7 +167,8 @@ static odl_status lead(invocation *call, const study_settings *given, odl_study 
     TRY(claim_file(call, given, "results", "results.csv", error));
     TRY(claim_file(call, given, "report", "report.html", error));
     odl_study_info info = odl_study_describe(study);
-    print_row(call, "study", "%s x %s%s", counted(info.solver_count, "solver"),
+    print_row(call, "study", "%s%s x %s%s", counted(info.solver_count, "solver"),
+              info.row_count > info.solver_count ? " x 2 gradients" : "",
               counted(info.seeds, "seed"),
               led->size > 1 ? format_text(", on %d processes", led->size) : "");
     odl_study_run_options options = odl_study_run_defaults();

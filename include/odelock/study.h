@@ -32,6 +32,9 @@ typedef struct odl_study_options {
     /* Solvers share each seed's initial weights and batches, unless this gives each its own: the
      * fit of solver k then takes seed * solver_count + k. */
     bool unpaired;
+    /* Trains with each solver twice, by the exact gradient and by the continuous adjoint. Both take
+     * the adjoint's optimizer and the same seeds, so that nothing else differs. */
+    bool compare_gradients;
 
     /* Its threads and monitor are not used. Of its solver, `adams_order`, `atol` and `max_steps` go
      * to the methods that have them; without `atol`, that is a hundredth of each tolerance. */
@@ -87,10 +90,13 @@ typedef struct odl_study_info {
     const odl_solver *solvers; /* [solver_count], resolved */
     const char *const *labels; /* [solver_count], such as "rk4" or "rk4 h=0.1" */
     size_t solver_count;
+    /* The ways to train: one for each solver, and then, to compare gradients, its adjoint's. */
+    const char *const *row_labels; /* [row_count], such as "rk4" or "rk4 adjoint" */
+    size_t row_count;
     const odl_study_test *tests;
     size_t test_count;
     size_t seeds;
-    size_t cells;    /* solver_count * seeds, with the seeds of one solver together */
+    size_t cells;    /* row_count * seeds, with the seeds of one row together */
     size_t finished; /* cells */
     size_t reused;   /* those of them that the folder already held */
 } odl_study_info;
@@ -100,7 +106,8 @@ ODL_API odl_study_info odl_study_describe(const odl_study *study);
 /* What follows is for a study whose cells are all finished. */
 
 typedef struct odl_study_fit {
-    size_t solver;
+    size_t row, solver;
+    odl_gradient gradient;
     uint64_t seed;
     const char *failure; /* NULL if there is a model, to which the rest applies */
     bool has_skill;
@@ -119,7 +126,7 @@ typedef struct odl_study_entry {
     char text[64];       /* "0.35 ± 0.02", marked as odl_study_legend() says */
 } odl_study_entry;
 
-ODL_API odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t trained_with,
+ODL_API odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t row,
                                            size_t predicted_with);
 
 /* What the marks in an entry's text mean. */

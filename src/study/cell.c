@@ -32,6 +32,7 @@ static odl_status fit_cell(cell_work *work, size_t cell, odl_model **model,
     const odl_study *study = work->study;
     odl_fit_options options = study->fit;
     options.solver = study->info.solvers[odl_study_solver_of(study, cell)];
+    options.gradient = odl_study_gradient_of(study, cell);
     options.seed = odl_study_fit_seed_of(study, cell);
     options.threads = 1;
     options.monitor = (odl_monitor){go_on, work};

@@ -84,8 +84,7 @@ odl_status odl_study_make_keys(odl_study *study, odl_error *error) {
     const char **keys = ODL_NEW(&study->arena, const char *, info->cells);
     for (size_t cell = 0; keys && cell < info->cells; cell++) {
         g_autoptr(GChecksum) own = g_checksum_copy(shared);
-        ADD_ALL(own, uint64_t, odl_study_solver_of(study, cell),
-                odl_study_fit_seed_of(study, cell));
+        ADD_ALL(own, uint64_t, odl_study_row_of(study, cell), odl_study_fit_seed_of(study, cell));
         keys[cell] = odl_arena_copy_text(&study->arena, g_checksum_get_string(own));
     }
     study->keys = keys;

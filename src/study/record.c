@@ -50,7 +50,9 @@ static const char *text_at(const json_t *object, const char *key) {
 
 odl_study_fit odl_study_fit_at(const odl_study *study, size_t cell) {
     const json_t *record = study->records[cell];
-    odl_study_fit fit = {.solver = odl_study_solver_of(study, cell),
+    odl_study_fit fit = {.row = odl_study_row_of(study, cell),
+                         .solver = odl_study_solver_of(study, cell),
+                         .gradient = odl_study_gradient_of(study, cell),
                          .seed = odl_study_seed_of(study, cell),
                          .failure = text_at(record, "failure"),
                          .has_skill = json_is_true(json_object_get(record, "has_skill")),

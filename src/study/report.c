@@ -29,15 +29,15 @@ static void describe_test(odl_page *page, const odl_study_test *test) {
 }
 
 static odl_status add_test(odl_page *page, const odl_study *study, size_t test, odl_error *error) {
-    const size_t count = study->info.solver_count;
+    const size_t rows = study->info.row_count, count = study->info.solver_count;
     ODL_SCOPED_ARENA(arena);
-    odl_heat_cell *cells = ODL_NEW(&arena, odl_heat_cell, (count * count));
+    odl_heat_cell *cells = ODL_NEW(&arena, odl_heat_cell, (rows * count));
     if (!cells)
         return ODL_OUT_OF_MEMORY(error);
     /* Stable entries set the colours, or one runaway would make all the others look alike. */
     double low = NAN, high = NAN;
     bool any_marked = false;
-    for (size_t k = 0; k < count * count; k++) {
+    for (size_t k = 0; k < rows * count; k++) {
         const odl_study_entry entry = odl_study_entry_at(study, test, k / count, k % count);
         cells[k] = (odl_heat_cell){.value = entry.mean,
                                    .spread = entry.std,
@@ -50,9 +50,9 @@ static odl_status add_test(odl_page *page, const odl_study *study, size_t test, 
     const odl_heat_map map = {.row_name = "trained with",
                               .column_name = "predicted with",
                               .value_name = "mean absolute error",
-                              .rows = count,
+                              .rows = rows,
                               .columns = count,
-                              .row_labels = study->info.labels,
+                              .row_labels = study->info.row_labels,
                               .column_labels = study->info.labels,
                               .cells = cells,
                               .low = low < high ? low : 0,
@@ -69,19 +69,21 @@ static odl_status add_test(odl_page *page, const odl_study *study, size_t test, 
     return ODL_OK;
 }
 
-static void add_solver_row(odl_page *page, const odl_study *study, size_t solver) {
-    const size_t seeds = study->info.seeds;
+static void add_solver_row(odl_page *page, const odl_study *study, size_t row) {
+    const size_t seeds = study->info.seeds, solver = odl_study_solver_of_row(study, row);
     size_t models = 0, dependent = 0;
     double gap = NAN;
-    for (size_t cell = solver * seeds; cell < (solver + 1) * seeds; cell++) {
+    for (size_t cell = row * seeds; cell < (row + 1) * seeds; cell++) {
         const odl_study_fit fit = odl_study_fit_at(study, cell);
         models += !fit.failure;
         dependent += fit.verdict == ODL_DEPENDENT;
         gap = fmax(gap, fit.gap / fit.tolerance);
     }
     char text[128];
-    odl_page_cell(page, "%s", odl_solver_describe(&study->info.solvers[solver], text, sizeof text));
-    odl_page_number_cell(page, odl_study_entry_at(study, 0, solver, solver).median);
+    odl_page_cell(
+        page, "%s%s", odl_solver_describe(&study->info.solvers[solver], text, sizeof text),
+        odl_study_gradient_of(study, row * seeds) == ODL_GRADIENT_ADJOINT ? ", adjoint" : "");
+    odl_page_number_cell(page, odl_study_entry_at(study, 0, row, solver).median);
     odl_page_cell(page, "%zu of %zu", dependent, models);
     odl_page_number_cell(page, gap);
 }
@@ -90,8 +92,8 @@ static void add_solvers(odl_page *page, const odl_study *study) {
     odl_page_section(page, "Models");
     odl_page_table(page, (const char *const[]){"trained with", "median error with its own solver",
                                                "depend on it", "largest gap / tolerance", NULL});
-    for (size_t solver = 0; solver < study->info.solver_count; solver++)
-        add_solver_row(page, study, solver);
+    for (size_t row = 0; row < study->info.row_count; row++)
+        add_solver_row(page, study, row);
     odl_page_caption(page,
                      "Errors are those of %s. The gap lies between a model's runs with its own "
                      "solver and with a converged one. Past its tolerance, the model depends on "
@@ -100,7 +102,7 @@ static void add_solvers(odl_page *page, const odl_study *study) {
     for (size_t cell = 0; cell < study->info.cells; cell++) {
         const odl_study_fit fit = odl_study_fit_at(study, cell);
         if (fit.failure || !fit.has_skill)
-            odl_page_paragraph(page, "%s, seed %" PRIu64 ": %s.", study->info.labels[fit.solver],
+            odl_page_paragraph(page, "%s, seed %" PRIu64 ": %s.", study->info.row_labels[fit.row],
                                fit.seed, fit.failure ? fit.failure : "the model has no skill");
     }
 }

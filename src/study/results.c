@@ -38,7 +38,7 @@ static void add_settings(GString *csv, odl_solver solver) {
 static void add_header(GString *csv, const odl_columns *columns) {
     g_string_append(csv, "test,train_method,predict_method,seed,error,status,"
                          "train_step,train_rtol,train_atol,predict_step,predict_rtol,predict_atol,"
-                         "has_skill,verdict,gap,fit_seed,model");
+                         "gradient,has_skill,verdict,gap,fit_seed,model");
     for (size_t i = 0; i < columns->state_count; i++) {
         g_autofree char *name = g_strconcat("error_", columns->states[i], NULL);
         add_text(csv, name);
@@ -62,6 +62,7 @@ static void add_row(GString *csv, const odl_study *study, size_t test, size_t ce
                                  : "ok");
     add_settings(csv, study->info.solvers[fit.solver]);
     add_settings(csv, odl_study_predictor(study, test, predictor));
+    add_text(csv, odl_gradient_names()[fit.gradient]);
     add_text(csv, fit.failure ? "" : fit.has_skill ? "true" : "false");
     add_text(csv, fit.failure ? "" : odl_verdict_names()[fit.verdict]);
     add_number(csv, "%.17g", fit.gap);

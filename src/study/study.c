@@ -99,17 +99,42 @@ static double range_of(const odl_study *study, size_t state) {
     return high - low;
 }
 
+static odl_status plan_rows(odl_study *study, bool compare_gradients, odl_error *error) {
+    odl_study_info *info = &study->info;
+    info->row_labels = info->labels;
+    info->row_count = info->solver_count;
+    if (!compare_gradients)
+        return ODL_OK;
+    if (study->fit.gradient != ODL_GRADIENT_EXACT)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                        "a study that compares the gradients takes both, so name neither");
+    odl_fit_options by_adjoint = study->fit;
+    by_adjoint.gradient = ODL_GRADIENT_ADJOINT;
+    ODL_TRY(odl_options_check(&by_adjoint, study->data, error));
+    if (study->fit.optimizer == ODL_OPTIMIZER_AUTO)
+        study->fit.optimizer = ODL_OPTIMIZER_ADAM;
+    info->row_count *= 2;
+    const char **labels = ODL_NEW(&study->arena, const char *, info->row_count);
+    for (size_t k = 0; labels && k < info->solver_count; k++) {
+        g_autofree char *label = g_strconcat(info->labels[k], " adjoint", NULL);
+        labels[k] = info->labels[k];
+        labels[info->solver_count + k] = odl_arena_copy_text(&study->arena, label);
+    }
+    info->row_labels = labels;
+    return study->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+}
+
 static odl_status plan_cells(odl_study *study, size_t seeds, odl_error *error) {
     odl_study_info *info = &study->info;
     if (seeds == 0)
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a study needs at least one seed");
-    if (seeds > ODL_MAX_STUDY_RUNS / (info->solver_count * info->solver_count) / info->test_count)
+    if (seeds > ODL_MAX_STUDY_RUNS / (info->row_count * info->solver_count) / info->test_count)
         return ODL_FAIL(error, ODL_ERROR_LIMIT,
                         "a study may have at most %d runs, which are seeds x tests x solvers x "
                         "solvers",
                         ODL_MAX_STUDY_RUNS);
     info->seeds = seeds;
-    info->cells = seeds * info->solver_count;
+    info->cells = seeds * info->row_count;
     const size_t width = study->data->info.columns.state_count;
     double *ranges = ODL_NEW(&study->arena, double, width);
     study->records = ODL_NEW(&study->arena, json_t *, info->cells);
@@ -128,6 +153,7 @@ static odl_status plan(odl_study *study, const odl_study_options *options, odl_e
     ODL_TRY(odl_study_plan_solvers(study, options, error));
     study->fit.solver = study->info.solvers[0];
     ODL_TRY(odl_options_check(&study->fit, study->data, error));
+    ODL_TRY(plan_rows(study, options->compare_gradients, error));
     ODL_TRY(check_steps(study, study->data, error));
     ODL_TRY(plan_tests(study, options, error));
     return plan_cells(study, options->seeds, error);

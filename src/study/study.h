@@ -33,8 +33,21 @@ char **odl_study_find(const odl_study *study);
 odl_status odl_study_write_results(const odl_study *study, const char *path, odl_error *error);
 odl_status odl_study_write_report(const odl_study *study, const char *path, odl_error *error);
 
-static inline size_t odl_study_solver_of(const odl_study *study, size_t cell) {
+static inline size_t odl_study_row_of(const odl_study *study, size_t cell) {
     return cell / study->info.seeds;
+}
+
+static inline size_t odl_study_solver_of_row(const odl_study *study, size_t row) {
+    return row % study->info.solver_count;
+}
+
+static inline size_t odl_study_solver_of(const odl_study *study, size_t cell) {
+    return odl_study_solver_of_row(study, odl_study_row_of(study, cell));
+}
+
+static inline odl_gradient odl_study_gradient_of(const odl_study *study, size_t cell) {
+    return odl_study_row_of(study, cell) < study->info.solver_count ? study->fit.gradient
+                                                                    : ODL_GRADIENT_ADJOINT;
 }
 
 static inline uint64_t odl_study_seed_of(const odl_study *study, size_t cell) {

@@ -31,13 +31,13 @@ static void take_statistics(double *errors, size_t count, odl_study_entry *entry
     entry->std = count > 1 ? deviations / sqrt((double)(count - 1)) : NAN;
 }
 
-odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t trained_with,
+odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t row,
                                    size_t predicted_with) {
     const size_t seeds = study->info.seeds;
     odl_study_entry entry = {.mean = NAN, .median = NAN, .std = NAN};
     double *errors = g_new(double, seeds);
     size_t count = 0;
-    for (size_t cell = trained_with * seeds; cell < (trained_with + 1) * seeds; cell++) {
+    for (size_t cell = row * seeds; cell < (row + 1) * seeds; cell++) {
         const odl_study_outcome run = odl_study_outcome_at(study, cell, test, predicted_with);
         entry.unstable += run.unstable;
         if (!isnan(run.error))
@@ -51,8 +51,8 @@ odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t t
     return entry;
 }
 
-static void list_label(GString *list, const odl_study *study, size_t solver) {
-    g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", study->info.labels[solver]);
+static void list_label(GString *list, const char *label) {
+    g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", label);
 }
 
 /* By each fit's own audit, which a study of coarse solvers alone could not replace. */
@@ -75,9 +75,9 @@ static char *find_culprits(const odl_study *study) {
     g_autoptr(GString) solvers = g_string_new(NULL);
     for (size_t cell = 0, listed = SIZE_MAX; cell < study->info.cells; cell++) {
         const odl_study_fit fit = odl_study_fit_at(study, cell);
-        if (fit.verdict == ODL_DEPENDENT && fit.solver != listed) {
-            list_label(solvers, study, fit.solver);
-            listed = fit.solver;
+        if (fit.verdict == ODL_DEPENDENT && fit.row != listed) {
+            list_label(solvers, study->info.row_labels[fit.row]);
+            listed = fit.row;
         }
     }
     return solvers->len > 0
@@ -94,8 +94,9 @@ static char *find_worst_swap(const odl_study *study) {
     const odl_study_info *info = &study->info;
     char *finding = NULL;
     double worst = 1.01; /* a smaller change does not show in three digits */
-    for (size_t trained = 0; trained < info->solver_count; trained++) {
-        const odl_study_entry own = odl_study_entry_at(study, 0, trained, trained);
+    for (size_t trained = 0; trained < info->row_count; trained++) {
+        const odl_study_entry own =
+            odl_study_entry_at(study, 0, trained, odl_study_solver_of_row(study, trained));
         for (size_t other = 0; is_clean(&own) && other < info->solver_count; other++) {
             const odl_study_entry swapped = odl_study_entry_at(study, 0, trained, other);
             if (!is_clean(&swapped) || !(swapped.mean > worst * own.mean))
@@ -105,11 +106,28 @@ static char *find_worst_swap(const odl_study *study) {
             finding = g_strdup_printf(
                 "On %s, the worst stable change of solver takes the error from %.3g to %.3g: "
                 "training with %s and predicting with %s.",
-                info->tests[0].name, own.mean, swapped.mean, info->labels[trained],
+                info->tests[0].name, own.mean, swapped.mean, info->row_labels[trained],
                 info->labels[other]);
         }
     }
     return finding;
+}
+
+static char *find_cost_of_adjoint(const odl_study *study) {
+    const odl_study_info *info = &study->info;
+    g_autoptr(GString) ratios = g_string_new(NULL);
+    for (size_t row = info->solver_count; row < info->row_count; row++) {
+        const size_t solver = odl_study_solver_of_row(study, row);
+        const double ratio = odl_study_entry_at(study, 0, row, solver).mean /
+                             odl_study_entry_at(study, 0, solver, solver).mean;
+        if (isfinite(ratio))
+            g_string_append_printf(ratios, "%s%.3g with %s", ratios->len > 0 ? ", " : "", ratio,
+                                   info->labels[solver]);
+    }
+    return ratios->len > 0
+               ? g_strdup_printf("On %s, the adjoint's error over the exact gradient's is %s.",
+                                 info->tests[0].name, ratios->str)
+               : NULL;
 }
 
 static char *find_instability(const odl_study *study) {
@@ -122,7 +140,7 @@ static char *find_instability(const odl_study *study) {
                 odl_study_outcome_at(study, k % info->cells, k / info->cells, predictor).unstable;
         if (unstable == 0)
             continue;
-        list_label(solvers, study, predictor);
+        list_label(solvers, info->labels[predictor]);
         g_string_append_printf(solvers, " (%zu of %zu)", unstable, info->test_count * info->cells);
     }
     return solvers->len > 0 ? g_strdup_printf("Runs were unstable with %s.", solvers->str) : NULL;
@@ -143,8 +161,9 @@ static char *find_poor_fits(const odl_study *study) {
 }
 
 char **odl_study_find(const odl_study *study) {
-    char *const found[] = {find_verdict(study), find_culprits(study), find_poor_fits(study),
-                           find_worst_swap(study), find_instability(study)};
+    char *const found[] = {find_verdict(study),         find_culprits(study),
+                           find_poor_fits(study),       find_worst_swap(study),
+                           find_cost_of_adjoint(study), find_instability(study)};
     char **findings = g_new0(char *, ODL_COUNT(found) + 1);
     for (size_t k = 0, count = 0; k < ODL_COUNT(found); k++)
         if (found[k])

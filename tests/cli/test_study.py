@@ -50,6 +50,22 @@ def test_a_swap_of_solver_costs_what_theory_says(study):
     assert result["findings"][0].startswith("1 of 2 models depends")
 
 
+def test_both_gradients_are_compared_on_equal_terms(odelock, study):
+    result = study("--methods euler,rk4 --compare-gradients --seeds 1 -o out")
+    trained = [fit["train"] for fit in result["fits"]]
+    assert trained == ["euler", "rk4", "euler adjoint", "rk4 adjoint"]
+    assert any("adjoint's error" in finding for finding in result["findings"])
+    rows = results()
+    assert len(rows) == len(result["tests"][0]["entries"]) == 4 * 2
+    assert errors(rows, gradient="exact") != errors(rows, gradient="adjoint")
+    for row in rows[::2]:
+        training = f"--method {row['train_method']} --optimizer adam --gradient {row['gradient']}"
+        odelock(f"fit decay.csv {QUICK} {training} -o model")
+        assert Path("model").read_bytes() == Path("out", row["model"]).read_bytes()
+    for conflict in ("--optimizer lm", "--gradient adjoint"):
+        odelock(f"study decay.csv --compare-gradients {conflict} -o other", 2)
+
+
 def test_each_row_is_what_fit_and_score_give(odelock, study):
     write_decay("other.csv", start=0.8)
     study("--test other.csv --horizon 2 --methods euler,rk4 --steps 0.5,0.25 --seed 7 -o out")
