@@ -13,8 +13,8 @@ static const double GREATEST_RATIO = 1.1;
 
 typedef struct contender {
     const char *name;
-    bool is_ours; /* and then its name is the method */
     peer peer;
+    bool is_ours;    /* and then its name is the method */
     bool is_bounded; /* by GREATEST_RATIO */
 } contender;
 

@@ -117,7 +117,7 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
     odl_newton *newton = tile->newton;
     void *memos[ODL_MAX_BLOCK];
     for (size_t r = 0; r < block->size; r++) {
-        memos[r] = odl_tape_take(&tile->tape, tile->memo_bytes);
+        newton->last_memo = memos[r] = odl_tape_take(&tile->tape, tile->memo_bytes);
         odl_predictor_guess(tile, steps, block->nodes[r], odl_bank_array(&newton->points, r));
     }
     for (size_t l = 0; l < tile->lane_count; l++) {
@@ -137,7 +137,6 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
     } while (iterate_lanes((odl_equations){.tile = tile, .block = block, .memos = memos}, step,
                            --left == 0));
 
-    newton->last_memo = memos[block->size - 1];
     for (size_t r = 0; r < block->size; r++)
         odl_tape_record(&tile->tape, (odl_operation){.kind = ODL_EVALUATE,
                                                      .result = block->slopes[r],

@@ -58,7 +58,7 @@ static odl_status add_test(odl_page *page, const odl_study *study, size_t test, 
                               .low = low < high ? low : 0,
                               .high = low < high ? high : 0};
     g_autofree char *caption = odl_words(
-        "%s On the diagonal, each model predicts with the method that trained it.%s",
+        "%s On a diagonal, each model predicts with the method that trained it.%s",
         study->info.seeds > 1 ? "Mean ± standard deviation over the seeds." : "One seed.",
         any_marked ? " A frame marks a run that was unstable, straying by over three times the "
                      "data's range, or that failed and is left out."

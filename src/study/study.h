@@ -38,7 +38,7 @@ static inline size_t odl_study_row_of(const odl_study *study, size_t cell) {
 }
 
 static inline size_t odl_study_solver_of_row(const odl_study *study, size_t row) {
-    return row % study->info.solver_count;
+    return row < study->info.solver_count ? row : row - study->info.solver_count;
 }
 
 static inline size_t odl_study_solver_of(const odl_study *study, size_t cell) {
