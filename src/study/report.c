@@ -73,16 +73,18 @@ static void add_solver_row(odl_page *page, const odl_study *study, size_t row) {
     const size_t seeds = study->info.seeds, solver = odl_study_solver_of_row(study, row);
     size_t models = 0, dependent = 0;
     double gap = NAN;
+    bool by_adjoint = false;
     for (size_t cell = row * seeds; cell < (row + 1) * seeds; cell++) {
         const odl_study_fit fit = odl_study_fit_at(study, cell);
+        by_adjoint = fit.gradient == ODL_GRADIENT_ADJOINT;
         models += !fit.failure;
         dependent += fit.verdict == ODL_DEPENDENT;
         gap = fmax(gap, fit.gap / fit.tolerance);
     }
     char text[128];
-    odl_page_cell(
-        page, "%s%s", odl_solver_describe(&study->info.solvers[solver], text, sizeof text),
-        odl_study_gradient_of(study, row * seeds) == ODL_GRADIENT_ADJOINT ? ", adjoint" : "");
+    odl_page_cell(page, "%s%s",
+                  odl_solver_describe(&study->info.solvers[solver], text, sizeof text),
+                  by_adjoint ? ", adjoint" : "");
     odl_page_number_cell(page, odl_study_entry_at(study, 0, row, solver).median);
     odl_page_cell(page, "%zu of %zu", dependent, models);
     odl_page_number_cell(page, gap);

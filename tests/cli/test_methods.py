@@ -60,7 +60,9 @@ def test_a_float32_network_reads_a_late_time(odelock):
 
 @pytest.mark.parametrize("method", ["rk4", "dopri5 --rtol 1e-4", "radauIIA3"])
 def test_the_adjoint_trains_as_the_exact_gradient_does(odelock, methods, method):
-    fit = f"fit decay.csv --method {method} --layers 4 --hidden-states 0 --iterations 300 -o model"
+    """The plain recipe starts from random weights, so that all is learnt from gradients."""
+    training = "--recipe plain --layers 4 --hidden-states 0 --lr 0.01 --iterations 500"
+    fit = f"fit decay.csv --method {method} {training} -o model"
     exact = odelock.json(f"{fit} --optimizer adam")["training_rmse"]["y"]
     adjoint = odelock.json(f"{fit} --gradient adjoint")
     assert adjoint["optimizer"] == "adam"

@@ -51,7 +51,7 @@ def test_a_swap_of_solver_costs_what_theory_says(study):
 
 
 def test_both_gradients_are_compared_on_equal_terms(odelock, study):
-    result = study("--methods euler,rk4 --compare-gradients --seeds 1 -o out")
+    result = study("--methods euler,rk4 --compare-gradients --recipe plain --seeds 1 -o out")
     trained = [fit["train"] for fit in result["fits"]]
     assert trained == ["euler", "rk4", "euler adjoint", "rk4 adjoint"]
     assert any("adjoint's error" in finding for finding in result["findings"])
@@ -59,7 +59,7 @@ def test_both_gradients_are_compared_on_equal_terms(odelock, study):
     assert len(rows) == len(result["tests"][0]["entries"]) == 4 * 2
     assert errors(rows, gradient="exact") != errors(rows, gradient="adjoint")
     for row in rows[::2]:
-        training = f"--method {row['train_method']} --optimizer adam --gradient {row['gradient']}"
+        training = f"--method {row['train_method']} --recipe plain --gradient {row['gradient']}"
         odelock(f"fit decay.csv {QUICK} {training} -o model")
         assert Path("model").read_bytes() == Path("out", row["model"]).read_bytes()
     for conflict in ("--optimizer lm", "--gradient adjoint"):
