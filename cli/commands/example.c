@@ -37,8 +37,7 @@ static void print_systems(void) {
 
 /* The options that a fit needs in order to read the file as it is meant. */
 static const char *fit_arguments(const odl_columns *columns) {
-    return format_text("%s%s", columns->series ? format_text(" --series %s", columns->series) : "",
-                       columns->input_count ? format_text(" --inputs %s", columns->inputs[0]) : "");
+    return columns->input_count ? format_text(" --inputs %s", columns->inputs[0]) : "";
 }
 
 static odl_status run(invocation *call, void *settings, odl_error *error) {

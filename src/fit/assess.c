@@ -20,31 +20,6 @@ static void set_prior_mean(const odl_training *training, odl_stretches trained,
                            odl_track_row(training, candidate, s->series, s->first), n);
 }
 
-void odl_assess_prior(const odl_training *training, odl_stretches trained,
-                      odl_candidate *candidate) {
-    odl_model *model = candidate->model;
-    const size_t n = model->layout.states, measured = training->scaled.measured;
-    const double share = 1 / (double)odl_stretches_rows(trained), *mean = model->prior_mean;
-    set_prior_mean(training, trained, candidate);
-    odl_fill(model->prior_covariance, 0, n * n);
-    for (size_t i = 0; i < measured; i++)
-        model->records[i].noise = 0;
-    for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++) {
-        for (size_t row = s->first; row < s->end; row++) {
-            const double *z = odl_track_row(training, candidate, s->series, row);
-            const double *seen = odl_scaled_row(&training->scaled, s->series, row);
-            for (size_t i = 0; i < n; i++)
-                for (size_t j = 0; j < n; j++)
-                    model->prior_covariance[i * n + j] +=
-                        share * ((z[i] - mean[i]) * (z[j] - mean[j]));
-            for (size_t i = 0; i < measured; i++)
-                model->records[i].noise += isnan(seen[i]) ? 0 : share * odl_square(z[i] - seen[i]);
-        }
-    }
-    for (size_t i = 0; i < measured; i++)
-        model->records[i].noise = sqrt(model->records[i].noise);
-}
-
 /* The mean product of one state's residuals `lag` rows apart. */
 static double autocovariance(const odl_training *training, odl_stretches trained,
                              const odl_candidate *candidate, size_t state, size_t lag) {
@@ -60,6 +35,30 @@ static double autocovariance(const odl_training *training, odl_stretches trained
         }
     }
     return sum / fmax(count, 1);
+}
+
+void odl_assess_prior(const odl_training *training, odl_stretches trained,
+                      odl_candidate *candidate) {
+    odl_model *model = candidate->model;
+    const size_t n = model->layout.states, measured = training->scaled.measured;
+    const double share = 1 / (double)odl_stretches_rows(trained), *mean = model->prior_mean;
+    set_prior_mean(training, trained, candidate);
+    odl_fill(model->prior_covariance, 0, n * n);
+    for (size_t i = 0; i < measured; i++)
+        model->records[i].noise = sqrt(autocovariance(training, trained, candidate, i, 0));
+    for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++) {
+        for (size_t row = s->first; row < s->end; row++) {
+            const double *z = odl_track_row(training, candidate, s->series, row);
+            for (size_t i = 0; i < n; i++)
+                for (size_t j = 0; j < n; j++)
+                    model->prior_covariance[i * n + j] +=
+                        share * ((z[i] - mean[i]) * (z[j] - mean[j]));
+        }
+    }
+    /* Where every series has the same hidden start, the measured states say nothing of it. */
+    for (size_t i = 0; model->warmup == 1 && i < measured; i++)
+        for (size_t j = measured; j < n; j++)
+            model->prior_covariance[i * n + j] = model->prior_covariance[j * n + i] = 0;
 }
 
 bool odl_assess_residuals_are_white(const odl_training *training, odl_stretches trained,
@@ -190,11 +189,10 @@ static void persist(const odl_run *run, const odl_scaled *scaled) {
     }
 }
 
-odl_status odl_assess_skill(const odl_training *training, odl_stretches stretches,
-                            const odl_model *model, bool *has_skill, odl_error *error) {
+static odl_status beats_the_baselines(const odl_training *training, const odl_model *model,
+                                      odl_trial_run trial, double horizon, bool *beats,
+                                      odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    const odl_trial_run trial = {stretches, model->warmup, training->options.threads};
-    const double horizon = window_span(training);
     odl_error_sums *sums = ODL_NEW(&arena, odl_error_sums, training->scaled.measured);
     odl_run run;
     double found = 0;
@@ -203,6 +201,15 @@ odl_status odl_assess_skill(const odl_training *training, odl_stretches stretche
     persist(&run, &training->scaled);
     odl_run_errors(&run, &training->scaled, sums);
     /* Nothing beats persistence on data that stands still. */
-    *has_skill = found < 1e-3 || found < 0.9 * fmin(1, overall_error(training, sums));
+    *beats = found < 1e-3 || found < 0.9 * fmin(1, overall_error(training, sums));
     return ODL_OK;
+}
+
+odl_status odl_assess_skill(const odl_training *training, odl_stretches stretches,
+                            const odl_model *model, bool *has_skill, odl_error *error) {
+    const odl_trial_run trial = {stretches, model->warmup, training->options.threads};
+    ODL_TRY(beats_the_baselines(training, model, trial, window_span(training), has_skill, error));
+    if (*has_skill || model->error > 0.7)
+        return ODL_OK;
+    return beats_the_baselines(training, model, trial, model->horizon, has_skill, error);
 }

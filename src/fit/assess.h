@@ -35,7 +35,8 @@ odl_status odl_assess_error(const odl_training *training, const odl_model *model
 odl_status odl_assess_horizon(const odl_training *training, odl_stretches stretches,
                               odl_model *model, odl_error *error);
 
-/* Whether the model predicts a window better than both the mean and the last value seen. */
+/* Whether the model predicts a window, or its whole horizon, better than both the mean and the last
+ * value seen. */
 odl_status odl_assess_skill(const odl_training *training, odl_stretches stretches,
                             const odl_model *model, bool *has_skill, odl_error *error);
 

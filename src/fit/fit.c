@@ -24,7 +24,8 @@ static odl_status choose_settings(odl_plan *plan, odl_error *error) {
     bool can_search = false;
     ODL_TRY(odl_options_choose(training, &plan->network, &plan->optimizer, &searched, &can_search,
                                error));
-    plan->choice.hidden_states = options->hidden_states > 0 ? (size_t)options->hidden_states : 0;
+    const size_t hidden = options->hidden_states > 0 ? (size_t)options->hidden_states : 0;
+    plan->choice.hidden = (odl_hidden){hidden, odl_training_warmup(training, hidden)};
     plan->choice.decay = unsearched_decay(plan);
     plan->sample = training->whole;
     plan->guarded = odl_folds_sample(training, MOST_GUARDED_ROWS, &training->arena);

@@ -264,8 +264,10 @@ odl_status odl_guess_widened(const odl_training *training, const odl_candidate *
     }
 
     model->solver = from->solver;
+    model->warmup = from->warmup;
     widened->curve = affine->curve;
     if (widened->arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    return odl_guess_track(training, widened, error);
+
+    return ODL_OK;
 }

@@ -27,8 +27,8 @@ void odl_guess_dead_units(odl_model *model, odl_random *random);
 /* All weights from N(0, 0.1^2), and zero biases. */
 void odl_guess_plain(odl_model *model, odl_random *random);
 
-/* A candidate with `network`, whose linear term, if it has one, is `affine` and is anchored there.
- * Its track is a fresh guess, since a linear fit of a very nonlinear system spoils a track. */
+/* A candidate with `network`, and no track yet. The weights of `affine` become its linear term, if
+ * it has one, and that term's anchor. */
 odl_status odl_guess_widened(const odl_training *training, const odl_candidate *affine,
                              const odl_network *network, odl_random *random, odl_candidate *widened,
                              odl_error *error);

@@ -12,7 +12,7 @@ enum { MOST_HIDDEN_STATES = 6, FEWEST_SAMPLED_ROWS = 1200, ITERATIONS_PER_DECAY 
 
 /* Of one iteration on the sample; see odl_work_per_row(). */
 static const double SEARCH_WORK = 4e7;
-static const double FIRST_DECAY = 3e-3, LEAST_DECAY = 1e-13;
+static const double LEAST_DECAY = 1e-13;
 /* A setting must beat a simpler one's score by these factors. */
 static const double DECAY_MARGIN = 0.98, HIDDEN_MARGIN = 0.9, MARGIN_ON_FEW_FOLDS = 0.6;
 
@@ -45,6 +45,10 @@ odl_status odl_search_init(odl_search *search, odl_training *training, const odl
     return training->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
+size_t odl_search_warmup(const odl_search *search, odl_hidden hidden) {
+    return hidden.states > 0 && hidden.warmup == 1 ? 1 : search->warmup;
+}
+
 /* One number of hidden states, on its way from strong decay to weak. */
 typedef struct path {
     const odl_search *search;
@@ -65,7 +69,7 @@ static odl_status train_fold(void *context, size_t fold, int threads, odl_error 
     if (candidate->model) {
         odl_guess_dead_units(candidate->model, &p->randoms[fold]);
     } else {
-        ODL_TRY(odl_stage_linear(training, course, p->here.hidden_states, &search->network,
+        ODL_TRY(odl_stage_linear(training, course, p->here.hidden, &search->network,
                                  &p->randoms[fold], candidate, error));
         ODL_TRY(odl_stage_loose(training, course, candidate, error));
     }
@@ -74,9 +78,11 @@ static odl_status train_fold(void *context, size_t fold, int threads, odl_error 
     ODL_TRY(odl_shoot(training, &stage, candidate, error));
     training->candidates++;
     odl_assess_prior(training, course.stretches, candidate);
-    return odl_assess_score(training, candidate->model,
-                            (odl_trial_run){search->held_out[fold], search->warmup, threads},
-                            &p->here.scores[fold], error);
+
+    return odl_assess_score(
+        training, candidate->model,
+        (odl_trial_run){search->held_out[fold], odl_search_warmup(search, p->here.hidden), threads},
+        &p->here.scores[fold], error);
 }
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,7 +96,7 @@ static odl_status train_folds(path *p, odl_error *error) {
     }
     if (getenv("V"))
         fprintf(stderr, "h=%zu decay=%.0e score %.3g [%.3g %.3g %.3g %.3g] misfit %.2g it=%zu\n",
-                here->hidden_states, here->decay, here->score, here->scores[0], here->scores[1],
+                here->hidden.states, here->decay, here->score, here->scores[0], here->scores[1],
                 here->scores[2], here->scores[3], here->misfit,
                 (size_t)p->search->training->iterations);
     return ODL_OK;
@@ -107,13 +113,14 @@ static odl_status keep(const odl_training *training, const odl_choice *choice, o
 }
 
 /* Each decay goes on from the models of the last, until two in a row bring nothing. */
-static odl_status follow_decays(const odl_search *search, size_t hidden_states, odl_choice *best,
+static odl_status follow_decays(const odl_search *search, odl_hidden hidden, odl_choice *best,
                                 odl_error *error) {
     const odl_training *training = search->training;
     const double given = training->options.weight_decay;
-    __attribute__((cleanup(release_path)))
-    path p = {.search = search,
-              .here = {.hidden_states = hidden_states, .decay = given >= 0 ? given : FIRST_DECAY}};
+    /* The fewer the cells, the more a prior counts against their mean. */
+    const double first_decay = training->cells < 400 ? 3e-2 : 3e-3;
+    __attribute__((cleanup(release_path))) path p = {
+        .search = search, .here = {.hidden = hidden, .decay = given >= 0 ? given : first_decay}};
     for (size_t f = 0; f < ODL_FOLDS; f++)
         p.randoms[f] = odl_random_seeded(training->options.seed, f);
     ODL_TRY(train_folds(&p, error));
@@ -126,8 +133,12 @@ static odl_status follow_decays(const odl_search *search, size_t hidden_states, 
         ODL_TRY(train_folds(&p, error));
         /* Where no noise is in sight, stride on. */
         factor = p.here.misfit < fmin(1e-4, 0.3 * misfit) ? 100 : 10;
-        misses = p.here.score < DECAY_MARGIN * best->score ? 0 : misses + 1;
-        if (misses == 0)
+        /* A gain that comes with no better fit is luck. And a decay that outweighs the misfit keeps
+         * the network from acting at all, so it is too early to give up. */
+        const bool gains =
+            p.here.score < DECAY_MARGIN * best->score && p.here.misfit < 0.9 * misfit;
+        misses = gains || p.here.decay > p.here.misfit / 10 ? 0 : misses + 1;
+        if (gains)
             ODL_TRY(keep(training, &p.here, best, error));
     }
     return ODL_OK;
@@ -154,24 +165,38 @@ static bool explains_all(const odl_search *search, const odl_choice *choice) {
 /* An oscillation takes two states, and the first of them may bring no gain by itself. A model with
  * little skill is worth more patience, for as long as the training error keeps falling. */
 static bool is_promising(const odl_choice *best, const odl_choice *latest, double earlier_misfit) {
-    const size_t misses = latest->hidden_states - best->hidden_states;
+    const size_t misses = latest->hidden.states - best->hidden.states;
     if (misses == 1)
         return latest->misfit < 0.5 * earlier_misfit || best->score > 0.3;
     return misses == 0 ||
            (misses == 2 && latest->misfit < 0.5 * earlier_misfit && best->score > 0.5);
 }
 
+/* Short runs have few rows to spare for a warm-up, and often all start alike, as from rest. */
+static odl_status try_hidden_states(const odl_search *search, size_t states, odl_choice *best,
+                                    odl_error *error) {
+    const odl_training *training = search->training;
+    ODL_TRY(follow_decays(search, (odl_hidden){states, odl_training_warmup(training, states)}, best,
+                          error));
+    if (states == 0 || !training->has_short_series || training->scaled.count < ODL_FOLDS ||
+        training->options.warmup > 0 || training->stopped)
+        return ODL_OK;
+    __attribute__((cleanup(odl_choice_release))) odl_choice alike = {0};
+    ODL_TRY(follow_decays(search, (odl_hidden){states, 1}, &alike, error));
+    return clearly_beats(best, &alike) ? ODL_OK : keep(training, &alike, best, error);
+}
+
 odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error *error) {
     const odl_training *training = search->training;
     const int given = training->options.hidden_states;
-    ODL_TRY(follow_decays(search, given >= 0 ? (size_t)given : 0, best, error));
+    ODL_TRY(try_hidden_states(search, given >= 0 ? (size_t)given : 0, best, error));
     double misfit = best->misfit;
     bool promising = given < 0;
     for (size_t hidden = 1; promising && hidden <= MOST_HIDDEN_STATES && !training->stopped &&
                             !explains_all(search, best);
          hidden++) {
         __attribute__((cleanup(odl_choice_release))) odl_choice rival = {0};
-        ODL_TRY(follow_decays(search, hidden, &rival, error));
+        ODL_TRY(try_hidden_states(search, hidden, &rival, error));
         if (clearly_beats(&rival, best))
             ODL_TRY(keep(training, &rival, best, error));
         promising = is_promising(best, &rival, misfit);

@@ -6,7 +6,7 @@
 
 /* A setting, with the model that each fold trained under it. Starts as {0}. */
 typedef struct odl_choice {
-    size_t hidden_states;
+    odl_hidden hidden;
     double decay;
     double scores[ODL_FOLDS]; /* see odl_assess_score() */
     double score, misfit;     /* geometric means over the folds */
@@ -21,11 +21,16 @@ typedef struct odl_search {
     odl_stretches sample; /* the rows that the folds divide */
     odl_stretches kept[ODL_FOLDS], held_out[ODL_FOLDS];
     bool holds_out; /* false if the data is too short, and training errors must serve */
-    size_t warmup;  /* of held-out runs: the same for every setting */
+
+    size_t warmup;
 } odl_search;
 
 odl_status odl_search_init(odl_search *search, odl_training *training, const odl_network *network,
                            odl_error *error);
+
+/* Of held-out runs. Models without hidden states get a long one too, or noise in a first row would
+ * count against them. */
+size_t odl_search_warmup(const odl_search *search, odl_hidden hidden);
 
 odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error *error);
 

@@ -198,6 +198,26 @@ static void set_weight_penalties(const shooting *s) {
                  layout->linear.in * layout->linear.out);
 }
 
+/* A warm-up of one row tells nothing of a hidden state, so every series must start from the same,
+ * and from its first row. The hold is hard, or an unstable mode would blow up the least slack into
+ * a free unknown for each series. */
+static void pin_starts(const shooting *s, const double *x, size_t state) {
+    const odl_scaled *scaled = &s->training->scaled;
+    double mean = 0, count = 0;
+    for (size_t w = 0; w < s->windows.count; w++)
+        if (s->windows.items[w].rows.first == 0)
+            mean += (x[s->shared + w * s->n + state] - mean) / ++count;
+    for (size_t w = 0; count > 1 && w < s->windows.count; w++) {
+        const odl_stretch rows = s->windows.items[w].rows;
+        const double centre =
+            state < scaled->measured ? odl_scaled_row(scaled, rows.series, 0)[state] : mean;
+        if (rows.first == 0 && !isnan(centre)) {
+            s->penalties[s->shared + w * s->n + state] = 1e4 * s->jump_weights[state];
+            s->centres[s->shared + w * s->n + state] = centre;
+        }
+    }
+}
+
 static void set_penalties(shooting *s, const double *x) {
     const odl_training *training = s->training;
     const size_t measured = training->scaled.measured;
@@ -216,6 +236,8 @@ static void set_penalties(shooting *s, const double *x) {
         s->penalties[k] = fmax(s->stage->tether, s->stage->decay) / (double)s->windows.count;
         s->centres[k] = s->stage->tether > 0 ? x[k] : 0;
     }
+    for (size_t i = 0; s->n > measured && s->candidate->model->warmup == 1 && i < s->n; i++)
+        pin_starts(s, x, i);
 }
 
 /* The chain holds a row for each state of each node, which sets a limit to their number. */

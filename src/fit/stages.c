@@ -10,15 +10,16 @@ static odl_stage loose_stage(const odl_training *training, odl_course course) {
                        .window = training->window,
                        .continuity = 1,
                        .decay = course.decay,
-                       .tether = 0.1,
+                       .tether = 0.3,
                        .stopping = {15, 1e-2},
                        .threads = course.threads};
 }
 
 odl_stage odl_tight_stage(const odl_training *training, odl_course course) {
+    /* A short series is run whole. */
+    const size_t windows = training->options.window > 0 ? 1 : training->has_short_series ? 8 : 2;
     return (odl_stage){.stretches = course.stretches,
-                       .window =
-                           training->options.window > 0 ? training->window : 2 * training->window,
+                       .window = windows * training->window,
                        .continuity = 30,
                        .decay = course.decay,
                        .threads = course.threads};
@@ -39,21 +40,31 @@ static odl_status tame(odl_training *training, const odl_stage *stage, odl_candi
     return ODL_OK;
 }
 
-odl_status odl_stage_linear(odl_training *training, odl_course course, size_t hidden_states,
+odl_status odl_stage_linear(odl_training *training, odl_course course, odl_hidden hidden,
                             const odl_network *network, odl_random *random,
                             odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_CANDIDATE(affine);
-    course.decay = 1e-9;
+    course.decay = 1e-3;
     odl_stage stage = loose_stage(training, course);
-    ODL_TRY(odl_candidate_create(training, hidden_states, &(odl_network){0}, &affine, error));
+    ODL_TRY(odl_candidate_create(training, hidden.states, &(odl_network){0}, &affine, error));
+    affine.model->warmup = hidden.warmup;
     ODL_TRY(odl_guess_track(training, &affine, error));
     ODL_TRY(odl_guess_affine(training, course.stretches, &affine, error));
     /* With very many states, even a linear model is too large for Levenberg-Marquardt. */
     if (affine.model->layout.parameters > ODL_WEIGHTS_THAT_SUIT_LM)
         stage.minimiser = ODL_BY_LBFGS;
     ODL_TRY(tame(training, &stage, &affine, error));
-    ODL_TRY(odl_shoot(training, &stage, &affine, error));
-    return odl_guess_widened(training, &affine, network, random, candidate, error);
+    /* Some decay keeps a hidden state from shrinking until its jumps cost nothing. It follows the
+     * misfit down, so that data which is linear gets its exact model. */
+    for (size_t pass = 0; pass < 4; pass++) {
+        ODL_TRY(odl_shoot(training, &stage, &affine, error));
+        if (!(affine.misfit < stage.decay))
+            break;
+        stage.decay = affine.misfit / 30;
+    }
+    ODL_TRY(odl_guess_widened(training, &affine, network, random, candidate, error));
+    /* A linear fit of a very nonlinear system spoils the track. */
+    return odl_guess_track(training, candidate, error);
 }
 
 odl_status odl_stage_loose(odl_training *training, odl_course course, odl_candidate *candidate,

@@ -12,7 +12,7 @@ typedef struct odl_course {
 } odl_course;
 
 /* A new candidate, with the best linear model as its linear term. */
-odl_status odl_stage_linear(odl_training *training, odl_course course, size_t hidden_states,
+odl_status odl_stage_linear(odl_training *training, odl_course course, odl_hidden hidden,
                             const odl_network *network, odl_random *random,
                             odl_candidate *candidate, odl_error *error);
 

@@ -10,7 +10,8 @@ static odl_status report_held_out(const odl_plan *plan, odl_error_sums *sums, do
     const size_t measured = training->scaled.measured;
     odl_error_sums *totals = sums + measured;
     for (size_t fold = 0; plan->search.holds_out && fold < ODL_FOLDS; fold++) {
-        const odl_trial_run trial = {plan->search.held_out[fold], plan->search.warmup,
+        const odl_trial_run trial = {plan->search.held_out[fold],
+                                     odl_search_warmup(&plan->search, plan->choice.hidden),
                                      training->options.threads};
         double overall = 0;
         ODL_TRY(odl_assess_error(training, plan->choice.models[fold].model, trial,

@@ -162,5 +162,7 @@ odl_status odl_survey(odl_training *training, odl_error *error) {
     training->window = options->window > 0
                            ? options->window
                            : (size_t)odl_clamp(1.5 * training->rows_per_change, 4, 200);
+    training->has_short_series =
+        training->scaled.rows / training->scaled.count <= 6 * training->window;
     return first_solver(training, error);
 }

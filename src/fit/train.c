@@ -84,9 +84,9 @@ static odl_status start_from_model(odl_plan *plan, odl_course course, odl_candid
 static odl_status start_afresh(odl_plan *plan, odl_course course, odl_random *random,
                                odl_candidate *candidate, odl_error *error) {
     odl_training *training = &plan->training;
-    const size_t hidden = plan->choice.hidden_states;
+    const odl_hidden hidden = plan->choice.hidden;
     if (training->options.plain_recipe) {
-        ODL_TRY(odl_candidate_create(training, hidden, &plan->network, candidate, error));
+        ODL_TRY(odl_candidate_create(training, hidden.states, &plan->network, candidate, error));
         odl_guess_plain(candidate->model, random);
         return odl_guess_track(training, candidate, error);
     }
@@ -184,8 +184,10 @@ odl_status odl_plan_train(odl_plan *plan, odl_error *error) {
     odl_training *training = &plan->training;
     const odl_course course = {training->whole, plan->choice.decay, training->options.threads};
     odl_random random = odl_random_seeded(training->options.seed, UINT64_MAX);
-    plan->window = is_stochastic(plan) ? odl_stochastic_window(training)
-                                       : odl_tight_stage(training, course).window;
+    plan->window = is_stochastic(plan)
+                       ? odl_stochastic_window(training)
+                       : odl_min(odl_tight_stage(training, course).window,
+                                 odl_divide_up(training->scaled.rows, training->scaled.count));
     ODL_TRY(try_restarts(plan, error));
     if (odl_stretches_rows(plan->sample) < training->scaled.rows)
         ODL_TRY(extend(plan, plan->sample, course, &plan->best, error));

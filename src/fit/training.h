@@ -26,6 +26,8 @@ typedef struct odl_training {
     double rows_per_change; /* rows in which the states move by about their spread */
     size_t window;          /* rows */
 
+    bool has_short_series; /* of a few windows, on average */
+
     /* Stages may run on several threads. */
     pthread_t caller;
     double began, deadline; /* seconds */
@@ -50,6 +52,11 @@ bool odl_training_tick(odl_training *training, double loss, size_t done, size_t 
 
 /* The rows that set the start state of a model with so many hidden states. */
 size_t odl_training_warmup(const odl_training *training, size_t hidden_states);
+
+/* A number of hidden states, and the rows that set them. With one row, all series start alike. */
+typedef struct odl_hidden {
+    size_t states, warmup;
+} odl_hidden;
 
 /* The model's solver, with a budget that makes wild trial weights fail soon over `rows` rows. */
 odl_solver odl_training_solver(const odl_model *model, size_t rows);
