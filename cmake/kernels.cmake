@@ -11,8 +11,8 @@ endif()
 set(avx2_flags -mavx2 -mfma)
 set(avx512_flags -mavx512f -mavx512dq -mfma)
 
-# Unless asked, GCC leaves independent chains of operations one after the other on x86.
-set(interleave_flags $<$<C_COMPILER_ID:GNU>:-fschedule-insns$<SEMICOLON>-fsched-pressure>)
+# GCC would undo the kernels' interleaving of independent chains, and vectorise their addresses.
+set(interleave_flags $<$<C_COMPILER_ID:GNU>:-fno-tree-ter$<SEMICOLON>-fno-tree-slp-vectorize>)
 
 set(kernel_root ${CMAKE_CURRENT_LIST_DIR}/..)
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernel_root}/src/kernel/simd/*.c)

@@ -138,11 +138,9 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
                            --left == 0));
 
     for (size_t r = 0; r < block->size; r++)
-        odl_tape_record(&tile->tape, (odl_operation){.kind = ODL_EVALUATE,
-                                                     .result = block->slopes[r],
-                                                     .source = block->bases[r],
-                                                     .memo = memos[r]});
-    odl_tape_record(&tile->tape, (odl_operation){.kind = ODL_COUPLE, .step = step, .block = block});
+        odl_tape_record(&tile->tape, ODL_EVALUATE, block->slopes[r], block->bases[r], NULL,
+                        memos[r]);
+    odl_tape_record(&tile->tape, ODL_COUPLE, ODL_NO_ARRAY, ODL_NO_ARRAY, step, block);
 }
 
 /* A lane's Jacobian from the last stage of a step. */

@@ -2,10 +2,11 @@
 
 #include "solver/stepper.h"
 
-static void write_states(const odl_tile *tile, size_t l, const double *source, odl_span span) {
+static void write_states(const odl_tile *tile, size_t l, const double *source,
+                         const odl_span *span) {
     const size_t n = tile->bank.rows, lanes = tile->lane_count;
     double *outputs = tile->lanes[l].trajectory->outputs;
-    for (size_t o = span.first; o < span.end; o++)
+    for (size_t o = span->first; o < span->end; o++)
         for (size_t i = 0; i < n; i++)
             outputs[o * n + i] = source[i * lanes + l];
 }
@@ -36,12 +37,13 @@ static void emit(odl_tile *tile, odl_array source, size_t degree, const odl_span
         if (degree > 0)
             write_interpolated(tile, l, spans[l]);
         else
-            write_states(tile, l, odl_tile_array(tile, source), spans[l]);
+            write_states(tile, l, odl_tile_array(tile, source), &spans[l]);
         tile->lanes[l].next_output = spans[l].end;
     }
-    odl_tape_record(
-        &tile->tape,
-        (odl_operation){.kind = ODL_EMIT, .source = source, .spans = spans, .degree = degree});
+    odl_operation *recorded =
+        odl_tape_record(&tile->tape, ODL_EMIT, ODL_NO_ARRAY, source, NULL, spans);
+    if (recorded)
+        recorded->degree = degree;
 }
 
 /* The lane's next outputs, up to and including `time`. */

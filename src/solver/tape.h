@@ -52,14 +52,17 @@ static inline void *odl_tape_take(odl_tape *tape, size_t bytes) {
     return taken;
 }
 
-static inline void odl_tape_record(odl_tape *tape, odl_operation operation) {
+/* `operand` is the member of the union that the kind has. Returns NULL if the tape is off. */
+static inline odl_operation *odl_tape_record(odl_tape *tape, odl_operation_kind kind,
+                                             odl_array result, odl_array source, const double *step,
+                                             const void *operand) {
     if (!tape->on)
-        return;
-    odl_operation *recorded = odl_tape_take(tape, sizeof operation);
-    operation.previous = tape->last;
-    *recorded = operation;
-    *(tape->last ? &tape->last->next : &tape->first) = recorded;
-    tape->last = recorded;
+        return NULL;
+    odl_operation *operation = odl_tape_take(tape, sizeof *operation);
+    *operation =
+        (odl_operation){tape->last, NULL, kind, result, source, step, {.memo = operand}, 0};
+    *(tape->last ? &tape->last->next : &tape->first) = operation;
+    return tape->last = operation;
 }
 
 /* Forgets all that came after `mark`, an earlier copy of the tape. */

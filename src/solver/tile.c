@@ -9,15 +9,12 @@ void odl_tile_copy(odl_tile *tile, odl_array result, odl_array source, const boo
     for (size_t l = 0; mask && l < lanes; l++)
         for (size_t i = 0; mask[l] && i < rows; i++)
             to[i * lanes + l] = from[i * lanes + l];
-    odl_tape_record(
-        &tile->tape,
-        (odl_operation){.kind = ODL_COPY, .result = result, .source = source, .mask = mask});
+    odl_tape_record(&tile->tape, ODL_COPY, result, source, NULL, mask);
 }
 
-void odl_tile_move_to(odl_tile *tile, const odl_steps *steps, double node) {
+void odl_tile_set_points(odl_tile *tile, const odl_steps *steps, double node) {
     const size_t lanes = tile->lane_count, inputs = tile->field->inputs;
-    if (inputs == 0 && !tile->field->reads_time)
-        return;
+
     for (size_t l = 0; l < lanes; l++) {
         const odl_clock *clock = &tile->lanes[l].clock;
         const double time = !steps      ? clock->time
@@ -41,9 +38,7 @@ void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source) {
     /* With the tape off, each memo overwrites the last, and so stays in the cache. */
     void *memo = odl_tape_take(&tile->tape, tile->tape.on ? tile->memo_bytes : 0);
     odl_tile_probe(tile, odl_tile_array(tile, source), memo, odl_tile_array(tile, result));
-    odl_tape_record(
-        &tile->tape,
-        (odl_operation){.kind = ODL_EVALUATE, .result = result, .source = source, .memo = memo});
+    odl_tape_record(&tile->tape, ODL_EVALUATE, result, source, NULL, memo);
 }
 
 void odl_tile_check_finite(odl_tile *tile, odl_array array, const odl_steps *steps) {

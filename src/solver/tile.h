@@ -67,17 +67,19 @@ static inline void odl_tile_combine(odl_tile *tile, odl_array result, odl_array 
     tile->kernels->combine(&tile->bank, sum, step,
                            source == ODL_NO_ARRAY ? NULL : odl_tile_array(tile, source),
                            odl_tile_array(tile, result));
-    odl_tape_record(
-        &tile->tape,
-        (odl_operation){
-            .kind = ODL_COMBINE, .result = result, .source = source, .step = step, .sum = sum});
+    odl_tape_record(&tile->tape, ODL_COMBINE, result, source, step, sum);
 }
 void odl_tile_copy(odl_tile *tile, odl_array result, odl_array source, const bool *mask);
 void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source);
 
+void odl_tile_set_points(odl_tile *tile, const odl_steps *steps, double node);
+
 /* Sets the times and inputs of the next evaluations, a fraction `node` along the steps. Without
  * steps, sets those of the lanes' present times. */
-void odl_tile_move_to(odl_tile *tile, const odl_steps *steps, double node);
+static inline void odl_tile_move_to(odl_tile *tile, const odl_steps *steps, double node) {
+    if (tile->field->inputs > 0 || tile->field->reads_time)
+        odl_tile_set_points(tile, steps, node);
+}
 
 /* An evaluation that is not recorded. */
 void odl_tile_probe(odl_tile *tile, const double *states, void *memo, double *slopes);

@@ -2,8 +2,14 @@
 
 #include "kernel/simd/exponential.h"
 
+INLINE exponential split_exponential(vector x) {
+    exponential e;
+    split_exponentials(&x, 1, true, &e);
+    return e;
+}
+
 INLINE vector exp_minus_one(vector x) {
-    const exponential e = split_exponential(at_least(-40, at_most(40, x)), true);
+    const exponential e = split_exponential(at_least(-40, at_most(40, x)));
     return madd(e.power, e.excess, e.power - 1);
 }
 
@@ -11,7 +17,7 @@ INLINE vector exp_minus_one(vector x) {
 INLINE vector exp_of_minus_magnitude(vector x) {
     const real lowest = BY_PRECISION(-87, -708);
     const vector exponent = choose(x > 0, -x, x);
-    const exponential e = split_exponential(at_least(lowest, exponent), true);
+    const exponential e = split_exponential(at_least(lowest, exponent));
     return choose(exponent < lowest, splat(0), madd(e.power, e.excess, e.power));
 }
 
@@ -23,7 +29,9 @@ INLINE vector log_one_plus(vector x) {
         (real)(2 / 19.), (real)(2 / 21.), (real)(2 / 23.), (real)(2 / 25.),
         (real)(2 / 27.), (real)(2 / 29.), (real)(2 / 31.), (real)(2 / 33.)};
     const vector s = x / (2 + x), square = s * s;
-    return madd(s * square, polynomial(series, BY_PRECISION(7, 16), square), s + s);
+    vector tail;
+    polynomials(series, BY_PRECISION(7, 16), &square, 1, &tail);
+    return madd(s * square, tail, s + s);
 }
 
 INLINE vector softplus(vector x) {
@@ -60,19 +68,17 @@ INLINE void scale_all(odl_activation activation, const real *kept, real *adjoint
     }
 }
 
-/* The usual activation gets loops of its own, free of branches. One tanh is a long chain of
- * dependent operations, so several go side by side. */
+/* The usual activation gets loops of its own, free of branches. */
 void activate(odl_activation activation, real *values, real *slopes, size_t count) {
     size_t done = 0;
-    for (; activation == ODL_TANH && done + 4 * (size_t)WIDTH <= count; done += 4 * (size_t)WIDTH) {
-        vector group[4];
-        UNROLLED for (size_t v = 0; v < 4; v++) {
+    for (; activation == ODL_TANH && done + (size_t)GROUP * WIDTH <= count;
+         done += (size_t)GROUP * WIDTH) {
+        vector group[GROUP];
+        UNROLLED for (size_t v = 0; v < GROUP; v++) {
             group[v] = load(values + done + v * WIDTH);
         }
-        UNROLLED for (size_t v = 0; v < 4; v++) {
-            group[v] = hyperbolic_tangent(group[v]);
-        }
-        UNROLLED for (size_t v = 0; v < 4; v++) {
+        hyperbolic_tangents(group, GROUP);
+        UNROLLED for (size_t v = 0; v < GROUP; v++) {
             store(values + done + v * WIDTH, group[v]);
         }
     }

@@ -162,7 +162,7 @@ void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lan
     for (size_t i = 0; i < packed->states * lanes; i += WIDTH) {
         const vector adjoint =
             packed->cubed_states ? load(adjoints + i) * load(cube_slopes + i) : load(adjoints + i);
-        *(stored_doubles *)(state_adjoints + i) += __builtin_convertvector(adjoint, stored_doubles);
+        add_to_doubles(state_adjoints + i, adjoint);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "kernel/simd/exponential.h"
 #include "kernel/simd/network.h"
 
-enum { MOST_STATES = 4, PARTS = 4 };
+enum { MOST_STATES = 4, PARTS = GROUP };
 
 typedef struct sizes {
     size_t in, out;
@@ -26,8 +26,8 @@ INLINE void forward_units(sizes size, const packed_layer *layers, size_t first, 
             values[k] =
                 madd(splat(layers[0].by_input[i * stride + first + k]), argument[i], values[k]);
         }
-        values[k] = hyperbolic_tangent(values[k]);
     }
+    hyperbolic_tangents(values, count);
     UNROLLED for (size_t k = 0; k < count; k++) {
         UNROLLED for (size_t o = 0; o < size.out; o++) {
             sums[o][k] =

@@ -55,7 +55,7 @@ typedef real vector __attribute__((vector_size(VECTOR_BITS / 8)));
 typedef real_bits vector_bits __attribute__((vector_size(VECTOR_BITS / 8)));
 /* Views of plain arrays, at any alignment. */
 typedef real stored_vector __attribute__((vector_size(VECTOR_BITS / 8), aligned(sizeof(real))));
-typedef double stored_doubles __attribute__((vector_size(WIDTH * 8), aligned(8)));
+typedef double stored_doubles __attribute__((vector_size(VECTOR_BITS / 8), aligned(8)));
 
 INLINE size_t whole_vectors(size_t count) {
     return odl_round_up(count, WIDTH);
@@ -73,13 +73,57 @@ INLINE void store(real *to, vector x) {
     *(stored_vector *)to = x;
 }
 
+#if ODL_BITS == 64
 INLINE vector load_doubles(const double *from) {
-    return __builtin_convertvector(*(const stored_doubles *)from, vector);
+    return load(from);
 }
 
 INLINE void store_doubles(double *to, vector x) {
-    *(stored_doubles *)to = __builtin_convertvector(x, stored_doubles);
+    store(to, x);
 }
+
+INLINE void add_to_doubles(double *to, vector x) {
+    store(to, load(to) + x);
+}
+#else
+/* A vector of floats is two of doubles. Compilers spill a wider type to the stack. */
+typedef float half_vector __attribute__((vector_size(VECTOR_BITS / 16)));
+
+#if WIDTH == 4
+#define HALF(i) (i), (i) + 1
+#elif WIDTH == 8
+#define HALF(i) (i), (i) + 1, (i) + 2, (i) + 3
+#else
+#define HALF(i) (i), (i) + 1, (i) + 2, (i) + 3, (i) + 4, (i) + 5, (i) + 6, (i) + 7
+#endif
+
+INLINE stored_doubles widened_half(vector x, bool upper) {
+#if VECTOR_BITS == 512
+    return _mm512_cvtps_pd(upper ? _mm512_extractf32x8_ps(x, 1) : _mm512_castps512_ps256(x));
+#elif VECTOR_BITS == 256
+    return _mm256_cvtps_pd(upper ? _mm256_extractf128_ps(x, 1) : _mm256_castps256_ps128(x));
+#else
+    return (stored_doubles){x[upper ? 2 : 0], x[upper ? 3 : 1]};
+#endif
+}
+
+INLINE vector load_doubles(const double *from) {
+    const stored_doubles *halves = (const stored_doubles *)from;
+    return __builtin_shufflevector(__builtin_convertvector(halves[0], half_vector),
+                                   __builtin_convertvector(halves[1], half_vector), HALF(0),
+                                   HALF(WIDTH / 2));
+}
+
+INLINE void store_doubles(double *to, vector x) {
+    ((stored_doubles *)to)[0] = widened_half(x, false);
+    ((stored_doubles *)to)[1] = widened_half(x, true);
+}
+
+INLINE void add_to_doubles(double *to, vector x) {
+    ((stored_doubles *)to)[0] += widened_half(x, false);
+    ((stored_doubles *)to)[1] += widened_half(x, true);
+}
+#endif
 
 /* `mask` is the result of a comparison. */
 INLINE vector choose(vector_bits mask, vector if_true, vector if_false) {
