@@ -19,7 +19,7 @@ static odl_content content_of(const casting *cast, size_t column) {
 static size_t match(const casting *cast, const char *name, size_t *column) {
     const odl_header *header = &cast->sheet->header;
     g_autofree char *clean = odl_text_clean(name);
-    g_autofree char *key = odl_text_key(name);
+    g_autofree char *key = odl_name_key(name);
     size_t count = 0;
     *column = ODL_NO_COLUMN;
     for (int exact = 1; exact >= 0 && count == 0; exact--)
@@ -290,7 +290,7 @@ odl_status odl_roles_assign(const odl_sheet *sheet, const odl_columns *asked,
                          .unused = ODL_NEW(arena, odl_unused_column, width)};
     char **keys = ODL_NEW(arena, char *, width);
     for (size_t c = 0; keys && c < width; c++) {
-        g_autofree char *key = odl_text_key(sheet->header.names[c]);
+        g_autofree char *key = odl_name_key(sheet->header.names[c]);
         keys[c] = odl_arena_copy_text(arena, key);
     }
     casting cast = {sheet, asked, model, roles, ODL_NEW(arena, const char *, width), keys};

@@ -3,22 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-/* Control characters, line separators, and the marks that reverse the direction of writing. */
-static bool steers_terminal(gunichar c) {
-    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-}
-
-char *odl_text_clean(const char *text) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_autofree char *composed = g_utf8_normalize(valid, -1, G_NORMALIZE_NFC);
-    GString *clean = g_string_new(NULL);
-    for (const char *at = composed; *at; at = g_utf8_next_char(at)) {
-        const gunichar c = g_utf8_get_char(at);
-        g_string_append_unichar(clean, steers_terminal(c) || g_unichar_isspace(c) ? ' ' : c);
-    }
-    return g_strstrip(g_string_free(clean, FALSE));
-}
-
 bool odl_text_is_formula(const char *text) {
     const char first = text[strspn(text, "'")];
     return first != '\0' && strchr("=+-@", first);
@@ -26,11 +10,6 @@ bool odl_text_is_formula(const char *text) {
 
 char *odl_text_name(const char *cell) {
     return odl_text_clean(cell + (cell[0] == '\'' && odl_text_is_formula(cell)));
-}
-
-char *odl_text_key(const char *name) {
-    g_autofree char *clean = odl_text_clean(name);
-    return g_utf8_casefold(clean, -1);
 }
 
 bool odl_text_is_one_of(const char *text, const char *const *words) {

@@ -3,19 +3,14 @@
 #define ODL_TABLE_TEXT_H
 
 #include "base/arena.h"
+#include "series/names.h"
 
-/* A copy in composed UTF-8, with a space for each character that could steer a terminal, and with
- * no spaces around it. The caller frees it with g_free(). */
-char *odl_text_clean(const char *text);
-
-/* A cell as a name or label: clean, and without the apostrophe that guards a formula. Likewise. */
+/* A cell as a name or label: clean, and without the apostrophe that guards a formula. The caller
+ * frees it with g_free(). */
 char *odl_text_name(const char *cell);
 
 /* Whether a spreadsheet would take the text for a formula, once leading apostrophes are gone. */
 bool odl_text_is_formula(const char *text);
-
-/* The same for names that differ only in letter case or surrounding spaces. Likewise. */
-char *odl_text_key(const char *name);
 
 /* Whether `words`, which ends with NULL, holds the text in any letter case. */
 bool odl_text_is_one_of(const char *text, const char *const *words);
