@@ -28,19 +28,6 @@ static odl_status check_runs(const odl_ode_runs *runs, odl_arena *arena, odl_err
                      odl_min(runs->time_count, 1), unread, NULL, error);
 }
 
-static const odl_signal *signal_of(const odl_ode *ode, const odl_trajectory *run,
-                                   odl_arena *arena) {
-    double *times = odl_arena_copy(arena, ode->input_times, ode->input_rows, sizeof *times);
-    for (size_t r = 0; times && r < ode->input_rows; r++)
-        times[r] -= run->origin;
-    const odl_samples samples = {ode->input_rows, ode->inputs,       run->origin,
-                                 times,           ode->input_values, ode->hold};
-    odl_signal *signal = times ? odl_signal_create(&samples, arena) : NULL;
-    if (signal && run->mirrored)
-        odl_signal_mirror(signal);
-    return signal;
-}
-
 /* Between distinct times; 0 if there are none. */
 static double median_interval(const odl_trajectory *trajectory, odl_arena *arena) {
     double *intervals = ODL_NEW(arena, double, trajectory->count);
@@ -60,7 +47,7 @@ odl_status odl_subject_of_ode(const odl_ode_runs *runs, const odl_audit_options 
     odl_solver solver = runs->solver;
     ODL_TRY(check_runs(runs, arena, error));
     ODL_TRY(odl_trajectory_set_times(&trajectory, runs->times, runs->time_count, arena, error));
-    trajectory.signal = ode->inputs > 0 ? signal_of(ode, &trajectory, arena) : NULL;
+    odl_trajectory_set_inputs(&trajectory, ode, arena);
     subject->interval = median_interval(&trajectory, arena);
     stand_in *in = ODL_NEW(arena, stand_in, 1);
     odl_column_record *records = ODL_NEW(arena, odl_column_record, n);

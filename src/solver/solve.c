@@ -20,21 +20,6 @@ static odl_status check_ode(const odl_ode *ode, const double *start, odl_error *
     return ODL_OK;
 }
 
-static const odl_signal *input_signal(const odl_ode *ode, const odl_trajectory *trajectory,
-                                      odl_arena *arena) {
-    double *elapsed = ode->inputs > 0 ? ODL_NEW(arena, double, ode->input_rows) : NULL;
-    if (!elapsed)
-        return NULL;
-    for (size_t r = 0; r < ode->input_rows; r++)
-        elapsed[r] = ode->input_times[r] - trajectory->origin;
-    const odl_samples samples = {ode->input_rows, ode->inputs,       trajectory->origin,
-                                 elapsed,         ode->input_values, ode->hold};
-    odl_signal *signal = odl_signal_create(&samples, arena);
-    if (signal && trajectory->mirrored)
-        odl_signal_mirror(signal);
-    return signal;
-}
-
 odl_status odl_solve(const odl_ode *ode, const odl_solver *solver, const double *start,
                      const double *times, size_t count, double *out, odl_solve_counts *counts,
                      odl_error *error) {
@@ -45,7 +30,7 @@ odl_status odl_solve(const odl_ode *ode, const odl_solver *solver, const double 
     ODL_TRY(check_ode(ode, start, error));
     ODL_TRY(odl_solver_resolve(&options.solver, 0, error));
     ODL_TRY(odl_trajectory_set_times(&trajectory, times, count, &arena, error));
-    trajectory.signal = input_signal(ode, &trajectory, &arena);
+    odl_trajectory_set_inputs(&trajectory, ode, &arena);
 
     size_t evaluations = 0;
     const double direction = trajectory.mirrored ? -1 : 1;

@@ -27,3 +27,17 @@ odl_status odl_trajectory_set_times(odl_trajectory *trajectory, const double *ti
     trajectory->mirrored = mirrored;
     return ODL_OK;
 }
+
+void odl_trajectory_set_inputs(odl_trajectory *trajectory, const odl_ode *ode, odl_arena *arena) {
+    double *elapsed = ode->inputs > 0 ? ODL_NEW(arena, double, ode->input_rows) : NULL;
+    if (!elapsed)
+        return;
+    for (size_t r = 0; r < ode->input_rows; r++)
+        elapsed[r] = ode->input_times[r] - trajectory->origin;
+    const odl_samples samples = {ode->input_rows, ode->inputs,       trajectory->origin,
+                                 elapsed,         ode->input_values, ode->hold};
+    odl_signal *signal = odl_signal_create(&samples, arena);
+    if (signal && trajectory->mirrored)
+        odl_signal_mirror(signal);
+    trajectory->signal = signal;
+}

@@ -1,4 +1,4 @@
-/* A user's output times, as the driver wants them. */
+/* A user's output times and inputs, as the driver wants them. */
 #ifndef ODL_SOLVER_TIMES_H
 #define ODL_SOLVER_TIMES_H
 
@@ -8,5 +8,8 @@
  * `origin` and `mirrored` so that it starts at 0 and runs forward. */
 odl_status odl_trajectory_set_times(odl_trajectory *trajectory, const double *times, size_t count,
                                     odl_arena *arena, odl_error *error);
+
+/* After that, gives it the ODE's inputs, if there are any, on the same clock. */
+void odl_trajectory_set_inputs(odl_trajectory *trajectory, const odl_ode *ode, odl_arena *arena);
 
 #endif
