@@ -1,6 +1,6 @@
 /* Writing results without losing anything.
  *
- * Every file that the library writes goes through odl_output_write(). Here and wherever a call
+ * Every file that the library writes is written as by odl_output_write(). Here and wherever a call
  * takes a destination, the path "-" is standard output. */
 #ifndef ODELOCK_OUTPUT_H
 #define ODELOCK_OUTPUT_H

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,13 +26,9 @@ static bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static odl_status cannot_write(const char *path, const char *reason, odl_error *error) {
-    return ODL_FAIL(error, ODL_ERROR_IO, "cannot write %s: %s",
-                    is_standard_stream(path) ? "to standard output" : path, reason);
-}
-
 static odl_status refused(const char *path, int code, odl_error *error) {
-    return cannot_write(path, g_strerror(code), error);
+    return ODL_FAIL(error, ODL_ERROR_IO, "cannot write %s: %s",
+                    is_standard_stream(path) ? "to standard output" : path, g_strerror(code));
 }
 
 static odl_status inspect(const char *path, destination *to, odl_error *error) {
@@ -78,50 +75,93 @@ static char *follow_links(const char *path) {
     return name;
 }
 
-/* Makes and removes a temporary file like the one that replace() will rename. */
-static odl_status rehearse_replacement(const char *path, odl_error *error) {
-    g_autofree char *name = follow_links(path);
-    g_autofree char *temporary = g_strconcat(name, ".XXXXXX", NULL);
-    const int descriptor = g_mkstemp(temporary);
-    if (descriptor < 0)
-        return refused(path, errno, error);
-    (void)close(descriptor);
-    (void)unlink(temporary);
-    return ODL_OK;
-}
-
-static odl_status replace(const char *path, const destination *to, const void *bytes, size_t size,
-                          odl_error *error) {
-    g_autofree char *name = follow_links(path);
-    g_autoptr(GError) failure = NULL;
+/* Opens the file that will be renamed over the destination. */
+static int open_stand_in(odl_output *output, const destination *to) {
     const mode_t mode = to->exists ? to->file.st_mode & PERMISSIONS : NEW_FILE_MODE;
-    if (!g_file_set_contents_full(name, bytes, (gssize)size,
-                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                  (int)mode, &failure))
-        return cannot_write(path, failure->message, error);
-    if (to->exists)
-        (void)chmod(name, mode); /* gives back what the umask took */
-    return ODL_OK;
+    output->name = follow_links(output->path);
+    output->temporary = g_strconcat(output->name, ".XXXXXX", NULL);
+    const int descriptor = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC, (int)mode);
+    if (descriptor >= 0 && to->exists)
+        (void)fchmod(descriptor, mode); /* gives back what the umask took */
+    return descriptor;
 }
 
-/* Returns 0, or the reason as an errno. */
-static int write_all(int descriptor, const char *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t written = write(descriptor, bytes + done, size - done);
+odl_status odl_output_open(odl_output *output, const char *path, odl_error *error) {
+    destination to;
+    ODL_TRY(inspect(path, &to, error));
+    *output = (odl_output){.path = path};
+    output->descriptor = is_replaced(&to)             ? open_stand_in(output, &to)
+                         : to.stream != NO_DESCRIPTOR ? fcntl(to.stream, F_DUPFD_CLOEXEC, 0)
+                                                      : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    if (output->descriptor >= 0)
+        return ODL_OK;
+    const int code = errno;
+    g_free(output->name);
+    g_free(output->temporary);
+    return refused(path, code, error);
+}
+
+/* Takes note of a system call's result. */
+static void attempt(odl_output *output, ssize_t result) {
+    if (result < 0 && output->failure == 0)
+        output->failure = errno;
+}
+
+static void write_all(odl_output *output, const char *bytes, size_t size) {
+    for (size_t done = 0; done < size && output->failure == 0;) {
+        const ssize_t written = write(output->descriptor, bytes + done, size - done);
         if (written >= 0)
             done += (size_t)written;
         else if (errno != EINTR)
-            return errno;
+            output->failure = errno;
     }
-    return 0;
 }
 
-static int write_in_place(const char *path, const void *bytes, size_t size) {
-    const int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    if (descriptor < 0)
-        return errno;
-    const int code = write_all(descriptor, bytes, size);
-    return close(descriptor) != 0 && code == 0 ? errno : code;
+void odl_output_add(odl_output *output, const void *bytes, size_t size) {
+    if (size > sizeof output->buffer - output->waiting) {
+        write_all(output, output->buffer, output->waiting);
+        output->waiting = 0;
+    }
+    if (size > sizeof output->buffer) {
+        write_all(output, bytes, size);
+    } else if (size > 0) {
+        memcpy(output->buffer + output->waiting, bytes, size);
+        output->waiting += size;
+    }
+}
+
+/* Makes a rename survive a power cut. Not every file system can, and the file is whole anyway. */
+static void sync_folder_of(const char *name) {
+    g_autofree char *folder = g_path_get_dirname(name);
+    const int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        (void)fsync(descriptor);
+        (void)close(descriptor);
+    }
+}
+
+odl_status odl_output_close(odl_output *output, odl_error *error) {
+    g_autofree char *name = output->name, *temporary = output->temporary;
+    write_all(output, output->buffer, output->waiting);
+    if (temporary && output->failure == 0)
+        attempt(output, fsync(output->descriptor));
+    attempt(output, close(output->descriptor));
+    if (temporary && output->failure == 0)
+        attempt(output, rename(temporary, name));
+    if (temporary && output->failure == 0)
+        sync_folder_of(name);
+    else if (temporary)
+        (void)unlink(temporary);
+    return output->failure == 0 ? ODL_OK : refused(output->path, output->failure, error);
+}
+
+/* Makes and removes the stand-in. */
+static odl_status rehearse_replacement(const char *path, odl_error *error) {
+    odl_output output;
+    ODL_TRY(odl_output_open(&output, path, error));
+    output.failure = ECANCELED;
+    (void)odl_output_close(&output, NULL);
+    return ODL_OK;
 }
 
 static bool is_input(const destination *to, const char *input) {
@@ -143,11 +183,8 @@ odl_status odl_output_check(const char *path, const char *const *inputs, size_t 
 }
 
 odl_status odl_output_write(const char *path, const void *bytes, size_t size, odl_error *error) {
-    destination to;
-    ODL_TRY(inspect(path, &to, error));
-    if (is_replaced(&to))
-        return replace(path, &to, bytes, size, error);
-    const int code = to.stream == NO_DESCRIPTOR ? write_in_place(path, bytes, size)
-                                                : write_all(to.stream, bytes, size);
-    return code == 0 ? ODL_OK : refused(path, code, error);
+    odl_output output;
+    ODL_TRY(odl_output_open(&output, path, error));
+    odl_output_add(&output, bytes, size);
+    return odl_output_close(&output, error);
 }

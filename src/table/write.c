@@ -11,21 +11,31 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Each put_... adds cells that end with a comma, and end_row() turns the last into a line end. */
+/* Rows go out as they are made, so that no table's text is ever whole in memory. */
+typedef struct writer {
+    odl_output output;
+    bool in_row;
+} writer;
 
-static void put_bare(odl_buffer *csv, const char *text) {
-    odl_buffer_add(csv, text, strlen(text));
-    odl_buffer_add(csv, ",", 1);
+static odl_status begin(writer *csv, const char *path, odl_error *error) {
+    csv->in_row = false;
+    return odl_output_open(&csv->output, path ? path : "-", error);
 }
 
-static void end_row(odl_buffer *csv) {
-    if (!csv->failed)
-        csv->bytes[csv->size - 1] = '\n';
+static void put_bare(writer *csv, const char *text) {
+    odl_output_add(&csv->output, ",", csv->in_row);
+    odl_output_add(&csv->output, text, strlen(text));
+    csv->in_row = true;
+}
+
+static void end_row(writer *csv) {
+    odl_output_add(&csv->output, "\n", 1);
+    csv->in_row = false;
 }
 
 /* An apostrophe keeps a spreadsheet from running the text as a formula. Quotes keep it one cell
  * under any separator, and keep it from starting a comment. */
-static void put_text(odl_buffer *csv, const char *text) {
+static void put_text(writer *csv, const char *text) {
     g_autofree char *clean = odl_text_clean(text);
     g_autoptr(GString) cell = g_string_new(clean);
     odl_number number;
@@ -39,7 +49,7 @@ static void put_text(odl_buffer *csv, const char *text) {
 }
 
 /* Any decimal of up to 15 digits survives as a normal double, so %.15g finds all that short. */
-static void put_number(odl_buffer *csv, double value) {
+static void put_number(writer *csv, double value) {
     char text[G_ASCII_DTOSTR_BUF_SIZE] = "NA";
     for (int digits = isnormal(value) ? DBL_DIG : 1; !isnan(value) && digits <= DBL_DECIMAL_DIG;
          digits++) {
@@ -51,12 +61,12 @@ static void put_number(odl_buffer *csv, double value) {
     put_bare(csv, text);
 }
 
-static void put_numbers(odl_buffer *csv, const double *values, size_t count) {
+static void put_numbers(writer *csv, const double *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         put_number(csv, values[i]);
 }
 
-static void put_names(odl_buffer *csv, const odl_columns *columns) {
+static void put_names(writer *csv, const odl_columns *columns) {
     put_text(csv, columns->time ? columns->time : "t");
     for (size_t s = 0; s < columns->state_count; s++)
         put_text(csv, columns->states[s]);
@@ -67,18 +77,8 @@ static const char *series_heading(const odl_data_info *info) {
     return info->columns.series ? info->columns.series : info->series_count > 1 ? "series" : NULL;
 }
 
-static odl_status finish(odl_buffer *csv, const char *path, odl_error *error) {
-    if (csv->failed) {
-        odl_buffer_release(csv);
-        return ODL_OUT_OF_MEMORY(error);
-    }
-    const odl_status status = odl_output_write(path ? path : "-", csv->bytes, csv->size, error);
-    odl_buffer_release(csv);
-    return status;
-}
-
 /* Returns the spelling after this one. */
-static const char *put_spelling(odl_buffer *csv, const char *spelling) {
+static const char *put_spelling(writer *csv, const char *spelling) {
     if (strchr(spelling, ','))
         put_text(csv, spelling);
     else
@@ -95,7 +95,8 @@ odl_status odl_table_write(const odl_table *table, const double *states, const c
     size_t *written = ODL_NEW(&arena, size_t, info.series_count); /* rows of each series */
     if (!written)
         return ODL_OUT_OF_MEMORY(error);
-    odl_buffer csv = {0};
+    writer csv;
+    ODL_TRY(begin(&csv, path, error));
     if (heading)
         put_text(&csv, heading);
     if (table->date)
@@ -104,7 +105,7 @@ odl_status odl_table_write(const odl_table *table, const double *states, const c
     end_row(&csv);
     for (const odl_table_file *file = table->files; file < table->files + table->file_count;
          file++) {
-        for (size_t r = 0; r < file->rows; r++) {
+        for (size_t r = 0; r < file->rows && !csv.output.failure; r++) {
             const size_t index = file->first_series + (file->series ? file->series[r] : 0);
             const odl_series *series = odl_data_series(table->data, index);
             const size_t row = written[index]++;
@@ -118,7 +119,7 @@ odl_status odl_table_write(const odl_table *table, const double *states, const c
             end_row(&csv);
         }
     }
-    return finish(&csv, path, error);
+    return odl_output_close(&csv.output, error);
 }
 
 odl_status odl_table_write_data(const odl_data *data, const char *path, odl_error *error) {
@@ -126,7 +127,8 @@ odl_status odl_table_write_data(const odl_data *data, const char *path, odl_erro
     const odl_columns *columns = &info.columns;
     const char *heading = series_heading(&info);
     const size_t time_input = odl_columns_time_input(columns);
-    odl_buffer csv = {0};
+    writer csv;
+    ODL_TRY(begin(&csv, path, error));
     if (heading)
         put_text(&csv, heading);
     put_names(&csv, columns);
@@ -136,7 +138,7 @@ odl_status odl_table_write_data(const odl_data *data, const char *path, odl_erro
     end_row(&csv);
     for (size_t s = 0; s < info.series_count; s++) {
         const odl_series *series = odl_data_series(data, s);
-        for (size_t r = 0; r < series->rows; r++) {
+        for (size_t r = 0; r < series->rows && !csv.output.failure; r++) {
             if (heading)
                 put_text(&csv, series->name);
             put_number(&csv, series->origin + series->times[r]);
@@ -147,18 +149,19 @@ odl_status odl_table_write_data(const odl_data *data, const char *path, odl_erro
             end_row(&csv);
         }
     }
-    return finish(&csv, path, error);
+    return odl_output_close(&csv.output, error);
 }
 
 odl_status odl_table_write_states(const odl_columns *columns, size_t rows, const double *times,
                                   const double *states, const char *path, odl_error *error) {
-    odl_buffer csv = {0};
+    writer csv;
+    ODL_TRY(begin(&csv, path, error));
     put_names(&csv, columns);
     end_row(&csv);
-    for (size_t r = 0; r < rows; r++) {
+    for (size_t r = 0; r < rows && !csv.output.failure; r++) {
         put_number(&csv, times[r]);
         put_numbers(&csv, states + r * columns->state_count, columns->state_count);
         end_row(&csv);
     }
-    return finish(&csv, path, error);
+    return odl_output_close(&csv.output, error);
 }
