@@ -77,16 +77,21 @@ static int compare_rows(const void *left, const void *right) {
 
 /* The rows in order of time, or NULL if they are in order already. */
 static size_t *sorting_order(const double *times, size_t rows, odl_arena *arena) {
-    size_t sorted = 1;
-    while (sorted < rows && times[sorted - 1] <= times[sorted])
-        sorted++;
-    if (sorted == rows)
+    size_t falls = 0;
+    for (size_t r = 1; r < rows; r++)
+        falls += times[r] < times[r - 1];
+    size_t *order = falls > 0 ? ODL_NEW(arena, size_t, rows) : NULL;
+    if (!order)
         return NULL;
+    if (falls == rows - 1) { /* newest first, which is common and needs no memory to sort */
+        for (size_t r = 0; r < rows; r++)
+            order[r] = rows - 1 - r;
+        return order;
+    }
     ODL_SCOPED_ARENA(scratch);
     timed_row *pairs = ODL_NEW(&scratch, timed_row, rows);
     arena->failed |= scratch.failed;
-    size_t *order = ODL_NEW(arena, size_t, rows);
-    if (arena->failed)
+    if (!pairs)
         return NULL;
     for (size_t r = 0; r < rows; r++)
         pairs[r] = (timed_row){times[r], r};
@@ -96,12 +101,30 @@ static size_t *sorting_order(const double *times, size_t rows, odl_arena *arena)
     return order;
 }
 
-static double *copy_rows(const double *cells, size_t rows, size_t width, const size_t *order,
-                         odl_arena *arena) {
-    double *copy = ODL_NEW(arena, double, (rows * width));
-    for (size_t r = 0; copy && width > 0 && r < rows; r++)
-        odl_copy(copy + r * width, cells + (order ? order[r] : r) * width, width);
-    return copy;
+odl_status odl_reorder(void *items, size_t count, size_t size, const size_t *order,
+                       odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    bool *placed = ODL_NEW(&arena, bool, count);
+    char *bytes = items, *held = ODL_NEW(&arena, char, size);
+    if (!placed || !held)
+        return ODL_OUT_OF_MEMORY(error);
+    /* Each cycle of the permutation moves round by one place. */
+    for (size_t first = 0; size > 0 && first < count; first++) {
+        memcpy(held, bytes + first * size, size);
+        for (size_t to = first; !placed[to]; to = order[to]) {
+            memcpy(bytes + to * size, order[to] == first ? held : bytes + order[to] * size, size);
+            placed[to] = true;
+        }
+    }
+    return ODL_OK;
+}
+
+odl_status odl_cells_reorder(odl_cells cells, const odl_columns *columns, const size_t *order,
+                             odl_error *error) {
+    const size_t size = sizeof(double);
+    ODL_TRY(odl_reorder(cells.times, cells.rows, size, order, error));
+    ODL_TRY(odl_reorder(cells.states, cells.rows, size * columns->state_count, order, error));
+    return odl_reorder(cells.inputs, cells.rows, size * columns->input_count, order, error);
 }
 
 /* Counts the missing cells of [rows][width], and refuses infinite ones. */
@@ -141,39 +164,68 @@ static void make_room_for_series(odl_data *data) {
     data->capacity = capacity;
 }
 
+/* Gives what the data's description would be with these rows added. */
+static odl_status check_series(const odl_data *data, const odl_series *series, odl_data_info *info,
+                               odl_error *error) {
+    const odl_columns *columns = &data->info.columns;
+    *info = data->info;
+    info->series_count++;
+    info->rows += series->rows;
+    ODL_TRY(check_times(data, series->times, series->rows, error));
+    ODL_TRY(count_missing(series->states, series->rows, columns->states, columns->state_count,
+                          &info->missing_states, error));
+    return count_missing(series->inputs, series->rows, columns->inputs, columns->input_count,
+                         &info->missing_inputs, error);
+}
+
+static odl_status append_series(odl_data *data, const char *name, odl_cells cells,
+                                const odl_data_info *info, odl_error *error) {
+    char number[24];
+    (void)snprintf(number, sizeof number, "%zu", info->series_count);
+    make_room_for_series(data);
+    name = odl_arena_copy_text(&data->arena, name ? name : number);
+    if (data->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    const size_t *order = sorting_order(cells.times, cells.rows, &data->arena);
+    if (data->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    if (order)
+        ODL_TRY(odl_cells_reorder(cells, &info->columns, order, error));
+    const double origin = cells.times[0];
+    for (size_t r = 0; r < cells.rows; r++)
+        cells.times[r] -= origin;
+    data->series[data->info.series_count] = (odl_series){.name = name,
+                                                         .rows = cells.rows,
+                                                         .first_row = data->info.rows,
+                                                         .origin = origin,
+                                                         .times = cells.times,
+                                                         .states = cells.states,
+                                                         .inputs = cells.inputs,
+                                                         .given_at = order};
+    data->info = *info;
+    return ODL_OK;
+}
+
+odl_status odl_data_borrow_series(odl_data *data, const char *name, odl_cells cells,
+                                  odl_error *error) {
+    const odl_series given = {
+        .rows = cells.rows, .times = cells.times, .states = cells.states, .inputs = cells.inputs};
+    odl_data_info info;
+    ODL_TRY(check_series(data, &given, &info, error));
+    return append_series(data, name, cells, &info, error);
+}
+
 odl_status odl_data_add_series(odl_data *data, const char *name, size_t rows, const double *times,
                                const double *states, const double *inputs, odl_error *error) {
-    odl_data_info info = data->info;
-    const odl_columns *columns = &info.columns;
-    ODL_TRY(check_times(data, times, rows, error));
-    ODL_TRY(count_missing(states, rows, columns->states, columns->state_count, &info.missing_states,
-                          error));
-    ODL_TRY(count_missing(inputs, rows, columns->inputs, columns->input_count, &info.missing_inputs,
-                          error));
-    char number[24];
-    (void)snprintf(number, sizeof number, "%zu", info.series_count + 1);
-
+    const odl_series given = {.rows = rows, .times = times, .states = states, .inputs = inputs};
+    odl_data_info info;
+    ODL_TRY(check_series(data, &given, &info, error));
     odl_arena *arena = &data->arena;
-    make_room_for_series(data);
-    const size_t *order = sorting_order(times, rows, arena);
-    double *elapsed = copy_rows(times, rows, 1, order, arena);
-    const odl_series series = {
-        .name = odl_arena_copy_text(arena, name ? name : number),
-        .rows = rows,
-        .first_row = info.rows,
-        .origin = times[order ? order[0] : 0],
-        .times = elapsed,
-        .states = copy_rows(states, rows, columns->state_count, order, arena),
-        .inputs = copy_rows(inputs, rows, columns->input_count, order, arena),
-        .given_at = order};
-    if (arena->failed)
-        return ODL_OUT_OF_MEMORY(error);
-    for (size_t r = 0; r < rows; r++)
-        elapsed[r] -= series.origin;
-    data->series[info.series_count++] = series;
-    info.rows += rows;
-    data->info = info;
-    return ODL_OK;
+    const odl_cells copy = {
+        rows, odl_arena_copy(arena, times, rows, sizeof *times),
+        odl_arena_copy(arena, states, rows * info.columns.state_count, sizeof *states),
+        odl_arena_copy(arena, inputs, rows * info.columns.input_count, sizeof *inputs)};
+    return append_series(data, name, copy, &info, error);
 }
 
 /* Each interval carries the rounding of its two times, which a grid of many steps would add up.

@@ -13,6 +13,22 @@ struct odl_data {
     size_t capacity;
 };
 
+/* Rows in the making, shaped as for odl_data_add_series(). */
+typedef struct odl_cells {
+    size_t rows;
+    double *times, *states, *inputs;
+} odl_cells;
+
+/* Adds a series without a copy. The cells are sorted where they lie, and must outlive the data. */
+odl_status odl_data_borrow_series(odl_data *data, const char *name, odl_cells cells,
+                                  odl_error *error);
+
+/* In place, item i of items [count][size] becomes what item order[i] was. Likewise for rows. */
+odl_status odl_reorder(void *items, size_t count, size_t size, const size_t *order,
+                       odl_error *error);
+odl_status odl_cells_reorder(odl_cells cells, const odl_columns *columns, const size_t *order,
+                             odl_error *error);
+
 /* A copy whose strings live in `arena`, and whose time has a name. */
 odl_columns odl_columns_copy(const odl_columns *columns, odl_arena *arena);
 

@@ -238,20 +238,21 @@ static odl_status prepare(reader *read, const odl_table_options *options, odl_ar
 }
 
 odl_status odl_rows_read(odl_sheet *sheet, const odl_roles *roles, const odl_table_options *options,
-                         odl_arena *arena, odl_buffer *spellings, odl_rows *rows,
-                         odl_error *error) {
+                         odl_arena *arena, odl_table *table, odl_rows *rows, odl_error *error) {
     const size_t capacity = sheet->survey.rows - odl_min(sheet->survey.rows, options->first_row);
-    rows->times = ODL_NEW(arena, double, capacity);
-    rows->states = ODL_NEW(arena, double, (capacity * roles->names.state_count));
-    rows->inputs = ODL_NEW(arena, double, (capacity * roles->names.input_count));
+    rows->times = ODL_NEW(&table->arena, double, capacity);
+    rows->states = ODL_NEW(&table->arena, double, (capacity * roles->names.state_count));
+    rows->inputs = ODL_NEW(&table->arena, double, (capacity * roles->names.input_count));
     rows->lines = ODL_NEW(arena, size_t, capacity);
     rows->series = ODL_NEW(arena, uint32_t, capacity);
+    if (table->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
     g_autoptr(GHashTable) by_cell = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
     reader read = {.sheet = sheet,
                    .roles = roles,
                    .rows = rows,
-                   .spellings = spellings,
+                   .spellings = &table->spellings,
                    .series_by_cell = by_cell,
                    .series_by_label = by_label,
                    .states_may_go_unread = options->state_rows != SIZE_MAX};
@@ -260,5 +261,5 @@ odl_status odl_rows_read(odl_sheet *sheet, const odl_roles *roles, const odl_tab
     if (rows->count == 0)
         return ODL_FAIL(error, ODL_ERROR_DATA, "%s has %zu data rows, and --rows starts at %zu",
                         sheet->records.lines.name, sheet->survey.filled_rows, options->first_row);
-    return spellings->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+    return table->spellings.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }

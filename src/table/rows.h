@@ -2,8 +2,8 @@
 #ifndef ODL_TABLE_ROWS_H
 #define ODL_TABLE_ROWS_H
 
-#include "table/buffer.h"
 #include "table/roles.h"
+#include "table/table.h"
 
 /* In the file's order. */
 typedef struct odl_rows {
@@ -18,10 +18,10 @@ typedef struct odl_rows {
     odl_stamp origin; /* the first row's time */
 } odl_rows;
 
-/* Appends each row's date, if it has a column of its own, and its time to `spellings`, each ended
- * by a zero. The caller gives `rows->labels`. */
+/* The times, states and inputs go into the table's arena. Appends each row's date, if it has a
+ * column of its own, and its time to the table's spellings. The caller gives `rows->labels`. */
 odl_status odl_rows_read(odl_sheet *sheet, const odl_roles *roles, const odl_table_options *options,
-                         odl_arena *arena, odl_buffer *spellings, odl_rows *rows, odl_error *error);
+                         odl_arena *arena, odl_table *table, odl_rows *rows, odl_error *error);
 
 /* ODL_DMY for "dmy", and so on; 0 for anything else. */
 unsigned odl_date_order_named(const char *name);

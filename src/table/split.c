@@ -1,6 +1,7 @@
 #include "table/split.h"
 
 #include "base/numbers.h"
+#include "series/data.h"
 #include "table/order.h"
 #include "table/text.h"
 
@@ -11,42 +12,27 @@ typedef struct piece {
     const size_t *lines;
 } piece;
 
-/* Moves each of items [count][size] to its place. */
-static odl_status rearrange(void *items, size_t count, size_t size, const uint32_t *places,
-                            odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
-    const char *before = odl_arena_copy(&arena, items, count, size);
-    if (!before)
-        return ODL_OUT_OF_MEMORY(error);
-    for (size_t r = 0; r < count; r++)
-        memcpy((char *)items + places[r] * size, before + r * size, size);
-    return ODL_OK;
-}
-
 /* Brings each series' rows together, in their order, and gives ends [series_count] of them. */
 static odl_status group(odl_rows *rows, const odl_columns *names, size_t series_count, size_t *ends,
                         odl_error *error) {
+    if (series_count == 1) {
+        ends[0] = rows->count;
+        return ODL_OK;
+    }
     ODL_SCOPED_ARENA(arena);
-    uint32_t *places = ODL_NEW(&arena, uint32_t, rows->count);
-    if (!places)
+    size_t *order = ODL_NEW(&arena, size_t, rows->count);
+    if (!order)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t r = 0; r < rows->count; r++)
         if (rows->series[r] + 1 < series_count)
             ends[rows->series[r] + 1]++;
     for (size_t s = 1; s < series_count; s++)
         ends[s] += ends[s - 1];
-    bool moves = false;
-    for (size_t r = 0; r < rows->count; r++) {
-        places[r] = (uint32_t)ends[rows->series[r]]++;
-        moves |= places[r] != r;
-    }
-    if (!moves)
-        return ODL_OK;
-    ODL_TRY(rearrange(rows->times, rows->count, sizeof(double), places, error));
-    ODL_TRY(rearrange(rows->lines, rows->count, sizeof(size_t), places, error));
-    ODL_TRY(
-        rearrange(rows->states, rows->count, names->state_count * sizeof(double), places, error));
-    return rearrange(rows->inputs, rows->count, names->input_count * sizeof(double), places, error);
+    for (size_t r = 0; r < rows->count; r++)
+        order[ends[rows->series[r]]++] = r;
+    ODL_TRY(odl_reorder(rows->lines, rows->count, sizeof *rows->lines, order, error));
+    return odl_cells_reorder((odl_cells){rows->count, rows->times, rows->states, rows->inputs},
+                             names, order, error);
 }
 
 /* Seconds since 1970 would round away all below a microsecond, so a series counts from its own
@@ -148,8 +134,8 @@ odl_status odl_split_rows(const odl_sheet *sheet, const odl_roles *roles, odl_ro
         const char *label = rows->labels->len > 0 ? rows->labels->pdata[s] : NULL;
         g_autofree char *name = label && among_files ? g_strdup_printf("%s: %s", file, label)
                                                      : g_strdup(label ? label : file);
-        const odl_status status = odl_data_add_series(data, name, part.count, part.times,
-                                                      part.states, part.inputs, error);
+        const odl_status status = odl_data_borrow_series(
+            data, name, (odl_cells){part.count, part.times, part.states, part.inputs}, error);
         if (status != ODL_OK)
             return ODL_FAIL(error, status, "%s: %s", file, error ? error->message : "");
     }

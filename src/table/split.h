@@ -4,7 +4,7 @@
 
 #include "table/rows.h"
 
-/* Adds the series to `data` in the order of their labels, and uses up the rows' values. The file's
+/* Adds the series to `data` in the order of their labels, and lends it the rows' values. The file's
  * name becomes part of theirs if `among_files`. */
 odl_status odl_split_rows(const odl_sheet *sheet, const odl_roles *roles, odl_rows *rows,
                           size_t state_rows, bool among_files, odl_data *data, odl_error *error);

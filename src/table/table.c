@@ -91,7 +91,7 @@ static odl_status add_sheet(odl_table *table, odl_sheet *sheet, const odl_table_
     ODL_TRY(
         odl_survey_take(records, &sheet->header, options->end_row, &arena, &sheet->survey, error));
     ODL_TRY(odl_roles_assign(sheet, &options->columns, options->model, &arena, &roles, error));
-    ODL_TRY(odl_rows_read(sheet, &roles, options, &arena, &table->spellings, &rows, error));
+    ODL_TRY(odl_rows_read(sheet, &roles, options, &arena, table, &rows, error));
     if (!table->data)
         ODL_TRY(adopt_columns(table, sheet, &roles, rows.calendar, error));
     const bool has_date = roles.date != ODL_NO_COLUMN;
