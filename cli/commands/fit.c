@@ -4,6 +4,8 @@
 #include "report.h"
 
 #include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct fit_settings {
     const char *output, *init, *report;
@@ -17,6 +19,10 @@ static const option file_options[] = {
     {"output", "MODEL", &path_value, AT(output), "the model file to write"},
     {"init", "MODEL", &path_value, AT(init),
      "continue from this model's network, scaling and solver"},
+    {"resume", NULL, NULL, AT(fit.resume),
+     "go on from MODEL.checkpoint, which an unfinished fit leaves behind"},
+    {"checkpoint-every", "S", &positive_value, AT(fit.checkpoint_interval),
+     "seconds between checkpoints (default: 5)"},
     {0},
 };
 
@@ -76,6 +82,30 @@ static odl_status draw(invocation *call, const fit_settings *given, const odl_mo
     return write_report(call, report, given->report, given->output, error);
 }
 
+/* NULL unless the output is a file with a place of its own: not a pipe, a device or a stream. */
+static const char *checkpoint_beside(const char *output) {
+    struct stat file, stream;
+    const bool is_special =
+        stat(output, &file) == 0 &&
+        (!S_ISREG(file.st_mode) || (fstat(STDOUT_FILENO, &stream) == 0 &&
+                                    stream.st_dev == file.st_dev && stream.st_ino == file.st_ino));
+    return is_special || g_str_equal(output, "-") ? NULL : format_text("%s.checkpoint", output);
+}
+
+static bool exists(const char *path) {
+    return path && g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+/* Once a fit has run its course and any model is safe, there is nothing left to resume. */
+static void settle_checkpoint(const char *checkpoint) {
+    if (!exists(checkpoint))
+        return;
+    if (was_interrupted())
+        print_message("kept %s; the same command with --resume goes on from there", checkpoint);
+    else
+        (void)unlink(checkpoint);
+}
+
 static odl_status train(invocation *call, const odl_data *data, odl_fit_options *options,
                         const fit_settings *given, odl_error *error) {
     g_autoptr(odl_model) model = NULL;
@@ -85,9 +115,14 @@ static odl_status train(invocation *call, const odl_data *data, odl_fit_options 
     end_progress();
     if (status == ODL_CANCELLED)
         return FAIL(error, status, "stopped before there was a model to save");
+    if (status == ODL_ERROR_FIT)
+        settle_checkpoint(options->checkpoint);
     TRY(status);
     TRY(odl_model_save(model, given->output, error));
     describe_fit(call, model, summary, given->output);
+    if (summary->checkpoint_failed)
+        print_message("warning: could not write %s", options->checkpoint);
+    settle_checkpoint(options->checkpoint);
     return given->report ? draw(call, given, model, data, summary, error) : ODL_OK;
 }
 
@@ -98,6 +133,11 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     options.threads = call->threads;
     TRY(claim_output(call, given->output, given->init, error));
     TRY(claim_report(call, given->report, given->output, given->init, error));
+    options.checkpoint = checkpoint_beside(given->output);
+    if (options.resume && !options.checkpoint)
+        return WRONG_USAGE(error, "--resume needs -o to name a file");
+    if (options.resume && !exists(options.checkpoint) && !call->quiet)
+        print_message("there is no %s; starting from the beginning", options.checkpoint);
 
     g_autoptr(odl_model) init = NULL;
     odl_model_info earlier;
@@ -125,7 +165,8 @@ const command fit_command = {
         "Fits a Neural ODE to tables of time series, and saves it with its solver locked in. DATA "
         "may be - for standard input. Time is the column called t or time, or else the first; "
         "every other numeric column is a state, unless it is named as an input. Whatever is not "
-        "given is chosen from the data. Ctrl-C saves the best model so far.",
+        "given is chosen from the data. Ctrl-C saves the best model so far. A long fit keeps a "
+        "checkpoint, from which --resume reaches the same model as an unbroken run.",
     .examples =
         (const char *const[]){"spiral.csv -o spiral.safetensors",
                               "runs.csv --series run --inputs heater -o oven.safetensors", NULL},

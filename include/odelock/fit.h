@@ -52,6 +52,14 @@ typedef struct odl_fit_options {
      * constant rate, windows of one length, and the last weights in place of the best. */
     bool plain_recipe;
 
+    /* A file where a long fit keeps its work, or NULL. The caller removes it once the model is
+     * safe. A fit that finds it there is refused, unless it is to resume. It then ends with the
+     * bits of an unbroken run, or is refused if the file is damaged or is from other data or
+     * options. */
+    const char *checkpoint;
+    bool resume;                /* without the file, starts from the beginning */
+    double checkpoint_interval; /* seconds; 0 for 5, or more where writing takes over 1% of that */
+
     int threads;         /* 0: one for each core. The count changes no result. */
     odl_monitor monitor; /* when it asks to stop, the best model so far is returned */
 } odl_fit_options;
@@ -67,8 +75,9 @@ typedef struct odl_fit_summary {
     size_t candidates; /* models that were trained and compared */
     size_t window;
     double weight_decay;
-    bool stopped;   /* early, by the monitor or the time limit */
-    bool has_skill; /* predicts a window better than the data's mean does */
+    bool stopped;           /* early, by the monitor or the time limit */
+    bool has_skill;         /* predicts a window better than the data's mean does */
+    bool checkpoint_failed; /* its latest write did, and the fit went on without */
 
     /* Free-run errors up to the model's horizon, [state_count] each. */
     double training_rmse[ODL_MAX_STATES];

@@ -1,6 +1,8 @@
 """Making models: by a fit to data, or by the repair of another."""
 
+import os
 import warnings
+from pathlib import Path
 from typing import Unpack
 
 from odelock._c import CData, create, ffi, lib
@@ -19,6 +21,9 @@ def fit(
     data: Source,
     *,
     init: Model | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    checkpoint_every: float | None = None,
     threads: int | None = None,
     progress: OnProgress = None,
     **options: Unpack[FitOptions],
@@ -27,7 +32,8 @@ def fit(
 
     `data` is a frame, a path, a list of either, or an array [rows, states] or [series, rows,
     states] with `time` or `dt`. `init` is a model to continue from. Ctrl-C raises Interrupted,
-    whose `model` is the best so far.
+    whose `model` is the best so far. A long fit keeps its work in the file `checkpoint` until it
+    ends, and `resume` goes on from there to the same model as an unbroken run.
     """
     check(options, FitOptions)
     settings = Struct(lib.odl_fit_defaults())
@@ -36,7 +42,8 @@ def fit(
             raise ArgumentError(f"{name}= cannot change the network of init=")
         settings.fill({"init": init._handle, "hold": init.info.hold})
     fill_fit(settings, settings.pointer, options)
-    settings.fill({"threads": threads})
+    settings.fill({"threads": threads, "checkpoint": checkpoint, "resume": resume})
+    settings.fill({"checkpoint_interval": checkpoint_every})
     table = read_data(data, options, init.info.columns if init else None)
 
     summary, handle = ffi.new("odl_fit_summary *"), None
@@ -49,6 +56,10 @@ def fit(
         stop = Interrupted("the best model so far is this exception's `model`")
         stop.model = fitted(handle, table, summary, threads)
         raise stop from None
+    if summary.checkpoint_failed:
+        warnings.warn(f"could not write {checkpoint}", OdelockWarning, 2)
+    if checkpoint:
+        Path(checkpoint).unlink(missing_ok=True)
     if not summary.has_skill:
         warnings.warn("the model predicts no better than the data's mean", OdelockWarning, 2)
     return fitted(handle, table, summary, threads)

@@ -66,11 +66,14 @@ odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_mod
     if (!summary)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_options_check(options, data, error));
+    ODL_TRY(odl_journal_open(data, options, &plan.training.journal, error));
     odl_training_begin(&plan.training);
     ODL_TRY(odl_survey(&plan.training, error));
     ODL_TRY(choose_settings(&plan, error));
     ODL_TRY(odl_plan_train(&plan, error));
+    const bool checkpointed = odl_journal_flush(plan.training.journal);
     ODL_TRY(odl_plan_summarise(&plan, summary, error));
+    summary->checkpoint_failed = !checkpointed;
     ODL_TRY(judge(&plan, summary, error));
     *model = odl_model_take(&plan.best.model);
     return ODL_OK;

@@ -23,6 +23,7 @@ typedef struct shooting {
     double loss_floor;           /* see odl_loss_weight() */
     const double *x;             /* the point in hand */
     double *gradient;            /* [shared + nodes]: scratch for corrections */
+    size_t steps, ticks;         /* of the stage, and those of them that this process took */
 } shooting;
 
 static const double *node_of(const shooting *s, size_t window) {
@@ -181,6 +182,8 @@ static bool observe(void *context, double cost) {
     shooting *s = context;
     if (s->shared > 0)
         odl_curve_add(&s->candidate->curve, cost);
+    s->steps++;
+    s->ticks++;
     return odl_training_tick(s->training, cost, 0, 0);
 }
 
@@ -308,8 +311,8 @@ odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage
     odl_copy(*x, model->parameters, shared);
     odl_windows_read_track(&windows, training, candidate, *x + shared);
     set_penalties(s, *x);
-    *objective =
-        (odl_objective){size, s, observe, find_gradient, find_cost, linearise, propose, correct};
+    *objective = (odl_objective){size,    s,       observe, find_gradient, find_cost, linearise,
+                                 propose, correct, {0}};
     return create_machinery(s, arena);
 }
 
@@ -320,6 +323,21 @@ odl_status odl_shooting_cost(odl_training *training, const odl_stage *stage,
     double *x = NULL;
     ODL_TRY(odl_shooting_objective(training, stage, candidate, &arena, &objective, &x, error));
     return find_cost(objective.context, x, cost);
+}
+
+static odl_bookmark bookmark_for(shooting *s, const double *x, odl_page *page) {
+    const odl_stage *stage = s->stage;
+    g_autoptr(GChecksum) inputs = odl_candidate_digest(s->candidate);
+    odl_digest_bytes(inputs, x + s->shared, (s->size - s->shared) * sizeof *x);
+    odl_digest_bytes(inputs, stage->stretches.items,
+                     stage->stretches.count * sizeof *stage->stretches.items);
+    ODL_DIGEST_ALL(inputs, uint64_t, stage->window, stage->minimiser, stage->stopping.iterations);
+    ODL_DIGEST_ALL(inputs, double, stage->continuity, stage->decay, stage->tether,
+                   stage->stopping.least_gain);
+    const odl_loop_state own = {{{&s->steps, sizeof s->steps},
+                                 {&s->loss_floor, sizeof s->loss_floor},
+                                 {&s->candidate->curve, sizeof s->candidate->curve}}};
+    return odl_journal_bookmark(s->training->journal, inputs, own, page);
 }
 
 odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candidate *candidate,
@@ -338,11 +356,15 @@ odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candida
     ODL_TRY(find_cost(s, x, &reached));
     if (isfinite(reached))
         candidate->damping = fmin(candidate->damping, 0.1 * reached) + 1e-16;
+    odl_page page;
+    if (training->journal && stopping.iterations > 0)
+        objective.bookmark = bookmark_for(s, x, &page);
     ODL_TRY(stage->minimiser == ODL_BY_LBFGS
                 ? odl_lbfgs(&objective, stopping, x, &reached, error)
                 : odl_levenberg_marquardt(&objective, stopping,
                                           s->shared > 0 ? &candidate->damping : &node_damping, x,
                                           &reached, error));
+    training->iterations += s->steps - s->ticks;
     ODL_TRY(find_cost(s, x, &reached));
     if (isfinite(reached))
         odl_windows_write_track(&s->windows, training, candidate);

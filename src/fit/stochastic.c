@@ -18,6 +18,7 @@ typedef struct descent_run {
     double best_loss;
     double caution; /* multiplies the rate; shrinks with each setback */
     size_t setbacks;
+    size_t done, steps; /* iterations, and those of them that changed the weights */
 } descent_run;
 
 size_t odl_stochastic_window(const odl_training *training) {
@@ -50,14 +51,14 @@ static void set_window(descent_run *run, size_t index, odl_stretch window, size_
                     odl_scaled_row(scaled, window.series, window.first));
 }
 
-/* The first steps of a Fisher-Yates shuffle, so that the windows are distinct. */
-static void draw_windows(descent_run *run, size_t rows, odl_random *random) {
+/* Brings a batch to the front of the starts: the first steps of a Fisher-Yates shuffle, so that the
+ * windows are distinct. */
+static void shuffle(descent_run *run, odl_random *random) {
     for (size_t k = 0; k < run->trainer.count; k++) {
         odl_stretch *drawn = &run->starts[k + odl_random_below(random, run->start_count - k)];
         const odl_stretch window = *drawn;
         *drawn = run->starts[k];
         run->starts[k] = window;
-        set_window(run, k, window, rows);
     }
 }
 
@@ -146,6 +147,46 @@ static size_t rows_at(const descent_run *run, double progress) {
     return odl_max(3, (size_t)((double)run->window * pow(8, fmin(0, 1.5 * progress - 1))));
 }
 
+static odl_status iterate(descent_run *run, size_t iterations, odl_random *random,
+                          odl_error *error) {
+    if (run->done % odl_divide_up(iterations, CHECKS) == 0)
+        ODL_TRY(check(run, error));
+    const double progress = (double)run->done++ / (double)iterations;
+    const size_t rows = rows_at(run, progress);
+    shuffle(run, random);
+    for (size_t k = 0; k < run->trainer.count; k++)
+        set_window(run, k, run->starts[k], rows);
+    double loss = NAN;
+    const odl_status status =
+        odl_trainer_step(&run->trainer, rate_at(run, progress), run->current, &loss, error);
+    if (odl_is_numerical_failure(status)) {
+        set_back(run);
+        return ODL_OK;
+    }
+    ODL_TRY(status);
+    run->steps++;
+    odl_curve_add(&run->candidate->curve, loss);
+    odl_training_tick(run->training, loss, run->done, iterations);
+    return ODL_OK;
+}
+
+static odl_bookmark bookmark_for(descent_run *run, size_t iterations, const odl_random *random,
+                                 odl_page *page) {
+    odl_candidate *candidate = run->candidate;
+    g_autoptr(GChecksum) inputs = odl_candidate_digest(candidate);
+    odl_digest_bytes(inputs, candidate->track,
+                     run->training->scaled.rows * candidate->model->layout.states * sizeof(double));
+    ODL_DIGEST_ALL(inputs, uint64_t, iterations, random->state);
+    ODL_DIGEST_ALL(inputs, double, run->trainer.options.weight_decay);
+    const odl_loop_state own = {{{&run->done, sizeof run->done},
+                                 {&run->steps, sizeof run->steps},
+                                 {&run->setbacks, sizeof run->setbacks},
+                                 {&run->caution, sizeof run->caution},
+                                 {&run->best_loss, sizeof run->best_loss},
+                                 {&candidate->curve, sizeof candidate->curve}}};
+    return odl_journal_bookmark(run->training->journal, inputs, own, page);
+}
+
 odl_status odl_train_stochastic(odl_training *training, size_t iterations, double weight_decay,
                                 odl_random *random, odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
@@ -155,22 +196,28 @@ odl_status odl_train_stochastic(odl_training *training, size_t iterations, doubl
                        .best_loss = INFINITY,
                        .caution = 1};
     ODL_TRY(set_up(&run, weight_decay, &arena, error));
-    for (size_t k = 0; k < iterations && run.setbacks < MOST_SETBACKS && !training->stopped; k++) {
-        if (k % odl_divide_up(iterations, CHECKS) == 0)
-            ODL_TRY(check(&run, error));
-        const double progress = (double)k / (double)iterations;
-        double loss = NAN;
-        draw_windows(&run, rows_at(&run, progress), random);
-        const odl_status status =
-            odl_trainer_step(&run.trainer, rate_at(&run, progress), run.current, &loss, error);
-        if (odl_is_numerical_failure(status)) {
-            set_back(&run);
-            continue;
-        }
-        ODL_TRY(status);
-        odl_curve_add(&candidate->curve, loss);
-        odl_training_tick(training, loss, k + 1, iterations);
+    odl_page page;
+    const odl_bookmark bookmark = training->journal && !training->stopped
+                                      ? bookmark_for(&run, iterations, random, &page)
+                                      : (odl_bookmark){0};
+    odl_descent *descent = &run.trainer.descent;
+    const size_t bytes = descent->size * sizeof(double);
+    const odl_loop_state loop = {{{run.current, bytes},
+                                  {run.best, bytes},
+                                  {descent->mean, bytes},
+                                  {descent->square, bytes},
+                                  {&descent->mean_decay, sizeof descent->mean_decay},
+                                  {&descent->square_decay, sizeof descent->square_decay}}};
+    odl_recall(&bookmark, &loop);
+    training->iterations += run.steps;
+    /* The order of the starts is as large as the data, and quick to make again. */
+    for (size_t k = 0; k < run.done; k++)
+        shuffle(&run, random);
+    while (run.done < iterations && run.setbacks < MOST_SETBACKS && !training->stopped) {
+        odl_note(&bookmark, &loop, false);
+        ODL_TRY(iterate(&run, iterations, random, error));
     }
+    odl_note(&bookmark, &loop, true);
     ODL_TRY(check(&run, error));
     odl_model_set_parameters(candidate->model, run.best);
     return ODL_OK;

@@ -18,6 +18,7 @@ void odl_training_enter(odl_training *training, const char *stage, double share)
 }
 
 void odl_training_release(odl_training *training) {
+    odl_journal_free(training->journal);
     odl_model_free(training->blank);
     odl_arena_release(&training->arena);
 }
@@ -108,4 +109,19 @@ odl_status odl_candidate_copy(const odl_training *training, const odl_candidate 
             &candidate->arena, from->anchor,
             from->model->layout.linear.in * from->model->layout.linear.out, sizeof(double));
     return candidate->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+}
+
+GChecksum *odl_candidate_digest(const odl_candidate *candidate) {
+    const odl_model *model = candidate->model;
+    const odl_layout *layout = &model->layout;
+    GChecksum *digest = g_checksum_new(G_CHECKSUM_SHA256);
+    odl_digest_solver(digest, &model->solver);
+    ODL_DIGEST_ALL(digest, uint64_t, layout->states, model->warmup, candidate->curve.seen);
+    ODL_DIGEST_ALL(digest, double, model->time_scale, candidate->damping);
+    odl_digest_bytes(digest, model->parameters, layout->parameters * sizeof(double));
+    odl_digest_bytes(digest, candidate->curve.points, candidate->curve.count * sizeof(double));
+    if (candidate->anchor)
+        odl_digest_bytes(digest, candidate->anchor,
+                         layout->linear.in * layout->linear.out * sizeof(double));
+    return digest;
 }

@@ -2,6 +2,7 @@
 #ifndef ODL_FIT_TRAINING_H
 #define ODL_FIT_TRAINING_H
 
+#include "fit/journal.h"
 #include "model/run.h"
 
 #include <odelock/fit.h>
@@ -13,6 +14,7 @@ typedef struct odl_training {
     odl_arena arena;
     odl_fit_options options;
     const odl_data *data;
+    odl_journal *journal; /* NULL without a checkpoint */
 
     /* Found by odl_survey(). */
     odl_model
@@ -90,6 +92,9 @@ odl_status odl_candidate_create(const odl_training *training, size_t hidden_stat
                                 odl_error *error);
 odl_status odl_candidate_copy(const odl_training *training, const odl_candidate *from,
                               odl_candidate *candidate, odl_error *error);
+
+/* The start of a stage's key in the journal: what any stage reads of a candidate, but its track. */
+GChecksum *odl_candidate_digest(const odl_candidate *candidate);
 
 static inline double *odl_track_row(const odl_training *training, const odl_candidate *candidate,
                                     size_t series, size_t row) {

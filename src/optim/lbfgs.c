@@ -88,23 +88,39 @@ odl_status odl_lbfgs(const odl_objective *objective, odl_stopping stopping, doub
                .trial_gradient = ODL_NEW(&arena, double, n)};
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(objective->gradient(objective->context, x, &s.cost, s.gradient));
     odl_cost_history history = {0};
-    for (size_t k = 0; isfinite(s.cost) && k < stopping.iterations; k++) {
+    size_t left = stopping.iterations;
+    const size_t bytes = n * sizeof *x;
+    enum { RESULT_SPANS = 3 };
+    odl_loop_state loop = {{{&left, sizeof left},
+                            {&s.cost, sizeof s.cost},
+                            {x, bytes},
+                            {&history, sizeof history},
+                            {&s.pairs, sizeof s.pairs},
+                            {s.gradient, bytes},
+                            {s.moves, MEMORY * bytes},
+                            {s.changes, MEMORY * bytes}}};
+    if (!odl_recall(&objective->bookmark, &loop))
+        ODL_TRY(objective->gradient(objective->context, x, &s.cost, s.gradient));
+    for (bool go_on = isfinite(s.cost); go_on && left > 0;) {
+        odl_note(&objective->bookmark, &loop, false);
+        left--;
         bool found = false;
         find_direction(&s);
         ODL_TRY(search_line(&s, x, &found));
-        if (!found && s.pairs == 0)
-            break;
         if (!found) {
+            left = s.pairs > 0 ? left : 0;
             s.pairs = 0; /* the history misleads: go downhill instead */
             continue;
         }
         accept_trial(&s, x);
-        if (!objective->observe(objective->context, s.cost) ||
-            odl_has_stalled(&history, s.cost, stopping.least_gain))
-            break;
+        go_on = objective->observe(objective->context, s.cost) && isfinite(s.cost);
+        if (odl_has_stalled(&history, s.cost, stopping.least_gain))
+            left = 0;
     }
+    for (size_t k = RESULT_SPANS; left == 0 && k < ODL_COUNT(loop.spans); k++)
+        loop.spans[k].size = 0;
+    odl_note(&objective->bookmark, &loop, true);
     *cost = s.cost;
     return ODL_OK;
 }

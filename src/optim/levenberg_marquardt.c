@@ -70,20 +70,34 @@ odl_status odl_levenberg_marquardt(const odl_objective *objective, odl_stopping 
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     odl_cost_history history = {0};
-    for (size_t k = 0; k < stopping.iterations && s.failures < MOST_FAILURES; k++) {
+    size_t left = stopping.iterations;
+    const odl_loop_state loop = {{{&left, sizeof left},
+                                  {&history, sizeof history},
+                                  {&s.failures, sizeof s.failures},
+                                  {&s.cost, sizeof s.cost},
+                                  {&s.damping, sizeof s.damping},
+                                  {damping, sizeof *damping},
+                                  {x, objective->size * sizeof *x}}};
+    odl_recall(&objective->bookmark, &loop);
+    for (bool go_on = true; go_on && left > 0 && s.failures < MOST_FAILURES;) {
+        odl_note(&objective->bookmark, &loop, false);
+        left--;
         ODL_TRY(objective->linearise(objective->context, x, s.damping, &s.cost));
-        if (!isfinite(s.cost))
+        if (!isfinite(s.cost)) {
+            left = 0;
             break;
+        }
         do
             ODL_TRY(try_step(&s));
         while (s.failures % TRIES_PER_MODEL != 0);
         if (s.failures > 0)
             continue;
         *damping = s.damping;
-        if (!objective->observe(objective->context, s.cost) ||
-            odl_has_stalled(&history, s.cost, stopping.least_gain))
-            break;
+        go_on = objective->observe(objective->context, s.cost);
+        if (odl_has_stalled(&history, s.cost, stopping.least_gain))
+            left = 0;
     }
+    odl_note(&objective->bookmark, &loop, true);
     *cost = s.cost;
     return ODL_OK;
 }

@@ -35,6 +35,8 @@ static odl_status fit_cell(cell_work *work, size_t cell, odl_model **model,
     options.gradient = odl_study_gradient_of(study, cell);
     options.seed = odl_study_fit_seed_of(study, cell);
     options.threads = 1;
+    options.checkpoint = NULL; /* a study keeps whole cells */
+    options.resume = false;
     options.monitor = (odl_monitor){go_on, work};
     odl_status status = odl_fit(study->data, &options, model, summary, error);
     /* A fit hands over a model without skill only when it is told how long to train. */
