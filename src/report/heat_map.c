@@ -127,8 +127,10 @@ void odl_heat_map_draw(const odl_heat_map *map, odl_buffer *out) {
     const odl_scale scale = find_scale(map);
     g_autofree char *description =
         odl_words("Heat map of %s, by %s and %s", map->value_name, map->row_name, map->column_name);
-    odl_svg_begin(out, grid.left + grid.width + right,
-                  grid.top + fmax(grid.height, bar.height) + 22, description);
+    /* A wide map shrinks to fit the page while its numbers stay legible, and then scrolls. */
+    const double width = grid.left + grid.width + right, least_scale = 0.65;
+    odl_markup_add(out, "<div style=\"min-width:%.0fpx\">", least_scale * width);
+    odl_svg_begin(out, width, grid.top + fmax(grid.height, bar.height) + 22, description);
     draw_labels(out, map, grid, slanted);
     for (size_t r = 0; r < map->rows; r++)
         for (size_t c = 0; c < map->columns; c++)
@@ -136,4 +138,5 @@ void odl_heat_map_draw(const odl_heat_map *map, odl_buffer *out) {
                       grid.left + CELL_WIDTH * (double)c, grid.top + CELL_HEIGHT * (double)r);
     draw_bar(out, &scale, bar, map->value_name);
     odl_svg_end(out);
+    odl_markup_add(out, "</div>\n");
 }

@@ -19,7 +19,7 @@ static const char style[] =
     ".figures+.caption{margin-top:-8px}footer{margin-top:40px}\n"
     ".figures{display:flex;flex-wrap:wrap;margin:8px 0}\n"
     "figure{margin:0 0 8px;max-width:100%;overflow-x:auto;break-inside:avoid}\n"
-    "figure>svg{display:block}.plot>svg{max-width:100%;height:auto}\n"
+    "figure svg{display:block;max-width:100%;height:auto}\n"
     /* A caption takes its figure's width, and does not widen it. */
     "figcaption{width:0;min-width:100%;box-sizing:border-box;padding:2px 18px 6px 6px}\n"
     "dl{display:grid;grid-template-columns:max-content 1fr;gap:3px 24px;margin:12px 0}\n"

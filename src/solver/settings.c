@@ -111,7 +111,7 @@ const char *odl_solver_describe(const odl_solver *solver, char *text, size_t siz
     else if (solver->step > 0)
         (void)snprintf(text, size, "%s, step %g", solver->method, solver->step);
     else
-        (void)snprintf(text, size, "%s, rtol %g, atol %g", solver->method, solver->rtol,
+        (void)snprintf(text, size, "%s, rtol %.3g, atol %.3g", solver->method, solver->rtol,
                        solver->atol);
     return text;
 }
