@@ -20,7 +20,8 @@ export PIP_ROOT_USER_ACTION = ignore
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev \
                  libopenblas-dev liblapacke-dev libmagic-dev libcsv-dev libzip-dev
-TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev locales python3-venv libopenmpi-dev
+TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev locales python3-venv libopenmpi-dev \
+                groff-base fish zsh
 LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy libomp-dev
 
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)

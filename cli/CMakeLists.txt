@@ -10,3 +10,17 @@ target_include_directories(odelock_cli PRIVATE .)
 target_link_libraries(odelock_cli PRIVATE odelock_static PkgConfig::CLI_DEPS m)
 install(TARGETS odelock_cli)
 add_subdirectory(mpi)
+
+# The program writes its own man page and completions, so it has to run here.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  return()
+endif()
+function(install_printed file destination)
+  add_custom_command(TARGET odelock_cli POST_BUILD COMMAND odelock_cli ${ARGN} > ${file}
+                     BYPRODUCTS ${file})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${destination})
+endfunction()
+install_printed(odelock.1 ${CMAKE_INSTALL_MANDIR}/man1 manpage)
+install_printed(odelock.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
+install_printed(_odelock ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completion zsh)
+install_printed(odelock.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)

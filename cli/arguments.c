@@ -24,9 +24,14 @@ static void bind_options(GArray *bindings, const option *options, void *filled) 
     }
 }
 
-static void bind_groups(GArray *bindings, const option_use *groups, void *settings) {
-    for (const option_use *use = groups; use && use->options; use++)
-        bind_options(bindings, use->options, (char *)settings + use->offset);
+const option_use *option_groups(const command *chosen) {
+    GArray *all = g_array_new(true, false, sizeof(option_use));
+    const option_use common[] = {{"General", common_options, 0}, {0}};
+    const option_use *const lists[] = {chosen->groups, chosen->shared_groups, common};
+    for (size_t l = 0; l < G_N_ELEMENTS(lists); l++)
+        for (const option_use *use = lists[l]; use && use->options; use++)
+            g_array_append_vals(all, use, 1);
+    return keep(g_array_free(all, false));
 }
 
 static char **keep_all(char **texts) {
@@ -117,9 +122,10 @@ static odl_status count_operands(const command *chosen, const invocation *call, 
 odl_status parse_arguments(const command *chosen, int argc, char **argv, invocation *call,
                            void *settings, odl_error *error) {
     g_autoptr(GArray) bindings = g_array_new(false, false, sizeof(binding));
-    bind_options(bindings, common_options, call);
-    bind_groups(bindings, chosen->groups, settings);
-    bind_groups(bindings, chosen->shared_groups, settings);
+    for (const option_use *use = option_groups(chosen); use->options; use++)
+        bind_options(bindings, use->options,
+                     use->options == common_options ? (void *)call
+                                                    : (char *)settings + use->offset);
     TRY(split(&g_array_index(bindings, binding, 0), bindings->len, argc, argv, call, error));
     for (size_t b = 0; b < bindings->len; b++)
         TRY(convert(&g_array_index(bindings, binding, b), error));

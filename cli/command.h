@@ -32,7 +32,8 @@ typedef struct command {
     const char *const *usage; /* each form of the arguments */
     const char *description;
     void (*print_choices)(void); /* optional: adds to the help what an operand may be */
-    const char *const *examples; /* arguments, after the command's name */
+    const char *const *(*operand_choices)(void); /* optional: those names, if it is not a file */
+    const char *const *examples;                 /* arguments, after the command's name */
     size_t min_operands, max_operands;
     const option_use *groups;        /* optional */
     const option_use *shared_groups; /* optional: more, from a list that other commands use too */
@@ -56,6 +57,14 @@ bool was_given(const invocation *call, const char *option_name);
 /* Refuses any of `options` that was given. `reason` completes "--option ...". */
 odl_status refuse_options(const invocation *call, const option *options, const char *reason,
                           odl_error *error);
+
+/* The command's groups, its shared ones, and last the common options, which fill the invocation. */
+const option_use *option_groups(const command *chosen);
+
+/* Words that --help and the man page share. */
+extern const char program_summary[], exit_status_summary[];
+const char *option_label(const option *entry); /* "-o, --output FILE" */
+const char *option_help(const option *entry);
 
 void print_overview(void);
 void print_help(const command *chosen);

@@ -37,6 +37,31 @@ static void describe_unused(invocation *call, const odl_table_info *table) {
     put(call->result, "unused", unused);
 }
 
+void warn_of_stray_labels(const odl_data *data) {
+    const odl_data_info info = odl_data_describe(data);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *lone = NULL;
+    size_t lone_count = 0;
+    for (size_t s = 0; info.columns.series && s < info.series_count; s++) {
+        const odl_series *series = odl_data_series(data, s);
+        if (!series->name)
+            continue;
+        char *folded = g_utf8_casefold(series->name, -1);
+        const char *twin = g_hash_table_lookup(seen, folded);
+        g_hash_table_replace(seen, folded, (void *)series->name);
+        if (twin && !g_str_equal(twin, series->name)) {
+            print_message("warning: \"%s\" and \"%s\" in column %s count as two series", twin,
+                          series->name, info.columns.series);
+            return;
+        }
+        if (series->rows == 1 && lone_count++ == 0)
+            lone = series->name;
+    }
+    if (lone && lone_count < info.series_count)
+        print_message("warning: \"%s\" in column %s is a series of one row; is it mistyped?", lone,
+                      info.columns.series);
+}
+
 void describe_table(invocation *call, const odl_table *table, odl_hold hold) {
     const odl_data_info data = odl_data_describe(odl_table_data(table));
     const odl_table_info info = odl_table_describe(table);
@@ -46,6 +71,7 @@ void describe_table(invocation *call, const odl_table *table, odl_hold hold) {
     put(call->result, "series_count", count_json(data.series_count));
     describe_columns(call, &data.columns, hold);
     describe_unused(call, &info);
+    warn_of_stray_labels(odl_table_data(table));
     if (data.missing_states > 0)
         print_row(call, "missing", "%s, left out of the loss",
                   counted(data.missing_states, "state cell"));

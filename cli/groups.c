@@ -54,7 +54,8 @@ const option column_options[] = {
 static const value_type hold_value = {.choices = odl_hold_names};
 
 const option hold_options[] = {
-    {"hold", "HOLD", &hold_value, 0, "how inputs go from one row to the next, which a model keeps"},
+    {"hold", "HOLD", &hold_value, 0,
+     "how inputs go from one row to the next (default: zero, or the model's)"},
     {0},
 };
 
@@ -73,18 +74,18 @@ const value_type rows_value = {.parse = read_rows,
 const option table_options[] = {
     {"rows", "A:B", &rows_value, 0, "only data rows A to B - 1, counted from 0"},
     {"separator", "CHAR", &text_value, offsetof(odl_table_options, separator),
-     "between cells: one character, tab or space"},
+     "what lies between cells: one character, tab or space"},
     {"decimal", "CHAR", &text_value, offsetof(odl_table_options, decimal),
      "the decimal mark: a point or a comma"},
     {"date-order", "ORDER", &text_value, offsetof(odl_table_options, date_order),
-     "of dates such as 01/02/2024: dmy, mdy or ymd"},
+     "how to read dates such as 01/02/2024: dmy, mdy or ymd"},
     {"encoding", "NAME", &text_value, offsetof(odl_table_options, encoding),
-     "of the text, such as windows-1251"},
+     "the text's encoding, such as windows-1251"},
     {0},
 };
 
 const option solver_options[] = {
-    {"method", "NAME", &text_value, offsetof(odl_solver, method),
+    {"method", "NAME", &method_value, offsetof(odl_solver, method),
      "euler, rk4, dopri5, or another that `odelock methods` lists"},
     {"step", "H", &positive_value, offsetof(odl_solver, step),
      "a fixed step, in the data's unit of time"},
@@ -93,7 +94,7 @@ const option solver_options[] = {
     {"atol", "A", &positive_value, offsetof(odl_solver, atol),
      "absolute tolerance, in scaled units (default: 1e-9)"},
     {"adams-order", "K", &int_count_value, offsetof(odl_solver, adams_order),
-     "of an Adams method (default: 4); 5 to 11 ramp up as torchdiffeq does"},
+     "the order of an Adams method (default: 4); 5 to 11 ramp up as torchdiffeq does"},
     {"max-steps", "N", &count_value, offsetof(odl_solver, max_steps),
      "adaptive steps that one run may take"},
     {0},
@@ -143,7 +144,7 @@ static const value_type loss_value = {.choices = odl_loss_names};
 
 const option hidden_options[] = {
     {"hidden-states", "N", &int_whole_value, offsetof(odl_fit_options, hidden_states),
-     "states that the data does not show"},
+     "states that the data does not show; 0 for none"},
     {"warmup", "N", &count_value, offsetof(odl_fit_options, warmup),
      "rows that will set the start state of a prediction"},
     {0},
@@ -155,13 +156,15 @@ const option training_options[] = {
     {"loss", "NAME", &loss_value, offsetof(odl_fit_options, loss),
      "what to minimise (default: mse)"},
     {"gradient", "NAME", &gradient_value, offsetof(odl_fit_options, gradient),
-     "exact (the default), or the continuous adjoint, for adam and rmsprop"},
-    {"iterations", "N", &count_value, offsetof(odl_fit_options, iterations), "of the optimiser"},
+     "how gradients are found (default: exact); the continuous adjoint goes with adam or rmsprop"},
+    {"iterations", "N", &count_value, offsetof(odl_fit_options, iterations),
+     "the optimiser's iterations"},
     {"lr", "RATE", &positive_value, offsetof(odl_fit_options, learning_rate),
      "learning rate of adam and rmsprop"},
     {"batch", "N", &count_value, offsetof(odl_fit_options, batch),
-     "windows in each of their iterations"},
-    {"window", "N", &count_value, offsetof(odl_fit_options, window), "rows in a window"},
+     "windows in each iteration of adam and rmsprop"},
+    {"window", "N", &count_value, offsetof(odl_fit_options, window),
+     "rows in each of the short runs that training compares with the data"},
     {"weight-decay", "W", &nonnegative_value, offsetof(odl_fit_options, weight_decay),
      "penalty on large weights"},
     {"restarts", "N", &count_value, offsetof(odl_fit_options, restarts),
@@ -170,6 +173,7 @@ const option training_options[] = {
      "stop after S seconds with the best model so far, which is not repeatable"},
     {"recipe", "NAME", &recipe_value, offsetof(odl_fit_options, plain_recipe),
      "auto, or plain to train as papers do, on unscaled data at a constant rate"},
-    {"seed", "N", &seed_value, offsetof(odl_fit_options, seed), "of everything random"},
+    {"seed", "N", &seed_value, offsetof(odl_fit_options, seed),
+     "the seed of everything random (default: 0)"},
     {0},
 };

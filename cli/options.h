@@ -9,6 +9,7 @@ typedef struct value_type {
     bool (*parse)(const char *text, void *target); /* NULL for a choice */
     const char *expected;                          /* completes "--option needs ..." */
     const char *const *(*choices)(void);           /* the names of an enumeration's values */
+    const char *const *(*suggestions)(void);       /* optional: what a shell offers for `parse` */
     bool is_list;                                  /* repeating the option adds to it */
 } value_type;
 
@@ -53,6 +54,7 @@ extern const option hidden_options[];   /* odl_fit_options */
 extern const option training_options[]; /* odl_fit_options */
 
 extern const value_type activation_value; /* odl_activation */
+extern const value_type method_value;     /* const char * */
 extern const value_type rows_value;       /* odl_table_options */
 
 #endif

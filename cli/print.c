@@ -42,6 +42,12 @@ void print_result(const invocation *call, const char *format, ...) {
     va_end(arguments);
 }
 
+void print_document(const invocation *call, const char *text) {
+    put(call->result, "text", json_string(text));
+    if (!call->json)
+        printf("%s", text);
+}
+
 void print_row(const invocation *call, const char *label, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -9,6 +9,8 @@
 
 /* What the command was asked for. */
 G_GNUC_PRINTF(2, 3) void print_result(const invocation *call, const char *format, ...);
+/* A whole text of the program's own, as it is. In JSON it is `text`. */
+void print_document(const invocation *call, const char *text);
 /* A labelled line of a summary, which --quiet drops. */
 G_GNUC_PRINTF(3, 4)
 void print_row(const invocation *call, const char *label, const char *format, ...);

@@ -32,9 +32,8 @@ const option_use run_groups[] = {
 };
 
 void set_run_defaults(void *settings) {
-    *(run_settings *)settings = (run_settings){.table = odl_table_options_defaults(),
-
-                                               .predict = odl_predict_defaults()};
+    *(run_settings *)settings =
+        (run_settings){.table = odl_table_options_defaults(), .predict = odl_predict_defaults()};
 }
 
 odl_status load_model(const invocation *call, run_settings *run, odl_model **model,
@@ -54,6 +53,7 @@ odl_status read_data(invocation *call, const run_settings *run, const odl_model 
     odl_table_options options = run->table;
     options.model = &info.columns;
     TRY(odl_table_read(call->operands + 1, call->operand_count - 1, &options, table, error));
+    warn_of_stray_labels(odl_table_data(*table));
     const size_t missing = odl_data_describe(odl_table_data(*table)).missing_inputs;
     if (missing > 0)
         print_note(call, "filled %s by the hold rule", counted(missing, "empty input cell"));

@@ -92,6 +92,20 @@ static bool read_list(const char *text, void *target) {
     return *(char ***)target != NULL;
 }
 
+static const char *const *switch_names(void) {
+    static const char *const names[] = {"yes", "no", NULL};
+    return names;
+}
+
+static const char *const *method_names(void) {
+    const char **names = keep(g_new0(const char *, odl_method_count() + 1));
+    for (size_t m = 0; m < odl_method_count(); m++)
+        names[m] = odl_method_at(m).name;
+    return names;
+}
+
+const value_type method_value = {
+    .parse = read_text, .expected = "a method's name", .suggestions = method_names};
 const value_type text_value = {.parse = read_text, .expected = "a value"};
 const value_type path_value = {.parse = read_text, .expected = "a file's name"};
 const value_type positive_value = {.parse = read_positive, .expected = "a number above 0"};
@@ -102,6 +116,7 @@ const value_type int_count_value = {.parse = read_int_count, .expected = "a whol
 const value_type int_whole_value = {.parse = read_int_whole,
                                     .expected = "a whole number, 0 or more"};
 const value_type seed_value = {.parse = read_seed, .expected = "a whole number, 0 or more"};
-const value_type switch_value = {.parse = read_switch, .expected = "yes or no"};
+const value_type switch_value = {
+    .parse = read_switch, .expected = "yes or no", .suggestions = switch_names};
 const value_type list_value = {
     .parse = read_list, .expected = "items with commas between them", .is_list = true};

@@ -18,7 +18,7 @@ static const option options[] = {
      "add Gaussian noise, as a fraction of each state's spread"},
     {"missing", "F", &nonnegative_value, AT(data.missing),
      "write NA in this fraction of the states' cells"},
-    {"seed", "N", &seed_value, AT(data.seed), "of everything random (default: 0)"},
+    {"seed", "N", &seed_value, AT(data.seed), "the seed of everything random (default: 0)"},
     {0},
 };
 
@@ -33,6 +33,13 @@ static void print_systems(void) {
         printf("  %-16s%s\n  %-16s%zu series of %zu points, %.3g apart\n", system.name,
                system.equations, "", system.series, system.points, system.interval);
     }
+}
+
+static const char *const *system_names(void) {
+    const char **names = keep(g_new0(const char *, odl_example_count() + 1));
+    for (size_t i = 0; i < odl_example_count(); i++)
+        names[i] = odl_example_at(i).name;
+    return names;
 }
 
 /* The options that a fit needs in order to read the file as it is meant. */
@@ -73,6 +80,7 @@ const command example_command = {
     .usage = (const char *const[]){"SYSTEM [-o DATA.csv]", NULL},
     .description = "Solves a known system accurately, and writes samples of it as CSV.",
     .print_choices = print_systems,
+    .operand_choices = system_names,
     .examples = (const char *const[]){"spiral -o spiral.csv",
                                       "pendulum --noise 0.05 --seed 1 -o noisy.csv", NULL},
     .min_operands = 1,

@@ -9,6 +9,7 @@
 
 typedef struct fit_settings {
     const char *output, *init, *report;
+    bool dry_run;
     odl_table_options table;
     odl_fit_options fit;
 } fit_settings;
@@ -23,6 +24,7 @@ static const option file_options[] = {
      "go on from MODEL.checkpoint, which an unfinished fit leaves behind"},
     {"checkpoint-every", "S", &positive_value, AT(fit.checkpoint_interval),
      "seconds between checkpoints (default: 5)"},
+    {"dry-run", NULL, NULL, AT(dry_run), "print how DATA is read, and stop; needs no -o"},
     {0},
 };
 
@@ -71,7 +73,9 @@ static void describe_fit(invocation *call, const odl_model *model, const odl_fit
     else if (summary->stopped)
         print_message("reached the time limit; saved the best model so far to %s", output);
     if (!summary->has_skill)
-        print_message("warning: the model predicts no better than the data's mean does");
+        print_message(
+            "warning: the model predicts no better than the data's mean does; check "
+            "that --inputs names what drives the system, and --series what tells runs apart");
 }
 
 static odl_status draw(invocation *call, const fit_settings *given, const odl_model *model,
@@ -131,9 +135,10 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     odl_fit_options options = given->fit;
     odl_table_options reading = given->table;
     options.threads = call->threads;
-    TRY(claim_output(call, given->output, given->init, error));
+    if (given->output || !given->dry_run)
+        TRY(claim_output(call, given->output, given->init, error));
     TRY(claim_report(call, given->report, given->output, given->init, error));
-    options.checkpoint = checkpoint_beside(given->output);
+    options.checkpoint = given->output ? checkpoint_beside(given->output) : NULL;
     if (options.resume && !options.checkpoint)
         return WRONG_USAGE(error, "--resume needs -o to name a file");
     if (options.resume && !exists(options.checkpoint) && !call->quiet)
@@ -154,6 +159,8 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_table) table = NULL;
     TRY(odl_table_read(call->operands, call->operand_count, &reading, &table, error));
     describe_table(call, table, options.hold);
+    if (given->dry_run)
+        return ODL_OK;
     return train(call, odl_table_data(table), &options, given, error);
 }
 

@@ -1,5 +1,6 @@
 #include "describe.h"
 #include "print.h"
+#include "report.h"
 #include "run.h"
 #include "times.h"
 
@@ -7,7 +8,7 @@
 
 typedef struct predict_settings {
     run_settings run;
-    const char *output, *times;
+    const char *output, *times, *report;
     char **from;
 } predict_settings;
 
@@ -44,9 +45,15 @@ static odl_status predict_data(invocation *call, predict_settings *given, const 
     TRY(report_run(call, status, &notes, &info.columns, data));
     put(call->result, "rows", count_json(info.rows));
     if (writes_csv(call, given))
-        return odl_table_write(table, states, given->output, error);
-    put(call->result, "runs", data_json(data, states));
-    return ODL_OK;
+        TRY(odl_table_write(table, states, given->output, error));
+    else
+        put(call->result, "runs", data_json(data, states));
+    if (!given->report)
+        return ODL_OK;
+    const odl_report_options drawing = report_options_for(call);
+    g_autoptr(odl_report) report = NULL;
+    TRY(odl_report_predict(model, data, run, &drawing, &report, error));
+    return write_report(call, report, given->report, given->output, error);
 }
 
 /* Counts the states, then the inputs. */
@@ -141,7 +148,8 @@ static odl_status check_form(const invocation *call, const predict_settings *giv
     const bool has_data = call->operand_count > 1;
     if (has_data ? given->from || given->times : !given->from || !given->times)
         return WRONG_USAGE(error, "give either DATA, or both --from and --times");
-    const option *const about_data[] = {start_options, column_options, table_options};
+    const option *const about_data[] = {start_options, column_options, table_options,
+                                        report_options};
     for (size_t i = 0; !has_data && i < G_N_ELEMENTS(about_data); i++)
         TRY(refuse_options(call, about_data[i], "goes with DATA, and not with --from", error));
     return ODL_OK;
@@ -152,6 +160,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     TRY(check_form(call, given, error));
     if (writes_csv(call, given))
         TRY(claim_output(call, given->output ? given->output : "-", NULL, error));
+    TRY(claim_report(call, given->report, given->output, NULL, error));
     g_autoptr(odl_model) model = NULL;
     TRY(load_model(call, &given->run, &model, error));
     TRY(given->from ? predict_from(call, given, model, error)
@@ -174,7 +183,8 @@ const command predict_command = {
                                       "spiral.safetensors --from x=2,y=0 --times 0:25:0.01", NULL},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .groups = (const option_use[]){{"Options", options, 0}, {0}},
+    .groups =
+        (const option_use[]){{"Options", options, 0}, {NULL, report_options, AT(report)}, {0}},
     .shared_groups = run_groups,
     .settings_size = sizeof(predict_settings),
     .set_defaults = set_run_defaults,

@@ -18,9 +18,11 @@ static const option repair_options[] = {
     {"output", "NEW_MODEL", &path_value, AT(output), "the model file to write"},
     {"tolerance", "GAP", &positive_value, AT(repair.tolerance),
      "the largest gap that the new model may have (default: as for audit)"},
-    {"warmup", "N", &count_value, AT(repair.warmup), "as for audit"},
-    {"iterations", "N", &count_value, AT(repair.iterations), "of the refit"},
-    {"seed", "N", &seed_value, AT(repair.seed), "of the states that the refit starts from"},
+    {"warmup", "N", &count_value, AT(repair.warmup),
+     "the first N rows of each series set its start state (default: the model's)"},
+    {"iterations", "N", &count_value, AT(repair.iterations), "the refit's iterations"},
+    {"seed", "N", &seed_value, AT(repair.seed),
+     "the seed of the states that the refit starts from"},
     {0},
 };
 

@@ -3,11 +3,12 @@
 #include "describe_study.h"
 #include "print.h"
 #include "progress.h"
+#include "report.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(odl_study, odl_study_free)
 
 typedef struct study_settings {
-    const char *output, *test;
+    const char *output, *test, *report;
     odl_table_options table;
     odl_table_options test_rows; /* its rows alone count */
     double horizon;
@@ -65,15 +66,16 @@ static const option study_options[] = {
 
 static const option grid_options[] = {
     {"methods", "A,B", &methods_value, AT(study),
-     "explicit_adams@11 gives an order too (default: euler,midpoint,rk4,dopri5)"},
+     "the methods to compare; explicit_adams@11 gives an order too (default: "
+     "euler,midpoint,rk4,dopri5)"},
     {"steps", "H,H", &steps_value, AT(study),
-     "of fixed-step methods (default: the median sample interval)"},
+     "the steps of fixed-step methods (default: the median sample interval)"},
     {"tolerances", "R,R", &tolerances_value, AT(study),
      "relative tolerances of adaptive methods (default: 1e-7)"},
     {"atol", "A", &positive_value, AT(study.fit.solver.atol),
      "absolute tolerance, in scaled units (default: a hundredth of the relative one)"},
     {"adams-order", "K", &int_count_value, AT(study.fit.solver.adams_order),
-     "of Adams methods that have no @ (default: 4)"},
+     "the order of Adams methods that have no @ (default: 4)"},
     {"max-steps", "N", &count_value, AT(study.fit.solver.max_steps),
      "the most adaptive steps in one run"},
     {0},
@@ -87,8 +89,8 @@ static void set_defaults(void *settings) {
 
 static odl_status plan_paper(const invocation *call, const study_settings *given, odl_study **study,
                              odl_error *error) {
-    static const char *const allowed[] = {"output", "seeds", "seed", "threads",
-                                          "json",   "quiet", NULL};
+    static const char *const allowed[] = {"output", "seeds", "seed",   "threads",
+                                          "json",   "quiet", "report", NULL};
     for (size_t k = 0; call->given[k]; k++)
         if (!g_strv_contains(allowed, call->given[k]))
             return WRONG_USAGE(error,
@@ -162,10 +164,21 @@ static odl_status claim_file(invocation *call, const study_settings *given, cons
                                                  : ODL_OK;
 }
 
+/* The second copy that --report asks for may lie in the study's own folder, which is new. */
+static odl_status claim_copy(invocation *call, const study_settings *given, odl_error *error) {
+    if (!given->report)
+        return ODL_OK;
+    (void)g_mkdir_with_parents(given->output, 0777); /* the study reports a failure */
+    const char *results = keep(g_build_filename(given->output, "results.csv", NULL));
+    put(call->result, "report", text_json(given->report));
+    return claim_report(call, given->report, results, given->test, error);
+}
+
 static odl_status lead(invocation *call, const study_settings *given, odl_study *study, crew *led,
                        odl_error *error) {
     TRY(claim_file(call, given, "results", "results.csv", error));
     TRY(claim_file(call, given, "report", "report.html", error));
+    TRY(claim_copy(call, given, error));
     odl_study_info info = odl_study_describe(study);
     print_row(call, "study", "%s%s x %s%s", counted(info.solver_count, "solver"),
               info.row_count > info.solver_count ? " x 2 gradients" : "",
@@ -192,6 +205,10 @@ static odl_status lead(invocation *call, const study_settings *given, odl_study 
     const size_t models = describe_study(call, study);
     print_row(call, "saved", "results.csv, report.html and %s in %s", counted(models, "model"),
               given->output);
+    if (given->report) {
+        TRY(odl_study_write_report(study, given->report, error));
+        print_row(call, "report", "%s", given->report);
+    }
     return models > 0 ? ODL_OK : FAIL(error, ODL_ERROR_FIT, "every fit of the study failed");
 }
 
@@ -229,6 +246,7 @@ const command study_command = {
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .groups = (const option_use[]){{"Study", study_options, 0},
+                                   {NULL, report_options, AT(report)},
                                    {"Solvers", grid_options, 0},
                                    {"Columns", column_options, AT(table.columns)},
                                    {NULL, hold_options, AT(study.fit.hold)},

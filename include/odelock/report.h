@@ -30,6 +30,12 @@ ODL_API odl_status odl_report_score(const odl_model *model, const odl_data *data
                                     const odl_report_options *options, odl_report **report,
                                     odl_error *error);
 
+/* The run of odl_predict(), for data that need have no states after the warm-up. */
+ODL_API odl_status odl_report_predict(const odl_model *model, const odl_data *data,
+                                      const odl_predict_options *run,
+                                      const odl_report_options *options, odl_report **report,
+                                      odl_error *error);
+
 /* `model` and `data` are what was audited with `audited_with`. All three are NULL for the audit of
  * a callback, whose states are then called y[0], y[1] and so on. */
 ODL_API odl_status odl_report_audit(const odl_audit *audit, const odl_model *model,

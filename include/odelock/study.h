@@ -135,4 +135,8 @@ ODL_API const char *odl_study_legend(void);
 /* What the study found, in a few plain sentences, ended by NULL. */
 ODL_API const char *const *odl_study_findings(const odl_study *study);
 
+/* Writes a finished study's report.html to another place, as odl_output_write() does. */
+ODL_API odl_status odl_study_write_report(const odl_study *study, const char *path,
+                                          odl_error *error);
+
 #endif

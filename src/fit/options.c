@@ -29,7 +29,8 @@ static const char *fault_in(const odl_fit_options *o) {
     const odl_solver *solver = &o->solver;
     if (!solver->method &&
         (solver->step != 0 || solver->rtol != 0 || solver->atol != 0 || solver->adams_order != 0))
-        return "a step, a tolerance or an Adams order needs a method to go with it";
+        return "a step, a tolerance or an Adams order needs a method to go with it; name one with "
+               "--method";
     if ((unsigned)o->optimizer > ODL_OPTIMIZER_LBFGS || (unsigned)o->loss > ODL_LOSS_HUBER ||
         (unsigned)o->gradient > ODL_GRADIENT_ADJOINT || (unsigned)o->hold > ODL_HOLD_LINEAR)
         return "unknown optimizer, loss, gradient or hold";

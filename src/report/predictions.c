@@ -1,4 +1,4 @@
-/* The reports of a fit and of a score: a model's free runs against data. */
+/* The reports of a fit, a score and a prediction: a model's free runs over data. */
 #include "base/error.h"
 #include "report/portrait.h"
 #include "report/report.h"
@@ -21,7 +21,7 @@ typedef struct prediction {
     odl_dense_run dense;
     odl_shown shown;
     series_error *ranked; /* [ranked_count], best first */
-    size_t ranked_count;
+    size_t ranked_count;  /* 0 if no state is measured after the warm-up */
 } prediction;
 
 static void release(prediction *p) {
@@ -76,7 +76,7 @@ static odl_status predict(prediction *p, odl_leg_plan legs, const odl_solver *so
 
 static odl_scene scene_of(prediction *p, odl_series_range range) {
     const odl_plot_layer line = {
-        .mark = ODL_LINE, .colour = ODL_BLUE, .label = "model", .cropped = true};
+        .mark = ODL_LINE, .colour = ODL_BLUE, .label = "model", .cropped = p->ranked_count > 0};
     return (odl_scene){
         .tracks = {odl_data_track(odl_curves_of_data(p->data, range, &p->shown, &p->arena)),
                    {odl_curves_of_run(&p->dense, range, &p->shown, &p->arena), line}}};
@@ -93,7 +93,13 @@ static void explain_selection(odl_page *page, const prediction *p) {
         g_string_append_printf(
             text, " Of %zu series, these have the lowest, the median and the highest error.",
             p->ranked_count);
-    if (p->shown.measured < p->shown.of)
+    if (p->ranked_count == 0 && info->series_count > SHOWN_SERIES)
+        g_string_append_printf(text, " Of %zu series, the first %d are drawn.", info->series_count,
+                               SHOWN_SERIES);
+    if (p->shown.measured < p->shown.of && p->ranked_count == 0)
+        g_string_append_printf(text, " Of %zu states, %zu are drawn.", p->shown.of,
+                               p->shown.measured);
+    else if (p->shown.measured < p->shown.of)
         g_string_append_printf(text, " Of %zu states, these %zu have the largest errors.",
                                p->shown.of, p->shown.measured);
     if (info->columns.input_count > ODL_SHOWN_INPUTS)
@@ -103,11 +109,13 @@ static void explain_selection(odl_page *page, const prediction *p) {
 }
 
 static void draw_runs(odl_page *page, prediction *p) {
-    const size_t count = odl_min(p->ranked_count, SHOWN_SERIES);
+    const size_t ranked = p->ranked_count;
+    const size_t count = odl_min(ranked > 0 ? ranked : p->data->info.series_count, SHOWN_SERIES);
     odl_scene scenes[SHOWN_SERIES];
     odl_label titles[SHOWN_SERIES];
     for (size_t i = 0; i < count; i++) {
-        const size_t s = p->ranked[i * (p->ranked_count - 1) / odl_max(count - 1, 1)].series;
+        const size_t s =
+            ranked > 0 ? p->ranked[i * (ranked - 1) / odl_max(count - 1, 1)].series : i;
         scenes[i] = scene_of(p, (odl_series_range){s, s + 1});
         scenes[i].inputs = odl_curves_of_inputs(p->data, s, p->model->hold, &p->arena);
         titles[i] = odl_series_label(p->data, s);
@@ -127,7 +135,6 @@ static void draw_errors(odl_page *page, prediction *p) {
     const double zero = 0;
     odl_page_section(page, "Errors");
     for (size_t c = 0; c < count; c++) {
-
         const odl_plot_layer layers[] = {
             {.mark = ODL_DOTS,
              .colour = ODL_BLUE,
@@ -154,7 +161,8 @@ static odl_status draw_prediction(odl_page *page, prediction *p, odl_error *erro
     odl_slice slice;
     ODL_TRY(odl_slice_through(&p->dense.run, &p->arena, &slice, error));
     draw_runs(page, p);
-    draw_errors(page, p);
+    if (p->ranked_count > 0)
+        draw_errors(page, p);
     odl_draw_portraits(page, &scene, &slice, 1, &p->shown);
     if (drawn < all && p->shown.count > 1)
         odl_page_caption(page, "Of %zu series, the first %zu are drawn.", all, drawn);
@@ -248,12 +256,45 @@ static void add_notes(odl_page *page, const odl_data *data, const odl_run_notes 
             notes->guessed_starts);
 }
 
+/* Repeats, densely, the run that gave `notes`, and opens a page on it. */
+static odl_status begin_run(odl_page *page, prediction *p, const char *title,
+                            const odl_predict_options *run, const odl_run_notes *notes,
+                            const odl_report_options *options, odl_error *error) {
+    const odl_model_info info = odl_model_describe(p->model);
+    const odl_leg_plan legs = {.warmup = run->warmup > 0 ? run->warmup : info.warmup,
+                               .horizon = run->horizon > 0 ? run->horizon : INFINITY};
+    ODL_TRY(predict(p, legs, &notes->solver, options->threads, error));
+    odl_page_begin(page, title, options->subject);
+    odl_report_stored_verdict(page, &info);
+    odl_report_facts(page, &info, p->data);
+    const odl_label used = odl_solver_label(&notes->solver);
+    if (strcmp(used.text, odl_solver_label(&info.solver).text) != 0)
+        odl_page_fact(page, "Run with", "%s", used.text);
+    add_notes(page, p->data, notes);
+    return ODL_OK;
+}
+
+odl_status odl_report_predict(const odl_model *model, const odl_data *data,
+                              const odl_predict_options *run, const odl_report_options *options,
+                              odl_report **report, odl_error *error) {
+    __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
+    double *states = ODL_NEW(&p.arena, double, (data->info.rows * data->info.columns.state_count));
+    odl_run_notes notes;
+    *report = NULL;
+    if (!states)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_predict(model, data, run, states, &notes, error));
+    ODL_SCOPED_PAGE(page);
+    ODL_TRY(begin_run(&page, &p, "Prediction", run, &notes, options, error));
+    ODL_TRY(draw_prediction(&page, &p, error));
+    return odl_report_finish(&page, report, error);
+}
+
 odl_status odl_report_score(const odl_model *model, const odl_data *data,
                             const odl_predict_options *run, const odl_report_options *options,
                             odl_report **report, odl_error *error) {
     __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
-    const odl_model_info info = odl_model_describe(model);
-    const size_t states = info.columns.state_count;
+    const size_t states = data->info.columns.state_count;
     odl_state_score *scores = ODL_NEW(&p.arena, odl_state_score, states);
     double *rmse = ODL_NEW(&p.arena, double, states), *mae = ODL_NEW(&p.arena, double, states);
     odl_run_notes notes;
@@ -265,17 +306,8 @@ odl_status odl_report_score(const odl_model *model, const odl_data *data,
         rmse[i] = scores[i].rmse;
         mae[i] = scores[i].mae;
     }
-    const odl_leg_plan legs = {.warmup = run->warmup > 0 ? run->warmup : model->warmup,
-                               .horizon = run->horizon > 0 ? run->horizon : INFINITY};
-    ODL_TRY(predict(&p, legs, &notes.solver, options->threads, error));
     ODL_SCOPED_PAGE(page);
-    odl_page_begin(&page, "Score", options->subject);
-    odl_report_stored_verdict(&page, &info);
-    odl_report_facts(&page, &info, data);
-    const odl_label used = odl_solver_label(&notes.solver);
-    if (strcmp(used.text, odl_solver_label(&model->solver).text) != 0)
-        odl_page_fact(&page, "Scored with", "%s", used.text);
-    add_notes(&page, data, &notes);
+    ODL_TRY(begin_run(&page, &p, "Score", run, &notes, options, error));
     add_error_table(&page, &p, (const char *[]){"RMSE", "MAE"}, rmse, mae);
     ODL_TRY(draw_prediction(&page, &p, error));
     return odl_report_finish(&page, report, error);

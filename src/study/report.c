@@ -111,6 +111,8 @@ static void add_solvers(odl_page *page, const odl_study *study) {
 
 odl_status odl_study_write_report(const odl_study *study, const char *path, odl_error *error) {
     const odl_study_info *info = &study->info;
+    if (!study->findings)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "only a finished study has a report");
     g_autofree char *subtitle = odl_words(
         "Solvers: %zu. Seeds: %zu. Training data: %zu rows in %zu series.", info->solver_count,
         info->seeds, study->data->info.rows, study->data->info.series_count);

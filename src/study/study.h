@@ -31,7 +31,6 @@ odl_status odl_study_plan_solvers(odl_study *study, const odl_study_options *opt
 char **odl_study_find(const odl_study *study);
 
 odl_status odl_study_write_results(const odl_study *study, const char *path, odl_error *error);
-odl_status odl_study_write_report(const odl_study *study, const char *path, odl_error *error);
 
 static inline size_t odl_study_row_of(const odl_study *study, size_t cell) {
     return cell / study->info.seeds;

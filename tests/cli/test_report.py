@@ -217,3 +217,16 @@ def test_a_link_does_not_lead_the_report_onto_the_new_model(odelock, circle):
 def test_a_report_on_standard_output_has_it_to_itself(odelock, linear_model, circle):
     linear_model(ROTATION, "--states x,v --method dopri5")
     assert ElementTree.fromstring(odelock("score model data.csv --report -").stdout).tag == "html"
+
+
+def test_a_prediction_is_drawn_from_its_start_alone(odelock, linear_model):
+    linear_model(ROTATION, "--states x,v --method dopri5")
+    write_table("t,x,v", [(0, 100, 0)] + [(k / 2, "", "") for k in range(1, 13)])
+    assert odelock("predict model data.csv --report r.html").stdout.startswith("t,x,v\n0,100,0\n")
+    page = Page("r.html")
+    assert page.sections == ["Data and prediction", "Phase portrait"]
+    points = page.plot("x", "t").points(BLUE)
+    assert points[-1][0] == pytest.approx(6, abs=0.05)
+    for t, x in points:
+        assert x == pytest.approx(100 * math.cos(t), abs=2)
+    assert "DATA" in odelock.refusal("predict model --from x=1,v=0 --times 0,1 --report s.html", 2)

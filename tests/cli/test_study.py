@@ -279,3 +279,11 @@ def test_results_never_replace_an_input(odelock):
 def test_refusals(odelock, arguments, status, words):
     write_decay("decay.csv")
     assert words in odelock.refusal(f"study {arguments}", status)
+
+
+@pytest.mark.parametrize("copy", ["copy.html", "out/copy.html"])
+def test_the_report_goes_where_it_is_asked_to(study, copy):
+    assert study(f"--methods euler --seeds 1 -o out --report {copy}")["report"] == copy
+    assert Path(copy).read_bytes() == Path("out/report.html").read_bytes()
+    for taken in ("decay.csv", "out/results.csv"):
+        study(f"--methods euler --seeds 1 -o out --report {taken}", 2)

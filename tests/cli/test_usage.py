@@ -103,3 +103,22 @@ def test_names_cannot_steer_the_terminal(odelock, linear_model):
         odelock.refusal(f"info '{name}'", 1),
     ):
         assert r"θ\u001b[2J\u009b\u000a\u202e" in text
+
+
+@pytest.mark.parametrize(
+    ("labels", "warning"),
+    [("Mon Mon mon mon", '"Mon" and "mon"'), ("Mon Mon Mon. Mon", '"Mon."'), ("a a b b", None)],
+)
+def test_a_slip_in_a_series_label_is_named(odelock, linear_model, labels, warning):
+    rows = "".join(f"{label},{t},1\n" for t, label in enumerate(labels.split()))
+    Path("data.csv").write_text("series,t,x\n" + rows)
+    linear_model([[0]], "--states x --method dopri5")
+    for arguments in ("fit data.csv --dry-run", "score model data.csv"):
+        message = odelock(arguments).stderr
+        assert warning in message if warning else not message
+
+
+def test_a_dry_run_writes_nothing(odelock):
+    odelock("example spiral -o data.csv")
+    assert odelock.json("fit data.csv --dry-run -o model")["states"] == ["x", "y"]
+    assert not Path("model").exists()
