@@ -1,4 +1,4 @@
-# Headers, both libraries, the CMake package and the pkg-config file.
+# Headers, both libraries, the CMake package, the pkg-config file and the manual.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
@@ -25,4 +25,5 @@ file(RELATIVE_PATH pc_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/odelock.pc.in odelock.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/odelock.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)

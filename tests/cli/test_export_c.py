@@ -277,12 +277,3 @@ def test_wrong_usage(odelock, arguments, cause):
 def test_a_model_too_large_for_a_stack_is_refused(odelock, linear_model):
     linear_model(np.eye(130).tolist(), "--states x --hidden-states 129 --method gl6 --step 1")
     assert "stack" in odelock.refusal("export model --format c -o a.c", 1)
-
-
-def test_the_manuals_example_runs(odelock):
-    import_network(odelock, "--method rk4 --step 0.1", "u")
-    odelock("export model --format c -o plant.c")
-    manual = (Path(__file__).parents[2] / "docs" / "export.md").read_text()
-    Path("main.c").write_text(re.search(r"```c\n(.*?)```", manual, re.S)[1])
-    subprocess.run([*STRICT, "main.c", "plant.c", "-lm", "-o", "main"], check=True)
-    assert re.fullmatch(r"x = -?0\.\d+\n", subprocess.check_output(["./main"], text=True))

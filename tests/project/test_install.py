@@ -82,3 +82,29 @@ def test_the_shared_library_exports_the_public_functions_alone(prefix, libdir):
     declared = set(re.findall(r"^ODL_API [^(]*?(\w+)\(", headers, re.M))
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", libdir / "libodelock.so")
     assert set(symbols.split()) <= declared
+
+
+def test_the_program_in_the_manual(prefix, libdir, tmp_path):
+    page = (prefix / "share/doc/odelock/docs/c-api.md").read_text()
+    source, data, model = tmp_path / "program.c", tmp_path / "decay.csv", tmp_path / "model"
+    source.write_text(re.search(r"```c\n(.*?)```", page, re.S)[1])
+    data.write_text("t,x\n" + "".join(f"{t},{0.8**t}\n" for t in range(20)))
+    flags = pkg_config(libdir, "--cflags", "--libs")
+    run("cc", "-Wall", "-Werror", source, "-o", tmp_path / "program", *flags)
+    name, error = run(tmp_path / "program", data, model, LD_LIBRARY_PATH=str(libdir)).split()
+    assert name == "x"
+    assert float(error) < 1e-3
+    run(prefix / "bin/odelock", "info", model)
+
+
+@pytest.mark.parametrize(
+    ("path", "arguments"),
+    [
+        ("man/man1/odelock.1", "manpage"),
+        ("bash-completion/completions/odelock.bash", "completion bash"),
+        ("zsh/site-functions/_odelock", "completion zsh"),
+        ("fish/vendor_completions.d/odelock.fish", "completion fish"),
+    ],
+)
+def test_the_man_page_and_completions_are_installed(prefix, path, arguments):
+    assert (prefix / "share" / path).read_text() == run(prefix / "bin/odelock", *arguments.split())

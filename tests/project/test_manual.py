@@ -1,0 +1,86 @@
+"""Does what the manual says to do, and checks what it says will happen."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("ODELOCK", ROOT / "build" / "odelock"))
+
+
+def blocks(page):
+    """The (language, text) of each fenced block."""
+    return re.findall(r"^```(\w*)\n(.*?)^```$", (ROOT / page).read_text(), re.M | re.S)
+
+
+def shell(line, folder):
+    """A comment that ends in "status N" gives the status to expect."""
+    variables = {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}", "OMP_WAIT_POLICY": "passive"}
+    done = subprocess.run(
+        ["bash", "-c", line], cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    )
+    expected = re.search(r"#.*status (\d)$", line)
+    assert done.returncode == (int(expected[1]) if expected else 0), f"{line}\n{done.stderr}"
+    return done.stdout
+
+
+def test_the_readme(tmp_path):
+    build, use = (text.splitlines() for language, text in blocks("README.md") if language == "sh")
+    for target in re.findall(r"make (\w+)", "\n".join(build)):
+        assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+    *_, predicted, audited = (shell(line, tmp_path) for line in use)
+    assert predicted.startswith("t,q,p\n0,1,0\n")
+    assert "is independent" in audited
+
+
+@pytest.fixture(scope="module")
+def tutorial(tmp_path_factory):
+    """The folder that following it leaves, and each command's output."""
+    folder = tmp_path_factory.mktemp("tutorial")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    outputs = {}
+    for language, text in blocks("docs/tutorial.md"):
+        if language == "c":
+            (folder / "thermostat.c").write_text(text)
+        if language == "sh":
+            outputs |= {line: shell(line, folder) for line in text.splitlines()}
+    return folder, outputs
+
+
+def test_the_tutorial_reads_the_file_as_shown(tutorial):
+    _, outputs = tutorial
+    for line in ("head -n 5 oven.csv", "odelock fit oven.csv --dry-run"):
+        assert ("", outputs[line]) in blocks("docs/tutorial.md")
+
+
+def test_the_tutorial_tells_a_true_story(tutorial):
+    folder, outputs = tutorial
+    assert json.loads(shell("odelock info oven.safetensors --json", folder))["hidden_states"] == 1
+    good, euler, forced, repaired = (
+        float(text.splitlines()[1].split()[-3])
+        for line, text in outputs.items()
+        if " score " in line and text
+    )
+    assert good < 0.45  # the noise is 0.3
+    assert forced > 1.5 * euler
+    assert repaired == pytest.approx(euler, rel=0.1)
+    # The simulated oven's own balance under this thermostat is at 89.5.
+    assert float(outputs["./thermostat"].split()[-2]) == pytest.approx(89.5, abs=2)
+
+
+def test_the_readme_lists_every_page():
+    for page in ROOT.glob("docs/*.md"):
+        assert f"(docs/{page.name})" in (ROOT / "README.md").read_text()
+
+
+def test_the_page_of_limits_has_those_of_the_headers():
+    headers = "".join(header.read_text() for header in ROOT.glob("include/odelock/*.h"))
+    values = re.findall(r"ODL_\w*MAX_\w+ = (\d+)(?: << (\d+))?", headers)
+    assert values
+    for value, shift in values:
+        assert f"| {int(value) << int(shift or 0):,} |" in (ROOT / "docs/limits.md").read_text()
