@@ -16,6 +16,7 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_link_libraries(solver_sundials PRIVATE sundials_peers)
+target_link_options(base_memory PRIVATE LINKER:--wrap=calloc,--wrap=free)
 
 # Each tests/<folder>/test_<topic>.py runs under pytest, and is named likewise. It finds the command
 # in $ODELOCK and the build directory in $ODELOCK_BUILD.

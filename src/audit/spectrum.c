@@ -6,14 +6,14 @@
 #include <cblas.h>
 #include <lapacke.h>
 
-enum { MOST_MODES = 400, MOST_STATES = 512, MOST_SLOW_POINTS = 24 };
+enum { MOST_MODES = 400, MOST_STATES = 512, MOST_SLOW_POINTS = 24, SCRATCH_PER_STATE = 64 };
 
 /* One lane's worth of memory for linearising a field. */
 typedef struct probe {
     const odl_field *field;
     void *work, *memo;
     double *time, *state, *inputs, *slopes;
-    double *jacobian, *re, *im;
+    double *jacobian, *re, *im, *scratch;
 } probe;
 
 static probe create_probe(const odl_field *field, odl_arena *arena) {
@@ -27,7 +27,8 @@ static probe create_probe(const odl_field *field, odl_arena *arena) {
                    .slopes = ODL_NEW(arena, double, odl_padded(n)),
                    .jacobian = ODL_NEW(arena, double, odl_padded(n * n)),
                    .re = ODL_NEW(arena, double, n),
-                   .im = ODL_NEW(arena, double, n)};
+                   .im = ODL_NEW(arena, double, n),
+                   .scratch = ODL_NEW(arena, double, (SCRATCH_PER_STATE * n))};
 }
 
 static bool linearise(const probe *p, const odl_trajectory *trajectory, size_t output) {
@@ -53,8 +54,9 @@ static void append_eigenvalues(const probe *p, odl_eigenvalues *found) {
     /* OpenBLAS's threads would fight ours, and their number could change the result. */
     const int threads = openblas_get_num_threads();
     openblas_set_num_threads(1);
-    const lapack_int info = LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', 'N', size, p->jacobian, size,
-                                          p->re, p->im, NULL, 1, NULL, 1);
+    const lapack_int info =
+        LAPACKE_dgeev_work(LAPACK_COL_MAJOR, 'N', 'N', size, p->jacobian, size, p->re, p->im, NULL,
+                           1, NULL, 1, p->scratch, SCRATCH_PER_STATE * size);
     openblas_set_num_threads(threads);
     for (size_t i = 0; i < n; i++)
         found->values[found->points * n + i] = (odl_complex){p->re[i], p->im[i]};

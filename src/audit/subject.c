@@ -127,6 +127,9 @@ static bool measures_beyond(const odl_scaled *scaled, size_t warmup) {
 odl_status odl_subject_of_model(const odl_model *model, const odl_data *data,
                                 const odl_audit_options *options, odl_subject *subject,
                                 odl_error *error) {
+    subject->sums = ODL_NEW(&subject->arena, odl_error_sums, model->columns.state_count);
+    if (!subject->sums)
+        return ODL_OUT_OF_MEMORY(error);
     odl_arena *arena = &subject->arena;
     const odl_scaled *scaled = &subject->scaled;
     subject->model = model;
@@ -158,9 +161,8 @@ odl_status odl_subject_judge(odl_subject *subject, odl_error *error) {
 }
 
 double odl_subject_from_data(const odl_subject *subject, const odl_run *run) {
-    ODL_SCOPED_ARENA(arena);
-    odl_error_sums *sums = ODL_NEW(&arena, odl_error_sums, subject->scaled.measured);
-    if (!subject->has_data || !sums)
+    odl_error_sums *sums = subject->sums;
+    if (!subject->has_data)
         return NAN;
     odl_run_errors(run, &subject->scaled, sums);
     double squares = 0, cells = 0;

@@ -16,6 +16,7 @@ typedef struct odl_subject {
     double horizon;
     size_t rows; /* before sampling */
     bool has_data;
+    odl_error_sums *sums; /* [measured]: scratch for comparisons with the data */
 
     odl_solver solver; /* the model's, with the steps of its training */
     odl_run own;
