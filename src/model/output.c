@@ -1,3 +1,4 @@
+#define _GNU_SOURCE // NOLINT: the C library's name, for O_TMPFILE
 #include "model/output.h"
 
 #include "base/error.h"
@@ -75,13 +76,34 @@ static char *follow_links(const char *path) {
     return name;
 }
 
+/* The path through which a file without a name can be given one. */
+static char *handle_of(int descriptor) {
+    return g_strdup_printf("/proc/self/fd/%d", descriptor);
+}
+
+/* Where the system allows, the stand-in gives up its name until it is whole, so that a process
+ * that is killed in a long write leaves nothing behind. */
+static int make_nameless(odl_output *output, int named, mode_t mode) {
+    g_autofree char *folder = g_path_get_dirname(output->name);
+    const int nameless = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    if (nameless < 0)
+        return named;
+    g_autofree char *handle = handle_of(nameless);
+    output->nameless = access(handle, F_OK) == 0 && unlink(output->temporary) == 0;
+    (void)close(output->nameless ? named : nameless);
+    return output->nameless ? nameless : named;
+}
+
 /* Opens the file that will be renamed over the destination. */
 static int open_stand_in(odl_output *output, const destination *to) {
     const mode_t mode = to->exists ? to->file.st_mode & PERMISSIONS : NEW_FILE_MODE;
     output->name = follow_links(output->path);
     output->temporary = g_strconcat(output->name, ".XXXXXX", NULL);
-    const int descriptor = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC, (int)mode);
-    if (descriptor >= 0 && to->exists)
+    const int named = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC, (int)mode);
+    if (named < 0)
+        return named;
+    const int descriptor = make_nameless(output, named, mode);
+    if (to->exists)
         (void)fchmod(descriptor, mode); /* gives back what the umask took */
     return descriptor;
 }
@@ -145,6 +167,10 @@ odl_status odl_output_close(odl_output *output, odl_error *error) {
     write_all(output, output->buffer, output->waiting);
     if (temporary && output->failure == 0)
         attempt(output, fsync(output->descriptor));
+    if (temporary && output->nameless && output->failure == 0) {
+        g_autofree char *handle = handle_of(output->descriptor);
+        attempt(output, linkat(AT_FDCWD, handle, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW));
+    }
     attempt(output, close(output->descriptor));
     if (temporary && output->failure == 0)
         attempt(output, rename(temporary, name));

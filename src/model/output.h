@@ -8,7 +8,8 @@ typedef struct odl_output {
     const char *path;
     char *name, *temporary; /* the file to replace and its stand-in; NULL when written in place */
     int descriptor;
-    int failure; /* the first errno, after which nothing more is written; else 0 */
+    bool nameless; /* the stand-in is not yet linked into its folder */
+    int failure;   /* the first errno, after which nothing more is written; else 0 */
     size_t waiting;
     char buffer[1 << 14];
 } odl_output;
