@@ -14,8 +14,8 @@ bool parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *whol
     if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, &parsed, NULL)) {
         /* Without an exponent, "1.000" might mean a thousand. */
         double number = 0;
-        if (!strpbrk(text, "eE") || !parse_number(text, &number) || number < 0 || number > 0x1p53 ||
-            number != floor(number))
+        if (!strpbrk(text, "eE") || !parse_number(text, &number) || number < 0 ||
+            number >= 0x1p64 || number != floor(number))
             return false;
         parsed = (guint64)number;
     }

@@ -141,8 +141,8 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     options.checkpoint = given->output ? checkpoint_beside(given->output) : NULL;
     if (options.resume && !options.checkpoint)
         return WRONG_USAGE(error, "--resume needs -o to name a file");
-    if (options.resume && !exists(options.checkpoint) && !call->quiet)
-        print_message("there is no %s; starting from the beginning", options.checkpoint);
+    if (options.resume && !exists(options.checkpoint))
+        print_note(call, "there is no %s; starting from the beginning", options.checkpoint);
 
     g_autoptr(odl_model) init = NULL;
     odl_model_info earlier;

@@ -18,7 +18,7 @@ static inline size_t odl_max(size_t a, size_t b) {
 }
 
 static inline size_t odl_divide_up(size_t count, size_t divisor) {
-    return (count + divisor - 1) / divisor;
+    return count / divisor + (count % divisor != 0);
 }
 
 static inline size_t odl_round_up(size_t count, size_t multiple) {

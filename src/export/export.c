@@ -60,7 +60,9 @@ static bool holds_other_text(const char *path) {
 /* The source and its header. A folder gets files called after the model. */
 static odl_status name_c_files(const char *path, const char *name, odl_arena *arena,
                                odl_export_summary *summary, odl_error *error) {
-    if (strcmp(path, "-") == 0)
+    const bool is_device = g_file_test(path, G_FILE_TEST_EXISTS) &&
+                           !g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR);
+    if (strcmp(path, "-") == 0 || is_device)
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
                         "C is two files; name the source, as in model.c");
     const bool has_ending = g_str_has_suffix(path, ".c") || g_str_has_suffix(path, ".h");

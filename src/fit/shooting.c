@@ -233,11 +233,12 @@ static void set_penalties(shooting *s, const double *x) {
     if (s->shared > 0)
         set_weight_penalties(s);
     /* Hidden states have no scale of their own, and would grow to dodge the decay. */
-    for (size_t k = s->shared; k < s->size; k++) {
-        if ((k - s->shared) % s->n < measured)
-            continue;
-        s->penalties[k] = fmax(s->stage->tether, s->stage->decay) / (double)s->windows.count;
-        s->centres[k] = s->stage->tether > 0 ? x[k] : 0;
+    for (size_t w = 0; w < s->windows.count; w++) {
+        for (size_t i = measured; i < s->n; i++) {
+            const size_t k = s->shared + w * s->n + i;
+            s->penalties[k] = fmax(s->stage->tether, s->stage->decay) / (double)s->windows.count;
+            s->centres[k] = s->stage->tether > 0 ? x[k] : 0;
+        }
     }
     for (size_t i = 0; s->n > measured && s->candidate->model->warmup == 1 && i < s->n; i++)
         pin_starts(s, x, i);

@@ -143,3 +143,19 @@ def test_a_study_gives_its_grid(waves, quick):
     assert "&lt;svg" in study._repr_html_()
     with pytest.raises(odelock.ArgumentError, match="paper's experiment"):
         odelock.study("paper", "out", iterations=1)
+
+
+def test_a_stopped_fit_resumes_from_its_checkpoint(waves, quick, tmp_path):
+    def stop(progress):
+        if progress.done == 12:
+            raise KeyboardInterrupt
+
+    work = tmp_path / "work"
+    with pytest.raises(odelock.Interrupted):
+        odelock.fit(waves, checkpoint=work, checkpoint_every=1e-9, progress=stop, **quick)
+    with pytest.raises(odelock.ArgumentError, match="unfinished fit"):
+        odelock.fit(waves, checkpoint=work, **quick)
+    odelock.fit(waves, checkpoint=work, resume=True, **quick).save("resumed")
+    odelock.fit(waves, **quick).save("unbroken")
+    assert (tmp_path / "resumed").read_bytes() == (tmp_path / "unbroken").read_bytes()
+    assert not work.exists()
