@@ -5,6 +5,7 @@
 #   make picture    draw docs/repair.svg again, from the demo's report
 #   make test       build and run every test
 #   make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make neon       the kernels' tests, cross-compiled for 64-bit Arm and run in QEMU
 #   make lint       formatters, linters and the type checker
 #   make wheel      the Python package with the libraries that it needs, tested, in build/dist
 #   make install    into PREFIX, under DESTDIR if that is set
@@ -22,6 +23,7 @@ BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjanss
                  libopenblas-dev liblapacke-dev libmagic-dev libcsv-dev libzip-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev locales python3-venv libopenmpi-dev \
                 groff-base fish zsh
+NEON_PACKAGES = cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy libomp-dev
 
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
@@ -31,7 +33,7 @@ WHEEL = $(BUILD)/wheel
 WITH_TESTS = -DODELOCK_BUILD_TESTS=ON -DODELOCK_PYTHON=$(PYTHON_ENV)/bin/python
 PIP = $(PYTHON_ENV)/bin/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: all demo picture python-env test sanitize lint wheel install clean
+.PHONY: all demo picture python-env test sanitize neon lint wheel install clean
 .NOTPARALLEL:
 
 all:
@@ -58,6 +60,12 @@ test: python-env
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize PYTHON_ENV=$(PYTHON_ENV) \
 	        CMAKE_FLAGS="$(CMAKE_FLAGS) -DODELOCK_SANITIZE=ON"
+
+neon:
+	@tools/need-packages $(NEON_PACKAGES)
+	cmake -S tests/neon -B $(BUILD)/neon --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build $(BUILD)/neon --parallel $(JOBS)
+	qemu-aarch64 $(BUILD)/neon/test_kernels
 
 lint: python-env
 	@tools/need-packages $(LINT_PACKAGES)
