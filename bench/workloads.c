@@ -1,15 +1,17 @@
 /* odelock-bench: times one workload through the trainer that `fit` uses, or the driver that
  * `predict` uses, and prints one line of JSON. */
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "fit/trainer.h"
 #include "gap/cheapest.h"
 #include "model/safetensors.h"
+#include "peak.h"
 
 #include <glib.h>
 #include <stdio.h>
 
-static const double SAMPLE_INTERVAL = 0.025, RTOL = 1e-5, ATOL = 1e-7, LEARNING_RATE = 1e-6;
+static const double SAMPLE_INTERVAL = 0.025, RTOL = 1e-5, ATOL = 1e-7;
 
 typedef struct workload {
     const char *name;
@@ -28,7 +30,8 @@ typedef struct bench {
     odl_solver solver;
     char *arrays_path;
     int threads, resize, iterations;
-    double seconds;
+    double seconds, rate;
+    gboolean peak;
 
     odl_arena arena;
     odl_layout layout;
@@ -140,7 +143,7 @@ static odl_status iterate(bench *b, size_t count, odl_error *error) {
     double loss = 0;
     for (size_t i = 0; i < count; i++)
         ODL_TRY(b->load.trains
-                    ? odl_trainer_step(trainer, LEARNING_RATE, b->parameters, &loss, error)
+                    ? odl_trainer_step(trainer, b->rate, b->parameters, &loss, error)
                     : odl_driver_solve(trainer->driver, trainer->batch, trainer->count, error));
     return ODL_OK;
 }
@@ -187,11 +190,19 @@ static odl_status run(bench *b, odl_error *error) {
     }
     ODL_TRY(odl_trainer_loss(&b->trainer, b->parameters, &b->loss, error));
     printf("{\"peer\": \"odelock\", \"workload\": \"%s\", \"method\": \"%s\", "
-           "\"us_per_iteration\": %.1f, "
+           "\"us_per_iteration\": %.2f, "
            "\"instruction_set\": \"%s\", \"gflops\": %.1f, \"first_loss\": %.9g, \"last_loss\": "
            "%.9g}\n",
            b->load.name, b->solver.method, microseconds, odl_instruction_set(),
            operations(b) / microseconds / 1e3, first_loss, b->loss);
+    return ODL_OK;
+}
+
+static odl_status print_peak(const bench *b, odl_error *error) {
+    double gflops = 0;
+    ODL_TRY(measure_peak(b->threads, b->seconds, &gflops, error));
+    printf("{\"instruction_set\": \"%s\", \"threads\": %zu, \"gflops\": %.1f}\n",
+           odl_instruction_set(), odl_worker_count(b->threads), gflops);
     return ODL_OK;
 }
 
@@ -215,25 +226,28 @@ static odl_status choose(bench *b, const char *name, const char *method, odl_err
 }
 
 int main(int argc, char **argv) {
-    static bench b = {.seconds = 2};
+    static bench b = {.seconds = 2, .rate = 1e-6};
     const GOptionEntry entries[] = {
         {"arrays", 0, 0, G_OPTION_ARG_FILENAME, &b.arrays_path,
          "Take the weights, starts and targets from a safetensors file", "FILE"},
         {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &b.seconds, "Time for this long", "S"},
         {"iterations", 0, 0, G_OPTION_ARG_INT, &b.iterations, "Run exactly this many instead", "N"},
+        {"rate", 0, 0, G_OPTION_ARG_DOUBLE, &b.rate, "Adam's learning rate", "R"},
         {"threads", 0, 0, G_OPTION_ARG_INT, &b.threads, "Default: one for each core", "N"},
         {"resize", 0, 0, G_OPTION_ARG_INT, &b.resize, "Add N to the states, width and batch", "N"},
+        {"peak", 0, 0, G_OPTION_ARG_NONE, &b.peak, "Measure the machine, with no workload", NULL},
         {0}};
     g_autoptr(GOptionContext) context = g_option_context_new("WORKLOAD METHOD");
     g_option_context_set_summary(context, "Example: odelock-bench small rk4");
     g_option_context_add_main_entries(context, entries, NULL);
-    if (!g_option_context_parse(context, &argc, &argv, NULL) || argc != 3) {
+    if (!g_option_context_parse(context, &argc, &argv, NULL) || argc != (b.peak ? 1 : 3)) {
         g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
         (void)fputs(help, stderr);
         return 2;
     }
     odl_error error = {0};
-    if (choose(&b, argv[1], argv[2], &error) == ODL_OK && run(&b, &error) == ODL_OK)
+    if (b.peak ? print_peak(&b, &error) == ODL_OK
+               : choose(&b, argv[1], argv[2], &error) == ODL_OK && run(&b, &error) == ODL_OK)
         return 0;
     (void)fprintf(stderr, "odelock-bench: %s\n", error.message);
     return error.status == ODL_ERROR_ARGUMENT ? 2 : 1;
