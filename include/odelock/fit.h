@@ -81,7 +81,7 @@ typedef struct odl_fit_summary {
 
     /* Free-run errors up to the model's horizon, [state_count] each. */
     double training_rmse[ODL_MAX_STATES];
-    double held_out_rmse[ODL_MAX_STATES]; /* NaN when nothing was held out */
+    double held_out_rmse[ODL_MAX_STATES]; /* the folds' median; NaN if none was held out */
 
     /* The loss of the returned model's training, in scaled units, thinned evenly. */
     size_t curve_points;

@@ -41,7 +41,7 @@ static void set_default_state(odl_export_plan *plan, const double *scaled) {
         plan->defaults[i] = plan->offsets[i] + plan->scales[i] * scaled[i];
 }
 
-/* The mean start and inputs of training, over a time in which the state moves. */
+/* The mean state and inputs of training, over a time in which the state moves. */
 static void default_to_training(odl_export_plan *plan) {
     const odl_model *model = plan->model;
     odl_copy(plan->defaults, plan->offsets, plan->states + plan->inputs);

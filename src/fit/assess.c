@@ -6,18 +6,26 @@ static const double NO_SKILL = 0.8, BLOWN_UP = 10;
 /* A model predicts well while its error is under this, or near what it is over one window. */
 static const double GOOD_ERROR = 0.3;
 
+/* The mean of all the rows, or of the series' first rows where those are all alike. */
 static void set_prior_mean(const odl_training *training, odl_stretches trained,
                            odl_candidate *candidate) {
     odl_model *model = candidate->model;
     const size_t n = model->layout.states;
-    size_t openers = 0;
+    bool starts_alike = false;
     for (size_t k = 0; k < trained.count; k++)
-        openers += trained.items[k].first == 0;
+        starts_alike |=
+            model->hidden_states > 0 && model->warmup == 1 && trained.items[k].first == 0;
+    double count = 0;
     odl_fill(model->prior_mean, 0, n);
-    for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++)
-        if (openers == 0 || s->first == 0)
-            odl_add_scaled(model->prior_mean, 1 / (double)(openers > 0 ? openers : trained.count),
-                           odl_track_row(training, candidate, s->series, s->first), n);
+    for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++) {
+        for (size_t row = s->first; row < (starts_alike ? 1 : s->end); row++) {
+            odl_add_scaled(model->prior_mean, 1, odl_track_row(training, candidate, s->series, row),
+                           n);
+            count++;
+        }
+    }
+    for (size_t i = 0; i < n; i++)
+        model->prior_mean[i] /= count;
 }
 
 /* The mean product of one state's residuals `lag` rows apart. */

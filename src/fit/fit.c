@@ -67,6 +67,7 @@ odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_mod
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_options_check(options, data, error));
     ODL_TRY(odl_journal_open(data, options, &plan.training.journal, error));
+    odl_options_name_method(&plan.training.options.solver);
     odl_training_begin(&plan.training);
     ODL_TRY(odl_survey(&plan.training, error));
     ODL_TRY(choose_settings(&plan, error));

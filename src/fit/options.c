@@ -27,10 +27,8 @@ odl_fit_options odl_fit_defaults(void) {
 
 static const char *fault_in(const odl_fit_options *o) {
     const odl_solver *solver = &o->solver;
-    if (!solver->method &&
-        (solver->step != 0 || solver->rtol != 0 || solver->atol != 0 || solver->adams_order != 0))
-        return "a step, a tolerance or an Adams order needs a method to go with it; name one with "
-               "--method";
+    if (!solver->method && solver->adams_order != 0)
+        return "an Adams order needs a method to go with it";
     if ((unsigned)o->optimizer > ODL_OPTIMIZER_LBFGS || (unsigned)o->loss > ODL_LOSS_HUBER ||
         (unsigned)o->gradient > ODL_GRADIENT_ADJOINT || (unsigned)o->hold > ODL_HOLD_LINEAR)
         return "unknown optimizer, loss, gradient or hold";
@@ -73,6 +71,11 @@ odl_status odl_options_check(const odl_fit_options *options, const odl_data *dat
     const size_t hidden = options->hidden_states > 0 ? (size_t)options->hidden_states : 0;
     return odl_layout_init(&layout, &options->network, columns->state_count + hidden,
                            columns->input_count, error);
+}
+
+void odl_options_name_method(odl_solver *solver) {
+    if (!solver->method && (solver->step != 0 || solver->rtol != 0 || solver->atol != 0))
+        solver->method = solver->step != 0 ? "rk4" : "dopri5";
 }
 
 /* One hidden layer, as wide as the data can pin down. */

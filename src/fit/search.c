@@ -27,8 +27,9 @@ odl_status odl_search_init(odl_search *search, odl_training *training, const odl
     odl_layout layout;
     ODL_TRY(
         odl_layout_init(&layout, network, columns->state_count + 1, columns->input_count, error));
-    const size_t rows = (size_t)fmax(SEARCH_WORK / odl_work_per_row(training, &layout),
-                                     fmax(FEWEST_SAMPLED_ROWS, 50 * training->rows_per_change));
+    const size_t rows =
+        (size_t)fmax(SEARCH_WORK / odl_work_per_row(training, &layout, &training->blank->solver),
+                     fmax(FEWEST_SAMPLED_ROWS, 50 * training->rows_per_change));
     *search =
         (odl_search){.training = training,
                      .network = *network,
@@ -71,6 +72,7 @@ static odl_status train_fold(void *context, size_t fold, int threads, odl_error 
     } else {
         ODL_TRY(odl_stage_linear(training, course, p->here.hidden, &search->network,
                                  &p->randoms[fold], candidate, error));
+        candidate->smooth = p->here.smooth;
         ODL_TRY(odl_stage_loose(training, course, candidate, error));
     }
     odl_stage stage = odl_tight_stage(training, course);
@@ -84,8 +86,7 @@ static odl_status train_fold(void *context, size_t fold, int threads, odl_error 
         (odl_trial_run){search->held_out[fold], odl_search_warmup(search, p->here.hidden), threads},
         &p->here.scores[fold], error);
 }
-#include <stdio.h>
-#include <stdlib.h>
+
 static odl_status train_folds(path *p, odl_error *error) {
     odl_choice *here = &p->here;
     ODL_TRY(odl_team_run(ODL_FOLDS, p->search->training->options.threads, train_fold, p, error));
@@ -94,11 +95,6 @@ static odl_status train_folds(path *p, odl_error *error) {
         here->score *= pow(here->scores[f], 1.0 / ODL_FOLDS);
         here->misfit *= pow(here->models[f].misfit, 1.0 / ODL_FOLDS);
     }
-    if (getenv("V"))
-        fprintf(stderr, "h=%zu decay=%.0e score %.3g [%.3g %.3g %.3g %.3g] misfit %.2g it=%zu\n",
-                here->hidden.states, here->decay, here->score, here->scores[0], here->scores[1],
-                here->scores[2], here->scores[3], here->misfit,
-                (size_t)p->search->training->iterations);
     return ODL_OK;
 }
 
@@ -113,14 +109,12 @@ static odl_status keep(const odl_training *training, const odl_choice *choice, o
 }
 
 /* Each decay goes on from the models of the last, until two in a row bring nothing. */
-static odl_status follow_decays(const odl_search *search, odl_hidden hidden, odl_choice *best,
+static odl_status follow_decays(const odl_search *search, const odl_choice *first, odl_choice *best,
                                 odl_error *error) {
     const odl_training *training = search->training;
     const double given = training->options.weight_decay;
-    /* The fewer the cells, the more a prior counts against their mean. */
-    const double first_decay = training->cells < 400 ? 3e-2 : 3e-3;
-    __attribute__((cleanup(release_path))) path p = {
-        .search = search, .here = {.hidden = hidden, .decay = given >= 0 ? given : first_decay}};
+    __attribute__((cleanup(release_path))) path p = {.search = search, .here = *first};
+    p.here.decay = given >= 0 ? given : first->decay;
     for (size_t f = 0; f < ODL_FOLDS; f++)
         p.randoms[f] = odl_random_seeded(training->options.seed, f);
     ODL_TRY(train_folds(&p, error));
@@ -167,7 +161,7 @@ static bool explains_all(const odl_search *search, const odl_choice *choice) {
 static bool is_promising(const odl_choice *best, const odl_choice *latest, double earlier_misfit) {
     const size_t misses = latest->hidden.states - best->hidden.states;
     if (misses == 1)
-        return latest->misfit < 0.5 * earlier_misfit || best->score > 0.3;
+        return latest->misfit < 0.5 * earlier_misfit || best->score > 0.7;
     return misses == 0 ||
            (misses == 2 && latest->misfit < 0.5 * earlier_misfit && best->score > 0.5);
 }
@@ -176,14 +170,29 @@ static bool is_promising(const odl_choice *best, const odl_choice *latest, doubl
 static odl_status try_hidden_states(const odl_search *search, size_t states, odl_choice *best,
                                     odl_error *error) {
     const odl_training *training = search->training;
-    ODL_TRY(follow_decays(search, (odl_hidden){states, odl_training_warmup(training, states)}, best,
-                          error));
+    /* The fewer the cells, the more a prior counts against their mean. */
+    odl_choice first = {{states, odl_training_warmup(training, states)},
+                        .decay = training->cells < 400 ? 3e-2 : 3e-3};
+    ODL_TRY(follow_decays(search, &first, best, error));
     if (states == 0 || !training->has_short_series || training->scaled.count < ODL_FOLDS ||
         training->options.warmup > 0 || training->stopped)
         return ODL_OK;
     __attribute__((cleanup(odl_choice_release))) odl_choice alike = {0};
-    ODL_TRY(follow_decays(search, (odl_hidden){states, 1}, &alike, error));
+    first.hidden.warmup = 1;
+    ODL_TRY(follow_decays(search, &first, &alike, error));
     return clearly_beats(best, &alike) ? ODL_OK : keep(training, &alike, best, error);
+}
+
+/* Many physical fields are close to polynomials, and a smooth network then carries much further
+ * from the data. Others have corners and limits. Only held-out runs can tell which. */
+static odl_status try_smoothness(const odl_search *search, odl_choice *best, odl_error *error) {
+    if (best->score < 1e-3 || best->misfit < 1e-8 || search->training->stopped ||
+        search->training->options.weight_decay == 0)
+        return ODL_OK;
+    __attribute__((cleanup(odl_choice_release))) odl_choice smooth = {0};
+    const odl_choice first = {best->hidden, fmin(best->decay, 3e-4), .smooth = true};
+    ODL_TRY(follow_decays(search, &first, &smooth, error));
+    return smooth.score < best->score ? keep(search->training, &smooth, best, error) : ODL_OK;
 }
 
 odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error *error) {
@@ -202,5 +211,5 @@ odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error 
         promising = is_promising(best, &rival, misfit);
         misfit = rival.misfit;
     }
-    return ODL_OK;
+    return try_smoothness(search, best, error);
 }

@@ -8,6 +8,7 @@
 typedef struct odl_choice {
     odl_hidden hidden;
     double decay;
+    bool smooth;              /* see odl_candidate */
     double scores[ODL_FOLDS]; /* see odl_assess_score() */
     double score, misfit;     /* geometric means over the folds */
     odl_candidate models[ODL_FOLDS];

@@ -189,12 +189,18 @@ static bool observe(void *context, double cost) {
 
 /* Far from the data the units saturate and the linear term takes over, so it is drawn towards the
  * best linear model and not towards zero. The first layer's weights are the units' sharpness, which
- * data pins down better than their strength. The output's biases are free. */
+ * is cheap unless the field is to be smooth. The output's biases are free. */
 static void set_weight_penalties(const shooting *s) {
     const odl_layout *layout = &s->candidate->model->layout;
     const odl_layer *first = &layout->layers[0], *output = &layout->layers[layout->depth - 1];
-    odl_fill(s->penalties, s->stage->decay, s->shared);
-    odl_fill(s->penalties, s->stage->decay / 10, first->biases + first->out);
+    const double decay = s->stage->decay;
+    odl_fill(s->penalties, decay, s->shared);
+    if (s->candidate->smooth) {
+        odl_fill(s->penalties, 100 * decay, first->biases);
+        odl_fill(s->penalties + output->biases, decay / 10, s->shared - output->biases);
+    } else {
+        odl_fill(s->penalties, decay / 10, first->biases + first->out);
+    }
     odl_fill(s->penalties + output->biases, 0, s->n);
     if (s->candidate->anchor)
         odl_copy(s->centres + layout->linear.weights, s->candidate->anchor,
@@ -332,7 +338,8 @@ static odl_bookmark bookmark_for(shooting *s, const double *x, odl_page *page) {
     odl_digest_bytes(inputs, x + s->shared, (s->size - s->shared) * sizeof *x);
     odl_digest_bytes(inputs, stage->stretches.items,
                      stage->stretches.count * sizeof *stage->stretches.items);
-    ODL_DIGEST_ALL(inputs, uint64_t, stage->window, stage->minimiser, stage->stopping.iterations);
+    ODL_DIGEST_ALL(inputs, uint64_t, stage->window, stage->minimiser, stage->stopping.iterations,
+                   s->candidate->smooth);
     ODL_DIGEST_ALL(inputs, double, stage->continuity, stage->decay, stage->tether,
                    stage->stopping.least_gain);
     const odl_loop_state own = {{{&s->steps, sizeof s->steps},

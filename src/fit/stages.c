@@ -87,10 +87,11 @@ odl_status odl_stage_track(odl_training *training, odl_course course, odl_candid
     return odl_shoot(training, &stage, candidate, error);
 }
 
-double odl_work_per_row(const odl_training *training, const odl_layout *layout) {
+double odl_work_per_row(const odl_training *training, const odl_layout *layout,
+                        const odl_solver *solver) {
     const double n = (double)layout->states, size = (double)layout->parameters + n;
     const double residuals = (double)training->scaled.measured + n / (double)training->window;
-    const double step = training->blank->solver.step;
+    const double step = solver->step;
     const double evaluations = step > 0 ? 4 * fmax(1, training->interval / step) : 20;
     return evaluations * (500 + (4 + n * (n + 6) / 8) * size) + residuals * size * size / 24;
 }

@@ -28,6 +28,7 @@ odl_status odl_stage_track(odl_training *training, odl_course course, odl_candid
 odl_stage odl_tight_stage(const odl_training *training, odl_course course);
 
 /* Roughly the processor cycles that a Levenberg-Marquardt iteration spends on each row. */
-double odl_work_per_row(const odl_training *training, const odl_layout *layout);
+double odl_work_per_row(const odl_training *training, const odl_layout *layout,
+                        const odl_solver *solver);
 
 #endif

@@ -4,26 +4,30 @@
 #include "fit/plan.h"
 #include "gap/gap.h"
 
+/* The median over the folds. One of them often holds the data's extreme, which no other shows. */
 static odl_status report_held_out(const odl_plan *plan, odl_error_sums *sums, double *rmse,
                                   odl_error *error) {
     const odl_training *training = &plan->training;
-    const size_t measured = training->scaled.measured;
-    odl_error_sums *totals = sums + measured;
-    for (size_t fold = 0; plan->search.holds_out && fold < ODL_FOLDS; fold++) {
+    const size_t measured = training->scaled.measured,
+                 folds = plan->search.holds_out ? ODL_FOLDS : 0;
+    for (size_t fold = 0; fold < folds; fold++) {
         const odl_trial_run trial = {plan->search.held_out[fold],
                                      odl_search_warmup(&plan->search, plan->choice.hidden),
                                      training->options.threads};
         double overall = 0;
         ODL_TRY(odl_assess_error(training, plan->choice.models[fold].model, trial,
-                                 plan->best.model->horizon, &overall, sums, error));
-        for (size_t i = 0; i < measured; i++) {
-            totals[i].squares += sums[i].squares;
-            totals[i].cells += sums[i].cells;
-        }
+                                 plan->best.model->horizon, &overall, sums + fold * measured,
+                                 error));
     }
-    for (size_t i = 0; i < measured; i++)
+    for (size_t i = 0; i < measured; i++) {
+        double errors[ODL_FOLDS];
+        size_t count = 0;
+        for (const odl_error_sums *s = sums + i; s < sums + folds * measured; s += measured)
+            if (s->cells > 0)
+                errors[count++] = sqrt(s->squares / (double)s->cells);
         rmse[i] =
-            plan->best.model->records[i].scale * sqrt(totals[i].squares / (double)totals[i].cells);
+            count > 0 ? plan->best.model->records[i].scale * odl_quantile(errors, count, 0.5) : NAN;
+    }
     return ODL_OK;
 }
 
@@ -31,7 +35,7 @@ odl_status odl_plan_summarise(odl_plan *plan, odl_fit_summary *summary, odl_erro
     odl_training *training = &plan->training;
     odl_model *model = plan->best.model;
     const size_t measured = training->scaled.measured;
-    odl_error_sums *sums = ODL_NEW(&training->arena, odl_error_sums, 2 * measured);
+    odl_error_sums *sums = ODL_NEW(&training->arena, odl_error_sums, (ODL_FOLDS * measured));
     odl_trajectory *whole = ODL_NEW(&training->arena, odl_trajectory, training->whole.count);
     if (training->arena.failed)
         return ODL_OUT_OF_MEMORY(error);

@@ -31,10 +31,10 @@ static odl_stage last_stage(const odl_plan *plan, odl_course course, const odl_m
     odl_stage stage = odl_tight_stage(&plan->training, course);
     const double rows = (double)odl_stretches_rows(course.stretches);
     const double affordable = effort * 4e9 * (1 + sqrt(rows / 400)) / rows /
-                              odl_work_per_row(&plan->training, &model->layout);
+                              odl_work_per_row(&plan->training, &model->layout, &model->solver);
     if (plan->optimizer == ODL_OPTIMIZER_LM) {
         stage.stopping =
-            (odl_stopping){given_or(plan, odl_clamp(affordable, 5, effort * 300)), 2e-3};
+            (odl_stopping){given_or(plan, odl_clamp(affordable, 3, effort * 300)), 2e-3};
     } else {
         stage.minimiser = ODL_BY_LBFGS;
         stage.stopping = (odl_stopping){
@@ -91,6 +91,7 @@ static odl_status start_afresh(odl_plan *plan, odl_course course, odl_random *ra
         return odl_guess_track(training, candidate, error);
     }
     ODL_TRY(odl_stage_linear(training, course, hidden, &plan->network, random, candidate, error));
+    candidate->smooth = plan->choice.smooth;
     if (plan->optimizer == ODL_OPTIMIZER_LM)
         return odl_stage_loose(training, course, candidate, error);
     if (plan->optimizer == ODL_OPTIMIZER_LBFGS)
@@ -180,9 +181,28 @@ static odl_status close_the_jumps(odl_plan *plan, odl_course course, odl_error *
                                 : ODL_OK;
 }
 
+static bool may_change_solver(const odl_plan *plan) {
+    return odl_guard_is_on(&plan->training) && !plan->training.stopped;
+}
+
+/* A model that leans on a coarse solver has much to unlearn, which is cheaper on the sample. */
+static odl_status leave_the_sample(odl_plan *plan, odl_course all, odl_random *random,
+                                   odl_error *error) {
+    const odl_course sample = {plan->sample, all.decay, all.threads};
+    bool changed = may_change_solver(plan);
+    for (size_t round = 0; changed && round < 2; round++) {
+        ODL_TRY(odl_guard_check(&plan->training, plan->sample, false, plan->best.model, &changed,
+                                error));
+        if (changed)
+            ODL_TRY(train(plan, sample, 0.5, random, &plan->best, error));
+    }
+    return extend(plan, plan->sample, all, &plan->best, error);
+}
+
 odl_status odl_plan_train(odl_plan *plan, odl_error *error) {
     odl_training *training = &plan->training;
     const odl_course course = {training->whole, plan->choice.decay, training->options.threads};
+    const bool by_lm = plan->optimizer == ODL_OPTIMIZER_LM;
     odl_random random = odl_random_seeded(training->options.seed, UINT64_MAX);
     plan->window = is_stochastic(plan)
                        ? odl_stochastic_window(training)
@@ -190,22 +210,21 @@ odl_status odl_plan_train(odl_plan *plan, odl_error *error) {
                                  odl_divide_up(training->scaled.rows, training->scaled.count));
     ODL_TRY(try_restarts(plan, error));
     if (odl_stretches_rows(plan->sample) < training->scaled.rows)
-        ODL_TRY(extend(plan, plan->sample, course, &plan->best, error));
+        ODL_TRY(leave_the_sample(plan, course, &random, error));
 
     /* Training goes on until the model and its solver suit each other. */
-    bool unfinished = plan->optimizer == ODL_OPTIMIZER_LM;
     for (size_t round = 0;; round++) {
-        const bool may_change =
-            odl_guard_is_on(training) && round < MOST_GUARD_ROUNDS && !training->stopped;
+        const bool unfinished = by_lm && round == 0,
+                   may_relax = round == 0 && !training->options.init;
+        const bool may_change = may_change_solver(plan) && round < MOST_GUARD_ROUNDS;
         bool changed = false;
         if (may_change || !unfinished)
-            ODL_TRY(odl_guard_check(training, plan->guarded, round == 0 && !training->options.init,
-                                    plan->best.model, may_change ? &changed : NULL, error));
+            ODL_TRY(odl_guard_check(training, plan->guarded, may_relax, plan->best.model,
+                                    may_change ? &changed : NULL, error));
         if (!changed && !unfinished)
             return ODL_OK;
         ODL_TRY(train(plan, course, unfinished ? 1 : 0.3, &random, &plan->best, error));
-        if (plan->optimizer == ODL_OPTIMIZER_LM)
+        if (by_lm)
             ODL_TRY(close_the_jumps(plan, course, error));
-        unfinished = false;
     }
 }

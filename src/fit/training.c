@@ -103,6 +103,7 @@ odl_status odl_candidate_copy(const odl_training *training, const odl_candidate 
     ODL_TRY(allocate_track(training, candidate, error));
     odl_copy(candidate->track, from->track, training->scaled.rows * from->model->layout.states);
     candidate->damping = from->damping;
+    candidate->smooth = from->smooth;
     candidate->curve = from->curve;
     if (from->anchor)
         candidate->anchor = odl_arena_copy(

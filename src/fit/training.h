@@ -75,6 +75,7 @@ typedef struct odl_candidate {
     odl_arena arena;
     odl_model *model;
     double *track;  /* [rows][layout.states]: the best estimate of the whole state at every row */
+    bool smooth;    /* its decay favours gentle, far-reaching curvature over sharp local features */
     double *anchor; /* what the decay draws the linear term towards; NULL for zero */
     double damping; /* where Levenberg-Marquardt left off */
     double misfit;  /* the cost of its latest stage, less the penalties on unknowns */

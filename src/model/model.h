@@ -28,8 +28,8 @@ struct odl_model {
     odl_column_record *records; /* [state_count + input_count]: the states, then the inputs */
     double time_scale;
 
-    /* The prior of a start state z: the mean start of the training series, and the
-     * covariance of all training states about it. */
+    /* The prior of a start state z: its mean and covariance over the training data. If all series
+     * had the same hidden start, the mean is that of their starts. */
     double *prior_mean;       /* [layout.states] */
     double *prior_covariance; /* [layout.states][layout.states] */
     size_t warmup;

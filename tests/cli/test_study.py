@@ -82,7 +82,7 @@ def test_each_row_is_what_fit_and_score_give(odelock, study):
 
 
 def test_tables_hold_the_statistics_of_the_rows(odelock, study):
-    arguments = "--methods euler,rk4 --optimizer adam --seeds 4 -o out"
+    arguments = "--methods euler,rk4 --recipe plain --seeds 4 -o out"
     entry = study(arguments)["tests"][0]["entries"][1]
     values = errors(results(), train_method="euler", predict_method="rk4")
     assert len(set(values)) == 4

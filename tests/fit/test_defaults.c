@@ -76,7 +76,7 @@ static odl_data *generate(const char *name, odl_example_options options) {
 
 TEST(van_der_pol_survives_noise_gaps_and_random_times) {
     const odl_example_options rough = {
-        .series = 6, .points = 100, .random_times = true, .noise = 0.02, .missing = 0.2};
+        .series = 16, .points = 60, .random_times = true, .noise = 0.02, .missing = 0.2};
     const odl_example_options new_starts = {.seed = 1, .series = 4, .points = 100};
     assert_below(error_of_default_fit(generate("van-der-pol", rough),
                                       generate("van-der-pol", new_starts), 0, 0),
