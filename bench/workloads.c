@@ -107,7 +107,7 @@ static odl_status set_up(bench *b, odl_error *error) {
     b->targets = ODL_NEW(&b->arena, double, (w->batch * w->points * w->states));
     double *times = ODL_NEW(&b->arena, double, w->points),
            *ones = ODL_NEW(&b->arena, double, w->states);
-    if (b->arena.failed)
+    if (!b->parameters || !b->starts || !b->targets || !times || !ones)
         return ODL_OUT_OF_MEMORY(error);
     if (b->arrays_path)
         ODL_TRY(read_arrays(b, error));
@@ -191,7 +191,7 @@ static odl_status run(bench *b, odl_error *error) {
     ODL_TRY(odl_trainer_loss(&b->trainer, b->parameters, &b->loss, error));
     printf("{\"peer\": \"odelock\", \"workload\": \"%s\", \"method\": \"%s\", "
            "\"us_per_iteration\": %.2f, "
-           "\"instruction_set\": \"%s\", \"gflops\": %.1f, \"first_loss\": %.9g, \"last_loss\": "
+           "\"instruction_set\": \"%s\", \"gflops\": %.2f, \"first_loss\": %.9g, \"last_loss\": "
            "%.9g}\n",
            b->load.name, b->solver.method, microseconds, odl_instruction_set(),
            operations(b) / microseconds / 1e3, first_loss, b->loss);
