@@ -198,12 +198,10 @@ static odl_status run(bench *b, odl_error *error) {
     return ODL_OK;
 }
 
-static odl_status print_peak(const bench *b, odl_error *error) {
-    double gflops = 0;
-    ODL_TRY(measure_peak(b->threads, b->seconds, &gflops, error));
+static void print_peak(const bench *b) {
     printf("{\"instruction_set\": \"%s\", \"threads\": %zu, \"gflops\": %.1f}\n",
-           odl_instruction_set(), odl_worker_count(b->threads), gflops);
-    return ODL_OK;
+           odl_instruction_set(), odl_worker_count(b->threads),
+           measure_peak(b->threads, b->seconds));
 }
 
 static odl_status choose(bench *b, const char *name, const char *method, odl_error *error) {
@@ -245,9 +243,12 @@ int main(int argc, char **argv) {
         (void)fputs(help, stderr);
         return 2;
     }
+    if (b.peak) {
+        print_peak(&b);
+        return 0;
+    }
     odl_error error = {0};
-    if (b.peak ? print_peak(&b, &error) == ODL_OK
-               : choose(&b, argv[1], argv[2], &error) == ODL_OK && run(&b, &error) == ODL_OK)
+    if (choose(&b, argv[1], argv[2], &error) == ODL_OK && run(&b, &error) == ODL_OK)
         return 0;
     (void)fprintf(stderr, "odelock-bench: %s\n", error.message);
     return error.status == ODL_ERROR_ARGUMENT ? 2 : 1;
