@@ -21,6 +21,7 @@ WRITERS = {
     "fit data.csv --init model --iterations 2 -o {}": ["data.csv", "model"],
     f"fit data.csv {TINY} -o /dev/null --report {{}}": ["data.csv"],
     "predict model data.csv -o {}": ["data.csv", "model"],
+    "predict model data.csv -o /dev/null --report {}": ["data.csv", "model"],
     "predict model --from y=1 --times 0:1:0.01 -o {}": ["model"],
     "score model data.csv --report {}": ["data.csv", "model"],
     "audit model data.csv --report {}": ["data.csv", "model"],
