@@ -35,11 +35,18 @@ static void check_resuming(odl_fit_options options) {
 
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
     g_autofree char *checkpoint = g_build_filename(folder, "checkpoint", NULL);
-    watch w = {.patience = whole.iterations / 9};
+    watch w = {.patience = SIZE_MAX};
     options.monitor = (odl_monitor){count_step, &w};
     options.checkpoint = checkpoint;
-    options.checkpoint_interval = 1e-9;
     options.resume = true;
+    /* The journal also spares a fit the stages that it repeats, so this may be fewer steps. */
+    options.checkpoint_interval = 1e9;
+    model = fitted(data, options);
+    assert_same_bytes(model, expected);
+    const size_t steps = w.steps;
+
+    w = (watch){.patience = steps / 9};
+    options.checkpoint_interval = 1e-9;
     size_t runs = 0;
     do {
         odl_model_free(model);
@@ -47,7 +54,7 @@ static void check_resuming(odl_fit_options options) {
         assert_in_range(++runs, 1, 20);
     } while (pieced.stopped);
     assert_true(runs > 9);
-    assert_int_equal(w.steps, whole.iterations);
+    assert_int_equal(w.steps, steps);
     assert_int_equal(pieced.iterations, whole.iterations);
     assert_memory_equal(pieced.curve, whole.curve, sizeof whole.curve);
     assert_same_bytes(model, expected);
