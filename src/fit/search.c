@@ -11,7 +11,7 @@ _Static_assert((int)ODL_FOLDS <= (int)ODL_LARGEST_TEAM, "the folds are trained a
 enum { MOST_HIDDEN_STATES = 6, FEWEST_SAMPLED_ROWS = 1200, ITERATIONS_PER_DECAY = 25 };
 
 /* Of one iteration on the sample; see odl_work_per_row(). */
-static const double SEARCH_WORK = 4e7;
+static const double SEARCH_WORK = 1.5e7;
 static const double LEAST_DECAY = 1e-13;
 /* A setting must beat a simpler one's score by these factors. */
 static const double DECAY_MARGIN = 0.98, HIDDEN_MARGIN = 0.9, MARGIN_ON_FEW_FOLDS = 0.6;
@@ -146,13 +146,13 @@ static bool clearly_beats(const odl_choice *rival, const odl_choice *best) {
            (wins + 1 >= ODL_FOLDS ? HIDDEN_MARGIN : MARGIN_ON_FEW_FOLDS) * best->score;
 }
 
-/* Whether a model leaves nothing but rounding or noise for another state to explain. */
+/* Whether a model leaves only noise, or too little to be worth a warm-up, for another state. */
 static bool explains_all(const odl_search *search, const odl_choice *choice) {
     size_t white = 0;
     for (size_t f = 0; f < ODL_FOLDS; f++)
         white +=
             odl_assess_residuals_are_white(search->training, search->kept[f], &choice->models[f]);
-    return choice->score < 1e-3 || choice->misfit < 1e-8 ||
+    return choice->score < 0.01 || choice->misfit < 1e-8 ||
            (white == ODL_FOLDS && choice->score < 0.5);
 }
 
