@@ -8,7 +8,7 @@
 
 _Static_assert((int)ODL_FOLDS <= (int)ODL_LARGEST_TEAM, "the folds are trained as one team");
 
-enum { MOST_HIDDEN_STATES = 6, FEWEST_SAMPLED_ROWS = 1200, ITERATIONS_PER_DECAY = 25 };
+enum { MOST_HIDDEN_STATES = 6, FEWEST_SAMPLED_ROWS = 1200, ITERATIONS_PER_DECAY = 20 };
 
 /* Of one iteration on the sample; see odl_work_per_row(). */
 static const double SEARCH_WORK = 1.5e7;
@@ -108,6 +108,15 @@ static odl_status keep(const odl_training *training, const odl_choice *choice, o
     return ODL_OK;
 }
 
+/* The one-standard-error rule, on the logarithms of the folds' ratios. */
+static bool beats(const odl_choice *rival, const odl_choice *best) {
+    const double mean = log(rival->score / best->score);
+    double variance = 0;
+    for (size_t f = 0; f < ODL_FOLDS; f++)
+        variance += odl_square(log(rival->scores[f] / best->scores[f]) - mean) / (ODL_FOLDS - 1);
+    return mean < log(DECAY_MARGIN) && mean < -sqrt(variance / ODL_FOLDS);
+}
+
 /* Each decay goes on from the models of the last, until two in a row bring nothing. */
 static odl_status follow_decays(const odl_search *search, const odl_choice *first, odl_choice *best,
                                 odl_error *error) {
@@ -130,7 +139,7 @@ static odl_status follow_decays(const odl_search *search, const odl_choice *firs
         /* A gain that comes with no better fit is luck. And a decay that outweighs the misfit keeps
          * the network from acting at all, so it is too early to give up. */
         const bool gains =
-            p.here.score < DECAY_MARGIN * best->score && p.here.misfit < 0.9 * misfit;
+            beats(&p.here, best) && p.here.misfit < 0.9 * misfit;
         misses = gains || p.here.decay > p.here.misfit / 10 ? 0 : misses + 1;
         if (gains)
             ODL_TRY(keep(training, &p.here, best, error));
@@ -192,7 +201,7 @@ static odl_status try_smoothness(const odl_search *search, odl_choice *best, odl
     __attribute__((cleanup(odl_choice_release))) odl_choice smooth = {0};
     const odl_choice first = {best->hidden, fmin(best->decay, 3e-4), .smooth = true};
     ODL_TRY(follow_decays(search, &first, &smooth, error));
-    return smooth.score < best->score ? keep(search->training, &smooth, best, error) : ODL_OK;
+    return beats(best, &smooth) ? ODL_OK : keep(search->training, &smooth, best, error);
 }
 
 odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error *error) {
