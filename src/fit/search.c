@@ -138,8 +138,7 @@ static odl_status follow_decays(const odl_search *search, const odl_choice *firs
         factor = p.here.misfit < fmin(1e-4, 0.3 * misfit) ? 100 : 10;
         /* A gain that comes with no better fit is luck. And a decay that outweighs the misfit keeps
          * the network from acting at all, so it is too early to give up. */
-        const bool gains =
-            beats(&p.here, best) && p.here.misfit < 0.9 * misfit;
+        const bool gains = beats(&p.here, best) && p.here.misfit < 0.9 * misfit;
         misses = gains || p.here.decay > p.here.misfit / 10 ? 0 : misses + 1;
         if (gains)
             ODL_TRY(keep(training, &p.here, best, error));
@@ -175,16 +174,19 @@ static bool is_promising(const odl_choice *best, const odl_choice *latest, doubl
            (misses == 2 && latest->misfit < 0.5 * earlier_misfit && best->score > 0.5);
 }
 
-/* Short runs have few rows to spare for a warm-up, and often all start alike, as from rest. */
-static odl_status try_hidden_states(const odl_search *search, size_t states, odl_choice *best,
-                                    odl_error *error) {
+/* Short runs have few rows to spare for a warm-up, and often all start alike, as from rest. That
+ * is tried until the best model `so_far` has hidden states, and so has settled it. */
+static odl_status try_hidden_states(const odl_search *search, size_t states, odl_hidden so_far,
+                                    odl_choice *best, odl_error *error) {
     const odl_training *training = search->training;
     /* The fewer the cells, the more a prior counts against their mean. */
     odl_choice first = {{states, odl_training_warmup(training, states)},
                         .decay = training->cells < 400 ? 3e-2 : 3e-3};
+    if (so_far.states > 0 && so_far.warmup == 1)
+        first.hidden.warmup = 1;
     ODL_TRY(follow_decays(search, &first, best, error));
-    if (states == 0 || !training->has_short_series || training->scaled.count < ODL_FOLDS ||
-        training->options.warmup > 0 || training->stopped)
+    if (states == 0 || so_far.states > 0 || !training->has_short_series ||
+        training->scaled.count < ODL_FOLDS || training->options.warmup > 0 || training->stopped)
         return ODL_OK;
     __attribute__((cleanup(odl_choice_release))) odl_choice alike = {0};
     first.hidden.warmup = 1;
@@ -207,14 +209,15 @@ static odl_status try_smoothness(const odl_search *search, odl_choice *best, odl
 odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error *error) {
     const odl_training *training = search->training;
     const int given = training->options.hidden_states;
-    ODL_TRY(try_hidden_states(search, given >= 0 ? (size_t)given : 0, best, error));
+    ODL_TRY(
+        try_hidden_states(search, given >= 0 ? (size_t)given : 0, (odl_hidden){0}, best, error));
     double misfit = best->misfit;
     bool promising = given < 0;
     for (size_t hidden = 1; promising && hidden <= MOST_HIDDEN_STATES && !training->stopped &&
                             !explains_all(search, best);
          hidden++) {
         __attribute__((cleanup(odl_choice_release))) odl_choice rival = {0};
-        ODL_TRY(try_hidden_states(search, hidden, &rival, error));
+        ODL_TRY(try_hidden_states(search, hidden, best->hidden, &rival, error));
         if (clearly_beats(&rival, best))
             ODL_TRY(keep(training, &rival, best, error));
         promising = is_promising(best, &rival, misfit);
