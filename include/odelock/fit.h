@@ -46,7 +46,7 @@ typedef struct odl_fit_options {
     size_t warmup;     /* rows that will set the start state; the model keeps it as its default */
     double time_limit; /* seconds; 0 for none. The one option that gives up repeatability. */
     uint64_t seed;
-    const odl_model *init; /* continues from this model's network, scaling and solver */
+    const odl_model *init; /* continues with its network, scaling, solver and warm-up */
 
     /* Adam or RMSprop as papers run them: unscaled data, weights from N(0, 0.1^2), zero biases, a
      * constant rate, windows of one length, and the last weights in place of the best. */

@@ -37,12 +37,20 @@ void odl_folds_split(odl_stretches all, size_t fold, odl_arena *arena, odl_stret
     *kept = (odl_stretches){0, ODL_NEW(arena, odl_stretch, 2 * all.count)};
     *held_out = (odl_stretches){0, ODL_NEW(arena, odl_stretch, all.count)};
     const size_t rows = odl_stretches_rows(all);
-    for (size_t k = 0; !arena->failed && k < all.count; k++) {
+    size_t count = 0;
+    for (size_t k = 0; k < all.count; k++)
+        count += all.items[k].end > 1;
+    for (size_t k = 0, dealt = 0; !arena->failed && k < all.count; k++) {
         const odl_stretch s = all.items[k];
-        const size_t length = s.end - s.first, part = (fold + k) % ODL_FOLDS;
+        /* A series of one row has nothing to predict, and must not take another's turn. */
+        if (s.end == 1) {
+            append(kept, s);
+            continue;
+        }
+        const size_t length = s.end - s.first, part = (fold + dealt++) % ODL_FOLDS;
         /* A stretch with much of the data is cut even among many, or its fold would have little
          * left. */
-        const bool goes_whole = all.count >= ODL_FOLDS && length <= 2 * rows / ODL_FOLDS;
+        const bool goes_whole = count >= ODL_FOLDS && length <= 2 * rows / ODL_FOLDS;
         if (goes_whole || length < FEWEST_ROWS_TO_SPLIT) {
             append(goes_whole && part == 0 ? held_out : kept, s);
             continue;

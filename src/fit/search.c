@@ -41,8 +41,17 @@ odl_status odl_search_init(odl_search *search, odl_training *training, const odl
                         &search->held_out[f]);
         search->holds_out &= search->held_out[f].count > 0 && search->kept[f].count > 0;
     }
-    for (size_t f = 0; !search->holds_out && f < ODL_FOLDS; f++)
+    for (size_t f = 0; f < ODL_FOLDS; f++) {
+        search->judges[f] =
+            odl_has_cells_to_score(&training->scaled, search->held_out[f], search->warmup);
+        search->judge_count += search->judges[f];
+    }
+    search->holds_out &= search->judge_count > 0;
+    for (size_t f = 0; !search->holds_out && f < ODL_FOLDS; f++) {
         search->kept[f] = search->held_out[f] = search->sample;
+        search->judges[f] = true;
+        search->judge_count = ODL_FOLDS;
+    }
     return training->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
@@ -92,7 +101,8 @@ static odl_status train_folds(path *p, odl_error *error) {
     ODL_TRY(odl_team_run(ODL_FOLDS, p->search->training->options.threads, train_fold, p, error));
     here->score = here->misfit = 1;
     for (size_t f = 0; f < ODL_FOLDS; f++) {
-        here->score *= pow(here->scores[f], 1.0 / ODL_FOLDS);
+        if (p->search->judges[f])
+            here->score *= pow(here->scores[f], 1 / (double)p->search->judge_count);
         here->misfit *= pow(here->models[f].misfit, 1.0 / ODL_FOLDS);
     }
     return ODL_OK;
@@ -109,12 +119,13 @@ static odl_status keep(const odl_training *training, const odl_choice *choice, o
 }
 
 /* The one-standard-error rule, on the logarithms of the folds' ratios. */
-static bool beats(const odl_choice *rival, const odl_choice *best) {
-    const double mean = log(rival->score / best->score);
+static bool beats(const odl_search *search, const odl_choice *rival, const odl_choice *best) {
+    const double mean = log(rival->score / best->score), count = (double)search->judge_count;
     double variance = 0;
     for (size_t f = 0; f < ODL_FOLDS; f++)
-        variance += odl_square(log(rival->scores[f] / best->scores[f]) - mean) / (ODL_FOLDS - 1);
-    return mean < log(DECAY_MARGIN) && mean < -sqrt(variance / ODL_FOLDS);
+        if (search->judges[f] && count > 1)
+            variance += odl_square(log(rival->scores[f] / best->scores[f]) - mean) / (count - 1);
+    return mean < log(DECAY_MARGIN) && mean < -sqrt(variance / count);
 }
 
 /* Each decay goes on from the models of the last, until two in a row bring nothing. */
@@ -138,7 +149,7 @@ static odl_status follow_decays(const odl_search *search, const odl_choice *firs
         factor = p.here.misfit < fmin(1e-4, 0.3 * misfit) ? 100 : 10;
         /* A gain that comes with no better fit is luck. And a decay that outweighs the misfit keeps
          * the network from acting at all, so it is too early to give up. */
-        const bool gains = beats(&p.here, best) && p.here.misfit < 0.9 * misfit;
+        const bool gains = beats(search, &p.here, best) && p.here.misfit < 0.9 * misfit;
         misses = gains || p.here.decay > p.here.misfit / 10 ? 0 : misses + 1;
         if (gains)
             ODL_TRY(keep(training, &p.here, best, error));
@@ -146,10 +157,11 @@ static odl_status follow_decays(const odl_search *search, const odl_choice *firs
     return ODL_OK;
 }
 
-static bool clearly_beats(const odl_choice *rival, const odl_choice *best) {
+static bool clearly_beats(const odl_search *search, const odl_choice *rival,
+                          const odl_choice *best) {
     size_t wins = 0;
     for (size_t f = 0; f < ODL_FOLDS; f++)
-        wins += rival->scores[f] < best->scores[f];
+        wins += search->judges[f] && rival->scores[f] < best->scores[f];
     return rival->score <
            (wins + 1 >= ODL_FOLDS ? HIDDEN_MARGIN : MARGIN_ON_FEW_FOLDS) * best->score;
 }
@@ -191,7 +203,7 @@ static odl_status try_hidden_states(const odl_search *search, size_t states, odl
     __attribute__((cleanup(odl_choice_release))) odl_choice alike = {0};
     first.hidden.warmup = 1;
     ODL_TRY(follow_decays(search, &first, &alike, error));
-    return clearly_beats(best, &alike) ? ODL_OK : keep(training, &alike, best, error);
+    return clearly_beats(search, best, &alike) ? ODL_OK : keep(training, &alike, best, error);
 }
 
 /* Many physical fields are close to polynomials, and a smooth network then carries much further
@@ -203,7 +215,7 @@ static odl_status try_smoothness(const odl_search *search, odl_choice *best, odl
     __attribute__((cleanup(odl_choice_release))) odl_choice smooth = {0};
     const odl_choice first = {best->hidden, fmin(best->decay, 3e-4), .smooth = true};
     ODL_TRY(follow_decays(search, &first, &smooth, error));
-    return beats(best, &smooth) ? ODL_OK : keep(search->training, &smooth, best, error);
+    return beats(search, best, &smooth) ? ODL_OK : keep(search->training, &smooth, best, error);
 }
 
 odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error *error) {
@@ -218,7 +230,7 @@ odl_status odl_search_run(const odl_search *search, odl_choice *best, odl_error 
          hidden++) {
         __attribute__((cleanup(odl_choice_release))) odl_choice rival = {0};
         ODL_TRY(try_hidden_states(search, hidden, best->hidden, &rival, error));
-        if (clearly_beats(&rival, best))
+        if (clearly_beats(search, &rival, best))
             ODL_TRY(keep(training, &rival, best, error));
         promising = is_promising(best, &rival, misfit);
         misfit = rival.misfit;

@@ -21,7 +21,10 @@ typedef struct odl_search {
     odl_network network;
     odl_stretches sample; /* the rows that the folds divide */
     odl_stretches kept[ODL_FOLDS], held_out[ODL_FOLDS];
-    bool holds_out; /* false if the data is too short, and training errors must serve */
+    bool holds_out;         /* false if the data is too short, and training errors must serve */
+    bool judges[ODL_FOLDS]; /* whether a fold has cells to score; without any it would seem perfect
+                             */
+    size_t judge_count;
 
     size_t warmup;
 } odl_search;

@@ -67,6 +67,14 @@ static odl_status record_columns(odl_training *training, odl_error *error) {
     return ODL_OK;
 }
 
+/* A series of one row shows no motion, and does not count. */
+static size_t typical_rows_of(const odl_data *data) {
+    size_t lone = 0;
+    for (size_t s = 0; s < data->info.series_count; s++)
+        lone += data->series[s].rows == 1;
+    return (data->info.rows - lone) / odl_max(data->info.series_count - lone, 1);
+}
+
 /* Means over the rows and states, in shares of the spread. */
 typedef struct changes {
     double square;      /* of the change over `lag` rows */
@@ -104,7 +112,7 @@ static changes measure_changes(const odl_training *training, size_t lag) {
 
 /* Differences over a single row may be mostly noise, so the lag grows until they are not. */
 static void find_time_scale(odl_training *training) {
-    const size_t typical_rows = training->scaled.rows / training->scaled.count;
+    const size_t typical_rows = training->typical_rows;
     const double noise = measure_changes(training, 2).noise;
     changes found = measure_changes(training, training->lag = 1);
     while (!(found.square >= fmin(30 * noise, 0.5)) && 8 * training->lag <= typical_rows)
@@ -164,11 +172,17 @@ odl_status odl_survey(odl_training *training, odl_error *error) {
     training->whole = odl_scaled_whole(&training->scaled, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
+    if (options->warmup > 0 &&
+        !odl_has_cells_to_score(&training->scaled, training->whole, options->warmup))
+        return ODL_FAIL(
+            error, ODL_ERROR_DATA,
+            "a warm-up of %zu rows leaves nothing to predict: no state is measured after it",
+            options->warmup);
+    training->typical_rows = typical_rows_of(data);
     find_time_scale(training);
     training->window = options->window > 0
                            ? options->window
                            : (size_t)odl_clamp(1.5 * training->rows_per_change, 4, 200);
-    training->has_short_series =
-        training->scaled.rows / training->scaled.count <= 6 * training->window;
+    training->has_short_series = training->typical_rows <= 6 * training->window;
     return first_solver(training, error);
 }

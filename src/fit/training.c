@@ -38,12 +38,15 @@ bool odl_training_tick(odl_training *training, double loss, size_t done, size_t 
 size_t odl_training_warmup(const odl_training *training, size_t hidden_states) {
     if (training->options.warmup > 0)
         return training->options.warmup;
+    const size_t rows = training->typical_rows;
+    const odl_model *init = training->options.init;
+    if (init && odl_model_saw_data(init))
+        return odl_min(init->warmup, rows - 1);
     if (hidden_states == 0)
         return 1;
-    const odl_scaled *scaled = &training->scaled;
-    const size_t fewest = 1 + odl_divide_up(hidden_states, scaled->measured);
+    const size_t fewest = 1 + odl_divide_up(hidden_states, training->scaled.measured);
     const size_t wanted = (size_t)odl_clamp(2 * training->rows_per_change, 10, 50);
-    return odl_max(fewest, odl_min(wanted, scaled->rows / scaled->count / 5));
+    return odl_min(odl_max(fewest, odl_min(wanted, rows / 5)), rows - 1);
 }
 
 odl_solver odl_training_solver(const odl_model *model, size_t rows) {

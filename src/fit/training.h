@@ -23,6 +23,7 @@ typedef struct odl_training {
     odl_stretches whole;
     double *weights;        /* [measured]: turn scaled residuals into shares of the spread */
     size_t cells;           /* measured ones */
+    size_t typical_rows;    /* the mean over the series that have more than one */
     double interval;        /* the median between samples */
     size_t lag;             /* rows over which a state's change stands out from its noise */
     double rows_per_change; /* rows in which the states move by about their spread */
@@ -52,7 +53,8 @@ void odl_training_enter(odl_training *training, const char *stage, double share)
 /* Counts an iteration, tells the monitor, and returns whether to go on. */
 bool odl_training_tick(odl_training *training, double loss, size_t done, size_t total);
 
-/* The rows that set the start state of a model with so many hidden states. */
+/* The rows that set the start state of a model with so many hidden states. Unless they were given,
+ * they leave a typical series something to predict. */
 size_t odl_training_warmup(const odl_training *training, size_t hidden_states);
 
 /* A number of hidden states, and the rows that set them. With one row, all series start alike. */

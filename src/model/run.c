@@ -136,3 +136,12 @@ void odl_run_errors(const odl_run *run, const odl_scaled *scaled, odl_error_sums
         }
     }
 }
+
+bool odl_has_cells_to_score(const odl_scaled *scaled, odl_stretches stretches, size_t warmup) {
+    for (const odl_stretch *s = stretches.items; s < stretches.items + stretches.count; s++)
+        for (size_t row = odl_max(s->first, warmup); row < s->end; row++)
+            for (size_t i = 0; i < scaled->measured; i++)
+                if (!isnan(odl_scaled_row(scaled, s->series, row)[i]))
+                    return true;
+    return false;
+}

@@ -54,6 +54,9 @@ typedef struct odl_error_sums {
 
 void odl_run_errors(const odl_run *run, const odl_scaled *scaled, odl_error_sums *sums);
 
+/* Whether any row of `stretches` measures a state after its series' warm-up. */
+bool odl_has_cells_to_score(const odl_scaled *scaled, odl_stretches stretches, size_t warmup);
+
 /* The model's field. NULL if the arena fails. */
 odl_mlp *odl_model_field(const odl_model *model, odl_precision precision, bool mirrored,
                          odl_arena *arena);
