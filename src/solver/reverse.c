@@ -46,8 +46,20 @@ static void undo_copy(const sweep *s, const odl_operation *operation) {
     }
 }
 
+/* A long tape has left the cache, and is read in an order that the processor does not foresee: each
+ * memo forward, but the memos backward. Small ones are over before it catches on. */
+static void prefetch_what_precedes(const odl_tile *tile, const char *memo) {
+    const size_t bytes = tile->memo_bytes + 1024;
+    if (tile->tape.used < (size_t)512 << 10 || bytes > 8192 ||
+        (size_t)(memo - tile->tape.memory) < bytes)
+        return;
+    for (const char *line = memo - bytes; line < memo; line += ODL_ALIGNMENT)
+        __builtin_prefetch(line, 0, 2);
+}
+
 static void undo_evaluate(const odl_tile *tile, sweep *s, const odl_operation *operation) {
     const odl_field *field = tile->field;
+    prefetch_what_precedes(tile, operation->memo);
     field->methods->pull_back(field, tile->field_work, tile->lane_count, operation->memo,
                               odl_bank_array(&s->adjoints, operation->result),
                               odl_bank_array(&s->adjoints, operation->source));
