@@ -41,7 +41,13 @@ CASES = {
     ),
     "silverbox": Case(
         "silverbox.csv",
-        (f"--dt={1 / 610.35}", "--states=V2", "--inputs=V1", "--hold=linear", "--rows=40650:105712"),
+        (
+            f"--dt={1 / 610.35}",
+            "--states=V2",
+            "--inputs=V1",
+            "--hold=linear",
+            "--rows=40650:105712",
+        ),
         score_options=("--rows=100:40575", "--warmup=50"),
         unit=1e-3,
     ),

@@ -27,7 +27,16 @@ def one_for_each_precision(commands: list[Command]) -> list[Command]:
 
 def passes(database: str, source: Path) -> bool:
     run = subprocess.run(
-        ["clang-tidy", "--quiet", "-p", database, source], capture_output=True, text=True
+        [
+            "clang-tidy",
+            "--quiet",
+            "--extra-arg=-Wno-ignored-optimization-argument",
+            "-p",
+            database,
+            source,
+        ],
+        capture_output=True,
+        text=True,
     )
     if run.returncode != 0:
         print(run.stdout + run.stderr, flush=True)

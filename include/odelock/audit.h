@@ -158,7 +158,7 @@ typedef struct odl_repair_summary {
     odl_repair_side before, after;
     double tolerance;
     double horizon; /* of both sides' runs; under chaos it may be shorter than the old model's */
-    bool refitted; /* false if the model was independent already, and is returned as it was */
+    bool refitted;  /* false if the model was independent already, and is returned as it was */
 } odl_repair_summary;
 
 /* Refits the network, under an accurate solver, to the steps that `model` takes from the start

@@ -133,21 +133,22 @@ static odl_status first_solver(odl_training *training, odl_error *error) {
     const odl_fit_options *options = &training->options;
     odl_solver *solver = &training->blank->solver;
     double span = 0;
-size_t breaks = 0;
-    for (size_t s = 0; s < training->scaled.count; s++)
-        {
-const odl_scaled_series *series = &training->scaled.series[s];
-span += odl_series_span(series->source);
-breaks += series->signal ? series->signal->pieces : 0;
-}
+    size_t breaks = 0;
+    for (size_t s = 0; s < training->scaled.count; s++) {
+        const odl_scaled_series *series = &training->scaled.series[s];
+        span += odl_series_span(series->source);
+        breaks += series->signal ? series->signal->pieces : 0;
+    }
     *solver = options->solver;
     if (!solver->method && options->init)
         *solver = options->init->solver;
     else if (!solver->method && span / training->interval > 4 * (double)training->scaled.rows)
         *solver = (odl_solver){.method = "radauIIA5", .rtol = 1e-5, .atol = 1e-7};
-    else if (!solver->method && training->rows_per_change > 30 && 10 * breaks < training->scaled.rows)
- *solver = (odl_solver){.method = "dopri5", .rtol = 1e-6, .atol = 1e-7};
- else if (!solver->method) *solver = (odl_solver){
+    else if (!solver->method && training->rows_per_change > 30 &&
+             10 * breaks < training->scaled.rows)
+        *solver = (odl_solver){.method = "dopri5", .rtol = 1e-6, .atol = 1e-7};
+    else if (!solver->method)
+        *solver = (odl_solver){
             .method = "rk4",
             .step = training->interval /
                     ceil(fmin(1.5 * training->interval / training->blank->time_scale, 4))};

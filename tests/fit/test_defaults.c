@@ -103,9 +103,9 @@ TEST(noise_in_first_samples_does_not_bias_the_model) {
         double times[20], states[20];
         for (size_t r = 0; r < 20; r++) {
             times[r] = 0.1 * (double)r;
-            states[r] = ((double)(s / 2) / 10 - 1) * decay(times[r], 0) + (r > 0   ? 0
-                                                                           : s % 2 ? 0.3
-                                                                                   : -0.3);
+            states[r] = ((double)(s - s % 2) / 20 - 1) * decay(times[r], 0) + (r > 0   ? 0
+                                                                               : s % 2 ? 0.3
+                                                                                       : -0.3);
         }
         assert_ok(odl_data_add_series(data, NULL, 20, times, states, NULL, &error));
     }
