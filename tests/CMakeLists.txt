@@ -18,6 +18,11 @@ endforeach()
 target_link_libraries(solver_sundials PRIVATE sundials_peers)
 target_link_options(base_memory PRIVATE LINKER:--wrap=calloc,--wrap=free)
 
+if(ODELOCK_SANITIZE)
+  # These would fit for many minutes, through code that other tests cover. The first counts its leaks.
+  set_tests_properties(base_memory fit_defaults audit_theory PROPERTIES DISABLED ON)
+endif()
+
 # Each tests/<folder>/test_<topic>.py runs under pytest, and is named likewise. It finds the command
 # in $ODELOCK and the build directory in $ODELOCK_BUILD.
 if(ODELOCK_PYTHON)
