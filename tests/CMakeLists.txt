@@ -34,8 +34,8 @@ file(GLOB test_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */
 if(ODELOCK_SANITIZE)
   # A sanitized library does not link into the ordinary programs that this test builds.
   list(REMOVE_ITEM test_scripts project/test_install.py)
-  # This one would train for many minutes, through code that the other study tests cover.
-  list(REMOVE_ITEM test_scripts cli/test_study_paper.py)
+  # These would train for many minutes, through code that other tests cover.
+  list(REMOVE_ITEM test_scripts cli/test_study_paper.py cli/test_methods.py)
 endif()
 if(ODELOCK_SANITIZE OR NOT ODELOCK_PYTHON)
   # Nor does an ordinary Python load it.
