@@ -4,7 +4,7 @@
 #   make demo       fit a model that depends on its solver, audit it and repair it
 #   make picture    draw docs/repair.svg again, from the demo's report
 #   make test       build and run every test
-#   make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make sanitize   most of them under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make neon       the kernels' tests, cross-compiled for 64-bit Arm and run in QEMU
 #   make lint       formatters, linters and the type checker
 #   make wheel      the Python package with the libraries that it needs, tested, in build/dist

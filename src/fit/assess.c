@@ -13,8 +13,7 @@ static void set_prior_mean(const odl_training *training, odl_stretches trained,
     const size_t n = model->layout.states;
     bool starts_alike = false;
     for (size_t k = 0; k < trained.count; k++)
-        starts_alike |=
-            model->hidden_states > 0 && model->warmup == 1 && trained.items[k].first == 0;
+        starts_alike |= odl_starts_alike(odl_hidden_of(model)) && trained.items[k].first == 0;
     double count = 0;
     odl_fill(model->prior_mean, 0, n);
     for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++) {
@@ -64,7 +63,7 @@ void odl_assess_prior(const odl_training *training, odl_stretches trained,
         }
     }
     /* Where every series has the same hidden start, the measured states say nothing of it. */
-    for (size_t i = 0; model->warmup == 1 && i < measured; i++)
+    for (size_t i = 0; odl_starts_alike(odl_hidden_of(model)) && i < measured; i++)
         for (size_t j = measured; j < n; j++)
             model->prior_covariance[i * n + j] = model->prior_covariance[j * n + i] = 0;
 }

@@ -56,7 +56,7 @@ odl_status odl_search_init(odl_search *search, odl_training *training, const odl
 }
 
 size_t odl_search_warmup(const odl_search *search, odl_hidden hidden) {
-    return hidden.states > 0 && hidden.warmup == 1 ? 1 : search->warmup;
+    return odl_starts_alike(hidden) ? 1 : search->warmup;
 }
 
 /* One number of hidden states, on its way from strong decay to weak. */
@@ -194,7 +194,7 @@ static odl_status try_hidden_states(const odl_search *search, size_t states, odl
     /* The fewer the cells, the more a prior counts against their mean. */
     odl_choice first = {{states, odl_training_warmup(training, states)},
                         .decay = training->cells < 400 ? 3e-2 : 3e-3};
-    if (so_far.states > 0 && so_far.warmup == 1)
+    if (odl_starts_alike(so_far))
         first.hidden.warmup = 1;
     ODL_TRY(follow_decays(search, &first, best, error));
     if (states == 0 || so_far.states > 0 || !training->has_short_series ||

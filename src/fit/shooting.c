@@ -246,7 +246,7 @@ static void set_penalties(shooting *s, const double *x) {
             s->centres[k] = s->stage->tether > 0 ? x[k] : 0;
         }
     }
-    for (size_t i = 0; s->n > measured && s->candidate->model->warmup == 1 && i < s->n; i++)
+    for (size_t i = 0; odl_starts_alike(odl_hidden_of(s->candidate->model)) && i < s->n; i++)
         pin_starts(s, x, i);
 }
 

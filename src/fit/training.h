@@ -62,6 +62,14 @@ typedef struct odl_hidden {
     size_t states, warmup;
 } odl_hidden;
 
+static inline bool odl_starts_alike(odl_hidden hidden) {
+    return hidden.states > 0 && hidden.warmup == 1;
+}
+
+static inline odl_hidden odl_hidden_of(const odl_model *model) {
+    return (odl_hidden){model->hidden_states, model->warmup};
+}
+
 /* The model's solver, with a budget that makes wild trial weights fail soon over `rows` rows. */
 odl_solver odl_training_solver(const odl_model *model, size_t rows);
 
