@@ -147,7 +147,8 @@ def test_a_study_gives_its_grid(waves, quick):
 
 def test_a_stopped_fit_resumes_from_its_checkpoint(waves, quick, tmp_path):
     def stop(progress):
-        if progress.done == 12:
+        # Other threads count iterations too, so this one may never see 12 itself.
+        if progress.done >= 12:
             raise KeyboardInterrupt
 
     work = tmp_path / "work"
