@@ -17,17 +17,17 @@ enum { WIDTH = 32, SHOOTING_REPEATS = 3, ALGEBRA_REPEATS = 20, JACOBIAN_ROWS = 2
 static odl_status print_iteration(odl_training *training, odl_error *error) {
     ODL_SCOPED_CANDIDATE(candidate);
     odl_training_begin(training);
-    ODL_TRY(odl_survey(training, error));
+    ODL_TRY(odl_find_data_stats(training, error));
     const odl_network network = {1, {WIDTH}, .linear_term = true};
     ODL_TRY(odl_candidate_create(training, 0, &network, &candidate, error));
-    ODL_TRY(odl_guess_track(training, &candidate, error));
+    ODL_TRY(odl_guess_states(training, &candidate, error));
     const size_t weights = candidate.model->layout.parameters;
     odl_random random = odl_random_seeded(0, 0);
     for (size_t k = 0; k < weights; k++)
         candidate.model->parameters[k] = 0.1 * odl_random_normal(&random);
 
     const odl_stage stage = {
-        .stretches = training->whole, .window = training->window, .continuity = 1, .decay = 1e-6};
+        .ranges = training->whole, .window = training->window, .continuity = 1, .decay = 1e-6};
     odl_objective objective;
     double *x = NULL;
     ODL_TRY(odl_shooting_objective(training, &stage, &candidate, &training->arena, &objective, &x,

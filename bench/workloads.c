@@ -4,9 +4,9 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "fit/trainer.h"
-#include "gap/cheapest.h"
-#include "model/safetensors.h"
+#include "formats/safetensors.h"
 #include "peak.h"
+#include "predict/cheapest.h"
 
 #include <glib.h>
 #include <stdio.h>

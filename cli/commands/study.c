@@ -1,9 +1,9 @@
-#include "crew.h"
 #include "describe.h"
 #include "describe_study.h"
 #include "print.h"
 #include "progress.h"
 #include "report.h"
+#include "workers.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(odl_study, odl_study_free)
 
@@ -174,8 +174,8 @@ static odl_status claim_copy(invocation *call, const study_settings *given, odl_
     return claim_report(call, given->report, results, given->test, error);
 }
 
-static odl_status lead(invocation *call, const study_settings *given, odl_study *study, crew *led,
-                       odl_error *error) {
+static odl_status lead(invocation *call, const study_settings *given, odl_study *study,
+                       workers *led, odl_error *error) {
     TRY(claim_file(call, given, "results", "results.csv", error));
     TRY(claim_file(call, given, "report", "report.html", error));
     TRY(claim_copy(call, given, error));
@@ -185,7 +185,7 @@ static odl_status lead(invocation *call, const study_settings *given, odl_study 
               counted(info.seeds, "seed"),
               led->size > 1 ? format_text(", on %d processes", led->size) : "");
     odl_study_run_options options = odl_study_run_defaults();
-    options.crew = crew_for_study(led);
+    options.crew = workers_for_study(led);
     /* mpirun has already given each core a process. */
     options.threads = call->threads == 0 && led->size > 1 ? 1 : call->threads;
     options.monitor = start_progress(call);
@@ -213,10 +213,10 @@ static odl_status lead(invocation *call, const study_settings *given, odl_study 
 }
 
 static odl_status run(invocation *call, void *settings, odl_error *error) {
-    __attribute__((cleanup(leave_crew))) crew joined = {0};
+    __attribute__((cleanup(leave_workers))) workers joined = {0};
     __attribute__((cleanup(release_tables))) tables read = {0};
     g_autoptr(odl_study) study = NULL;
-    TRY(join_crew(&joined, error));
+    TRY(join_workers(&joined, error));
     if (joined.rank == 0) {
         TRY(plan(call, settings, &read, &study, error));
         return lead(call, settings, study, &joined, error);
@@ -225,7 +225,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     call->json = false;
     (void)plan(call, settings, &read, &study, error);
     start_progress(call);
-    serve_crew(&joined, study, error);
+    serve_workers(&joined, study, error);
     return ODL_OK;
 }
 

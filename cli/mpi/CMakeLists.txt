@@ -10,7 +10,7 @@ if(NOT ODELOCK_MPI OR NOT MPI_FOUND)
   return()
 endif()
 
-add_library(odelock-mpi MODULE post.c)
+add_library(odelock-mpi MODULE transport.c)
 set_target_properties(odelock-mpi PROPERTIES PREFIX "")
 target_link_libraries(odelock-mpi PRIVATE PkgConfig::MPI PkgConfig::CLI_DEPS)
 add_dependencies(odelock_cli odelock-mpi)

@@ -15,14 +15,13 @@ from odelock._errors import (
     Error,
     FileError,
     FitError,
-    Interrupted,
     LimitError,
     LockedError,
     OdelockWarning,
     SolverError,
 )
 from odelock._examples import example
-from odelock._fit import fit, repair
+from odelock._fit import Interrupted, fit, repair
 from odelock._model import Model, import_weights, load
 from odelock._records import (
     Export,

@@ -1,10 +1,5 @@
 """What the package raises."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from odelock._model import Model
-
 
 class Error(Exception):
     """The base of odelock's exceptions."""
@@ -36,12 +31,6 @@ class FitError(Error):
 
 class LockedError(Error):
     """The model's results depend on the solver that it was trained with."""
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a fit. `model` is the best so far."""
-
-    model: "Model"
 
 
 class OdelockWarning(UserWarning):

@@ -7,7 +7,7 @@ from typing import Unpack
 
 from odelock._c import CData, create, ffi, lib
 from odelock._data import Data
-from odelock._errors import ArgumentError, Interrupted, OdelockWarning
+from odelock._errors import ArgumentError, OdelockWarning
 from odelock._model import Model
 from odelock._options import DataOptions, FitOptions, NetworkOptions, check, fill_fit, select
 from odelock._reading import Source, read_data
@@ -15,6 +15,12 @@ from odelock._records import FitSummary, RepairSummary
 from odelock._report import Report, draw
 from odelock._struct import Struct, read
 from odelock._watch import OnProgress, Watch
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a fit. `model` is the best so far."""
+
+    model: Model
 
 
 def fit(

@@ -1,8 +1,8 @@
-/* A callback as the subject of an audit. It passes for an imported model without a network. */
-#include "audit/subject.h"
+/* A callback as the target of an audit. It passes for an imported model without a network. */
+#include "audit/target.h"
 #include "base/error.h"
-#include "field/callback.h"
 #include "solver/times.h"
+#include "system/callback.h"
 
 typedef struct stand_in {
     odl_model model;
@@ -38,9 +38,9 @@ static double median_interval(const odl_trajectory *trajectory, odl_arena *arena
     return count > 0 ? odl_quantile(intervals, count, 0.5) : 0;
 }
 
-odl_status odl_subject_of_ode(const odl_ode_runs *runs, const odl_audit_options *options,
-                              odl_subject *subject, odl_error *error) {
-    odl_arena *arena = &subject->arena;
+odl_status odl_target_of_ode(const odl_ode_runs *runs, const odl_audit_options *options,
+                             odl_audit_target *target, odl_error *error) {
+    odl_arena *arena = &target->arena;
     const odl_ode *ode = runs->ode;
     const size_t n = ode->states, count = runs->start_count;
     odl_trajectory trajectory = {.name = ode->name};
@@ -48,17 +48,17 @@ odl_status odl_subject_of_ode(const odl_ode_runs *runs, const odl_audit_options 
     ODL_TRY(check_runs(runs, arena, error));
     ODL_TRY(odl_trajectory_set_times(&trajectory, runs->times, runs->time_count, arena, error));
     odl_trajectory_set_inputs(&trajectory, ode, arena);
-    subject->interval = median_interval(&trajectory, arena);
+    target->interval = median_interval(&trajectory, arena);
     stand_in *in = ODL_NEW(arena, stand_in, 1);
     odl_column_record *records = ODL_NEW(arena, odl_column_record, n);
-    odl_run *run = &subject->own;
+    odl_run *run = &target->own;
     *run = (odl_run){.threads = 1,
                      .count = count,
-                     .legs = ODL_NEW(arena, odl_leg, count),
+                     .segments = ODL_NEW(arena, odl_segment, count),
                      .trajectories = ODL_NEW(arena, odl_trajectory, count)};
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_solver_resolve(&solver, subject->interval, error));
+    ODL_TRY(odl_solver_resolve(&solver, target->interval, error));
 
     for (size_t i = 0; i < n; i++)
         records[i] = (odl_column_record){.scale = 1, .spread = NAN};
@@ -77,13 +77,13 @@ odl_status odl_subject_of_ode(const odl_ode_runs *runs, const odl_audit_options 
                                         .direction = direction,
                                         .last_time = direction * INFINITY,
                                         .evaluations = &in->evaluations};
-    subject->model = run->model = &in->model;
-    subject->field = &in->callback.field;
+    target->model = run->model = &in->model;
+    target->field = &in->callback.field;
     for (size_t k = 0; k < count; k++) {
-        run->legs[k] = (odl_leg){{k, 0, trajectory.count}, 1};
+        run->segments[k] = (odl_segment){{k, 0, trajectory.count}, 1};
         run->trajectories[k] = trajectory;
     }
     ODL_TRY(odl_run_allocate(run, arena, error));
     odl_copy(run->starts, runs->starts, count * n);
-    return odl_subject_cut(subject, options, error);
+    return odl_target_cut(target, options, error);
 }

@@ -1,7 +1,7 @@
 /* odl_repair(): a true ODE whose flow is an old model's discrete map. */
-#include "audit/lessons.h"
+#include "audit/distillation.h"
 #include "base/error.h"
-#include "gap/cheapest.h"
+#include "predict/cheapest.h"
 #include "solver/clock.h"
 
 #include <odelock/fit.h>
@@ -17,15 +17,15 @@ typedef struct repair {
     const odl_repair_options *options;
     const odl_data *data;
     odl_model *original; /* a copy, whose horizon may be shortened */
-    odl_subject old;
-    odl_lessons lessons;
+    odl_audit_target old;
+    odl_distillation_data distilled;
     odl_model *model; /* the new one */
     odl_repair_summary summary;
 } repair;
 
 static void release(repair *r) {
-    odl_subject_release(&r->old);
-    odl_lessons_release(&r->lessons);
+    odl_target_release(&r->old);
+    odl_distillation_release(&r->distilled);
     odl_model_free(r->original);
     odl_model_free(r->model);
 }
@@ -34,56 +34,55 @@ odl_repair_options odl_repair_defaults(void) {
     return (odl_repair_options){0};
 }
 
-static odl_status audit(const repair *r, const odl_model *model, odl_subject *subject,
+static odl_status audit(const repair *r, const odl_model *model, odl_audit_target *target,
                         odl_repair_side *side, odl_error *error) {
     const odl_audit_options options = {.tolerance = r->summary.tolerance,
                                        .warmup = r->options->warmup,
                                        .threads = r->options->threads};
-    ODL_TRY(odl_subject_of_model(model, r->data, &options, subject, error));
-    ODL_TRY(odl_subject_judge(subject, error));
-    const bool converged = subject->reference_status == ODL_OK;
-    *side =
-        (odl_repair_side){model->solver, odl_subject_verdict(subject), subject->gap, subject->gap,
-                          converged ? odl_subject_from_data(subject, &subject->reference.run)
-                          : subject->has_data ? INFINITY
-                                              : NAN};
+    ODL_TRY(odl_target_of_model(model, r->data, &options, target, error));
+    ODL_TRY(odl_target_judge(target, error));
+    const bool converged = target->reference_status == ODL_OK;
+    *side = (odl_repair_side){model->solver, odl_target_verdict(target), target->gap, target->gap,
+                              converged ? odl_target_from_data(target, &target->reference.run)
+                              : target->has_data ? INFINITY
+                                                 : NAN};
     return ODL_OK;
 }
 
 /* The new model's solver must add little to what is left of the old gap, and be well inside the
- * tolerance. `subject` has a field like the one that will be learnt. */
-static odl_status choose_solver(const repair *r, const odl_subject *subject, odl_solver *solver,
+ * tolerance. `target` has a field like the one that will be learnt. */
+static odl_status choose_solver(const repair *r, const odl_audit_target *target, odl_solver *solver,
                                 odl_error *error) {
     const double tolerance = r->summary.tolerance;
     const double finest = r->model->layout.network.precision == ODL_F32 ? 1e-5 : 1e-7;
     const double allowed = fmin(0.1 * tolerance, fmax(r->old.gap / 1000, finest));
     odl_priced_solver cheapest = {0};
-    if (subject->reference_status == ODL_OK)
-        ODL_TRY(odl_gap_cheapest(&subject->reference, allowed, r->lessons.step, &cheapest, error));
-    *solver = cheapest.solver.method ? cheapest.solver : subject->reference.solver;
+    if (target->reference_status == ODL_OK)
+        ODL_TRY(odl_gap_cheapest(&target->reference, allowed, r->distilled.step, &cheapest, error));
+    *solver = cheapest.solver.method ? cheapest.solver : target->reference.solver;
     return odl_solver_resolve(solver, 0, error);
 }
 
 /* Goes on from the weights that the new model has so far. */
 static odl_status refit(repair *r, const odl_solver *solver, odl_error *error) {
-    odl_model_set_parameters(r->lessons.teacher, r->model->parameters);
+    odl_model_set_parameters(r->distilled.teacher, r->model->parameters);
     odl_fit_options options = odl_fit_defaults();
-    options.init = r->lessons.teacher;
+    options.init = r->distilled.teacher;
     options.solver = *solver;
-    options.weight_decay = 0; /* the lessons have no noise */
+    options.weight_decay = 0; /* the teacher's runs have no noise */
     options.iterations = r->options->iterations;
     options.seed = r->options->seed;
     options.threads = r->options->threads;
     options.monitor = r->options->monitor;
     ODL_SCOPED_ARENA(arena);
-    ODL_SCOPED_MODEL(pupil);
+    ODL_SCOPED_MODEL(student);
     odl_fit_summary *summary = ODL_NEW(&arena, odl_fit_summary, 1);
     if (!summary)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_fit(r->lessons.data, &options, &pupil, summary, error));
+    ODL_TRY(odl_fit(r->distilled.data, &options, &student, summary, error));
     if (summary->stopped)
         return ODL_FAIL(error, ODL_CANCELLED, "the repair was stopped");
-    odl_model_set_parameters(r->model, pupil->parameters);
+    odl_model_set_parameters(r->model, student->parameters);
     r->model->solver = *solver;
     r->model->solver.max_steps = r->old.model->solver.max_steps;
     /* The new solver's steps are no longer than the old ones, so the same inputs suit it. */
@@ -93,15 +92,15 @@ static odl_status refit(repair *r, const odl_solver *solver, odl_error *error) {
 }
 
 /* Moves each output time on to where a fixed step ends. */
-static void snap_to_steps(odl_trajectory *leg, double step, odl_arena *arena) {
-    double *times = ODL_NEW(arena, double, leg->count);
-    odl_clock clock = odl_clock_start(leg->signal, step, leg->origin, leg->start_time);
-    for (size_t o = 0; times && o < leg->count; o++) {
-        while (clock.time < leg->times[o] - odl_clock_slack(&clock))
+static void snap_to_steps(odl_trajectory *segment, double step, odl_arena *arena) {
+    double *times = ODL_NEW(arena, double, segment->count);
+    odl_clock clock = odl_clock_start(segment->signal, step, segment->origin, segment->start_time);
+    for (size_t o = 0; times && o < segment->count; o++) {
+        while (clock.time < segment->times[o] - odl_clock_slack(&clock))
             odl_clock_advance(&clock, odl_clock_step_end(&clock));
         times[o] = clock.time;
     }
-    leg->times = times;
+    segment->times = times;
 }
 
 /* The new field, solved accurately from the old model's starts, against the old model's map. What
@@ -114,11 +113,11 @@ static odl_status compare_with_old(repair *r, odl_error *error) {
         snap_to_steps(&old.trajectories[k], r->old.solver.step, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_subject_solve(&r->old, &old, &r->old.solver, error));
-    odl_run legs = old;
+    ODL_TRY(odl_target_solve(&r->old, &old, &r->old.solver, error));
+    odl_run segments = old;
     odl_reference reference;
-    legs.model = r->model;
-    ODL_TRY(odl_gap_reference(&legs, r->summary.tolerance, &arena, &reference, error));
+    segments.model = r->model;
+    ODL_TRY(odl_gap_reference(&segments, r->summary.tolerance, &arena, &reference, error));
     r->summary.after.from_old = odl_gap_between(&old, &reference.run);
     return ODL_OK;
 }
@@ -128,13 +127,13 @@ static odl_status refit_until_independent(repair *r, odl_error *error) {
     odl_solver solver;
     ODL_TRY(choose_solver(r, &r->old, &solver, error));
     for (size_t round = 0; round < MOST_ROUNDS; round++) {
-        ODL_SCOPED_SUBJECT(subject);
+        ODL_SCOPED_TARGET(target);
         ODL_TRY(refit(r, &solver, error));
-        ODL_TRY(audit(r, r->model, &subject, &r->summary.after, error));
+        ODL_TRY(audit(r, r->model, &target, &r->summary.after, error));
         /* The margin is for other starts and inputs. */
-        if (subject.gap <= 0.5 * r->summary.tolerance)
+        if (target.gap <= 0.5 * r->summary.tolerance)
             break;
-        ODL_TRY(choose_solver(r, &subject, &solver, error));
+        ODL_TRY(choose_solver(r, &target, &solver, error));
     }
     return compare_with_old(r, error);
 }
@@ -149,11 +148,11 @@ static odl_status settle_horizon(repair *r, odl_error *error) {
     for (size_t k = 0; k < MOST_HALVINGS && isfinite(r->old.horizon) &&
                        r->summary.after.from_old > allowed_miss(&r->summary);
          k++) {
-        ODL_SCOPED_SUBJECT(subject);
+        ODL_SCOPED_TARGET(target);
         r->original->horizon = r->model->horizon = r->old.horizon / 2;
-        odl_subject_release(&r->old);
+        odl_target_release(&r->old);
         ODL_TRY(audit(r, r->original, &r->old, &r->summary.before, error));
-        ODL_TRY(audit(r, r->model, &subject, &r->summary.after, error));
+        ODL_TRY(audit(r, r->model, &target, &r->summary.after, error));
         ODL_TRY(compare_with_old(r, error));
     }
     return ODL_OK;
@@ -194,7 +193,7 @@ static odl_status make_independent(repair *r, odl_error *error) {
         return ODL_FAIL(
             error, ODL_ERROR_FIT,
             "the model's own solver fails from these starts, so there are no steps to copy");
-    ODL_TRY(odl_lessons_create(&r->old, r->options->seed, &r->lessons, error));
+    ODL_TRY(odl_distillation_create(&r->old, r->options->seed, &r->distilled, error));
     r->model->verdict = ODL_UNAUDITED;
     const odl_status status = refit_until_independent(r, error);
     ODL_TRY(judge(r, status == ODL_OK ? settle_horizon(r, error) : status, error));

@@ -11,7 +11,7 @@ enum { MOST_MODES = 400, MOST_STATES = 512, MOST_SLOW_POINTS = 24, SCRATCH_PER_S
 /* One lane's worth of memory for linearising a field. */
 typedef struct probe {
     const odl_field *field;
-    void *work, *memo;
+    void *work, *saved;
     double *time, *state, *inputs, *slopes;
     double *jacobian, *re, *im, *scratch;
 } probe;
@@ -20,7 +20,7 @@ static probe create_probe(const odl_field *field, odl_arena *arena) {
     const size_t n = field->states;
     return (probe){.field = field,
                    .work = field->methods->create_work(field, 1, arena),
-                   .memo = ODL_NEW(arena, char, field->methods->memo_bytes(field, 1)),
+                   .saved = ODL_NEW(arena, char, field->methods->saved_bytes(field, 1)),
                    .time = ODL_NEW(arena, double, odl_padded(1)),
                    .state = ODL_NEW(arena, double, odl_padded(n)),
                    .inputs = ODL_NEW(arena, double, odl_padded(field->inputs)),
@@ -39,8 +39,8 @@ static bool linearise(const probe *p, const odl_trajectory *trajectory, size_t o
         p->inputs[i] = odl_signal_value(
             trajectory->signal, odl_signal_piece_at(trajectory->signal, *p->time), i, *p->time);
     const odl_points at = {1, p->time, p->state, p->inputs};
-    return field->methods->evaluate(field, p->work, &at, p->memo, p->slopes) &&
-           field->methods->linearise(field, p->work, 1, p->memo, 0,
+    return field->methods->evaluate(field, p->work, &at, p->saved, p->slopes) &&
+           field->methods->linearise(field, p->work, 1, p->saved, 0,
                                      &(odl_jacobians){.by_state = p->jacobian});
 }
 
@@ -63,33 +63,34 @@ static void append_eigenvalues(const probe *p, odl_eigenvalues *found) {
     found->points += info == 0;
 }
 
-odl_status odl_eigenvalues_find(odl_subject *subject, odl_eigenvalues *found, odl_error *error) {
+odl_status odl_eigenvalues_find(odl_audit_target *target, odl_eigenvalues *found,
+                                odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     /* The model's own run is the one that follows the data, as a rule. */
-    const odl_run *run = odl_subject_runs_wild(subject) ? &subject->reference.run : &subject->own;
-    const size_t n = subject->model->layout.states;
-    *found = (odl_eigenvalues){.states = n, .leg_span = odl_run_span(run) / (double)run->count};
+    const odl_run *run = odl_target_runs_wild(target) ? &target->reference.run : &target->own;
+    const size_t n = target->model->layout.states;
+    *found = (odl_eigenvalues){.states = n, .segment_span = odl_run_span(run) / (double)run->count};
     if (n > MOST_STATES)
         return ODL_OK;
     const size_t points = odl_min(odl_divide_up(MOST_MODES, n),
-                                  odl_min(run->rows, subject->field ? MOST_SLOW_POINTS : SIZE_MAX));
-    const odl_field *field = subject->field;
+                                  odl_min(run->rows, target->field ? MOST_SLOW_POINTS : SIZE_MAX));
+    const odl_field *field = target->field;
     if (!field) {
-        const odl_mlp *mlp = odl_model_field(subject->model, ODL_F64, false, &arena);
+        const odl_mlp *mlp = odl_model_field(target->model, ODL_F64, false, &arena);
         if (!mlp)
             return ODL_OUT_OF_MEMORY(error);
         field = &mlp->field;
     }
     const probe p = create_probe(field, &arena);
-    found->values = ODL_NEW(&subject->arena, odl_complex, (points * n));
+    found->values = ODL_NEW(&target->arena, odl_complex, (points * n));
     if (arena.failed || !found->values)
         return ODL_OUT_OF_MEMORY(error);
-    const odl_trajectory *leg = run->trajectories;
+    const odl_trajectory *segment = run->trajectories;
     for (size_t point = 0, first_row = 0; point < points; point++) {
         const size_t row = point * run->rows / points;
-        while (row >= first_row + leg->count)
-            first_row += leg++->count;
-        if (!linearise(&p, leg, row - first_row))
+        while (row >= first_row + segment->count)
+            first_row += segment++->count;
+        if (!linearise(&p, segment, row - first_row))
             return ODL_FAIL(error, ODL_ERROR_CALLBACK, "the callback reported a failure");
         append_eigenvalues(&p, found);
     }
@@ -114,7 +115,7 @@ bool odl_eigenvalues_upset(const odl_eigenvalues *eigenvalues, const odl_solver 
         }
         excess += worst;
     }
-    return excess * eigenvalues->leg_span / step > log(2) * (double)eigenvalues->points;
+    return excess * eigenvalues->segment_span / step > log(2) * (double)eigenvalues->points;
 }
 
 odl_status odl_spectrum_create(const odl_eigenvalues *eigenvalues, const odl_solver *solver,

@@ -1,7 +1,7 @@
 #include "audit/trials.h"
 
 #include "base/error.h"
-#include "gap/cheapest.h"
+#include "predict/cheapest.h"
 #include "solver/method.h"
 
 /* Of the model's step. They crowd round 1, where a dependent model's error has its dip. */
@@ -13,7 +13,7 @@ static const double TOLERANCE_FACTORS[] = {1e-3, 1e-2, 1e-1, 1, 1e1, 1e2, 1e3, 1
 static const double TRIAL_WORK = 1e9, SOLVER_WORK = 300;
 
 typedef struct trials {
-    const odl_subject *subject;
+    const odl_audit_target *target;
     const odl_eigenvalues *eigenvalues;
     const odl_monitor *monitor;
     odl_progress progress;
@@ -35,57 +35,56 @@ static double step_in_effect(const odl_run *run, const odl_solver *solver) {
 }
 
 /* Of a run that ended with `status`. */
-static odl_trial measure(const odl_subject *subject, const odl_eigenvalues *eigenvalues,
+static odl_trial measure(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
                          const odl_run *run, const odl_solver *solver, odl_status status) {
-    const odl_run *units = odl_subject_units(subject);
+    const odl_run *units = odl_target_units(target);
     odl_trial trial = unfinished(solver, ODL_TRIAL_FAILED);
     if (status == ODL_OK) {
-        if (subject->reference_status == ODL_OK)
-            trial.from_reference = odl_gap_in(units, run, &subject->reference.run);
-        if (subject->own_status == ODL_OK)
-            trial.from_own = odl_gap_in(units, run, &subject->own);
-        trial.from_data = odl_subject_from_data(subject, run);
+        if (target->reference_status == ODL_OK)
+            trial.from_reference = odl_gap_in(units, run, &target->reference.run);
+        if (target->own_status == ODL_OK)
+            trial.from_own = odl_gap_in(units, run, &target->own);
+        trial.from_data = odl_target_from_data(target, run);
         trial.cost = odl_solve_cost(run->trajectories, run->count, solver);
-        trial.status = trial.from_own <= subject->tolerance ? ODL_TRIAL_AGREES : ODL_TRIAL_DIFFERS;
+        trial.status = trial.from_own <= target->tolerance ? ODL_TRIAL_AGREES : ODL_TRIAL_DIFFERS;
     }
     /* The model's own solver always agrees with itself, and the model may have learnt to live with
      * modes that it amplifies. */
     const bool strays =
-        run == &subject->own ? odl_subject_runs_wild(subject) : trial.status != ODL_TRIAL_AGREES;
-    if (strays && !(trial.from_reference <= subject->tolerance) && solver->step > 0 &&
+        run == &target->own ? odl_target_runs_wild(target) : trial.status != ODL_TRIAL_AGREES;
+    if (strays && !(trial.from_reference <= target->tolerance) && solver->step > 0 &&
         odl_eigenvalues_upset(eigenvalues, solver, step_in_effect(run, solver)))
         trial.status = ODL_TRIAL_UNSTABLE;
     return trial;
 }
 
-void odl_trials_of_verdict(const odl_subject *subject, const odl_eigenvalues *eigenvalues,
+void odl_trials_of_verdict(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
                            odl_audit *audit) {
-    const odl_reference *reference = &subject->reference;
-    audit->own =
-        measure(subject, eigenvalues, &subject->own, &subject->solver, subject->own_status);
-    audit->own.solver.step = step_in_effect(&subject->own, &subject->solver);
-    audit->reference = measure(subject, eigenvalues, &reference->run, &reference->solver,
-                               subject->reference_status);
+    const odl_reference *reference = &target->reference;
+    audit->own = measure(target, eigenvalues, &target->own, &target->solver, target->own_status);
+    audit->own.solver.step = step_in_effect(&target->own, &target->solver);
+    audit->reference =
+        measure(target, eigenvalues, &reference->run, &reference->solver, target->reference_status);
 }
 
-static double evaluation_work(const odl_subject *subject) {
-    return SOLVER_WORK + (double)subject->model->layout.parameters;
+static double evaluation_work(const odl_audit_target *target) {
+    return SOLVER_WORK + (double)target->model->layout.parameters;
 }
 
 /* A small network can afford far more than the verdict took; a slow field cannot. */
-static double budget_of(const odl_subject *subject, const odl_audit *audit) {
+static double budget_of(const odl_audit_target *target, const odl_audit *audit) {
     /* Every method gets its turn at the model's own step, whatever its stages cost. */
-    const double verdict = fmax((subject->field ? 1 : 5) * audit->own.cost, audit->reference.cost);
-    return fmax(4 * verdict, subject->field ? 0 : TRIAL_WORK / evaluation_work(subject));
+    const double verdict = fmax((target->field ? 1 : 5) * audit->own.cost, audit->reference.cost);
+    return fmax(4 * verdict, target->field ? 0 : TRIAL_WORK / evaluation_work(target));
 }
 
 /* Jacobians and their factors make implicit steps dearer as the states grow in number. */
-static double price_of_step(const odl_subject *subject, const odl_solver *solver) {
+static double price_of_step(const odl_audit_target *target, const odl_solver *solver) {
     const odl_method *method = odl_method_find(solver->method);
-    const double n = (double)subject->model->layout.states;
+    const double n = (double)target->model->layout.states;
     const bool implicit =
         method->family == ODL_ADAMS_MOULTON || odl_tableau_is_implicit(method->tableau);
-    return odl_step_cost(solver) + (implicit ? n + n * n * n / evaluation_work(subject) : 0);
+    return odl_step_cost(solver) + (implicit ? n + n * n * n / evaluation_work(target) : 0);
 }
 
 static odl_status try_solver(trials *t, odl_solver solver, odl_trial *trial, odl_error *error) {
@@ -94,21 +93,21 @@ static odl_status try_solver(trials *t, odl_solver solver, odl_trial *trial, odl
     t->progress.done++;
     ODL_TRY(odl_solver_resolve(&solver, 0, error));
     *trial = unfinished(&solver, ODL_TRIAL_SKIPPED);
-    const double steps = t->budget / price_of_step(t->subject, &solver);
+    const double steps = t->budget / price_of_step(t->target, &solver);
     if (solver.step > 0 && odl_run_span(&t->run) / step_in_effect(&t->run, &solver) > steps)
         return ODL_OK;
-    /* The budget is for each leg, and the longest needs its share. */
+    /* The budget is for each segment, and the longest needs its share. */
     double longest = 0;
     for (size_t k = 0; k < t->run.count; k++)
         longest = fmax(longest, odl_trajectory_span(&t->run.trajectories[k]));
     odl_solver bounded = solver;
     bounded.max_steps = 1 + (size_t)(steps * longest / odl_run_span(&t->run));
-    const odl_status status = odl_subject_solve(t->subject, &t->run, &bounded, error);
+    const odl_status status = odl_target_solve(t->target, &t->run, &bounded, error);
     if (status == ODL_ERROR_BUDGET || status == ODL_ERROR_LIMIT)
         return ODL_OK;
     if (!odl_is_numerical_failure(status))
         ODL_TRY(status);
-    *trial = measure(t->subject, t->eigenvalues, &t->run, &solver, status);
+    *trial = measure(t->target, t->eigenvalues, &t->run, &solver, status);
     trial->solver.step = step_in_effect(&t->run, &solver);
     if (status == ODL_ERROR_STIFF)
         trial->status = ODL_TRIAL_UNSTABLE;
@@ -116,8 +115,8 @@ static odl_status try_solver(trials *t, odl_solver solver, odl_trial *trial, odl
 }
 
 static odl_status try_methods(trials *t, odl_trial *methods, odl_audit *audit, odl_error *error) {
-    const odl_solver *own = &t->subject->solver;
-    const double step = own->step > 0 ? own->step : t->subject->interval;
+    const odl_solver *own = &t->target->solver;
+    const double step = own->step > 0 ? own->step : t->target->interval;
     for (size_t m = 0; m < odl_method_count(); m++) {
         const odl_method_info method = odl_method_at(m);
         const odl_solver solver = {.method = method.name, .step = method.adapts_unasked ? 0 : step};
@@ -160,19 +159,19 @@ static odl_status try_steps(trials *t, odl_trial *steps, odl_audit *audit, odl_e
 /* Whatever is within the rest of the tolerance of the reference is within the whole of it of the
  * model's own solver too. For a dependent model only that solver will do. */
 static odl_status find_cheapest(trials *t, odl_audit *audit, odl_error *error) {
-    const odl_subject *subject = t->subject;
+    const odl_audit_target *target = t->target;
     audit->cheapest = audit->own;
-    audit->cheapest.solver = subject->solver;
+    audit->cheapest.solver = target->solver;
     if (audit->verdict != ODL_INDEPENDENT)
         return ODL_OK;
     /* Steps longer than the rows' interval would be cut at every change of an input. */
-    const double longest_step = t->run.trajectories[0].signal ? subject->interval : INFINITY;
+    const double longest_step = t->run.trajectories[0].signal ? target->interval : INFINITY;
     odl_priced_solver cheapest;
-    ODL_TRY(odl_gap_cheapest_up_to(&subject->reference, subject->tolerance - subject->gap,
-                                   subject->interval, longest_step, &cheapest, error));
+    ODL_TRY(odl_gap_cheapest_up_to(&target->reference, target->tolerance - target->gap,
+                                   target->interval, longest_step, &cheapest, error));
     if (cheapest.cost < audit->own.cost) {
-        const odl_status status = odl_subject_solve(subject, &t->run, &cheapest.solver, error);
-        audit->cheapest = measure(subject, t->eigenvalues, &t->run, &cheapest.solver, status);
+        const odl_status status = odl_target_solve(target, &t->run, &cheapest.solver, error);
+        audit->cheapest = measure(target, t->eigenvalues, &t->run, &cheapest.solver, status);
         return status;
     }
     return ODL_OK;
@@ -185,25 +184,25 @@ static double mean_step(const odl_run *run) {
     return odl_run_span(run) / (double)odl_max(steps, 1);
 }
 
-odl_status odl_trials_of_others(const odl_subject *subject, const odl_eigenvalues *eigenvalues,
+odl_status odl_trials_of_others(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
                                 const odl_monitor *monitor, odl_arena *arena, odl_audit *audit,
                                 odl_error *error) {
     ODL_SCOPED_ARENA(scratch);
     const size_t most = odl_method_count() + ODL_COUNT(STEP_FACTORS);
-    trials t = {.subject = subject,
+    trials t = {.target = target,
                 .eigenvalues = eigenvalues,
                 .monitor = monitor,
                 .progress = {"trying other solvers", 0, most, NAN},
-                .budget = budget_of(subject, audit)};
+                .budget = budget_of(target, audit)};
     odl_trial *results = ODL_NEW(arena, odl_trial, most);
     if (!results)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_run_copy(&subject->own, &scratch, &t.run, error));
+    ODL_TRY(odl_run_copy(&target->own, &scratch, &t.run, error));
     ODL_TRY(try_methods(&t, results, audit, error));
     ODL_TRY(try_steps(&t, results + odl_method_count(), audit, error));
     ODL_TRY(find_cheapest(&t, audit, error));
     const odl_solver *own = &audit->own.solver;
     return odl_spectrum_create(eigenvalues, own,
-                               own->step > 0 ? own->step : mean_step(&subject->own), arena,
+                               own->step > 0 ? own->step : mean_step(&target->own), arena,
                                &audit->spectrum, error);
 }

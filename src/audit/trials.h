@@ -1,15 +1,15 @@
-/* The subject under other solvers. */
+/* The target under other solvers. */
 #ifndef ODL_AUDIT_TRIALS_H
 #define ODL_AUDIT_TRIALS_H
 
 #include "audit/spectrum.h"
 
-/* Sets the audit's `own` and `reference` from a subject that has been judged. */
-void odl_trials_of_verdict(const odl_subject *subject, const odl_eigenvalues *eigenvalues,
+/* Sets the audit's `own` and `reference` from a target that has been judged. */
+void odl_trials_of_verdict(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
                            odl_audit *audit);
 
 /* Then sets its methods, steps, spectrum and cheapest solver, with arrays in `arena`. */
-odl_status odl_trials_of_others(const odl_subject *subject, const odl_eigenvalues *eigenvalues,
+odl_status odl_trials_of_others(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
                                 const odl_monitor *monitor, odl_arena *arena, odl_audit *audit,
                                 odl_error *error);
 

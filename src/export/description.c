@@ -2,7 +2,7 @@
  * states, their slopes if there is Model Exchange, and the inputs. */
 #include "export/description.h"
 
-#include "table/text.h"
+#include "data/text.h"
 
 #include <glib.h>
 

@@ -1,9 +1,9 @@
 /* The public face of exports: which files are written, and under what name. */
 #include "base/error.h"
+#include "base/output.h"
 #include "export/fmu.h"
 #include "export/source.h"
 #include "export/torch.h"
-#include "model/output.h"
 
 #include <glib.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 #include "export/fmu.h"
 
 #include "base/error.h"
+#include "base/output.h"
 #include "export/description.h"
 #include "export/source.h"
-#include "model/output.h"
 
 #include <glib.h>
 #include <glib/gstdio.h>

@@ -1,5 +1,5 @@
 /* What torchdiffeq can make of a locked solver. docs/methods.md lists where the two differ. */
-#include "export/torch.h"
+#include "export/odeint.h"
 
 #include <glib.h>
 #include <math.h>

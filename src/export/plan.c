@@ -1,6 +1,7 @@
 #include "export/plan.h"
 
 #include "base/error.h"
+#include "estimate/start.h"
 #include "model/run.h"
 #include "report/markup.h"
 
@@ -62,11 +63,11 @@ static odl_status default_to_data(odl_export_plan *plan, const odl_export_option
     odl_run run;
     ODL_TRY(odl_scaled_create(model, options->data, &arena, &scaled, error));
     const odl_series *series = scaled.series[0].source;
-    odl_stretch first = {0, 0, series->rows};
-    const odl_leg_plan leg = {.warmup = options->warmup > 0 ? options->warmup : model->warmup,
-                              .horizon = INFINITY};
-    ODL_TRY(
-        odl_run_create(model, &scaled, (odl_stretches){1, &first}, leg, 1, &arena, &run, error));
+    odl_row_range first = {0, 0, series->rows};
+    const odl_segment_plan segment = {
+        .warmup = options->warmup > 0 ? options->warmup : model->warmup, .horizon = INFINITY};
+    ODL_TRY(odl_run_create(model, &scaled, (odl_row_ranges){1, &first}, segment, 1, &arena, &run,
+                           error));
     set_default_state(plan, run.starts);
     const odl_signal *signal = scaled.series[0].signal;
     for (size_t i = plan->states; i < plan->states + plan->inputs; i++) {

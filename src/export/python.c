@@ -1,5 +1,11 @@
-/* The lines of PyTorch that rebuild a model. They hold no text of the user's. */
-#include "export/torch.h"
+#include "export/python.h"
+
+bool odl_torch_needs_centre(const odl_export_plan *plan) {
+    bool any_offset = false;
+    for (size_t i = 0; i < plan->states; i++)
+        any_offset |= plan->offsets[i] != 0;
+    return any_offset && plan->model->layout.network.cubed_states;
+}
 
 static void write_constants(const odl_template *t, odl_buffer *out) {
     const odl_export_plan *plan = t->plan;

@@ -1,7 +1,7 @@
 #include "export/template.h"
 
 #include "base/error.h"
-#include "model/output.h"
+#include "base/output.h"
 
 #include <glib.h>
 #include <string.h>

@@ -2,17 +2,11 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "model/weights.h"
+#include "export/python.h"
+#include "formats/weights.h"
 
 #include <glib.h>
 #include <jansson.h>
-
-bool odl_torch_needs_centre(const odl_export_plan *plan) {
-    bool any_offset = false;
-    for (size_t i = 0; i < plan->states; i++)
-        any_offset |= plan->offsets[i] != 0;
-    return any_offset && plan->model->layout.network.cubed_states;
-}
 
 /* Makes matrix [rows][arguments] and biases [rows] take unscaled arguments. */
 static void fold_arguments(const odl_export_plan *plan, size_t rows, double *matrix,

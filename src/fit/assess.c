@@ -1,13 +1,14 @@
 #include "fit/assess.h"
 
 #include "base/error.h"
+#include "estimate/start.h"
 
 static const double NO_SKILL = 0.8, BLOWN_UP = 10;
 /* A model predicts well while its error is under this, or near what it is over one window. */
 static const double GOOD_ERROR = 0.3;
 
 /* The mean of all the rows, or of the series' first rows where those are all alike. */
-static void set_prior_mean(const odl_training *training, odl_stretches trained,
+static void set_prior_mean(const odl_training *training, odl_row_ranges trained,
                            odl_candidate *candidate) {
     odl_model *model = candidate->model;
     const size_t n = model->layout.states;
@@ -16,10 +17,10 @@ static void set_prior_mean(const odl_training *training, odl_stretches trained,
         starts_alike |= odl_starts_alike(odl_hidden_of(model)) && trained.items[k].first == 0;
     double count = 0;
     odl_fill(model->prior_mean, 0, n);
-    for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++) {
+    for (const odl_row_range *s = trained.items; s < trained.items + trained.count; s++) {
         for (size_t row = s->first; row < (starts_alike ? 1 : s->end); row++) {
-            odl_add_scaled(model->prior_mean, 1, odl_track_row(training, candidate, s->series, row),
-                           n);
+            odl_add_scaled(model->prior_mean, 1,
+                           odl_state_estimate(training, candidate, s->series, row), n);
             count++;
         }
     }
@@ -28,15 +29,16 @@ static void set_prior_mean(const odl_training *training, odl_stretches trained,
 }
 
 /* The mean product of one state's residuals `lag` rows apart. */
-static double autocovariance(const odl_training *training, odl_stretches trained,
+static double autocovariance(const odl_training *training, odl_row_ranges trained,
                              const odl_candidate *candidate, size_t state, size_t lag) {
     double sum = 0, count = 0;
-    for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++) {
+    for (const odl_row_range *s = trained.items; s < trained.items + trained.count; s++) {
         for (size_t row = s->first; row + lag < s->end; row++) {
             double product = 1;
             for (size_t end = 0; end < 2; end++)
-                product *= odl_track_row(training, candidate, s->series, row + end * lag)[state] -
-                           odl_scaled_row(&training->scaled, s->series, row + end * lag)[state];
+                product *=
+                    odl_state_estimate(training, candidate, s->series, row + end * lag)[state] -
+                    odl_scaled_row(&training->scaled, s->series, row + end * lag)[state];
             sum += isnan(product) ? 0 : product;
             count += !isnan(product);
         }
@@ -44,18 +46,18 @@ static double autocovariance(const odl_training *training, odl_stretches trained
     return sum / fmax(count, 1);
 }
 
-void odl_assess_prior(const odl_training *training, odl_stretches trained,
+void odl_assess_prior(const odl_training *training, odl_row_ranges trained,
                       odl_candidate *candidate) {
     odl_model *model = candidate->model;
     const size_t n = model->layout.states, measured = training->scaled.measured;
-    const double share = 1 / (double)odl_stretches_rows(trained), *mean = model->prior_mean;
+    const double share = 1 / (double)odl_rows_in(trained), *mean = model->prior_mean;
     set_prior_mean(training, trained, candidate);
     odl_fill(model->prior_covariance, 0, n * n);
     for (size_t i = 0; i < measured; i++)
         model->records[i].noise = sqrt(autocovariance(training, trained, candidate, i, 0));
-    for (const odl_stretch *s = trained.items; s < trained.items + trained.count; s++) {
+    for (const odl_row_range *s = trained.items; s < trained.items + trained.count; s++) {
         for (size_t row = s->first; row < s->end; row++) {
-            const double *z = odl_track_row(training, candidate, s->series, row);
+            const double *z = odl_state_estimate(training, candidate, s->series, row);
             for (size_t i = 0; i < n; i++)
                 for (size_t j = 0; j < n; j++)
                     model->prior_covariance[i * n + j] +=
@@ -68,9 +70,9 @@ void odl_assess_prior(const odl_training *training, odl_stretches trained,
             model->prior_covariance[i * n + j] = model->prior_covariance[j * n + i] = 0;
 }
 
-bool odl_assess_residuals_are_white(const odl_training *training, odl_stretches trained,
+bool odl_assess_residuals_are_white(const odl_training *training, odl_row_ranges trained,
                                     const odl_candidate *candidate) {
-    const double by_chance = 0.1 + 2 / sqrt((double)odl_stretches_rows(trained));
+    const double by_chance = 0.1 + 2 / sqrt((double)odl_rows_in(trained));
     for (size_t i = 0; i < training->scaled.measured; i++) {
         const double variance = autocovariance(training, trained, candidate, i, 0);
         for (size_t lag = 1; lag <= 3; lag++)
@@ -94,9 +96,9 @@ static double overall_error(const odl_training *training, const odl_error_sums *
 static odl_status create_run(const odl_training *training, const odl_model *model,
                              odl_trial_run trial, double horizon, odl_arena *arena, odl_run *run,
                              odl_error *error) {
-    return odl_run_create(model, &training->scaled, trial.stretches,
-                          (odl_leg_plan){trial.warmup, horizon, true}, trial.threads, arena, run,
-                          error);
+    return odl_run_create(model, &training->scaled, trial.ranges,
+                          (odl_segment_plan){trial.warmup, horizon, true}, trial.threads, arena,
+                          run, error);
 }
 
 odl_status odl_assess_error(const odl_training *training, const odl_model *model,
@@ -117,9 +119,9 @@ odl_status odl_assess_error(const odl_training *training, const odl_model *model
     return ODL_OK;
 }
 
-static double longest_span(const odl_training *training, odl_stretches stretches) {
+static double longest_span(const odl_training *training, odl_row_ranges ranges) {
     double longest = 0;
-    for (const odl_stretch *s = stretches.items; s < stretches.items + stretches.count; s++) {
+    for (const odl_row_range *s = ranges.items; s < ranges.items + ranges.count; s++) {
         const double *times = training->scaled.series[s->series].source->times;
         longest = fmax(longest, times[s->end - 1] - times[s->first]);
     }
@@ -137,7 +139,7 @@ static double window_span(const odl_training *training) {
 
 odl_status odl_assess_score(const odl_training *training, const odl_model *model,
                             odl_trial_run trial, double *score, odl_error *error) {
-    const double longest = longest_span(training, trial.stretches);
+    const double longest = longest_span(training, trial.ranges);
     const double ratio = fmin(2 * window_span(training) / longest, 1);
     const size_t count = ratio > 0.3 ? 1 : ratio > 0.1 ? 2 : 3;
     *score = 1;
@@ -157,12 +159,12 @@ odl_status odl_assess_score(const odl_training *training, const odl_model *model
     return ODL_OK;
 }
 
-odl_status odl_assess_horizon(const odl_training *training, odl_stretches stretches,
-                              odl_model *model, odl_error *error) {
-    const odl_trial_run trial = {stretches, model->warmup, training->options.threads};
+odl_status odl_assess_horizon(const odl_training *training, odl_row_ranges ranges, odl_model *model,
+                              odl_error *error) {
+    const odl_trial_run trial = {ranges, model->warmup, training->options.threads};
     model->horizon = INFINITY;
     ODL_TRY(odl_assess_error(training, model, trial, INFINITY, &model->error, NULL, error));
-    const double longest = longest_span(training, stretches);
+    const double longest = longest_span(training, ranges);
     double horizon = fmin(window_span(training), longest), good = GOOD_ERROR, found = 0;
     if (model->error <= good)
         return ODL_OK;
@@ -184,13 +186,13 @@ odl_status odl_assess_horizon(const odl_training *training, odl_stretches stretc
 static void persist(const odl_run *run, const odl_scaled *scaled) {
     const size_t n = run->model->layout.states;
     for (size_t k = 0; k < run->count; k++) {
-        const odl_leg leg = run->legs[k];
+        const odl_segment segment = run->segments[k];
         for (size_t i = 0; i < scaled->measured; i++) {
             double last = run->starts[k * n + i];
-            for (size_t row = leg.rows.first; row < leg.rows.end; row++) {
-                const double seen = odl_scaled_row(scaled, leg.rows.series, row)[i];
-                last = row < leg.scored && !isnan(seen) ? seen : last;
-                run->trajectories[k].outputs[(row - leg.rows.first) * n + i] = last;
+            for (size_t row = segment.rows.first; row < segment.rows.end; row++) {
+                const double seen = odl_scaled_row(scaled, segment.rows.series, row)[i];
+                last = row < segment.scored && !isnan(seen) ? seen : last;
+                run->trajectories[k].outputs[(row - segment.rows.first) * n + i] = last;
             }
         }
     }
@@ -212,9 +214,9 @@ static odl_status beats_the_baselines(const odl_training *training, const odl_mo
     return ODL_OK;
 }
 
-odl_status odl_assess_skill(const odl_training *training, odl_stretches stretches,
+odl_status odl_assess_skill(const odl_training *training, odl_row_ranges ranges,
                             const odl_model *model, bool *has_skill, odl_error *error) {
-    const odl_trial_run trial = {stretches, model->warmup, training->options.threads};
+    const odl_trial_run trial = {ranges, model->warmup, training->options.threads};
     ODL_TRY(beats_the_baselines(training, model, trial, window_span(training), has_skill, error));
     if (*has_skill || model->error > 0.7)
         return ODL_OK;

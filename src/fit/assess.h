@@ -4,17 +4,18 @@
 
 #include "fit/training.h"
 
-/* Sets what the model needs to estimate start states, its prior and its noise, from the track over
- * the rows that it was trained on. */
-void odl_assess_prior(const odl_training *training, odl_stretches trained,
+/* Sets what the model needs to estimate start states, its prior and its noise, from the state
+ * estimates over the rows that it was trained on. */
+void odl_assess_prior(const odl_training *training, odl_row_ranges trained,
                       odl_candidate *candidate);
 
-/* Whether the track misses the data by what looks like noise, with no pattern left to explain. */
-bool odl_assess_residuals_are_white(const odl_training *training, odl_stretches trained,
+/* Whether the state estimates misses the data by what looks like noise, with no pattern left to
+ * explain. */
+bool odl_assess_residuals_are_white(const odl_training *training, odl_row_ranges trained,
                                     const odl_candidate *candidate);
 
 typedef struct odl_trial_run {
-    odl_stretches stretches;
+    odl_row_ranges ranges;
     size_t warmup;
     int threads;
 } odl_trial_run;
@@ -31,13 +32,13 @@ odl_status odl_assess_error(const odl_training *training, const odl_model *model
                             odl_trial_run trial, double horizon, double *overall,
                             odl_error_sums *sums, odl_error *error);
 
-/* Sets the model's horizon and its error up to there, from runs over `stretches`. */
-odl_status odl_assess_horizon(const odl_training *training, odl_stretches stretches,
-                              odl_model *model, odl_error *error);
+/* Sets the model's horizon and its error up to there, from runs over `ranges`. */
+odl_status odl_assess_horizon(const odl_training *training, odl_row_ranges ranges, odl_model *model,
+                              odl_error *error);
 
 /* Whether the model predicts a window, or its whole horizon, better than both the mean and the last
  * value seen. */
-odl_status odl_assess_skill(const odl_training *training, odl_stretches stretches,
+odl_status odl_assess_skill(const odl_training *training, odl_row_ranges ranges,
                             const odl_model *model, bool *has_skill, odl_error *error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "fit/digest.h"
 
 #include "base/error.h"
-#include "series/data.h"
+#include "data/data.h"
 
 #include <odelock/model_file.h>
 

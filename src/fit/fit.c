@@ -66,13 +66,13 @@ odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_mod
     if (!summary)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_options_check(options, data, error));
-    ODL_TRY(odl_journal_open(data, options, &plan.training.journal, error));
+    ODL_TRY(odl_checkpoint_open(data, options, &plan.training.store, error));
     odl_options_name_method(&plan.training.options.solver);
     odl_training_begin(&plan.training);
-    ODL_TRY(odl_survey(&plan.training, error));
+    ODL_TRY(odl_find_data_stats(&plan.training, error));
     ODL_TRY(choose_settings(&plan, error));
     ODL_TRY(odl_plan_train(&plan, error));
-    const bool checkpointed = odl_journal_flush(plan.training.journal);
+    const bool checkpointed = odl_checkpoint_flush(plan.training.store);
     ODL_TRY(odl_plan_summarise(&plan, summary, error));
     summary->checkpoint_failed = !checkpointed;
     ODL_TRY(judge(&plan, summary, error));

@@ -2,25 +2,25 @@
 
 enum { SAMPLED_PIECES = 8, FEWEST_ROWS_TO_SPLIT = 12 };
 
-static void append(odl_stretches *list, odl_stretch stretch) {
-    if (stretch.end > stretch.first)
-        list->items[list->count++] = stretch;
+static void append(odl_row_ranges *list, odl_row_range range) {
+    if (range.end > range.first)
+        list->items[list->count++] = range;
 }
 
-odl_stretches odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena) {
-    const odl_stretches whole = training->whole;
+odl_row_ranges odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena) {
+    const odl_row_ranges whole = training->whole;
     if (training->scaled.rows <= rows)
         return whole;
     const size_t length = odl_max(rows / SAMPLED_PIECES, FEWEST_ROWS_TO_SPLIT);
     const double share = (double)rows / (double)training->scaled.rows;
-    odl_stretches sample = {
-        0, ODL_NEW(arena, odl_stretch, training->scaled.rows / length + whole.count)};
+    odl_row_ranges sample = {
+        0, ODL_NEW(arena, odl_row_range, training->scaled.rows / length + whole.count)};
     /* A piece is taken whenever the sample has fallen behind its share. */
     double owed = 0;
     for (size_t s = 0; sample.items && s < whole.count; s++) {
         const size_t end = whole.items[s].end, pieces = odl_divide_up(end, length);
         for (size_t p = 0; p < pieces; p++) {
-            const odl_stretch piece = {s, p * end / pieces, (p + 1) * end / pieces};
+            const odl_row_range piece = {s, p * end / pieces, (p + 1) * end / pieces};
             const double size = (double)(piece.end - piece.first);
             if (owed >= 0) {
                 append(&sample, piece);
@@ -32,23 +32,23 @@ odl_stretches odl_folds_sample(const odl_training *training, size_t rows, odl_ar
     return sample;
 }
 
-void odl_folds_split(odl_stretches all, size_t fold, odl_arena *arena, odl_stretches *kept,
-                     odl_stretches *held_out) {
-    *kept = (odl_stretches){0, ODL_NEW(arena, odl_stretch, 2 * all.count)};
-    *held_out = (odl_stretches){0, ODL_NEW(arena, odl_stretch, all.count)};
-    const size_t rows = odl_stretches_rows(all);
+void odl_folds_split(odl_row_ranges all, size_t fold, odl_arena *arena, odl_row_ranges *kept,
+                     odl_row_ranges *held_out) {
+    *kept = (odl_row_ranges){0, ODL_NEW(arena, odl_row_range, 2 * all.count)};
+    *held_out = (odl_row_ranges){0, ODL_NEW(arena, odl_row_range, all.count)};
+    const size_t rows = odl_rows_in(all);
     size_t count = 0;
     for (size_t k = 0; k < all.count; k++)
         count += all.items[k].end > 1;
     for (size_t k = 0, dealt = 0; !arena->failed && k < all.count; k++) {
-        const odl_stretch s = all.items[k];
+        const odl_row_range s = all.items[k];
         /* A series of one row has nothing to predict, and must not take another's turn. */
         if (s.end == 1) {
             append(kept, s);
             continue;
         }
         const size_t length = s.end - s.first, part = (fold + dealt++) % ODL_FOLDS;
-        /* A stretch with much of the data is cut even among many, or its fold would have little
+        /* A range with much of the data is cut even among many, or its fold would have little
          * left. */
         const bool goes_whole = count >= ODL_FOLDS && length <= 2 * rows / ODL_FOLDS;
         if (goes_whole || length < FEWEST_ROWS_TO_SPLIT) {
@@ -57,8 +57,8 @@ void odl_folds_split(odl_stretches all, size_t fold, odl_arena *arena, odl_stret
         }
         const size_t first = s.first + part * length / ODL_FOLDS;
         const size_t end = s.first + (part + 1) * length / ODL_FOLDS;
-        append(kept, (odl_stretch){s.series, s.first, first});
-        append(held_out, (odl_stretch){s.series, first, end});
-        append(kept, (odl_stretch){s.series, end, s.end});
+        append(kept, (odl_row_range){s.series, s.first, first});
+        append(held_out, (odl_row_range){s.series, first, end});
+        append(kept, (odl_row_range){s.series, end, s.end});
     }
 }

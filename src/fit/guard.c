@@ -1,8 +1,9 @@
 #include "fit/guard.h"
 
 #include "base/error.h"
+#include "estimate/start.h"
 #include "fit/assess.h"
-#include "gap/cheapest.h"
+#include "predict/cheapest.h"
 
 /* Shares of the tolerance. The margin is for starts and inputs that training has not seen, and the
  * band between the two keeps the guard from going back and forth. */
@@ -35,19 +36,19 @@ static odl_status choose_solver(const odl_training *training, const odl_run *own
 }
 
 /* A horizon is the field's own. One that an unstable solver has cut short would hide the gap. */
-static odl_status find_horizon(const odl_training *training, odl_stretches stretches,
+static odl_status find_horizon(const odl_training *training, odl_row_ranges ranges,
                                odl_model *model, odl_error *error) {
-    ODL_TRY(odl_assess_horizon(training, stretches, model, error));
+    ODL_TRY(odl_assess_horizon(training, ranges, model, error));
     if (isinf(model->horizon) || model->solver.step == 0)
         return ODL_OK;
     ODL_SCOPED_MODEL(accurate);
     ODL_TRY(odl_model_copy(model, &accurate, error));
     accurate->solver = (odl_solver){.method = "dopri5", .rtol = 1e-7, .atol = 1e-9};
-    ODL_TRY(odl_assess_horizon(training, stretches, accurate, error));
+    ODL_TRY(odl_assess_horizon(training, ranges, accurate, error));
     if (!(accurate->horizon > 4 * model->horizon && accurate->error < 1))
         return ODL_OK;
     double there = 0;
-    const odl_trial_run trial = {stretches, model->warmup, training->options.threads};
+    const odl_trial_run trial = {ranges, model->warmup, training->options.threads};
     ODL_TRY(odl_assess_error(training, model, trial, accurate->horizon, &there, NULL, error));
     if (isfinite(there)) {
         model->horizon = accurate->horizon;
@@ -56,7 +57,7 @@ static odl_status find_horizon(const odl_training *training, odl_stretches stret
     return ODL_OK;
 }
 
-odl_status odl_guard_check(const odl_training *training, odl_stretches stretches, bool may_relax,
+odl_status odl_guard_check(const odl_training *training, odl_row_ranges ranges, bool may_relax,
                            odl_model *model, bool *changed, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_run own;
@@ -65,12 +66,12 @@ odl_status odl_guard_check(const odl_training *training, odl_stretches stretches
         *changed = false;
     model->verdict = ODL_UNAUDITED;
     model->gap = NAN;
-    ODL_TRY(find_horizon(training, stretches, model, error));
+    ODL_TRY(find_horizon(training, ranges, model, error));
     if (!isfinite(model->error))
         return ODL_OK;
     const double tolerance = odl_model_tolerance(model);
-    ODL_TRY(odl_run_create(model, &training->scaled, stretches,
-                           (odl_leg_plan){model->warmup, model->horizon, true},
+    ODL_TRY(odl_run_create(model, &training->scaled, ranges,
+                           (odl_segment_plan){model->warmup, model->horizon, true},
                            training->options.threads, &arena, &own, error));
     ODL_TRY(odl_run_as_trained(&own, error));
     const odl_status status = odl_gap_reference(&own, tolerance, &arena, &reference, error);

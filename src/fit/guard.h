@@ -8,11 +8,11 @@
  * may depend on its own. */
 bool odl_guard_is_on(const odl_training *training);
 
-/* Measures the gap of a model with a prior, over `stretches`, and stores it with the verdict, the
+/* Measures the gap of a model with a prior, over `ranges`, and stores it with the verdict, the
  * horizon and the error. If `changed` is not NULL, it then gives the model a finer solver if it
  * needs one or, if `may_relax`, a much cheaper one that would do; the model then wants more
  * training. */
-odl_status odl_guard_check(const odl_training *training, odl_stretches stretches, bool may_relax,
+odl_status odl_guard_check(const odl_training *training, odl_row_ranges ranges, bool may_relax,
                            odl_model *model, bool *changed, odl_error *error);
 
 #endif

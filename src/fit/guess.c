@@ -8,17 +8,17 @@ enum { MOST_REGRESSION_ROWS = 20000 };
 static void copy_measured(const odl_training *training, odl_candidate *candidate, size_t series) {
     const odl_series *source = training->scaled.series[series].source;
     const size_t n = candidate->model->layout.states;
-    double *track = odl_track_row(training, candidate, series, 0);
+    double *state_estimates = odl_state_estimate(training, candidate, series, 0);
     for (size_t i = 0; i < training->scaled.measured; i++) {
         for (size_t r = 0; r < source->rows; r++)
-            track[r * n + i] = odl_scaled_row(&training->scaled, series, r)[i];
-        odl_fill_gaps(source->times, source->rows, ODL_HOLD_LINEAR, track + i, n);
-        for (size_t r = 0; r < source->rows && isnan(track[r * n + i]); r++)
-            track[r * n + i] = 0;
+            state_estimates[r * n + i] = odl_scaled_row(&training->scaled, series, r)[i];
+        odl_fill_missing(source->times, source->rows, ODL_HOLD_LINEAR, state_estimates + i, n);
+        for (size_t r = 0; r < source->rows && isnan(state_estimates[r * n + i]); r++)
+            state_estimates[r * n + i] = 0;
     }
 }
 
-/* The least-squares slope of one column of the track about a row, in scaled time. */
+/* The least-squares slope of one column of the state estimates about a row, in scaled time. */
 static double rate_of_change(const odl_training *training, const odl_candidate *candidate,
                              size_t series, size_t row, size_t column, size_t reach) {
     const odl_series *source = training->scaled.series[series].source;
@@ -30,14 +30,14 @@ static double rate_of_change(const odl_training *training, const odl_candidate *
     for (size_t r = first; r < end; r++) {
         const double t =
             (source->times[r] - source->times[row] - mean) / candidate->model->time_scale;
-        covariance += t * odl_track_row(training, candidate, series, r)[column];
+        covariance += t * odl_state_estimate(training, candidate, series, r)[column];
         variance += t * t;
     }
     return variance > 1e-30 ? covariance / variance : 0;
 }
 
-/* On the first `states` columns of a track, the inputs and a constant. What it explains is those
- * columns' rates, or the same columns of another track. */
+/* On the first `states` columns of a state estimates, the inputs and a constant. What it explains
+ * is those columns' rates, or the same columns of another state estimates. */
 typedef struct regression {
     size_t states, size;
     odl_lu normal;
@@ -50,13 +50,13 @@ static void regressors(const odl_training *training, const odl_candidate *candid
                        size_t row, const regression *fit, double *x) {
     const odl_signal *signal = training->scaled.series[series].signal;
     const double time = training->scaled.series[series].source->times[row];
-    odl_copy(x, odl_track_row(training, candidate, series, row), fit->states);
+    odl_copy(x, odl_state_estimate(training, candidate, series, row), fit->states);
     for (size_t i = 0; signal && i < signal->inputs; i++)
         x[fit->states + i] = odl_signal_value(signal, odl_signal_piece_at(signal, time), i, time);
     x[fit->size - 1] = 1;
 }
 
-static odl_status regress(const odl_training *training, odl_stretches stretches,
+static odl_status regress(const odl_training *training, odl_row_ranges ranges,
                           const odl_candidate *candidate, const odl_candidate *other, size_t states,
                           odl_arena *arena, regression *fit, odl_error *error) {
     const size_t size = states + candidate->model->layout.inputs + 1;
@@ -69,15 +69,15 @@ static odl_status regress(const odl_training *training, odl_stretches stretches,
     double *x = fit->x, *normal = fit->normal.matrix;
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    const size_t skip = odl_divide_up(odl_stretches_rows(stretches), MOST_REGRESSION_ROWS);
-    for (const odl_stretch *s = stretches.items; s < stretches.items + stretches.count; s++) {
+    const size_t skip = odl_divide_up(odl_rows_in(ranges), MOST_REGRESSION_ROWS);
+    for (const odl_row_range *s = ranges.items; s < ranges.items + ranges.count; s++) {
         for (size_t row = s->first; row < s->end; row += skip) {
             regressors(training, candidate, s->series, row, fit, x);
             for (size_t j = 0; j < size; j++)
                 odl_add_scaled(normal + j * size, x[j], x, size);
             for (size_t i = 0; i < states; i++) {
                 const double target =
-                    other ? odl_track_row(training, other, s->series, row)[i]
+                    other ? odl_state_estimate(training, other, s->series, row)[i]
                           : rate_of_change(training, candidate, s->series, row, i, training->lag);
                 odl_add_scaled(fit->weights + i * size, target, x, size);
                 fit->unexplained[i] += target * target;
@@ -104,12 +104,12 @@ static double mean_product(const odl_training *training, const odl_candidate *ca
     const size_t n = candidate->model->layout.states, rows = training->scaled.rows;
     double sum = 0;
     for (size_t r = 0; r < rows; r++)
-        sum += candidate->track[r * n + a] * candidate->track[r * n + b];
+        sum += candidate->state_estimates[r * n + a] * candidate->state_estimates[r * n + b];
     return sum / (double)rows;
 }
 
-/* Makes column `to` of the track what is new in the smoothed rate of column `from`: the part that
- * the columns before it do not explain, with unit mean square. */
+/* Makes column `to` of the state estimates what is new in the smoothed rate of column `from`: the
+ * part that the columns before it do not explain, with unit mean square. */
 static void differentiate(const odl_training *training, odl_candidate *candidate, size_t from,
                           size_t to) {
     const odl_scaled *scaled = &training->scaled;
@@ -117,21 +117,22 @@ static void differentiate(const odl_training *training, odl_candidate *candidate
     const size_t reach = odl_max(training->lag, (size_t)fmin(training->rows_per_change * 0.3, 50));
     for (size_t s = 0; s < scaled->count; s++)
         for (size_t r = 0; r < scaled->series[s].source->rows; r++)
-            odl_track_row(training, candidate, s, r)[to] =
+            odl_state_estimate(training, candidate, s, r)[to] =
                 rate_of_change(training, candidate, s, r, from, reach);
     for (size_t other = 0; other < to; other++) {
         const double along = mean_product(training, candidate, to, other) /
                              (mean_product(training, candidate, other, other) + 1e-12);
         for (size_t r = 0; r < scaled->rows; r++)
-            candidate->track[r * n + to] -= along * candidate->track[r * n + other];
+            candidate->state_estimates[r * n + to] -=
+                along * candidate->state_estimates[r * n + other];
     }
     const double size = sqrt(mean_product(training, candidate, to, to)) + 1e-3;
     for (size_t r = 0; r < scaled->rows; r++)
-        candidate->track[r * n + to] /= size;
+        candidate->state_estimates[r * n + to] /= size;
 }
 
-odl_status odl_guess_track(const odl_training *training, odl_candidate *candidate,
-                           odl_error *error) {
+odl_status odl_guess_states(const odl_training *training, odl_candidate *candidate,
+                            odl_error *error) {
     const size_t measured = training->scaled.measured, n = candidate->model->layout.states;
     for (size_t s = 0; s < training->scaled.count; s++)
         copy_measured(training, candidate, s);
@@ -153,31 +154,31 @@ odl_status odl_guess_track(const odl_training *training, odl_candidate *candidat
     return ODL_OK;
 }
 
-/* Whether a row lies in one of the stretches, which are in order. `cursor` starts at 0, and rows
+/* Whether a row lies in one of the ranges, which are in order. `cursor` starts at 0, and rows
  * are asked for in order. */
-static bool is_covered(odl_stretches stretches, size_t *cursor, size_t series, size_t row) {
-    for (; *cursor < stretches.count; ++*cursor) {
-        const odl_stretch s = stretches.items[*cursor];
+static bool is_covered(odl_row_ranges ranges, size_t *cursor, size_t series, size_t row) {
+    for (; *cursor < ranges.count; ++*cursor) {
+        const odl_row_range s = ranges.items[*cursor];
         if (s.series > series || (s.series == series && row < s.end))
             return s.series == series && row >= s.first;
     }
     return false;
 }
 
-odl_status odl_guess_unseen_rows(const odl_training *training, odl_stretches seen,
+odl_status odl_guess_unseen_rows(const odl_training *training, odl_row_ranges seen,
                                  odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     ODL_SCOPED_CANDIDATE(guess);
     const size_t measured = training->scaled.measured, n = candidate->model->layout.states;
     regression fit;
     ODL_TRY(odl_candidate_create(training, n - measured, &(odl_network){0}, &guess, error));
-    ODL_TRY(odl_guess_track(training, &guess, error));
+    ODL_TRY(odl_guess_states(training, &guess, error));
     ODL_TRY(regress(training, seen, &guess, candidate, n, &arena, &fit, error));
     for (size_t s = 0, cursor = 0; s < training->scaled.count; s++) {
         for (size_t row = 0; row < training->scaled.series[s].source->rows; row++) {
             if (is_covered(seen, &cursor, s, row))
                 continue;
-            double *state = odl_track_row(training, candidate, s, row);
+            double *state = odl_state_estimate(training, candidate, s, row);
             regressors(training, &guess, s, row, &fit, fit.x);
             for (size_t i = 0; i < n; i++)
                 state[i] =
@@ -187,13 +188,13 @@ odl_status odl_guess_unseen_rows(const odl_training *training, odl_stretches see
     return ODL_OK;
 }
 
-odl_status odl_guess_affine(const odl_training *training, odl_stretches stretches,
+odl_status odl_guess_affine(const odl_training *training, odl_row_ranges ranges,
                             odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_model *model = candidate->model;
     const odl_layer *layer = &model->layout.layers[0];
     regression fit;
-    ODL_TRY(regress(training, stretches, candidate, NULL, layer->out, &arena, &fit, error));
+    ODL_TRY(regress(training, ranges, candidate, NULL, layer->out, &arena, &fit, error));
     for (size_t out = 0; out < layer->out; out++) {
         for (size_t in = 0; in < layer->in; in++)
             model->parameters[odl_weight_at(layer, out, in)] = fit.weights[out * fit.size + in];
@@ -259,8 +260,8 @@ odl_status odl_guess_widened(const odl_training *training, const odl_candidate *
                  map->in * map->out);
         odl_copy(model->parameters + layout->layers[layout->depth - 1].biases,
                  from->parameters + map->biases, map->out);
-        widened->anchor = odl_arena_copy(&widened->arena, from->parameters + map->weights,
-                                         map->in * map->out, sizeof(double));
+        widened->prior_mean = odl_arena_copy(&widened->arena, from->parameters + map->weights,
+                                             map->in * map->out, sizeof(double));
     }
 
     model->solver = from->solver;

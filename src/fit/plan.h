@@ -9,9 +9,9 @@ typedef struct odl_plan {
     odl_optimizer optimizer;
     odl_network network;
     odl_search search;
-    odl_choice choice;     /* has no models if there was no search */
-    odl_stretches sample;  /* the rows on which restarts are tried */
-    odl_stretches guarded; /* the rows over which gaps and horizons are measured */
+    odl_choice choice;      /* has no models if there was no search */
+    odl_row_ranges sample;  /* the rows on which restarts are tried */
+    odl_row_ranges guarded; /* the rows over which gaps and horizons are measured */
     odl_candidate best;
     size_t window; /* of its last training */
 } odl_plan;

@@ -1,12 +1,12 @@
 #include "fit/search.h"
 
 #include "base/error.h"
+#include "base/parallel_jobs.h"
 #include "fit/assess.h"
 #include "fit/guess.h"
 #include "fit/stages.h"
-#include "fit/team.h"
 
-_Static_assert((int)ODL_FOLDS <= (int)ODL_LARGEST_TEAM, "the folds are trained as one team");
+_Static_assert((int)ODL_FOLDS <= (int)ODL_MOST_PARALLEL_JOBS, "the folds are trained side by side");
 
 enum { MOST_HIDDEN_STATES = 6, FEWEST_SAMPLED_ROWS = 1200, ITERATIONS_PER_DECAY = 20 };
 
@@ -88,7 +88,7 @@ static odl_status train_fold(void *context, size_t fold, int threads, odl_error 
     stage.stopping = (odl_stopping){ITERATIONS_PER_DECAY, 2e-2};
     ODL_TRY(odl_shoot(training, &stage, candidate, error));
     training->candidates++;
-    odl_assess_prior(training, course.stretches, candidate);
+    odl_assess_prior(training, course.ranges, candidate);
 
     return odl_assess_score(
         training, candidate->model,
@@ -98,7 +98,8 @@ static odl_status train_fold(void *context, size_t fold, int threads, odl_error 
 
 static odl_status train_folds(path *p, odl_error *error) {
     odl_choice *here = &p->here;
-    ODL_TRY(odl_team_run(ODL_FOLDS, p->search->training->options.threads, train_fold, p, error));
+    ODL_TRY(
+        odl_parallel_jobs(ODL_FOLDS, p->search->training->options.threads, train_fold, p, error));
     here->score = here->misfit = 1;
     for (size_t f = 0; f < ODL_FOLDS; f++) {
         if (p->search->judges[f])

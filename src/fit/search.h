@@ -19,8 +19,8 @@ void odl_choice_release(odl_choice *choice);
 typedef struct odl_search {
     odl_training *training;
     odl_network network;
-    odl_stretches sample; /* the rows that the folds divide */
-    odl_stretches kept[ODL_FOLDS], held_out[ODL_FOLDS];
+    odl_row_ranges sample; /* the rows that the folds divide */
+    odl_row_ranges kept[ODL_FOLDS], held_out[ODL_FOLDS];
     bool holds_out;         /* false if the data is too short, and training errors must serve */
     bool judges[ODL_FOLDS]; /* whether a fold has cells to score; without any it would seem perfect
                              */

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "fit/loss.h"
 #include "fit/windows.h"
-#include "optim/chain.h"
+#include "optim/schur.h"
 
 /* The unknowns are the weights, unless they are held, and then the nodes. */
 typedef struct shooting {
@@ -14,7 +14,7 @@ typedef struct shooting {
     odl_windows windows;
     odl_mlp *mlp;
     odl_driver *tangent_driver, *gradient_driver;
-    odl_chain *chain;
+    odl_schur *schur;
     size_t n, shared, size;
 
     double cell_weight;          /* of one measured cell's loss */
@@ -90,8 +90,8 @@ static odl_status find_cost(void *context, const double *x, double *cost) {
 }
 
 /* Pulls the windows' adjoints back through their solves from x. The penalties are left out. */
-static odl_status pull_back(shooting *s, const double *x, odl_trajectory_loss *loss_of,
-                            double *cost, double *gradient) {
+static odl_status vjp(shooting *s, const double *x, odl_trajectory_loss *loss_of, double *cost,
+                      double *gradient) {
     odl_trajectory *trajectories = s->windows.trajectories;
     move_to(s, x);
     for (size_t w = 0; w < s->windows.count; w++)
@@ -108,7 +108,7 @@ static odl_status pull_back(shooting *s, const double *x, odl_trajectory_loss *l
 
 static odl_status find_gradient(void *context, const double *x, double *cost, double *gradient) {
     shooting *s = context;
-    const odl_status solved = pull_back(s, x, window_cost, cost, gradient);
+    const odl_status solved = vjp(s, x, window_cost, cost, gradient);
     if (solved != ODL_OK)
         return total_cost(s, solved, cost);
     *cost += penalty(s);
@@ -126,10 +126,10 @@ static double keep_adjoints(void *context, size_t w, const odl_trajectory *traje
 static odl_status correct(void *context, const double *x, double *step) {
     shooting *s = context;
     double unused = 0;
-    ODL_TRY(pull_back(s, x, keep_adjoints, &unused, s->gradient));
+    ODL_TRY(vjp(s, x, keep_adjoints, &unused, s->gradient));
     for (size_t k = 0; k < s->size; k++)
         s->gradient[k] += 2 * s->penalties[k] * (x[k] + step[k] - s->centres[k]);
-    odl_chain_correct(s->chain, s->gradient, step);
+    odl_schur_correct(s->schur, s->gradient, step);
     return ODL_OK;
 }
 
@@ -137,11 +137,11 @@ static void add_residuals(void *context, const odl_tangent *tangent) {
     const shooting *s = context;
     const odl_scaled *scaled = &s->training->scaled;
     const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
-    const odl_stretch rows = s->windows.items[w].rows;
+    const odl_row_range rows = s->windows.items[w].rows;
     const double *state = s->windows.trajectories[w].outputs + tangent->output * s->n;
     if (rows.first + tangent->output == rows.end) {
         for (size_t i = 0; i < s->n; i++)
-            odl_chain_add_link(s->chain, tangent->chunk, w, i, tangent->rows + i * stride,
+            odl_schur_add_link(s->schur, tangent->chunk, w, i, tangent->rows + i * stride,
                                state[i] - node_of(s, w + 1)[i], s->jump_weights[i]);
         return;
     }
@@ -149,8 +149,8 @@ static void add_residuals(void *context, const odl_tangent *tangent) {
     for (size_t i = 0; i < scaled->measured; i++) {
         const double miss = state[i] - measured[i], weight = s->training->weights[i];
         if (!isnan(miss))
-            odl_chain_add(
-                s->chain, tangent->chunk, w, tangent->rows + i * stride, miss,
+            odl_schur_add(
+                s->schur, tangent->chunk, w, tangent->rows + i * stride, miss,
                 s->cell_weight * weight * weight *
                     odl_loss_weight(s->training->options.loss, weight * miss, s->loss_floor));
     }
@@ -159,23 +159,23 @@ static void add_residuals(void *context, const odl_tangent *tangent) {
 static odl_status linearise(void *context, const double *x, double damping, double *cost) {
     shooting *s = context;
     move_to(s, x);
-    odl_chain_clear(s->chain);
+    odl_schur_clear(s->schur);
     const odl_status solved = odl_driver_tangents(s->tangent_driver, s->windows.trajectories,
                                                   s->windows.count, add_residuals, s, s->error);
     ODL_TRY(total_cost(s, solved, cost));
     if (solved != ODL_OK)
         return ODL_OK;
-    odl_chain_close(s->chain);
+    odl_schur_close(s->schur);
     for (size_t k = 0; k < s->size; k++)
-        odl_chain_add_penalty(s->chain, k, x[k] - s->centres[k], s->penalties[k]);
+        odl_schur_add_penalty(s->schur, k, x[k] - s->centres[k], s->penalties[k]);
     /* A node bears on one window, and a weight on all of them. */
-    odl_chain_eliminate(s->chain, damping / (double)s->windows.count);
+    odl_schur_eliminate(s->schur, damping / (double)s->windows.count);
     s->loss_floor = 0.01 * *cost + 1e-12;
     return ODL_OK;
 }
 
 static double propose(void *context, double damping, double *step) {
-    return odl_chain_solve(((shooting *)context)->chain, damping, step);
+    return odl_schur_solve(((shooting *)context)->schur, damping, step);
 }
 
 static bool observe(void *context, double cost) {
@@ -202,8 +202,8 @@ static void set_weight_penalties(const shooting *s) {
         odl_fill(s->penalties, decay / 10, first->biases + first->out);
     }
     odl_fill(s->penalties + output->biases, 0, s->n);
-    if (s->candidate->anchor)
-        odl_copy(s->centres + layout->linear.weights, s->candidate->anchor,
+    if (s->candidate->prior_mean)
+        odl_copy(s->centres + layout->linear.weights, s->candidate->prior_mean,
                  layout->linear.in * layout->linear.out);
 }
 
@@ -217,7 +217,7 @@ static void pin_starts(const shooting *s, const double *x, size_t state) {
         if (s->windows.items[w].rows.first == 0)
             mean += (x[s->shared + w * s->n + state] - mean) / ++count;
     for (size_t w = 0; count > 1 && w < s->windows.count; w++) {
-        const odl_stretch rows = s->windows.items[w].rows;
+        const odl_row_range rows = s->windows.items[w].rows;
         const double centre =
             state < scaled->measured ? odl_scaled_row(scaled, rows.series, 0)[state] : mean;
         if (rows.first == 0 && !isnan(centre)) {
@@ -230,7 +230,7 @@ static void pin_starts(const shooting *s, const double *x, size_t state) {
 static void set_penalties(shooting *s, const double *x) {
     const odl_training *training = s->training;
     const size_t measured = training->scaled.measured;
-    const double rows = (double)odl_stretches_rows(s->stage->stretches);
+    const double rows = (double)odl_rows_in(s->stage->ranges);
     const double per_window = 1 / (double)(s->windows.count * measured);
     s->cell_weight = (double)training->scaled.rows / rows / (double)training->cells;
     for (size_t i = 0; i < s->n; i++)
@@ -242,22 +242,24 @@ static void set_penalties(shooting *s, const double *x) {
     for (size_t w = 0; w < s->windows.count; w++) {
         for (size_t i = measured; i < s->n; i++) {
             const size_t k = s->shared + w * s->n + i;
-            s->penalties[k] = fmax(s->stage->tether, s->stage->decay) / (double)s->windows.count;
-            s->centres[k] = s->stage->tether > 0 ? x[k] : 0;
+            s->penalties[k] =
+                fmax(s->stage->state_prior_weight, s->stage->decay) / (double)s->windows.count;
+            s->centres[k] = s->stage->state_prior_weight > 0 ? x[k] : 0;
         }
     }
     for (size_t i = 0; odl_starts_alike(odl_hidden_of(s->candidate->model)) && i < s->n; i++)
         pin_starts(s, x, i);
 }
 
-/* The chain holds a row for each state of each node, which sets a limit to their number. */
+/* The Schur complement holds a row for each state of each node, which sets a limit to their number.
+ */
 static size_t affordable_window(const odl_stage *stage, const odl_layout *layout) {
     const size_t most_bytes = (size_t)256 << 20;
     const size_t per_node =
         layout->states * (layout->parameters + layout->states + 8) * sizeof(double);
     const size_t nodes = odl_max(most_bytes / odl_max(per_node, 1), 1);
     return stage->minimiser == ODL_BY_LEVENBERG_MARQUARDT
-               ? odl_max(stage->window, odl_divide_up(odl_stretches_rows(stage->stretches), nodes))
+               ? odl_max(stage->window, odl_divide_up(odl_rows_in(stage->ranges), nodes))
                : stage->window;
 }
 
@@ -279,7 +281,7 @@ static odl_status create_machinery(shooting *s, odl_arena *arena) {
     options.most_chunks = odl_max(2, odl_min(chunks, 32));
     options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
     ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->tangent_driver, s->error));
-    s->chain = odl_chain_create((odl_chain_shape){s->shared, s->n, s->windows.count,
+    s->schur = odl_schur_create((odl_schur_shape){s->shared, s->n, s->windows.count,
                                                   odl_driver_tangent_stride(s->tangent_driver),
                                                   odl_driver_chunks(s->tangent_driver), threads},
                                 arena);
@@ -291,7 +293,7 @@ odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage
                                   odl_objective *objective, double **x, odl_error *error) {
     const odl_model *model = candidate->model;
     odl_windows windows;
-    ODL_TRY(odl_windows_plan(training, model, stage->stretches,
+    ODL_TRY(odl_windows_plan(training, model, stage->ranges,
                              affordable_window(stage, &model->layout), arena, &windows, error));
     const size_t n = model->layout.states;
     const size_t shared = stage->minimiser == ODL_NODES_ONLY ? 0 : model->layout.parameters;
@@ -316,7 +318,7 @@ odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     odl_copy(*x, model->parameters, shared);
-    odl_windows_read_track(&windows, training, candidate, *x + shared);
+    odl_windows_read_states(&windows, training, candidate, *x + shared);
     set_penalties(s, *x);
     *objective = (odl_objective){size,    s,       observe, find_gradient, find_cost, linearise,
                                  propose, correct, {0}};
@@ -332,20 +334,20 @@ odl_status odl_shooting_cost(odl_training *training, const odl_stage *stage,
     return find_cost(objective.context, x, cost);
 }
 
-static odl_bookmark bookmark_for(shooting *s, const double *x, odl_page *page) {
+static odl_hook hook_for(shooting *s, const double *x, odl_checkpoint_entry *entry) {
     const odl_stage *stage = s->stage;
     g_autoptr(GChecksum) inputs = odl_candidate_digest(s->candidate);
     odl_digest_bytes(inputs, x + s->shared, (s->size - s->shared) * sizeof *x);
-    odl_digest_bytes(inputs, stage->stretches.items,
-                     stage->stretches.count * sizeof *stage->stretches.items);
+    odl_digest_bytes(inputs, stage->ranges.items,
+                     stage->ranges.count * sizeof *stage->ranges.items);
     ODL_DIGEST_ALL(inputs, uint64_t, stage->window, stage->minimiser, stage->stopping.iterations,
                    s->candidate->smooth);
-    ODL_DIGEST_ALL(inputs, double, stage->continuity, stage->decay, stage->tether,
+    ODL_DIGEST_ALL(inputs, double, stage->continuity, stage->decay, stage->state_prior_weight,
                    stage->stopping.least_gain);
     const odl_loop_state own = {{{&s->steps, sizeof s->steps},
                                  {&s->loss_floor, sizeof s->loss_floor},
                                  {&s->candidate->curve, sizeof s->candidate->curve}}};
-    return odl_journal_bookmark(s->training->journal, inputs, own, page);
+    return odl_checkpoint_hook(s->training->store, inputs, own, entry);
 }
 
 odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candidate *candidate,
@@ -364,9 +366,9 @@ odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candida
     ODL_TRY(find_cost(s, x, &reached));
     if (isfinite(reached))
         candidate->damping = fmin(candidate->damping, 0.1 * reached) + 1e-16;
-    odl_page page;
-    if (training->journal && stopping.iterations > 0)
-        objective.bookmark = bookmark_for(s, x, &page);
+    odl_checkpoint_entry entry;
+    if (training->store && stopping.iterations > 0)
+        objective.hook = hook_for(s, x, &entry);
     ODL_TRY(stage->minimiser == ODL_BY_LBFGS
                 ? odl_lbfgs(&objective, stopping, x, &reached, error)
                 : odl_levenberg_marquardt(&objective, stopping,
@@ -375,7 +377,7 @@ odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candida
     training->iterations += s->steps - s->ticks;
     ODL_TRY(find_cost(s, x, &reached));
     if (isfinite(reached))
-        odl_windows_write_track(&s->windows, training, candidate);
+        odl_windows_write_states(&s->windows, training, candidate);
     if (s->shared > 0)
         odl_model_set_parameters(candidate->model, x);
     candidate->misfit = reached - penalty(s);

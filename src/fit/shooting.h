@@ -14,23 +14,23 @@ enum { ODL_WEIGHTS_THAT_SUIT_LM = 1500, ODL_MOST_WEIGHTS_FOR_LM = 8000 };
 typedef enum odl_minimiser {
     ODL_BY_LEVENBERG_MARQUARDT,
     ODL_BY_LBFGS,
-    ODL_NODES_ONLY, /* Levenberg-Marquardt with the weights held: smooths the track */
+    ODL_NODES_ONLY, /* Levenberg-Marquardt with the weights held: smooths the state estimates */
 } odl_minimiser;
 
 typedef struct odl_stage {
-    odl_stretches stretches;
+    odl_row_ranges ranges;
     size_t window;     /* rows */
     double continuity; /* a jump weighs as much as a miss of its size in this many whole windows */
     double decay;      /* the cost of a unit weight */
-    double
-        tether; /* holds hidden nodes near the track, as if it had measured them with this weight */
+    double state_prior_weight; /* holds hidden nodes near the state estimates, as if it had measured
+                                  them with this weight */
     odl_minimiser minimiser;
     odl_stopping stopping;
     int threads;
 } odl_stage;
 
-/* Improves the candidate's weights and its track over the stage's rows, and sets its misfit:
- * infinite if it could not be solved to begin with. */
+/* Improves the candidate's weights and its state estimates over the stage's rows, and sets its
+ * misfit: infinite if it could not be solved to begin with. */
 odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candidate *candidate,
                      odl_error *error);
 

@@ -6,11 +6,11 @@
 /* Left to themselves at the start, hidden states turn unstable, so as to carry news from the
  * future. */
 static odl_stage loose_stage(const odl_training *training, odl_course course) {
-    return (odl_stage){.stretches = course.stretches,
+    return (odl_stage){.ranges = course.ranges,
                        .window = training->window,
                        .continuity = 1,
                        .decay = course.decay,
-                       .tether = 0.3,
+                       .state_prior_weight = 0.3,
                        .stopping = {15, 1e-2},
                        .threads = course.threads};
 }
@@ -18,7 +18,7 @@ static odl_stage loose_stage(const odl_training *training, odl_course course) {
 odl_stage odl_tight_stage(const odl_training *training, odl_course course) {
     /* A short series is run whole. */
     const size_t windows = training->options.window > 0 ? 1 : training->has_short_series ? 8 : 2;
-    return (odl_stage){.stretches = course.stretches,
+    return (odl_stage){.ranges = course.ranges,
                        .window = windows * training->window,
                        .continuity = 30,
                        .decay = course.decay,
@@ -48,8 +48,8 @@ odl_status odl_stage_linear(odl_training *training, odl_course course, odl_hidde
     odl_stage stage = loose_stage(training, course);
     ODL_TRY(odl_candidate_create(training, hidden.states, &(odl_network){0}, &affine, error));
     affine.model->warmup = hidden.warmup;
-    ODL_TRY(odl_guess_track(training, &affine, error));
-    ODL_TRY(odl_guess_affine(training, course.stretches, &affine, error));
+    ODL_TRY(odl_guess_states(training, &affine, error));
+    ODL_TRY(odl_guess_affine(training, course.ranges, &affine, error));
     /* With very many states, even a linear model is too large for Levenberg-Marquardt. */
     if (affine.model->layout.parameters > ODL_WEIGHTS_THAT_SUIT_LM)
         stage.minimiser = ODL_BY_LBFGS;
@@ -63,21 +63,21 @@ odl_status odl_stage_linear(odl_training *training, odl_course course, odl_hidde
         stage.decay = affine.misfit / 30;
     }
     ODL_TRY(odl_guess_widened(training, &affine, network, random, candidate, error));
-    /* A linear fit of a very nonlinear system spoils the track. */
-    return odl_guess_track(training, candidate, error);
+    /* A linear fit of a very nonlinear system spoils the state estimates. */
+    return odl_guess_states(training, candidate, error);
 }
 
 odl_status odl_stage_loose(odl_training *training, odl_course course, odl_candidate *candidate,
                            odl_error *error) {
     odl_stage stage = loose_stage(training, course);
-    if (odl_stretches_rows(course.stretches) > 50000)
+    if (odl_rows_in(course.ranges) > 50000)
         stage.stopping.iterations = 3;
     return odl_shoot(training, &stage, candidate, error);
 }
 
-odl_status odl_stage_track(odl_training *training, odl_course course, odl_candidate *candidate,
-                           odl_error *error) {
-    const odl_stage stage = {.stretches = course.stretches,
+odl_status odl_stage_states(odl_training *training, odl_course course, odl_candidate *candidate,
+                            odl_error *error) {
+    const odl_stage stage = {.ranges = course.ranges,
                              .window = training->window,
                              .continuity = 0.03,
                              .decay = course.decay,

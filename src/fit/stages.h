@@ -6,7 +6,7 @@
 #include "fit/shooting.h"
 
 typedef struct odl_course {
-    odl_stretches stretches;
+    odl_row_ranges ranges;
     double decay;
     int threads;
 } odl_course;
@@ -16,13 +16,15 @@ odl_status odl_stage_linear(odl_training *training, odl_course course, odl_hidde
                             const odl_network *network, odl_random *random,
                             odl_candidate *candidate, odl_error *error);
 
-/* Short windows, loosely tied, from a guessed track. A poor model still has a smooth cost there. */
+/* Short windows, loosely tied, from a guessed state estimates. A poor model still has a smooth cost
+ * there. */
 odl_status odl_stage_loose(odl_training *training, odl_course course, odl_candidate *candidate,
                            odl_error *error);
 
-/* Fits the track over rows that the candidate has not been trained on, and leaves its weights. */
-odl_status odl_stage_track(odl_training *training, odl_course course, odl_candidate *candidate,
-                           odl_error *error);
+/* Fits the state estimates over rows that the candidate has not been trained on, and leaves its
+ * weights. */
+odl_status odl_stage_states(odl_training *training, odl_course course, odl_candidate *candidate,
+                            odl_error *error);
 
 /* The stage that training ends on. The caller sets when it stops. */
 odl_stage odl_tight_stage(const odl_training *training, odl_course course);

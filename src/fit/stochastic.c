@@ -1,8 +1,8 @@
 #include "fit/stochastic.h"
 
 #include "base/error.h"
+#include "estimate/start.h"
 #include "fit/trainer.h"
-#include "model/start.h"
 
 enum { CHECKS = 40, MOST_SETBACKS = 60 };
 
@@ -12,8 +12,8 @@ typedef struct descent_run {
     odl_trainer trainer;
     size_t window;
     size_t start_count;
-    odl_stretch *starts; /* the longest window from each row that may start one */
-    odl_stretch *probes; /* [batch]: fixed windows that judge which weights are best */
+    odl_row_range *starts; /* the longest window from each row that may start one */
+    odl_row_range *probes; /* [batch]: fixed windows that judge which weights are best */
     double *current, *best;
     double best_loss;
     double caution; /* multiplies the rate; shrinks with each setback */
@@ -36,17 +36,19 @@ static void list_starts(descent_run *run, bool complete_rows_only) {
                                     ? odl_min(run->window, rows)
                                     : odl_min(run->window, rows / 2 + 1);
         for (size_t r = 0; rows > 1 && r + shortest <= rows; r++)
-            if (!complete_rows_only || odl_measures_every_state(scaled, (odl_stretch){s, r, r + 1}))
+            if (!complete_rows_only ||
+                odl_measures_every_state(scaled, (odl_row_range){s, r, r + 1}))
                 run->starts[run->start_count++] =
-                    (odl_stretch){s, r, odl_min(r + run->window, rows)};
+                    (odl_row_range){s, r, odl_min(r + run->window, rows)};
     }
 }
 
-static void set_window(descent_run *run, size_t index, odl_stretch window, size_t rows) {
+static void set_window(descent_run *run, size_t index, odl_row_range window, size_t rows) {
     const odl_scaled *scaled = &run->training->scaled;
     window.end = odl_min(window.end, window.first + rows);
     odl_trajectory trajectory = odl_scaled_trajectory(scaled, window);
-    trajectory.start = odl_track_row(run->training, run->candidate, window.series, window.first);
+    trajectory.start =
+        odl_state_estimate(run->training, run->candidate, window.series, window.first);
     odl_trainer_set(&run->trainer, index, trajectory,
                     odl_scaled_row(scaled, window.series, window.first));
 }
@@ -55,8 +57,8 @@ static void set_window(descent_run *run, size_t index, odl_stretch window, size_
  * windows are distinct. */
 static void shuffle(descent_run *run, odl_random *random) {
     for (size_t k = 0; k < run->trainer.count; k++) {
-        odl_stretch *drawn = &run->starts[k + odl_random_below(random, run->start_count - k)];
-        const odl_stretch window = *drawn;
+        odl_row_range *drawn = &run->starts[k + odl_random_below(random, run->start_count - k)];
+        const odl_row_range window = *drawn;
         *drawn = run->starts[k];
         run->starts[k] = window;
     }
@@ -68,7 +70,7 @@ static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena
     const odl_fit_options *options = &training->options;
     const odl_model *model = run->candidate->model;
     const size_t count = model->layout.parameters;
-    run->starts = ODL_NEW(arena, odl_stretch, training->scaled.rows);
+    run->starts = ODL_NEW(arena, odl_row_range, training->scaled.rows);
     run->current = odl_arena_copy(arena, model->parameters, count, sizeof(double));
     run->best = odl_arena_copy(arena, model->parameters, count, sizeof(double));
     if (arena->failed)
@@ -81,7 +83,7 @@ static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena
     size_t longest = 0;
     for (size_t k = 0; k < run->start_count; k++)
         longest = odl_max(longest, run->starts[k].end - run->starts[k].first);
-    run->probes = ODL_NEW(arena, odl_stretch, batch);
+    run->probes = ODL_NEW(arena, odl_row_range, batch);
     for (size_t k = 0; run->probes && k < batch; k++)
         run->probes[k] = run->starts[k * run->start_count / batch];
     const odl_trainer_options settings = {.driver = {.solver = odl_training_solver(model, longest),
@@ -170,11 +172,11 @@ static odl_status iterate(descent_run *run, size_t iterations, odl_random *rando
     return ODL_OK;
 }
 
-static odl_bookmark bookmark_for(descent_run *run, size_t iterations, const odl_random *random,
-                                 odl_page *page) {
+static odl_hook hook_for(descent_run *run, size_t iterations, const odl_random *random,
+                         odl_checkpoint_entry *entry) {
     odl_candidate *candidate = run->candidate;
     g_autoptr(GChecksum) inputs = odl_candidate_digest(candidate);
-    odl_digest_bytes(inputs, candidate->track,
+    odl_digest_bytes(inputs, candidate->state_estimates,
                      run->training->scaled.rows * candidate->model->layout.states * sizeof(double));
     ODL_DIGEST_ALL(inputs, uint64_t, iterations, random->state);
     ODL_DIGEST_ALL(inputs, double, run->trainer.options.weight_decay);
@@ -184,7 +186,7 @@ static odl_bookmark bookmark_for(descent_run *run, size_t iterations, const odl_
                                  {&run->caution, sizeof run->caution},
                                  {&run->best_loss, sizeof run->best_loss},
                                  {&candidate->curve, sizeof candidate->curve}}};
-    return odl_journal_bookmark(run->training->journal, inputs, own, page);
+    return odl_checkpoint_hook(run->training->store, inputs, own, entry);
 }
 
 odl_status odl_train_stochastic(odl_training *training, size_t iterations, double weight_decay,
@@ -196,10 +198,10 @@ odl_status odl_train_stochastic(odl_training *training, size_t iterations, doubl
                        .best_loss = INFINITY,
                        .caution = 1};
     ODL_TRY(set_up(&run, weight_decay, &arena, error));
-    odl_page page;
-    const odl_bookmark bookmark = training->journal && !training->stopped
-                                      ? bookmark_for(&run, iterations, random, &page)
-                                      : (odl_bookmark){0};
+    odl_checkpoint_entry entry;
+    const odl_hook hook = training->store && !training->stopped
+                              ? hook_for(&run, iterations, random, &entry)
+                              : (odl_hook){0};
     odl_descent *descent = &run.trainer.descent;
     const size_t bytes = descent->size * sizeof(double);
     const odl_loop_state loop = {{{run.current, bytes},
@@ -208,16 +210,16 @@ odl_status odl_train_stochastic(odl_training *training, size_t iterations, doubl
                                   {descent->square, bytes},
                                   {&descent->mean_decay, sizeof descent->mean_decay},
                                   {&descent->square_decay, sizeof descent->square_decay}}};
-    odl_recall(&bookmark, &loop);
+    odl_recall(&hook, &loop);
     training->iterations += run.steps;
     /* The order of the starts is as large as the data, and quick to make again. */
     for (size_t k = 0; k < run.done; k++)
         shuffle(&run, random);
     while (run.done < iterations && run.setbacks < MOST_SETBACKS && !training->stopped) {
-        odl_note(&bookmark, &loop, false);
+        odl_note(&hook, &loop, false);
         ODL_TRY(iterate(&run, iterations, random, error));
     }
-    odl_note(&bookmark, &loop, true);
+    odl_note(&hook, &loop, true);
     ODL_TRY(check(&run, error));
     odl_model_set_parameters(candidate->model, run.best);
     return ODL_OK;

@@ -1,4 +1,4 @@
-/* Training by Adam or RMSprop on random windows that start from the candidate's track. */
+/* Training by Adam or RMSprop on random windows that start from the candidate's state estimates. */
 #ifndef ODL_FIT_STOCHASTIC_H
 #define ODL_FIT_STOCHASTIC_H
 

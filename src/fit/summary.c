@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "fit/assess.h"
 #include "fit/plan.h"
-#include "gap/gap.h"
+#include "predict/gap.h"
 
 /* The median over the folds. One of them often holds the data's extreme, which no other shows. */
 static odl_status report_held_out(const odl_plan *plan, odl_error_sums *sums, double *rmse,

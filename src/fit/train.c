@@ -1,13 +1,13 @@
 /* Training under the chosen settings: restarts on a sample, and the best of them on all the data.
  */
 #include "base/error.h"
+#include "base/parallel_jobs.h"
 #include "fit/assess.h"
 #include "fit/guard.h"
 #include "fit/guess.h"
 #include "fit/plan.h"
 #include "fit/stages.h"
 #include "fit/stochastic.h"
-#include "fit/team.h"
 
 enum {
     MOST_GUARD_ROUNDS = 5,
@@ -29,7 +29,7 @@ static size_t given_or(const odl_plan *plan, double usual) {
 static odl_stage last_stage(const odl_plan *plan, odl_course course, const odl_model *model,
                             double effort) {
     odl_stage stage = odl_tight_stage(&plan->training, course);
-    const double rows = (double)odl_stretches_rows(course.stretches);
+    const double rows = (double)odl_rows_in(course.ranges);
     const double affordable = effort * 4e9 * (1 + sqrt(rows / 400)) / rows /
                               odl_work_per_row(&plan->training, &model->layout, &model->solver);
     if (plan->optimizer == ODL_OPTIMIZER_LM) {
@@ -57,17 +57,17 @@ static odl_status train(odl_plan *plan, odl_course course, double effort, odl_ra
         const odl_stage stage = last_stage(plan, course, candidate->model, effort);
         ODL_TRY(odl_shoot(training, &stage, candidate, error));
     }
-    odl_assess_prior(training, course.stretches, candidate);
+    odl_assess_prior(training, course.ranges, candidate);
     return ODL_OK;
 }
 
 /* Readies a candidate that was trained on `seen` for more rows than those. */
-static odl_status extend(odl_plan *plan, odl_stretches seen, odl_course course,
+static odl_status extend(odl_plan *plan, odl_row_ranges seen, odl_course course,
                          odl_candidate *candidate, odl_error *error) {
     if (plan->training.stopped)
         return ODL_OK;
     ODL_TRY(odl_guess_unseen_rows(&plan->training, seen, candidate, error));
-    ODL_TRY(odl_stage_track(&plan->training, course, candidate, error));
+    ODL_TRY(odl_stage_states(&plan->training, course, candidate, error));
     return odl_stage_loose(&plan->training, course, candidate, error);
 }
 
@@ -77,8 +77,8 @@ static odl_status start_from_model(odl_plan *plan, odl_course course, odl_candid
     const odl_model *init = training->options.init;
     ODL_TRY(odl_candidate_create(training, init->hidden_states, &plan->network, candidate, error));
     odl_model_set_parameters(candidate->model, init->parameters);
-    ODL_TRY(odl_guess_track(training, candidate, error));
-    return init->hidden_states > 0 ? odl_stage_track(training, course, candidate, error) : ODL_OK;
+    ODL_TRY(odl_guess_states(training, candidate, error));
+    return init->hidden_states > 0 ? odl_stage_states(training, course, candidate, error) : ODL_OK;
 }
 
 static odl_status start_afresh(odl_plan *plan, odl_course course, odl_random *random,
@@ -88,7 +88,7 @@ static odl_status start_afresh(odl_plan *plan, odl_course course, odl_random *ra
     if (training->options.plain_recipe) {
         ODL_TRY(odl_candidate_create(training, hidden.states, &plan->network, candidate, error));
         odl_guess_plain(candidate->model, random);
-        return odl_guess_track(training, candidate, error);
+        return odl_guess_states(training, candidate, error);
     }
     ODL_TRY(odl_stage_linear(training, course, hidden, &plan->network, random, candidate, error));
     candidate->smooth = plan->choice.smooth;
@@ -101,21 +101,21 @@ static odl_status start_afresh(odl_plan *plan, odl_course course, odl_random *ra
 }
 
 /* As many restarts as run at once. */
-typedef struct heat {
+typedef struct restart_batch {
     odl_plan *plan;
     size_t first, total;
-    odl_candidate candidates[ODL_LARGEST_TEAM];
-    double scores[ODL_LARGEST_TEAM];
-} heat;
+    odl_candidate candidates[ODL_MOST_PARALLEL_JOBS];
+    double scores[ODL_MOST_PARALLEL_JOBS];
+} restart_batch;
 
-static void release_heat(heat *h) {
-    for (size_t k = 0; k < ODL_LARGEST_TEAM; k++)
+static void release_batch(restart_batch *h) {
+    for (size_t k = 0; k < ODL_MOST_PARALLEL_JOBS; k++)
         odl_candidate_release(&h->candidates[k]);
 }
 
 /* The folds' models are the first restarts, since each began from weights of its own. */
 static odl_status run_restart(void *context, size_t k, int threads, odl_error *error) {
-    heat *h = context;
+    restart_batch *h = context;
     odl_plan *plan = h->plan;
     odl_training *training = &plan->training;
     const size_t restart = h->first + k;
@@ -143,15 +143,15 @@ static odl_status run_restart(void *context, size_t k, int threads, odl_error *e
 static odl_status try_restarts(odl_plan *plan, odl_error *error) {
     const odl_fit_options *options = &plan->training.options;
     const bool by_lm = plan->optimizer == ODL_OPTIMIZER_LM;
-    const size_t usual = by_lm ? ODL_FOLDS : 1, at_once = by_lm ? ODL_LARGEST_TEAM : 1;
+    const size_t usual = by_lm ? ODL_FOLDS : 1, at_once = by_lm ? ODL_MOST_PARALLEL_JOBS : 1;
     const size_t total = options->init ? 1 : options->restarts > 0 ? options->restarts : usual;
     double best_score = INFINITY;
     for (size_t first = 0; first < total && (first == 0 || !plan->training.stopped);
          first += at_once) {
-        __attribute__((cleanup(release_heat)))
-        heat h = {.plan = plan, .first = first, .total = total};
+        __attribute__((cleanup(release_batch)))
+        restart_batch h = {.plan = plan, .first = first, .total = total};
         const size_t count = odl_min(at_once, total - first);
-        ODL_TRY(odl_team_run(count, options->threads, run_restart, &h, error));
+        ODL_TRY(odl_parallel_jobs(count, options->threads, run_restart, &h, error));
         for (size_t k = 0; k < count; k++) {
             if (h.scores[k] < best_score)
                 ODL_TRY(odl_candidate_copy(&plan->training, &h.candidates[k], &plan->best, error));
@@ -175,7 +175,7 @@ static odl_status close_the_jumps(odl_plan *plan, odl_course course, odl_error *
     odl_stage stage = last_stage(plan, course, tighter.model, 0.2);
     stage.continuity *= 100;
     ODL_TRY(odl_shoot(training, &stage, &tighter, error));
-    odl_assess_prior(training, course.stretches, &tighter);
+    odl_assess_prior(training, course.ranges, &tighter);
     ODL_TRY(odl_assess_score(training, tighter.model, trial, &after, error));
     return after < 0.9 * before ? odl_candidate_copy(training, &tighter, &plan->best, error)
                                 : ODL_OK;
@@ -209,7 +209,7 @@ odl_status odl_plan_train(odl_plan *plan, odl_error *error) {
                        : odl_min(odl_tight_stage(training, course).window,
                                  odl_divide_up(training->scaled.rows, training->scaled.count));
     ODL_TRY(try_restarts(plan, error));
-    if (odl_stretches_rows(plan->sample) < training->scaled.rows)
+    if (odl_rows_in(plan->sample) < training->scaled.rows)
         ODL_TRY(leave_the_sample(plan, course, &random, error));
 
     /* Training goes on until the model and its solver suit each other. */

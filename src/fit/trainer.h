@@ -2,9 +2,9 @@
 #ifndef ODL_FIT_TRAINER_H
 #define ODL_FIT_TRAINER_H
 
-#include "field/mlp.h"
 #include "optim/descent.h"
 #include "solver/adjoint.h"
+#include "system/mlp.h"
 
 #include <odelock/fit.h>
 

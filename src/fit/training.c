@@ -18,7 +18,7 @@ void odl_training_enter(odl_training *training, const char *stage, double share)
 }
 
 void odl_training_release(odl_training *training) {
-    odl_journal_free(training->journal);
+    odl_checkpoint_free(training->store);
     odl_model_free(training->blank);
     odl_arena_release(&training->arena);
 }
@@ -75,11 +75,11 @@ void odl_candidate_release(odl_candidate *candidate) {
     *candidate = (odl_candidate){0};
 }
 
-static odl_status allocate_track(const odl_training *training, odl_candidate *candidate,
-                                 odl_error *error) {
-    candidate->track = ODL_NEW(&candidate->arena, double,
-                               (training->scaled.rows * candidate->model->layout.states));
-    return candidate->track ? ODL_OK : ODL_OUT_OF_MEMORY(error);
+static odl_status allocate_state_estimates(const odl_training *training, odl_candidate *candidate,
+                                           odl_error *error) {
+    candidate->state_estimates = ODL_NEW(&candidate->arena, double,
+                                         (training->scaled.rows * candidate->model->layout.states));
+    return candidate->state_estimates ? ODL_OK : ODL_OUT_OF_MEMORY(error);
 }
 
 odl_status odl_candidate_create(const odl_training *training, size_t hidden_states,
@@ -96,21 +96,22 @@ odl_status odl_candidate_create(const odl_training *training, size_t hidden_stat
     model->hold = blank->hold;
     model->warmup = odl_training_warmup(training, hidden_states);
     candidate->damping = 1e-2;
-    return allocate_track(training, candidate, error);
+    return allocate_state_estimates(training, candidate, error);
 }
 
 odl_status odl_candidate_copy(const odl_training *training, const odl_candidate *from,
                               odl_candidate *candidate, odl_error *error) {
     odl_candidate_release(candidate);
     ODL_TRY(odl_model_copy(from->model, &candidate->model, error));
-    ODL_TRY(allocate_track(training, candidate, error));
-    odl_copy(candidate->track, from->track, training->scaled.rows * from->model->layout.states);
+    ODL_TRY(allocate_state_estimates(training, candidate, error));
+    odl_copy(candidate->state_estimates, from->state_estimates,
+             training->scaled.rows * from->model->layout.states);
     candidate->damping = from->damping;
     candidate->smooth = from->smooth;
     candidate->curve = from->curve;
-    if (from->anchor)
-        candidate->anchor = odl_arena_copy(
-            &candidate->arena, from->anchor,
+    if (from->prior_mean)
+        candidate->prior_mean = odl_arena_copy(
+            &candidate->arena, from->prior_mean,
             from->model->layout.linear.in * from->model->layout.linear.out, sizeof(double));
     return candidate->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
@@ -124,8 +125,8 @@ GChecksum *odl_candidate_digest(const odl_candidate *candidate) {
     ODL_DIGEST_ALL(digest, double, model->time_scale, candidate->damping);
     odl_digest_bytes(digest, model->parameters, layout->parameters * sizeof(double));
     odl_digest_bytes(digest, candidate->curve.points, candidate->curve.count * sizeof(double));
-    if (candidate->anchor)
-        odl_digest_bytes(digest, candidate->anchor,
+    if (candidate->prior_mean)
+        odl_digest_bytes(digest, candidate->prior_mean,
                          layout->linear.in * layout->linear.out * sizeof(double));
     return digest;
 }

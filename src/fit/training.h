@@ -2,7 +2,7 @@
 #ifndef ODL_FIT_TRAINING_H
 #define ODL_FIT_TRAINING_H
 
-#include "fit/journal.h"
+#include "fit/checkpoint.h"
 #include "model/run.h"
 
 #include <odelock/fit.h>
@@ -14,13 +14,13 @@ typedef struct odl_training {
     odl_arena arena;
     odl_fit_options options;
     const odl_data *data;
-    odl_journal *journal; /* NULL without a checkpoint */
+    odl_checkpoint_store *store; /* NULL without a checkpoint */
 
-    /* Found by odl_survey(). */
+    /* Found by odl_find_data_stats(). */
     odl_model
         *blank; /* has the scaling, the hold and the first solver, but no network to speak of */
     odl_scaled scaled;
-    odl_stretches whole;
+    odl_row_ranges whole;
     double *weights;        /* [measured]: turn scaled residuals into shares of the spread */
     size_t cells;           /* measured ones */
     size_t typical_rows;    /* the mean over the series that have more than one */
@@ -40,7 +40,7 @@ typedef struct odl_training {
     atomic_bool cancelled, out_of_time; /* which of those have ever stopped it */
 } odl_training;
 
-odl_status odl_survey(odl_training *training, odl_error *error);
+odl_status odl_find_data_stats(odl_training *training, odl_error *error);
 
 void odl_training_release(odl_training *training);
 
@@ -84,11 +84,12 @@ void odl_curve_add(odl_curve *curve, double loss);
 typedef struct odl_candidate {
     odl_arena arena;
     odl_model *model;
-    double *track;  /* [rows][layout.states]: the best estimate of the whole state at every row */
-    bool smooth;    /* its decay favours gentle, far-reaching curvature over sharp local features */
-    double *anchor; /* what the decay draws the linear term towards; NULL for zero */
-    double damping; /* where Levenberg-Marquardt left off */
-    double misfit;  /* the cost of its latest stage, less the penalties on unknowns */
+    double *state_estimates; /* [rows][layout.states]: the best estimate of the whole state at every
+                                row */
+    bool smooth; /* its decay favours gentle, far-reaching curvature over sharp local features */
+    double *prior_mean; /* what the decay draws the linear term towards; NULL for zero */
+    double damping;     /* where Levenberg-Marquardt left off */
+    double misfit;      /* the cost of its latest stage, less the penalties on unknowns */
     odl_curve curve;
 } odl_candidate;
 
@@ -97,20 +98,23 @@ typedef struct odl_candidate {
 
 void odl_candidate_release(odl_candidate *candidate);
 
-/* These replace what `candidate` held. The first has zero weights and a track of zeros. */
+/* These replace what `candidate` held. The first has zero weights and a state estimates of zeros.
+ */
 odl_status odl_candidate_create(const odl_training *training, size_t hidden_states,
                                 const odl_network *network, odl_candidate *candidate,
                                 odl_error *error);
 odl_status odl_candidate_copy(const odl_training *training, const odl_candidate *from,
                               odl_candidate *candidate, odl_error *error);
 
-/* The start of a stage's key in the journal: what any stage reads of a candidate, but its track. */
+/* The start of a stage's key in the checkpoint store: what any stage reads of a candidate, but its
+ * state estimates. */
 GChecksum *odl_candidate_digest(const odl_candidate *candidate);
 
-static inline double *odl_track_row(const odl_training *training, const odl_candidate *candidate,
-                                    size_t series, size_t row) {
-    return candidate->track + (training->scaled.series[series].source->first_row + row) *
-                                  candidate->model->layout.states;
+static inline double *odl_state_estimate(const odl_training *training,
+                                         const odl_candidate *candidate, size_t series,
+                                         size_t row) {
+    return candidate->state_estimates + (training->scaled.series[series].source->first_row + row) *
+                                            candidate->model->layout.states;
 }
 
 #endif

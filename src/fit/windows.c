@@ -15,24 +15,24 @@ static double node_for(odl_clock *clock, double time) {
     return node >= time - slack ? time : node;
 }
 
-static void plan_stretch(const odl_training *training, const odl_model *model, odl_stretch stretch,
-                         size_t rows, odl_windows *windows) {
-    const odl_scaled_series *series = &training->scaled.series[stretch.series];
+static void plan_range(const odl_training *training, const odl_model *model, odl_row_range range,
+                       size_t rows, odl_windows *windows) {
+    const odl_scaled_series *series = &training->scaled.series[range.series];
     const double *times = series->source->times;
-    const size_t length = stretch.end - stretch.first, parts = odl_divide_up(length, rows);
+    const size_t length = range.end - range.first, parts = odl_divide_up(length, rows);
     odl_clock clock =
         odl_clock_start(series->signal, model->solver.step, series->source->origin, 0);
-    double node = node_for(&clock, times[stretch.first]);
-    for (size_t part = 1, first = stretch.first; first < stretch.end; part++) {
-        size_t end = stretch.first + part * length / parts;
-        const bool linked = end < stretch.end;
+    double node = node_for(&clock, times[range.first]);
+    for (size_t part = 1, first = range.first; first < range.end; part++) {
+        size_t end = range.first + part * length / parts;
+        const bool linked = end < range.end;
         const double next_node = linked ? node_for(&clock, times[end]) : INFINITY;
         /* A row belongs to the window whose node it follows. */
         while (end > first && times[end - 1] >= next_node)
             end--;
         if (end == first)
             continue;
-        const odl_window window = {{stretch.series, first, end}, linked};
+        const odl_window window = {{range.series, first, end}, linked};
         odl_trajectory *trajectory = &windows->trajectories[windows->count];
         *trajectory = odl_scaled_trajectory(&training->scaled, window.rows);
         trajectory->start_time = node;
@@ -46,14 +46,14 @@ static void plan_stretch(const odl_training *training, const odl_model *model, o
 }
 
 odl_status odl_windows_plan(const odl_training *training, const odl_model *model,
-                            odl_stretches stretches, size_t rows, odl_arena *arena,
+                            odl_row_ranges ranges, size_t rows, odl_arena *arena,
                             odl_windows *windows, odl_error *error) {
-    const size_t most = odl_stretches_rows(stretches) / rows + stretches.count;
+    const size_t most = odl_rows_in(ranges) / rows + ranges.count;
     const size_t n = model->layout.states;
     *windows = (odl_windows){.items = ODL_NEW(arena, odl_window, most),
                              .trajectories = ODL_NEW(arena, odl_trajectory, most)};
-    for (size_t k = 0; !arena->failed && k < stretches.count; k++)
-        plan_stretch(training, model, stretches.items[k], rows, windows);
+    for (size_t k = 0; !arena->failed && k < ranges.count; k++)
+        plan_range(training, model, ranges.items[k], rows, windows);
     double *times = ODL_NEW(arena, double, windows->outputs);
     double *outputs = ODL_NEW(arena, double, 2 * windows->outputs * n);
     if (arena->failed)
@@ -73,11 +73,11 @@ odl_status odl_windows_plan(const odl_training *training, const odl_model *model
     return ODL_OK;
 }
 
-void odl_windows_read_track(const odl_windows *windows, const odl_training *training,
-                            const odl_candidate *candidate, double *nodes) {
+void odl_windows_read_states(const odl_windows *windows, const odl_training *training,
+                             const odl_candidate *candidate, double *nodes) {
     const size_t n = candidate->model->layout.states;
     for (size_t w = 0; w < windows->count; w++) {
-        const odl_stretch rows = windows->items[w].rows;
+        const odl_row_range rows = windows->items[w].rows;
         const double *times = training->scaled.series[rows.series].source->times;
         const double lead = times[rows.first] - windows->trajectories[w].start_time;
         /* A node before its first row lies on the line through that row and a neighbour: the next
@@ -86,19 +86,19 @@ void odl_windows_read_track(const odl_windows *windows, const odl_training *trai
         const size_t other =
             rows.first == 0 || lead < times[next] - times[rows.first] ? next : rows.first - 1;
         const double apart = times[other] - times[rows.first];
-        const double *here = odl_track_row(training, candidate, rows.series, rows.first);
-        const double *there = odl_track_row(training, candidate, rows.series, other);
+        const double *here = odl_state_estimate(training, candidate, rows.series, rows.first);
+        const double *there = odl_state_estimate(training, candidate, rows.series, other);
         const double along = apart != 0 ? odl_clamp(-lead / apart, -1, 1) : 0;
         for (size_t i = 0; i < n; i++)
             nodes[w * n + i] = here[i] + along * (there[i] - here[i]);
     }
 }
 
-void odl_windows_write_track(const odl_windows *windows, const odl_training *training,
-                             odl_candidate *candidate) {
+void odl_windows_write_states(const odl_windows *windows, const odl_training *training,
+                              odl_candidate *candidate) {
     for (size_t w = 0; w < windows->count; w++) {
-        const odl_stretch rows = windows->items[w].rows;
-        odl_copy(odl_track_row(training, candidate, rows.series, rows.first),
+        const odl_row_range rows = windows->items[w].rows;
+        odl_copy(odl_state_estimate(training, candidate, rows.series, rows.first),
                  windows->trajectories[w].outputs,
                  (rows.end - rows.first) * candidate->model->layout.states);
     }

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "field/mlp.h"
 #include "solver/times.h"
+#include "system/mlp.h"
 
 #include <float.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "series/data.h"
+#include "data/data.h"
 
 const char *const *odl_activation_names(void) {
     static const char *const names[] = {"tanh", "softplus", "silu", "elu", "relu", NULL};

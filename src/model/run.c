@@ -1,7 +1,6 @@
 #include "model/run.h"
 
 #include "base/error.h"
-#include "model/start.h"
 
 #include <float.h>
 
@@ -20,38 +19,39 @@ odl_mlp *odl_model_field(const odl_model *model, odl_precision precision, bool m
 static size_t warmup_start(const odl_scaled *scaled, size_t series, size_t scored, size_t warmup) {
     const size_t first = scored - odl_min(warmup, scored), earliest = first - odl_min(first, 8);
     for (size_t row = first + 1; row-- > earliest;)
-        if (odl_measures_every_state(scaled, (odl_stretch){series, row, scored}))
+        if (odl_measures_every_state(scaled, (odl_row_range){series, row, scored}))
             return row;
     return first;
 }
 
-static size_t first_scored_row(const odl_scaled *scaled, odl_stretch stretch, odl_leg_plan plan) {
-    size_t scored = odl_min(odl_max(stretch.first, plan.warmup), stretch.end);
-    const size_t latest = odl_min(scored + 8, stretch.end - 1);
+static size_t first_scored_row(const odl_scaled *scaled, odl_row_range range,
+                               odl_segment_plan plan) {
+    size_t scored = odl_min(odl_max(range.first, plan.warmup), range.end);
+    const size_t latest = odl_min(scored + 8, range.end - 1);
     while (plan.patient && scored < latest &&
-           !odl_measures_every_state(scaled, (odl_stretch){stretch.series, 0, scored}))
+           !odl_measures_every_state(scaled, (odl_row_range){range.series, 0, scored}))
         scored++;
     return scored;
 }
 
-/* Writes the legs of one stretch, unless `legs` is NULL, and returns their number. */
-static size_t plan_legs(const odl_scaled *scaled, odl_stretch stretch, odl_leg_plan plan,
-                        odl_leg *legs) {
-    const odl_series *series = scaled->series[stretch.series].source;
+/* Writes the segments of one range, unless `segments` is NULL, and returns their number. */
+static size_t plan_segments(const odl_scaled *scaled, odl_row_range range, odl_segment_plan plan,
+                            odl_segment *segments) {
+    const odl_series *series = scaled->series[range.series].source;
     const double slack = 8 * DBL_EPSILON * (fabs(series->origin) + odl_series_span(series));
-    size_t count = 0, scored = first_scored_row(scaled, stretch, plan);
+    size_t count = 0, scored = first_scored_row(scaled, range, plan);
     do {
         const double until = series->times[scored - 1] + plan.horizon + slack;
-        const size_t within = odl_count_up_to(series->times, stretch.end, until);
-        const size_t end = odl_min(odl_max(within, scored + 1), stretch.end);
-        const size_t first = count == 0 && stretch.first == 0
+        const size_t within = odl_count_up_to(series->times, range.end, until);
+        const size_t end = odl_min(odl_max(within, scored + 1), range.end);
+        const size_t first = count == 0 && range.first == 0
                                  ? 0
-                                 : warmup_start(scaled, stretch.series, scored, plan.warmup);
-        if (legs)
-            legs[count] = (odl_leg){{stretch.series, first, end}, scored};
+                                 : warmup_start(scaled, range.series, scored, plan.warmup);
+        if (segments)
+            segments[count] = (odl_segment){{range.series, first, end}, scored};
         count++;
         scored = end;
-    } while (scored < stretch.end);
+    } while (scored < range.end);
     return count;
 }
 
@@ -73,22 +73,21 @@ odl_status odl_run_allocate(odl_run *run, odl_arena *arena, odl_error *error) {
     return ODL_OK;
 }
 
-odl_status odl_run_create(const odl_model *model, const odl_scaled *scaled, odl_stretches stretches,
-                          odl_leg_plan plan, int threads, odl_arena *arena, odl_run *run,
-                          odl_error *error) {
+odl_status odl_run_plan(const odl_model *model, const odl_scaled *scaled, odl_row_ranges ranges,
+                        odl_segment_plan plan, int threads, odl_arena *arena, odl_run *run,
+                        odl_error *error) {
     *run = (odl_run){.model = model, .threads = threads};
-    for (size_t k = 0; k < stretches.count; k++)
-        run->count += plan_legs(scaled, stretches.items[k], plan, NULL);
-    run->legs = ODL_NEW(arena, odl_leg, run->count);
+    for (size_t k = 0; k < ranges.count; k++)
+        run->count += plan_segments(scaled, ranges.items[k], plan, NULL);
+    run->segments = ODL_NEW(arena, odl_segment, run->count);
     run->trajectories = ODL_NEW(arena, odl_trajectory, run->count);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    for (size_t k = 0, planned = 0; k < stretches.count; k++)
-        planned += plan_legs(scaled, stretches.items[k], plan, run->legs + planned);
+    for (size_t k = 0, planned = 0; k < ranges.count; k++)
+        planned += plan_segments(scaled, ranges.items[k], plan, run->segments + planned);
     for (size_t k = 0; k < run->count; k++)
-        run->trajectories[k] = odl_scaled_trajectory(scaled, run->legs[k].rows);
-    ODL_TRY(odl_run_allocate(run, arena, error));
-    return odl_estimate_starts(run, scaled, error);
+        run->trajectories[k] = odl_scaled_trajectory(scaled, run->segments[k].rows);
+    return odl_run_allocate(run, arena, error);
 }
 
 odl_status odl_run_copy(const odl_run *run, odl_arena *arena, odl_run *copy, odl_error *error) {
@@ -122,10 +121,10 @@ void odl_run_errors(const odl_run *run, const odl_scaled *scaled, odl_error_sums
     const size_t n = run->model->layout.states;
     memset(sums, 0, scaled->measured * sizeof *sums);
     for (size_t k = 0; k < run->count; k++) {
-        const odl_leg leg = run->legs[k];
-        for (size_t row = leg.scored; row < leg.rows.end; row++) {
-            const double *measured = odl_scaled_row(scaled, leg.rows.series, row);
-            const double *predicted = run->trajectories[k].outputs + (row - leg.rows.first) * n;
+        const odl_segment segment = run->segments[k];
+        for (size_t row = segment.scored; row < segment.rows.end; row++) {
+            const double *measured = odl_scaled_row(scaled, segment.rows.series, row);
+            const double *predicted = run->trajectories[k].outputs + (row - segment.rows.first) * n;
             for (size_t i = 0; i < scaled->measured; i++) {
                 if (isnan(measured[i]))
                     continue;
@@ -137,8 +136,8 @@ void odl_run_errors(const odl_run *run, const odl_scaled *scaled, odl_error_sums
     }
 }
 
-bool odl_has_cells_to_score(const odl_scaled *scaled, odl_stretches stretches, size_t warmup) {
-    for (const odl_stretch *s = stretches.items; s < stretches.items + stretches.count; s++)
+bool odl_has_cells_to_score(const odl_scaled *scaled, odl_row_ranges ranges, size_t warmup) {
+    for (const odl_row_range *s = ranges.items; s < ranges.items + ranges.count; s++)
         for (size_t row = odl_max(s->first, warmup); row < s->end; row++)
             for (size_t i = 0; i < scaled->measured; i++)
                 if (!isnan(odl_scaled_row(scaled, s->series, row)[i]))

@@ -1,42 +1,42 @@
-/* A model's free runs over some legs of a data set, in scaled units. */
+/* A model's free runs over some segments of a data set, in scaled units. */
 #ifndef ODL_MODEL_RUN_H
 #define ODL_MODEL_RUN_H
 
-#include "field/mlp.h"
 #include "model/scaled.h"
+#include "system/mlp.h"
 
-/* A leg runs over its rows from a start state that those before `scored` have set. */
-typedef struct odl_leg {
-    odl_stretch rows;
+/* A segment runs over its rows from a start state that those before `scored` have set. */
+typedef struct odl_segment {
+    odl_row_range rows;
     size_t scored;
-} odl_leg;
+} odl_segment;
 
 typedef struct odl_run {
     const odl_model *model;
     int threads;
     size_t count, rows;
-    odl_leg *legs;                /* [count] */
+    odl_segment *segments;        /* [count] */
     odl_trajectory *trajectories; /* [count], pointing into these two: */
     double *starts;               /* [count][layout.states] */
     double *outputs;              /* [rows][layout.states] */
 } odl_run;
 
-typedef struct odl_leg_plan {
+typedef struct odl_segment_plan {
     size_t warmup;  /* rows */
-    double horizon; /* a new leg begins this often; may be infinite */
+    double horizon; /* a new segment begins this often; may be infinite */
     bool patient;   /* lengthens a series' first warm-up until it has seen every state */
-} odl_leg_plan;
+} odl_segment_plan;
 
-/* Legs that score the rows of `stretches`, warming up on the rows before them or, at the start of
- * a series, on its first rows. Their start states are estimated from those rows. */
-odl_status odl_run_create(const odl_model *model, const odl_scaled *scaled, odl_stretches stretches,
-                          odl_leg_plan plan, int threads, odl_arena *arena, odl_run *run,
-                          odl_error *error);
+/* Segments that score the rows of `ranges`, warming up on the rows before them or, at the start of
+ * a series, on its first rows. Their start states are zero. */
+odl_status odl_run_plan(const odl_model *model, const odl_scaled *scaled, odl_row_ranges ranges,
+                        odl_segment_plan plan, int threads, odl_arena *arena, odl_run *run,
+                        odl_error *error);
 
 /* Gives `run`, whose other members are set, its starts (zero) and outputs. */
 odl_status odl_run_allocate(odl_run *run, odl_arena *arena, odl_error *error);
 
-/* The same legs and starts, with outputs of its own. */
+/* The same segments and starts, with outputs of its own. */
 odl_status odl_run_copy(const odl_run *run, odl_arena *arena, odl_run *copy, odl_error *error);
 
 /* Solves with the model's weights, in the given precision. */
@@ -54,8 +54,8 @@ typedef struct odl_error_sums {
 
 void odl_run_errors(const odl_run *run, const odl_scaled *scaled, odl_error_sums *sums);
 
-/* Whether any row of `stretches` measures a state after its series' warm-up. */
-bool odl_has_cells_to_score(const odl_scaled *scaled, odl_stretches stretches, size_t warmup);
+/* Whether any row of `ranges` measures a state after its series' warm-up. */
+bool odl_has_cells_to_score(const odl_scaled *scaled, odl_row_ranges ranges, size_t warmup);
 
 /* The model's field. NULL if the arena fails. */
 odl_mlp *odl_model_field(const odl_model *model, odl_precision precision, bool mirrored,

@@ -78,16 +78,27 @@ odl_status odl_scaled_create(const odl_model *model, const odl_data *data, odl_a
     return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
-odl_stretches odl_scaled_whole(const odl_scaled *scaled, odl_arena *arena) {
-    odl_stretch *items = ODL_NEW(arena, odl_stretch, scaled->count);
+odl_row_ranges odl_scaled_whole(const odl_scaled *scaled, odl_arena *arena) {
+    odl_row_range *items = ODL_NEW(arena, odl_row_range, scaled->count);
     for (size_t s = 0; items && s < scaled->count; s++)
-        items[s] = (odl_stretch){s, 0, scaled->series[s].source->rows};
-    return (odl_stretches){items ? scaled->count : 0, items};
+        items[s] = (odl_row_range){s, 0, scaled->series[s].source->rows};
+    return (odl_row_ranges){items ? scaled->count : 0, items};
 }
 
-size_t odl_stretches_rows(odl_stretches stretches) {
+size_t odl_rows_in(odl_row_ranges ranges) {
     size_t rows = 0;
-    for (size_t k = 0; k < stretches.count; k++)
-        rows += stretches.items[k].end - stretches.items[k].first;
+    for (size_t k = 0; k < ranges.count; k++)
+        rows += ranges.items[k].end - ranges.items[k].first;
     return rows;
+}
+
+bool odl_measures_every_state(const odl_scaled *scaled, odl_row_range range) {
+    for (size_t i = 0; i < scaled->measured; i++) {
+        size_t row = range.first;
+        while (row < range.end && isnan(odl_scaled_row(scaled, range.series, row)[i]))
+            row++;
+        if (row == range.end)
+            return false;
+    }
+    return true;
 }

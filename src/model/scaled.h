@@ -2,8 +2,8 @@
 #ifndef ODL_MODEL_SCALED_H
 #define ODL_MODEL_SCALED_H
 
+#include "data/data.h"
 #include "model/model.h"
-#include "series/data.h"
 #include "solver/driver.h"
 
 typedef struct odl_scaled_series {
@@ -19,14 +19,14 @@ typedef struct odl_scaled {
 } odl_scaled;
 
 /* Rows [first, end) of a series. */
-typedef struct odl_stretch {
+typedef struct odl_row_range {
     size_t series, first, end;
-} odl_stretch;
+} odl_row_range;
 
-typedef struct odl_stretches {
+typedef struct odl_row_ranges {
     size_t count;
-    odl_stretch *items;
-} odl_stretches;
+    odl_row_range *items;
+} odl_row_ranges;
 
 odl_status odl_scaled_create(const odl_model *model, const odl_data *data, odl_arena *arena,
                              odl_scaled *scaled, odl_error *error);
@@ -35,20 +35,22 @@ odl_status odl_scaled_create(const odl_model *model, const odl_data *data, odl_a
 odl_signal *odl_model_signal(const odl_model *model, odl_samples samples, odl_arena *arena);
 
 /* Each series, whole. */
-odl_stretches odl_scaled_whole(const odl_scaled *scaled, odl_arena *arena);
+odl_row_ranges odl_scaled_whole(const odl_scaled *scaled, odl_arena *arena);
 
-size_t odl_stretches_rows(odl_stretches stretches);
+size_t odl_rows_in(odl_row_ranges ranges);
 
-/* A trajectory from a stretch's first row over all of them, still without start and outputs. */
-static inline odl_trajectory odl_scaled_trajectory(const odl_scaled *scaled, odl_stretch stretch) {
-    const odl_scaled_series *series = &scaled->series[stretch.series];
-    const double *times = series->source->times + stretch.first;
+bool odl_measures_every_state(const odl_scaled *scaled, odl_row_range range);
+
+/* A trajectory from a range's first row over all of them, still without start and outputs. */
+static inline odl_trajectory odl_scaled_trajectory(const odl_scaled *scaled, odl_row_range range) {
+    const odl_scaled_series *series = &scaled->series[range.series];
+    const double *times = series->source->times + range.first;
     return (odl_trajectory){.name = series->source->name,
                             .origin = series->source->origin,
                             .signal = series->signal,
                             .start_time = times[0],
                             .times = times,
-                            .count = stretch.end - stretch.first};
+                            .count = range.end - range.first};
 }
 
 static inline const double *odl_scaled_row(const odl_scaled *scaled, size_t series, size_t row) {

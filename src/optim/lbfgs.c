@@ -100,10 +100,10 @@ odl_status odl_lbfgs(const odl_objective *objective, odl_stopping stopping, doub
                             {s.gradient, bytes},
                             {s.moves, MEMORY * bytes},
                             {s.changes, MEMORY * bytes}}};
-    if (!odl_recall(&objective->bookmark, &loop))
+    if (!odl_recall(&objective->hook, &loop))
         ODL_TRY(objective->gradient(objective->context, x, &s.cost, s.gradient));
     for (bool go_on = isfinite(s.cost); go_on && left > 0;) {
-        odl_note(&objective->bookmark, &loop, false);
+        odl_note(&objective->hook, &loop, false);
         left--;
         bool found = false;
         find_direction(&s);
@@ -120,7 +120,7 @@ odl_status odl_lbfgs(const odl_objective *objective, odl_stopping stopping, doub
     }
     for (size_t k = RESULT_SPANS; left == 0 && k < ODL_COUNT(loop.spans); k++)
         loop.spans[k].size = 0;
-    odl_note(&objective->bookmark, &loop, true);
+    odl_note(&objective->hook, &loop, true);
     *cost = s.cost;
     return ODL_OK;
 }

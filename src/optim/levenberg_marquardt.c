@@ -78,9 +78,9 @@ odl_status odl_levenberg_marquardt(const odl_objective *objective, odl_stopping 
                                   {&s.damping, sizeof s.damping},
                                   {damping, sizeof *damping},
                                   {x, objective->size * sizeof *x}}};
-    odl_recall(&objective->bookmark, &loop);
+    odl_recall(&objective->hook, &loop);
     for (bool go_on = true; go_on && left > 0 && s.failures < MOST_FAILURES;) {
-        odl_note(&objective->bookmark, &loop, false);
+        odl_note(&objective->hook, &loop, false);
         left--;
         ODL_TRY(objective->linearise(objective->context, x, s.damping, &s.cost));
         if (!isfinite(s.cost)) {
@@ -97,7 +97,7 @@ odl_status odl_levenberg_marquardt(const odl_objective *objective, odl_stopping 
         if (odl_has_stalled(&history, s.cost, stopping.least_gain))
             left = 0;
     }
-    odl_note(&objective->bookmark, &loop, true);
+    odl_note(&objective->hook, &loop, true);
     *cost = s.cost;
     return ODL_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef ODL_OPTIM_OBJECTIVE_H
 #define ODL_OPTIM_OBJECTIVE_H
 
-#include "optim/bookmark.h"
+#include "optim/hook.h"
 
 /* A cost is infinite where the problem has none, and a minimiser backs away from there. Any status
  * other than ODL_OK ends the minimisation, with x at the best point so far. */
@@ -24,7 +24,7 @@ typedef struct odl_objective {
     /* Right after `cost` at x + step: bends the step to allow for the residuals' curvature. */
     odl_status (*correct)(void *context, const double *x, double *step);
 
-    odl_bookmark bookmark;
+    odl_hook hook;
 } odl_objective;
 
 typedef struct odl_stopping {

@@ -1,9 +1,11 @@
 #include "report/curves.h"
 
 #include "base/error.h"
+#include "estimate/start.h"
 
-/* A leg gets outputs between its rows until it has about this many, or all legs have that many. */
-enum { SMOOTH_LEG = 400, SMOOTH_RUN = 20000, MOST_DENSITY = 32 };
+/* A segment gets outputs between its rows until it has about this many, or all segments have that
+ * many. */
+enum { SMOOTH_SEGMENT = 400, SMOOTH_RUN = 20000, MOST_DENSITY = 32 };
 
 static size_t rank_of(const double *interest, size_t count, size_t i) {
     size_t rank = 0;
@@ -77,7 +79,7 @@ odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, odl_hold ho
         for (size_t r = 0; r < from->rows; r++)
             values[2 * r + 1] =
                 c == time_input ? curves.times[2 * r] : from->inputs[r * inputs + c];
-        odl_fill_gaps(from->times, from->rows, hold, values + 1, 2);
+        odl_fill_missing(from->times, from->rows, hold, values + 1, 2);
         for (size_t r = 0; r < from->rows; r++)
             values[2 * r] =
                 values[hold == ODL_HOLD_ZERO && c != time_input && r > 0 ? 2 * r - 1 : 2 * r + 1];
@@ -95,23 +97,23 @@ odl_curves odl_curves_of_audit(const odl_audit_run *run, const double *values,
 
 static odl_status add_outputs(odl_dense_run *dense, odl_arena *arena, odl_error *error) {
     const odl_run sparse = dense->run;
-    const size_t wanted = odl_min(SMOOTH_LEG * sparse.count, SMOOTH_RUN) / sparse.rows;
+    const size_t wanted = odl_min(SMOOTH_SEGMENT * sparse.count, SMOOTH_RUN) / sparse.rows;
     const size_t density = dense->density = odl_max(1, odl_min(wanted, MOST_DENSITY));
     if (density == 1)
         return ODL_OK;
     for (size_t k = 0; k < sparse.count; k++) {
-        odl_trajectory *leg = &sparse.trajectories[k];
-        const size_t count = (leg->count - 1) * density + 1;
+        odl_trajectory *segment = &sparse.trajectories[k];
+        const size_t count = (segment->count - 1) * density + 1;
         double *times = ODL_NEW(arena, double, count);
         if (!times)
             return ODL_OUT_OF_MEMORY(error);
         for (size_t o = 0; o < count; o++) {
-            const double *row = &leg->times[o / density];
+            const double *row = &segment->times[o / density];
             const double share = (double)(o % density) / (double)density;
             times[o] = share > 0 ? row[0] + share * (row[1] - row[0]) : row[0];
         }
-        leg->times = times;
-        leg->count = count;
+        segment->times = times;
+        segment->count = count;
     }
     return odl_run_copy(&sparse, arena, &dense->run, error);
 }
@@ -120,10 +122,10 @@ odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
                                const odl_dense_plan *plan, odl_arena *arena, odl_dense_run *dense,
                                odl_error *error) {
     ODL_TRY(odl_scaled_create(model, data, arena, &dense->scaled, error));
-    odl_stretch only = plan->only ? *plan->only : (odl_stretch){0};
-    const odl_stretches stretches =
-        plan->only ? (odl_stretches){1, &only} : odl_scaled_whole(&dense->scaled, arena);
-    ODL_TRY(odl_run_create(model, &dense->scaled, stretches, plan->legs, plan->threads, arena,
+    odl_row_range only = plan->only ? *plan->only : (odl_row_range){0};
+    const odl_row_ranges ranges =
+        plan->only ? (odl_row_ranges){1, &only} : odl_scaled_whole(&dense->scaled, arena);
+    ODL_TRY(odl_run_create(model, &dense->scaled, ranges, plan->segments, plan->threads, arena,
                            &dense->run, error));
     ODL_TRY(add_outputs(dense, arena, error));
     const odl_status status = odl_run_solve(&dense->run, &plan->solver, plan->precision, error);
@@ -131,29 +133,30 @@ odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
         return status;
     const size_t n = model->layout.states;
     for (size_t k = 0; k < dense->run.count; k++) {
-        const odl_trajectory *leg = &dense->run.trajectories[k];
-        odl_fill(leg->outputs + leg->reached * n, NAN, (leg->count - leg->reached) * n);
+        const odl_trajectory *segment = &dense->run.trajectories[k];
+        odl_fill(segment->outputs + segment->reached * n, NAN,
+                 (segment->count - segment->reached) * n);
     }
     return ODL_OK;
 }
 
 double odl_dense_run_error(const odl_dense_run *dense, size_t k, size_t row, size_t state) {
-    const odl_stretch rows = dense->run.legs[k].rows;
+    const odl_row_range rows = dense->run.segments[k].rows;
     const size_t output = (row - rows.first) * dense->density, n = dense->run.model->layout.states;
     const double predicted = dense->run.trajectories[k].outputs[output * n + state];
     return (isnan(predicted) ? INFINITY : predicted) -
            odl_scaled_row(&dense->scaled, rows.series, row)[state];
 }
 
-/* A restart's warm-up repeats rows that the leg before it has drawn. */
+/* A restart's warm-up repeats rows that the segment before it has drawn. */
 static size_t first_drawn(const odl_dense_run *dense, size_t k) {
-    const odl_leg *legs = dense->run.legs;
-    const bool restarts = k > 0 && legs[k - 1].rows.series == legs[k].rows.series;
-    return restarts ? (legs[k].scored - 1 - legs[k].rows.first) * dense->density : 0;
+    const odl_segment *segments = dense->run.segments;
+    const bool restarts = k > 0 && segments[k - 1].rows.series == segments[k].rows.series;
+    return restarts ? (segments[k].scored - 1 - segments[k].rows.first) * dense->density : 0;
 }
 
-static bool is_within(const odl_leg *leg, odl_series_range range) {
-    return leg->rows.series >= range.first && leg->rows.series < range.end;
+static bool is_within(const odl_segment *segment, odl_series_range range) {
+    return segment->rows.series >= range.first && segment->rows.series < range.end;
 }
 
 odl_curves odl_curves_of_run(const odl_dense_run *dense, odl_series_range range,
@@ -162,19 +165,19 @@ odl_curves odl_curves_of_run(const odl_dense_run *dense, odl_series_range range,
     const odl_model *model = run->model;
     size_t rows = 0;
     for (size_t k = 0; k < run->count; k++)
-        if (is_within(&run->legs[k], range))
+        if (is_within(&run->segments[k], range))
             rows += run->trajectories[k].count - first_drawn(dense, k) + 1;
     const odl_curves curves = blank_curves(rows, shown->count, arena);
     for (size_t k = 0, at = 0; curves.rows > 0 && k < run->count; k++) {
-        const odl_trajectory *leg = &run->trajectories[k];
-        if (!is_within(&run->legs[k], range))
+        const odl_trajectory *segment = &run->trajectories[k];
+        if (!is_within(&run->segments[k], range))
             continue;
-        for (size_t o = first_drawn(dense, k); o < leg->count; o++, at++) {
-            curves.times[at] = leg->origin + leg->times[o];
+        for (size_t o = first_drawn(dense, k); o < segment->count; o++, at++) {
+            curves.times[at] = segment->origin + segment->times[o];
             for (size_t c = 0; c < shown->count; c++)
-                curves.values[c][at] =
-                    odl_state_unscaled(model, shown->states[c],
-                                       leg->outputs[o * model->layout.states + shown->states[c]]);
+                curves.values[c][at] = odl_state_unscaled(
+                    model, shown->states[c],
+                    segment->outputs[o * model->layout.states + shown->states[c]]);
         }
         at++;
     }
@@ -186,12 +189,12 @@ odl_curves odl_curves_of_errors(const odl_dense_run *dense, const odl_shown *sho
     const odl_run *run = &dense->run;
     size_t rows = 0;
     for (size_t k = 0; k < run->count; k++)
-        rows += run->legs[k].rows.end - run->legs[k].scored;
+        rows += run->segments[k].rows.end - run->segments[k].scored;
     const odl_curves curves = blank_curves(rows, shown->measured, arena);
     for (size_t k = 0, at = 0; curves.rows > 0 && k < run->count; k++) {
-        const odl_leg leg = run->legs[k];
-        for (size_t row = leg.scored; row < leg.rows.end; row++, at++) {
-            curves.times[at] = dense->scaled.series[leg.rows.series].source->times[row];
+        const odl_segment segment = run->segments[k];
+        for (size_t row = segment.scored; row < segment.rows.end; row++, at++) {
+            curves.times[at] = dense->scaled.series[segment.rows.series].source->times[row];
             for (size_t c = 0; c < shown->measured; c++)
                 curves.values[c][at] = run->model->records[shown->states[c]].scale *
                                        odl_dense_run_error(dense, k, row, shown->states[c]);

@@ -59,16 +59,16 @@ odl_curves odl_curves_of_audit(const odl_audit_run *run, const double *values,
                                const odl_shown *shown, odl_arena *arena);
 
 /* A run that has outputs between the data's rows too, where those are few, so that it draws as the
- * curve that it is. A leg's outputs are NaN from where its solve failed. */
+ * curve that it is. A segment's outputs are NaN from where its solve failed. */
 typedef struct odl_dense_run {
     odl_scaled scaled;
     odl_run run;
-    size_t density; /* row r of a leg is its output r * density */
+    size_t density; /* row r of a segment is its output r * density */
 } odl_dense_run;
 
 typedef struct odl_dense_plan {
-    const odl_stretch *only; /* NULL for all the data */
-    odl_leg_plan legs;
+    const odl_row_range *only; /* NULL for all the data */
+    odl_segment_plan segments;
     odl_solver solver;
     odl_precision precision;
     int threads;
@@ -78,8 +78,8 @@ odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
                                const odl_dense_plan *plan, odl_arena *arena, odl_dense_run *dense,
                                odl_error *error);
 
-/* Prediction minus data for one state in a row of leg k, in units of the state's scale. NaN where
- * nothing was measured, and infinite where the run had failed. */
+/* Prediction minus data for one state in a row of segment k, in units of the state's scale. NaN
+ * where nothing was measured, and infinite where the run had failed. */
 double odl_dense_run_error(const odl_dense_run *dense, size_t k, size_t row, size_t state);
 
 odl_curves odl_curves_of_run(const odl_dense_run *dense, odl_series_range range,

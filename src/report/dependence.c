@@ -21,30 +21,30 @@ typedef struct audited {
     int threads;
 } audited;
 
-static odl_scene compose(odl_curves data, odl_curves own, odl_curves converged) {
+static odl_state_plots compose(odl_curves data, odl_curves own, odl_curves converged) {
     const odl_plot_layer dashes = {.mark = ODL_DASHES, .colour = ODL_BLUE, .label = "own solver"};
     const odl_plot_layer line = {.mark = ODL_BROAD_LINE,
                                  .colour = ODL_VERMILION,
                                  .label = "converged solver",
                                  .cropped = true};
-    return (odl_scene){.tracks = {odl_data_track(data), {converged, line}, {own, dashes}}};
+    return (odl_state_plots){.tracks = {odl_data_track(data), {converged, line}, {own, dashes}}};
 }
 
-static odl_scene scene_as_audited(const odl_audit_run *run, const odl_shown *shown,
-                                  odl_arena *arena) {
+static odl_state_plots plots_as_audited(const odl_audit_run *run, const odl_shown *shown,
+                                        odl_arena *arena) {
     return compose(odl_curves_of_audit(run, run->measured, shown, arena),
                    odl_curves_of_audit(run, run->own, shown, arena),
                    odl_curves_of_audit(run, run->reference, shown, arena));
 }
 
 /* Runs a series from its start up to the horizon, under both solvers. */
-static odl_status scene_anew(const audited *a, size_t series, const odl_shown *shown,
-                             odl_arena *arena, odl_scene *scene, odl_slice *slice,
+static odl_status plots_anew(const audited *a, size_t series, const odl_shown *shown,
+                             odl_arena *arena, odl_state_plots *state_plots, odl_slice *slice,
                              odl_error *error) {
     const odl_series *source = &a->data->series[series];
     const size_t warmup = odl_min(a->warmup > 0 ? a->warmup : a->model->warmup, source->rows);
     const double until = source->times[warmup - 1] + a->horizon * (1 + 1e-9);
-    const odl_stretch rows = {series, 0, odl_count_up_to(source->times, source->rows, until)};
+    const odl_row_range rows = {series, 0, odl_count_up_to(source->times, source->rows, until)};
     odl_dense_plan plan = {&rows,
                            {warmup, INFINITY, false},
                            a->model->solver,
@@ -59,13 +59,13 @@ static odl_status scene_anew(const audited *a, size_t series, const odl_shown *s
     const odl_series_range range = {series, series + 1};
     odl_curves measured = odl_curves_of_data(a->data, range, shown, arena);
     measured.rows = odl_min(measured.rows, rows.end);
-    *scene = compose(measured, odl_curves_of_run(&own, range, shown, arena),
-                     odl_curves_of_run(&converged, range, shown, arena));
-    scene->inputs = odl_curves_of_inputs(a->data, series, a->model->hold, arena);
+    *state_plots = compose(measured, odl_curves_of_run(&own, range, shown, arena),
+                           odl_curves_of_run(&converged, range, shown, arena));
+    state_plots->inputs = odl_curves_of_inputs(a->data, series, a->model->hold, arena);
     return odl_slice_through(&own.run, arena, slice, error);
 }
 
-/* Whether scene_anew() shows the audit's worst run, and shows it better. */
+/* Whether plots_anew() shows the audit's worst run, and shows it better. */
 static bool gains_from_rerun(const audited *a) {
     const odl_audit_run *worst = &a->audit->worst;
     return worst->rows < FEW_ROWS && worst->times[0] == a->data->series[worst->series].origin &&
@@ -120,22 +120,22 @@ static odl_status draw_worst_run(odl_page *page, const audited *a, odl_error *er
     const bool rerun = a->model && gains_from_rerun(a);
     odl_columns columns = a->model ? a->data->info.columns : (odl_columns){0};
     odl_shown shown;
-    odl_scene scene = {0};
+    odl_state_plots state_plots = {0};
     odl_slice slice;
     if (!a->model)
         ODL_TRY(name_states(worst->states, &arena, &columns, error));
     ODL_TRY(choose_states(worst, &columns, rerun ? a->model->hidden_states : 0, &shown, error));
     if (a->model)
-        ODL_TRY(scene_anew(a, worst->series, &shown, &arena, &scene, &slice, error));
+        ODL_TRY(plots_anew(a, worst->series, &shown, &arena, &state_plots, &slice, error));
     if (!rerun) {
-        const odl_curves inputs = scene.inputs;
-        scene = scene_as_audited(worst, &shown, &arena);
-        scene.inputs = inputs;
+        const odl_curves inputs = state_plots.inputs;
+        state_plots = plots_as_audited(worst, &shown, &arena);
+        state_plots.inputs = inputs;
     }
     odl_page_section(page, "Its own solver and a converged one");
-    odl_draw_against_time(page, &scene, 1, false, &shown, &columns);
+    odl_draw_against_time(page, &state_plots, 1, false, &shown, &columns);
     explain_run(page, a->data, worst->series, &shown);
-    odl_draw_portraits(page, &scene, a->model ? &slice : NULL, 1, &shown);
+    odl_draw_portraits(page, &state_plots, a->model ? &slice : NULL, 1, &shown);
     return arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
@@ -213,7 +213,7 @@ static odl_status draw_before_and_after(odl_page *page, const audited sides[2], 
     const odl_audit_run *worst = &sides->audit->worst;
     const odl_columns *columns = &sides->data->info.columns;
     odl_shown shown;
-    odl_scene scenes[2];
+    odl_state_plots all_plots[2];
     odl_slice slices[2];
     g_autofree char *before =
         odl_words("Before repair: %s", odl_solver_label(&sides[0].model->solver).text);
@@ -223,13 +223,13 @@ static odl_status draw_before_and_after(odl_page *page, const audited sides[2], 
     ODL_TRY(choose_states(worst, columns, sides->model->hidden_states, &shown, error));
     for (size_t s = 0; s < 2; s++) {
         ODL_TRY(
-            scene_anew(&sides[s], worst->series, &shown, &arena, &scenes[s], &slices[s], error));
-        scenes[s].title = titles[s];
+            plots_anew(&sides[s], worst->series, &shown, &arena, &all_plots[s], &slices[s], error));
+        all_plots[s].title = titles[s];
     }
     odl_page_section(page, "Its own solver and a converged one");
-    odl_draw_against_time(page, scenes, 2, true, &shown, columns);
+    odl_draw_against_time(page, all_plots, 2, true, &shown, columns);
     explain_run(page, sides->data, worst->series, &shown);
-    odl_draw_portraits(page, scenes, slices, 2, &shown);
+    odl_draw_portraits(page, all_plots, slices, 2, &shown);
     odl_draw_steps(page, (const odl_audit *[]){sides[0].audit, sides[1].audit}, titles, 2);
     return arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }

@@ -1,6 +1,6 @@
 #include "report/markup.h"
 
-#include "table/text.h"
+#include "data/text.h"
 
 #include <glib.h>
 #include <locale.h>

@@ -2,7 +2,7 @@
 #ifndef ODL_REPORT_MARKUP_H
 #define ODL_REPORT_MARKUP_H
 
-#include "table/buffer.h"
+#include "base/buffer.h"
 
 #include <stdarg.h>
 

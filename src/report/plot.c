@@ -1,7 +1,7 @@
 #include "report/plot.h"
 
 #include "base/numbers.h"
-#include "report/marks.h"
+#include "report/plot_layers.h"
 
 #include <glib.h>
 
@@ -104,7 +104,7 @@ static double set_heading(odl_buffer *out, const odl_plot *plot, double width) {
             y += LINE_HEIGHT;
         }
         if (out) {
-            odl_marks_sample(out, layer, (odl_pixel){LEAST_LEFT + used, y});
+            odl_plot_layers_sample(out, layer, (odl_pixel){LEAST_LEFT + used, y});
             odl_svg_text(out, LEAST_LEFT + used + INDENT, y, (odl_type){0}, label.text);
         }
         used += needed + ENTRY_GAP;
@@ -188,6 +188,6 @@ void odl_plot_draw(const odl_plot *plot, odl_buffer *out) {
     set_heading(out, plot, page.width);
     draw_grid(out, &page);
     draw_labels(out, plot, &page);
-    odl_marks_draw(out, &page.frame, page.corner, plot->layers, plot->layer_count);
+    odl_plot_layers_draw(out, &page.frame, page.corner, plot->layers, plot->layer_count);
     odl_svg_end(out);
 }

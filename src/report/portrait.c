@@ -16,7 +16,7 @@ odl_status odl_slice_through(const odl_run *run, odl_arena *arena, odl_slice *sl
     *slice = (odl_slice){.model = run->model,
                          .field = field,
                          .work = field->methods->create_work(field, 1, arena),
-                         .memo = odl_arena_take(arena, field->methods->memo_bytes(field, 1), 1),
+                         .saved = odl_arena_take(arena, field->methods->saved_bytes(field, 1), 1),
                          .centre = ODL_NEW(arena, double, odl_padded(n)),
                          .inputs = ODL_NEW(arena, double, odl_padded(inputs + 1)),
                          .point = ODL_NEW(arena, double, odl_padded(n)),
@@ -24,16 +24,18 @@ odl_status odl_slice_through(const odl_run *run, odl_arena *arena, odl_slice *sl
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     double seen = 0;
-    for (const odl_trajectory *leg = run->trajectories; leg < run->trajectories + run->count;
-         leg++) {
-        for (size_t o = 0; o < leg->count && odl_all_finite(leg->outputs + o * n, n); o++) {
-            const size_t piece = inputs > 0 ? odl_signal_piece_at(leg->signal, leg->times[o]) : 0;
+    for (const odl_trajectory *segment = run->trajectories;
+         segment < run->trajectories + run->count; segment++) {
+        for (size_t o = 0; o < segment->count && odl_all_finite(segment->outputs + o * n, n); o++) {
+            const size_t piece =
+                inputs > 0 ? odl_signal_piece_at(segment->signal, segment->times[o]) : 0;
             seen++;
             for (size_t i = 0; i < n; i++)
-                slice->centre[i] += (leg->outputs[o * n + i] - slice->centre[i]) / seen;
+                slice->centre[i] += (segment->outputs[o * n + i] - slice->centre[i]) / seen;
             for (size_t i = 0; i < inputs; i++)
                 slice->inputs[i] +=
-                    (odl_signal_value(leg->signal, piece, i, leg->times[o]) - slice->inputs[i]) /
+                    (odl_signal_value(segment->signal, piece, i, segment->times[o]) -
+                     slice->inputs[i]) /
                     seen;
         }
     }
@@ -50,7 +52,7 @@ static void find_slopes(const odl_slice *slice, const size_t *states, const doub
         slice->point[states[i]] = (values[i] - record.offset) / record.scale;
     }
     const odl_points at = {1, &time, slice->point, slice->inputs};
-    slice->field->methods->evaluate(slice->field, slice->work, &at, slice->memo, slice->slopes);
+    slice->field->methods->evaluate(slice->field, slice->work, &at, slice->saved, slice->slopes);
     for (size_t i = 0; i < count; i++)
         slopes[i] = odl_state_record(slice->model, states[i]).scale * slice->slopes[states[i]];
 }
@@ -64,7 +66,7 @@ static double part_of(const odl_axis *axis, size_t index, size_t count) {
 typedef struct panel {
     size_t states[2];
     const odl_slice *slice;
-    odl_plot_layer layers[1 + ODL_SCENE_TRACKS];
+    odl_plot_layer layers[1 + ODL_STATE_PLOT_TRACKS];
 } panel;
 
 static void draw_panel(odl_page *page, panel *plane, const odl_plot *plot, bool has_legend) {
@@ -86,7 +88,7 @@ static void draw_panel(odl_page *page, panel *plane, const odl_plot *plot, bool 
     plane->layers[0] = (odl_plot_layer){0};
 }
 
-static void draw_planes(odl_page *page, const odl_scene *scenes, const odl_slice *slices,
+static void draw_planes(odl_page *page, const odl_state_plots *all_plots, const odl_slice *slices,
                         size_t count, const odl_shown *shown) {
     static const size_t pairs[MOST_PANELS][2] = {{0, 1}, {0, 2}, {1, 2}};
     const bool compared = count > 1;
@@ -98,14 +100,14 @@ static void draw_planes(odl_page *page, const odl_scene *scenes, const odl_slice
         planes[p] = (panel){.states = {shown->states[pair[0]], shown->states[pair[1]]},
                             .slice = slices ? &slices[s] : NULL};
         plots[p] =
-            (odl_plot){.title = scenes[s].title,
+            (odl_plot){.title = all_plots[s].title,
                        .width = panels > 1 ? ODL_FULL_WIDTH / (double)panels : 620,
                        .height = panels > 1 ? 60 + 0.85 * ODL_FULL_WIDTH / (double)panels : 520,
                        .x = {.name = shown->names[pair[0]]},
                        .y = {.name = shown->names[pair[1]]},
                        .layers = planes[p].layers,
-                       .layer_count = 1 + odl_scene_layers(&scenes[s], pair[0], pair[1],
-                                                           planes[p].layers + 1)};
+                       .layer_count = 1 + odl_state_plots_layers(&all_plots[s], pair[0], pair[1],
+                                                                 planes[p].layers + 1)};
     }
     /* The arrows fill the frame, so its ranges are fixed first. */
     for (size_t p = 0; p < panels; p += count) {
@@ -116,16 +118,16 @@ static void draw_planes(odl_page *page, const odl_scene *scenes, const odl_slice
         draw_panel(page, &planes[p], &plots[p], panels < MOST_PANELS);
 }
 
-static void draw_slope(odl_page *page, const odl_scene *scene, const odl_slice *slice,
+static void draw_slope(odl_page *page, const odl_state_plots *state_plots, const odl_slice *slice,
                        const odl_shown *shown) {
     g_autofree char *name = odl_words("d %s / d %s", odl_fitted_label(shown->names[0], 130).text,
                                       odl_fitted_label(shown->time, 80).text);
-    odl_plot_layer layers[ODL_SCENE_TRACKS];
-    odl_plot plot = {.title = scene->title,
+    odl_plot_layer layers[ODL_STATE_PLOT_TRACKS];
+    odl_plot plot = {.title = state_plots->title,
                      .x = {.name = shown->names[0]},
                      .y = {.name = name},
                      .layers = layers,
-                     .layer_count = odl_scene_layers(scene, 0, 0, layers)};
+                     .layer_count = odl_state_plots_layers(state_plots, 0, 0, layers)};
     odl_share_axis(&plot, 1, false);
     double x[SLOPE_POINTS], y[SLOPE_POINTS];
     for (size_t i = 0; i < SLOPE_POINTS; i++) {
@@ -140,16 +142,16 @@ static void draw_slope(odl_page *page, const odl_scene *scene, const odl_slice *
     odl_page_plot(page, &plot, NULL);
 }
 
-void odl_draw_portraits(odl_page *page, const odl_scene *scenes, const odl_slice *slices,
+void odl_draw_portraits(odl_page *page, const odl_state_plots *all_plots, const odl_slice *slices,
                         size_t count, const odl_shown *shown) {
     const bool lone = shown->count == 1;
     if (lone && !slices)
         return;
     odl_page_section(page, lone ? "The learnt field" : "Phase portrait");
     if (!lone)
-        draw_planes(page, scenes, slices, count, shown);
+        draw_planes(page, all_plots, slices, count, shown);
     for (size_t s = 0; lone && s < count; s++)
-        draw_slope(page, &scenes[s], &slices[s], shown);
+        draw_slope(page, &all_plots[s], &slices[s], shown);
     if (!slices)
         return;
     const bool states = slices->field->states > (lone ? 1U : 2U),

@@ -45,9 +45,9 @@ static odl_status rank(prediction *p, odl_error *error) {
     if (p->arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t k = 0; k < run->count; k++) {
-        series_error *sums = &by_series[run->legs[k].rows.series];
-        sums->series = run->legs[k].rows.series;
-        for (size_t row = run->legs[k].scored; row < run->legs[k].rows.end; row++) {
+        series_error *sums = &by_series[run->segments[k].rows.series];
+        sums->series = run->segments[k].rows.series;
+        for (size_t row = run->segments[k].scored; row < run->segments[k].rows.end; row++) {
             for (size_t i = 0; i < info->columns.state_count; i++) {
                 const double square = odl_square(odl_dense_run_error(&p->dense, k, row, i));
                 if (isnan(square))
@@ -66,18 +66,19 @@ static odl_status rank(prediction *p, odl_error *error) {
     return ODL_OK;
 }
 
-static odl_status predict(prediction *p, odl_leg_plan legs, const odl_solver *solver, int threads,
-                          odl_error *error) {
-    const odl_dense_plan plan = {NULL, legs, *solver, p->model->layout.network.precision, threads};
-    p->horizon = legs.horizon;
+static odl_status predict(prediction *p, odl_segment_plan segments, const odl_solver *solver,
+                          int threads, odl_error *error) {
+    const odl_dense_plan plan = {NULL, segments, *solver, p->model->layout.network.precision,
+                                 threads};
+    p->horizon = segments.horizon;
     ODL_TRY(odl_dense_run_solve(p->model, p->data, &plan, &p->arena, &p->dense, error));
     return rank(p, error);
 }
 
-static odl_scene scene_of(prediction *p, odl_series_range range) {
+static odl_state_plots plots_of(prediction *p, odl_series_range range) {
     const odl_plot_layer line = {
         .mark = ODL_LINE, .colour = ODL_BLUE, .label = "model", .cropped = p->ranked_count > 0};
-    return (odl_scene){
+    return (odl_state_plots){
         .tracks = {odl_data_track(odl_curves_of_data(p->data, range, &p->shown, &p->arena)),
                    {odl_curves_of_run(&p->dense, range, &p->shown, &p->arena), line}}};
 }
@@ -111,18 +112,18 @@ static void explain_selection(odl_page *page, const prediction *p) {
 static void draw_runs(odl_page *page, prediction *p) {
     const size_t ranked = p->ranked_count;
     const size_t count = odl_min(ranked > 0 ? ranked : p->data->info.series_count, SHOWN_SERIES);
-    odl_scene scenes[SHOWN_SERIES];
+    odl_state_plots all_plots[SHOWN_SERIES];
     odl_label titles[SHOWN_SERIES];
     for (size_t i = 0; i < count; i++) {
         const size_t s =
             ranked > 0 ? p->ranked[i * (ranked - 1) / odl_max(count - 1, 1)].series : i;
-        scenes[i] = scene_of(p, (odl_series_range){s, s + 1});
-        scenes[i].inputs = odl_curves_of_inputs(p->data, s, p->model->hold, &p->arena);
+        all_plots[i] = plots_of(p, (odl_series_range){s, s + 1});
+        all_plots[i].inputs = odl_curves_of_inputs(p->data, s, p->model->hold, &p->arena);
         titles[i] = odl_series_label(p->data, s);
-        scenes[i].title = p->data->info.series_count > 1 ? titles[i].text : NULL;
+        all_plots[i].title = p->data->info.series_count > 1 ? titles[i].text : NULL;
     }
     odl_page_section(page, "Data and prediction");
-    odl_draw_against_time(page, scenes, count, false, &p->shown, &p->data->info.columns);
+    odl_draw_against_time(page, all_plots, count, false, &p->shown, &p->data->info.columns);
     explain_selection(page, p);
 }
 
@@ -157,13 +158,13 @@ static void draw_errors(odl_page *page, prediction *p) {
 
 static odl_status draw_prediction(odl_page *page, prediction *p, odl_error *error) {
     const size_t all = p->data->info.series_count, drawn = odl_min(all, PORTRAIT_SERIES);
-    const odl_scene scene = scene_of(p, (odl_series_range){0, drawn});
+    const odl_state_plots state_plots = plots_of(p, (odl_series_range){0, drawn});
     odl_slice slice;
     ODL_TRY(odl_slice_through(&p->dense.run, &p->arena, &slice, error));
     draw_runs(page, p);
     if (p->ranked_count > 0)
         draw_errors(page, p);
-    odl_draw_portraits(page, &scene, &slice, 1, &p->shown);
+    odl_draw_portraits(page, &state_plots, &slice, 1, &p->shown);
     if (drawn < all && p->shown.count > 1)
         odl_page_caption(page, "Of %zu series, the first %zu are drawn.", all, drawn);
     return p->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
@@ -220,7 +221,7 @@ odl_status odl_report_fit(const odl_model *model, const odl_data *data,
     __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
     const odl_model_info info = odl_model_describe(model);
     *report = NULL;
-    ODL_TRY(predict(&p, (odl_leg_plan){model->warmup, model->horizon, true}, &model->solver,
+    ODL_TRY(predict(&p, (odl_segment_plan){model->warmup, model->horizon, true}, &model->solver,
                     options->threads, error));
     ODL_SCOPED_PAGE(page);
     odl_page_begin(&page, "Fit", options->subject);
@@ -261,9 +262,9 @@ static odl_status begin_run(odl_page *page, prediction *p, const char *title,
                             const odl_predict_options *run, const odl_run_notes *notes,
                             const odl_report_options *options, odl_error *error) {
     const odl_model_info info = odl_model_describe(p->model);
-    const odl_leg_plan legs = {.warmup = run->warmup > 0 ? run->warmup : info.warmup,
-                               .horizon = run->horizon > 0 ? run->horizon : INFINITY};
-    ODL_TRY(predict(p, legs, &notes->solver, options->threads, error));
+    const odl_segment_plan segments = {.warmup = run->warmup > 0 ? run->warmup : info.warmup,
+                                       .horizon = run->horizon > 0 ? run->horizon : INFINITY};
+    ODL_TRY(predict(p, segments, &notes->solver, options->threads, error));
     odl_page_begin(page, title, options->subject);
     odl_report_stored_verdict(page, &info);
     odl_report_facts(page, &info, p->data);

@@ -1,7 +1,7 @@
 #include "report/report.h"
 
 #include "base/error.h"
-#include "model/output.h"
+#include "base/output.h"
 
 #include <glib.h>
 #include <math.h>

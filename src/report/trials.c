@@ -1,7 +1,7 @@
 #include "report/trials.h"
 
 #include "report/report.h"
-#include "report/scene.h"
+#include "report/state_plots.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "field/augmented.h"
+#include "system/augmented.h"
 
 #include <float.h>
 
@@ -13,24 +13,24 @@ typedef struct way_back {
     /* The adjoint is solved for in this unit, so that tolerances mean the same whatever the size of
      * the loss. */
     double unit;
-    double end;                      /* of the leg in hand, mirrored */
+    double end;                      /* of the segment in hand, mirrored */
     double *start, *arrival, *seeds; /* [augmented states] each; the last is its output adjoint */
 } way_back;
 
 struct odl_adjoint {
     odl_augmented_field augmented;
     odl_driver *driver;
-    way_back *ways;       /* [batch] */
-    odl_trajectory *legs; /* [batch], each from one output to the one before */
-    double *leg_gradient; /* [parameters] */
+    way_back *ways;           /* [batch] */
+    odl_trajectory *segments; /* [batch], each from one output to the one before */
+    double *segment_gradient; /* [parameters] */
 };
 
 odl_status odl_adjoint_create(const odl_field *field, const odl_driver_options *options,
                               odl_arena *arena, odl_adjoint **adjoint, odl_error *error) {
     const odl_adjoint made = {.augmented = odl_augment(field),
                               .ways = ODL_NEW(arena, way_back, options->batch),
-                              .legs = ODL_NEW(arena, odl_trajectory, options->batch),
-                              .leg_gradient = ODL_NEW(arena, double, field->parameters)};
+                              .segments = ODL_NEW(arena, odl_trajectory, options->batch),
+                              .segment_gradient = ODL_NEW(arena, double, field->parameters)};
     const size_t size = made.augmented.field.states;
     double *cells = ODL_NEW(arena, double, 3 * size * options->batch);
     odl_adjoint *a = *adjoint = odl_arena_copy(arena, &made, 1, sizeof made);
@@ -74,43 +74,43 @@ static void set_out(way_back *way, const odl_trajectory *forward, size_t n, odl_
 }
 
 /* Takes in one output's state and adjoint. Returns false if no time passed before that output. */
-static bool plan_leg(way_back *way, size_t output, size_t n, odl_trajectory *leg) {
+static bool plan_segment(way_back *way, size_t output, size_t n, odl_trajectory *segment) {
     const odl_trajectory *forward = way->forward;
     odl_add_scaled(way->arrival + n, 1 / way->unit, forward->output_adjoints + output * n, n);
     odl_copy(way->start, forward->outputs + output * n, n);
     odl_copy(way->start + n, way->arrival + n, n);
     way->end = -(output > 0 ? forward->times[output - 1] : forward->start_time);
-    *leg = (odl_trajectory){.name = forward->name,
-                            .origin = forward->origin,
-                            .mirrored = !forward->mirrored,
-                            .signal = way->signal,
-                            .start_time = -forward->times[output],
-                            .start = way->start,
-                            .times = &way->end,
-                            .count = 1,
-                            .outputs = way->arrival,
-                            .output_adjoints = way->seeds};
-    return way->end > leg->start_time;
+    *segment = (odl_trajectory){.name = forward->name,
+                                .origin = forward->origin,
+                                .mirrored = !forward->mirrored,
+                                .signal = way->signal,
+                                .start_time = -forward->times[output],
+                                .start = way->start,
+                                .times = &way->end,
+                                .count = 1,
+                                .outputs = way->arrival,
+                                .output_adjoints = way->seeds};
+    return way->end > segment->start_time;
 }
 
-static double keep_seeds(void *context, size_t index, const odl_trajectory *leg) {
-    (void)context, (void)index, (void)leg;
+static double keep_seeds(void *context, size_t index, const odl_trajectory *segment) {
+    (void)context, (void)index, (void)segment;
     return 0;
 }
 
 /* Takes every trajectory that has such an output back from it. */
-static odl_status solve_legs(odl_adjoint *adjoint, size_t count, size_t output, double *gradient,
-                             odl_error *error) {
+static odl_status solve_segments(odl_adjoint *adjoint, size_t count, size_t output,
+                                 double *gradient, odl_error *error) {
     const odl_field *field = adjoint->augmented.inner;
-    size_t legs = 0;
+    size_t segments = 0;
     for (way_back *way = adjoint->ways; way < adjoint->ways + count; way++)
         if (output < way->forward->count)
-            legs += plan_leg(way, output, field->states, &adjoint->legs[legs]);
-    if (legs == 0)
+            segments += plan_segment(way, output, field->states, &adjoint->segments[segments]);
+    if (segments == 0)
         return ODL_OK;
-    ODL_TRY(odl_driver_gradient(adjoint->driver, adjoint->legs, legs, keep_seeds, NULL,
-                                &(double){0}, adjoint->leg_gradient, error));
-    odl_add_scaled(gradient, 1, adjoint->leg_gradient, field->parameters);
+    ODL_TRY(odl_driver_gradient(adjoint->driver, adjoint->segments, segments, keep_seeds, NULL,
+                                &(double){0}, adjoint->segment_gradient, error));
+    odl_add_scaled(gradient, 1, adjoint->segment_gradient, field->parameters);
     return ODL_OK;
 }
 
@@ -127,7 +127,7 @@ odl_status odl_adjoint_gradient(odl_adjoint *adjoint, const odl_trajectory *batc
         return ODL_OUT_OF_MEMORY(error);
     odl_fill(gradient, 0, adjoint->augmented.inner->parameters);
     while (outputs-- > 0)
-        ODL_TRY(solve_legs(adjoint, count, outputs, gradient, error));
+        ODL_TRY(solve_segments(adjoint, count, outputs, gradient, error));
     for (size_t k = 0; k < count; k++)
         for (size_t i = 0; batch[k].start_adjoint && i < n; i++)
             batch[k].start_adjoint[i] = adjoint->ways[k].unit * adjoint->ways[k].arrival[n + i];

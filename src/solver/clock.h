@@ -3,7 +3,7 @@
 #define ODL_SOLVER_CLOCK_H
 
 #include "base/numbers.h"
-#include "field/signal.h"
+#include "system/signal.h"
 
 #include <float.h>
 

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct worker {
-    odl_march march;
+    odl_integrator integrator;
     double *adjoints;
     odl_tangents tangents;
 } worker;
@@ -68,9 +68,9 @@ static worker *create_worker(const odl_driver *driver, const odl_driver_options 
         return NULL;
     const odl_derivatives derivatives = options->derivatives;
     const size_t tape_bytes = options->tape_bytes > 0 ? options->tape_bytes : DEFAULT_TAPE_BYTES;
-    odl_march_init(&w->march, driver->field, &driver->scheme, driver->lanes,
-                   derivatives == ODL_NO_DERIVATIVES ? 0 : tape_bytes, arena);
-    const odl_tile *tile = &w->march.tile;
+    odl_integrator_init(&w->integrator, driver->field, &driver->scheme, driver->lanes,
+                        derivatives == ODL_NO_DERIVATIVES ? 0 : tape_bytes, arena);
+    const odl_tile *tile = &w->integrator.tile;
     if (derivatives == ODL_GRADIENT)
         w->adjoints = ODL_NEW(arena, double, (driver->scheme.array_count * tile->bank.stride));
     else if (derivatives != ODL_NO_DERIVATIVES)
@@ -106,15 +106,15 @@ size_t odl_driver_tangent_stride(const odl_driver *driver) {
 static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
     const odl_driver *driver = t->driver;
     const size_t count = odl_min(driver->per_tile, t->count - first);
-    const bool all_solved = odl_march_run(&w->march, t->batch + first, count);
+    const bool all_solved = odl_integrate(&w->integrator, t->batch + first, count);
     if (t->loss_of && all_solved) {
         double *gradient = driver->sums + chunk * driver->sums_stride;
         for (size_t i = first; i < first + count; i++)
             gradient[driver->field->parameters] += t->loss_of(t->context, i, &t->batch[i]);
-        odl_reverse_sweep(&w->march, w->adjoints, gradient);
+        odl_reverse_sweep(&w->integrator, w->adjoints, gradient);
     } else if (t->visit) {
-        odl_tangent_sweep(&w->march, &w->tangents, (odl_tangent){.chunk = chunk, .index = first},
-                          t->visit, t->context);
+        odl_tangent_sweep(&w->integrator, &w->tangents,
+                          (odl_tangent){.chunk = chunk, .index = first}, t->visit, t->context);
     }
 }
 
@@ -122,16 +122,16 @@ static void run_chunk(void *context, size_t chunk, size_t worker_index) {
     const task *t = context;
     const odl_driver *driver = t->driver;
     worker *w = driver->workers[worker_index];
-    const bool can_record = w->march.tile.tape.on;
-    w->march.tile.tape.on = t->loss_of || t->visit;
+    const bool can_record = w->integrator.tile.tape.on;
+    w->integrator.tile.tape.on = t->loss_of || t->visit;
     if (t->loss_of)
         odl_fill(driver->sums + chunk * driver->sums_stride, 0, driver->sums_stride);
     const size_t first = chunk * driver->tiles / driver->chunks * driver->per_tile;
     const size_t end = (chunk + 1) * driver->tiles / driver->chunks * driver->per_tile;
     for (size_t i = first; i < odl_min(end, t->count); i += driver->per_tile)
         run_tile(t, w, chunk, i);
-    odl_march_forget(&w->march);
-    w->march.tile.tape.on = can_record;
+    odl_integrator_forget(&w->integrator);
+    w->integrator.tile.tape.on = can_record;
 }
 
 static odl_status check_step_count(const task *t, odl_error *error) {

@@ -5,8 +5,8 @@
 #ifndef ODL_SOLVER_DRIVER_H
 #define ODL_SOLVER_DRIVER_H
 
-#include "field/field.h"
-#include "field/signal.h"
+#include "system/field.h"
+#include "system/signal.h"
 
 /* The ends of an adaptive solve's accepted steps. A frozen log dictates them, which makes the
  * solve the smooth map that the derivatives are of. */

@@ -9,7 +9,7 @@ static void find_jacobian(const odl_equations *e, size_t stage) {
     tile->callback_failed =
         tile->callback_failed ||
         !tile->field->methods->linearise(
-            tile->field, tile->field_work, tile->lane_count, e->memos[stage], e->l,
+            tile->field, tile->field_work, tile->lane_count, e->saved[stage], e->l,
             &(odl_jacobians){.by_state = odl_equations_jacobian(e, stage)});
 }
 
@@ -82,7 +82,7 @@ static double share_of_tolerance(const odl_scheme *scheme) {
 odl_update_size odl_equations_measure(const odl_equations *e, const double *update) {
     const odl_tile *tile = e->tile;
     const odl_solver *solver = &tile->scheme->solver;
-    const double share = odl_newton_is_thrifty(tile) ? share_of_tolerance(tile->scheme) : 0;
+    const double share = odl_uses_modified_newton(tile) ? share_of_tolerance(tile->scheme) : 0;
     const size_t n = tile->field->states;
     double excess = 0, stage_excess = 0, largest_update = 0,
            largest_state = tile->field->typical_size;

@@ -27,7 +27,7 @@ typedef struct odl_newton_lane {
 } odl_newton_lane;
 
 struct odl_newton {
-    void *last_memo; /* of the last stage that was solved */
+    void *last_saved; /* of the last stage that was solved */
     odl_newton_lane *lanes;
     odl_bank points, slopes; /* Y and f(Y), an array for each stage of the block */
     double *vector;          /* [block size][states] */
@@ -37,7 +37,7 @@ struct odl_newton {
 typedef struct odl_equations {
     odl_tile *tile;
     const odl_block *block;
-    void *const *memos;
+    void *const *saved;
     size_t l;
     double step;
     odl_newton_lane *lane;
@@ -45,8 +45,8 @@ typedef struct odl_equations {
 
 /* Under error control, and with no derivative to be exact, stages need only be well within the
  * tolerance. They then start with one Jacobian for all, which is kept from step to step while it
- * serves. No such solve is recorded, so no checkpoint needs that Jacobian. */
-static inline bool odl_newton_is_thrifty(const odl_tile *tile) {
+ * serves. No such solve is recorded, so no snapshot needs that Jacobian. */
+static inline bool odl_uses_modified_newton(const odl_tile *tile) {
     return tile->scheme->adaptive && tile->field->parameters == 0 && !tile->tape.on;
 }
 

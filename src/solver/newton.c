@@ -64,9 +64,9 @@ static bool iterate(const odl_equations *e) {
     const double residual_size = odl_equations_residual(e, update);
     if (backtrack(e, residual_size))
         return true;
-    const bool thrifty = odl_newton_is_thrifty(e->tile);
+    const bool modified_newton = odl_uses_modified_newton(e->tile);
     bool fresh = lane->refresh;
-    if (thrifty && isinf(lane->size.excess))
+    if (modified_newton && isinf(lane->size.excess))
         fresh = odl_equations_share_jacobian(e);
     else if (fresh)
         odl_equations_linearise(e);
@@ -78,16 +78,17 @@ static bool iterate(const odl_equations *e) {
     const double contraction = size.relative / lane->size.relative;
     const bool lost_in_rounding =
         fresh && contraction > 0.5 && size.relative < sqrt(e->tile->field->rounding) / 16;
-    if ((thrifty ? is_close_enough(lane, size, fresh) : size.excess <= 1) || lost_in_rounding) {
+    if ((modified_newton ? is_close_enough(lane, size, fresh) : size.excess <= 1) ||
+        lost_in_rounding) {
         odl_equations_finish(e, update);
         return true;
     }
     /* A shorter step is cheaper than a search for this one's solution. */
-    if (thrifty && contraction > 1 && size.excess > 1 && !is_side_step(e))
+    if (modified_newton && contraction > 1 && size.excess > 1 && !is_side_step(e))
         return false;
     odl_copy(lane->update, update, lane->lu.size);
     odl_equations_move(e, 1);
-    lane->refresh = thrifty ? lane->contraction > 0.3 : contraction > 0.03;
+    lane->refresh = modified_newton ? lane->contraction > 0.3 : contraction > 0.03;
     lane->halvings = 0;
     lane->residual_size = residual_size;
     lane->size = size;
@@ -115,9 +116,9 @@ static bool iterate_lanes(odl_equations e, const double *step, bool last_chance)
 void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *steps,
                       const double *step) {
     odl_newton *newton = tile->newton;
-    void *memos[ODL_MAX_BLOCK];
+    void *saved[ODL_MAX_BLOCK];
     for (size_t r = 0; r < block->size; r++) {
-        newton->last_memo = memos[r] = odl_tape_take(&tile->tape, tile->memo_bytes);
+        newton->last_saved = saved[r] = odl_tape_take(&tile->tape, tile->saved_bytes);
         odl_predictor_guess(tile, steps, block->nodes[r], odl_bank_array(&newton->points, r));
     }
     for (size_t l = 0; l < tile->lane_count; l++) {
@@ -131,15 +132,15 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
     do {
         for (size_t r = 0; r < block->size; r++) {
             odl_tile_move_to(tile, steps, block->nodes[r]);
-            odl_tile_probe(tile, odl_bank_array(&newton->points, r), memos[r],
+            odl_tile_probe(tile, odl_bank_array(&newton->points, r), saved[r],
                            odl_bank_array(&newton->slopes, r));
         }
-    } while (iterate_lanes((odl_equations){.tile = tile, .block = block, .memos = memos}, step,
+    } while (iterate_lanes((odl_equations){.tile = tile, .block = block, .saved = saved}, step,
                            --left == 0));
 
     for (size_t r = 0; r < block->size; r++)
         odl_tape_record(&tile->tape, ODL_EVALUATE, block->slopes[r], block->bases[r], NULL,
-                        memos[r]);
+                        saved[r]);
     odl_tape_record(&tile->tape, ODL_COUPLE, ODL_NO_ARRAY, ODL_NO_ARRAY, step, block);
 }
 
@@ -152,7 +153,7 @@ static const double *last_jacobian(const odl_tile *tile, size_t lane) {
 
 void odl_newton_remember(odl_tile *tile, const odl_steps *steps) {
     odl_predictor_remember(tile, steps);
-    for (size_t l = 0; odl_newton_is_thrifty(tile) && l < tile->count; l++) {
+    for (size_t l = 0; odl_uses_modified_newton(tile) && l < tile->count; l++) {
         odl_lane *lane = &tile->lanes[l];
         const odl_newton_lane *solved = &tile->newton->lanes[l];
         if (!lane->accepted)
@@ -167,13 +168,13 @@ void odl_newton_filter(odl_tile *tile, size_t lane, double step, double *values)
     const odl_block single = {.size = 1, .coupling = {{1}}};
     const odl_equations e = {.tile = tile,
                              .block = &single,
-                             .memos = &tile->newton->last_memo,
+                             .saved = &tile->newton->last_saved,
                              .l = lane,
                              .step = step,
                              .lane = &tile->newton->lanes[lane]};
     const size_t n = tile->field->states;
     /* Taken at the solution, it makes a network's steps independent of the iteration's path. */
-    if (!odl_newton_is_thrifty(tile))
+    if (!odl_uses_modified_newton(tile))
         odl_equations_linearise(&e);
     else
         memmove(odl_equations_jacobian(&e, 0), last_jacobian(tile, lane), n * n * sizeof(double));
@@ -189,13 +190,13 @@ void odl_newton_filter(odl_tile *tile, size_t lane, double step, double *values)
 
 const odl_lu *odl_newton_coupling(odl_tile *tile, const odl_operation *couple, size_t lane,
                                   double **vector) {
-    void *memos[ODL_MAX_BLOCK];
+    void *saved[ODL_MAX_BLOCK];
     const odl_operation *evaluation = couple;
     for (size_t r = couple->block->size; r-- > 0;) {
         evaluation = evaluation->previous;
-        memos[r] = (void *)evaluation->memo;
+        saved[r] = (void *)evaluation->saved;
     }
-    const odl_equations e = {tile, couple->block,      memos,
+    const odl_equations e = {tile, couple->block,      saved,
                              lane, couple->step[lane], &tile->newton->lanes[lane]};
     odl_equations_linearise(&e);
     /* Newton's method has just converged with all but this matrix, so it is regular. */

@@ -3,7 +3,7 @@
 #include "solver/stepper.h"
 
 static void write_states(const odl_tile *tile, size_t l, const double *source,
-                         const odl_span *span) {
+                         const odl_output_span *span) {
     const size_t n = tile->bank.rows, lanes = tile->lane_count;
     double *outputs = tile->lanes[l].trajectory->outputs;
     for (size_t o = span->first; o < span->end; o++)
@@ -11,7 +11,7 @@ static void write_states(const odl_tile *tile, size_t l, const double *source,
             outputs[o * n + i] = source[i * lanes + l];
 }
 
-static void write_interpolated(const odl_tile *tile, size_t l, odl_span span) {
+static void write_interpolated(const odl_tile *tile, size_t l, odl_output_span span) {
     const odl_scheme *scheme = tile->scheme;
     const odl_trajectory *trajectory = tile->lanes[l].trajectory;
     const size_t n = tile->bank.rows, lanes = tile->lane_count;
@@ -32,7 +32,7 @@ static void write_interpolated(const odl_tile *tile, size_t l, odl_span span) {
     }
 }
 
-static void emit(odl_tile *tile, odl_array source, size_t degree, const odl_span *spans) {
+static void emit(odl_tile *tile, odl_array source, size_t degree, const odl_output_span *spans) {
     for (size_t l = 0; l < tile->count; l++) {
         if (degree > 0)
             write_interpolated(tile, l, spans[l]);
@@ -47,16 +47,16 @@ static void emit(odl_tile *tile, odl_array source, size_t degree, const odl_span
 }
 
 /* The lane's next outputs, up to and including `time`. */
-static odl_span span_through(const odl_lane *lane, double time) {
+static odl_output_span span_through(const odl_lane *lane, double time) {
     const odl_trajectory *trajectory = lane->trajectory;
-    odl_span span = {lane->next_output, lane->next_output, lane->clock.time, 0};
+    odl_output_span span = {lane->next_output, lane->next_output, lane->clock.time, 0};
     while (lane->running && span.end < trajectory->count && trajectory->times[span.end] <= time)
         span.end++;
     return span;
 }
 
 void odl_output_reached(odl_tile *tile) {
-    odl_span *spans = odl_tile_take(tile, sizeof(odl_span));
+    odl_output_span *spans = odl_tile_take(tile, sizeof(odl_output_span));
     bool any = false;
     for (size_t l = 0; l < tile->count; l++) {
         odl_lane *lane = &tile->lanes[l];
@@ -87,7 +87,7 @@ static bool any_output_inside(const odl_tile *tile) {
 
 static void interpolate(odl_tile *tile, const odl_steps *steps) {
     const odl_scheme *scheme = tile->scheme;
-    odl_span *spans = odl_tile_take(tile, sizeof(odl_span));
+    odl_output_span *spans = odl_tile_take(tile, sizeof(odl_output_span));
     for (size_t l = 0; l < tile->count; l++) {
         const odl_lane *lane = &tile->lanes[l];
         const odl_trajectory *trajectory = lane->trajectory;
@@ -95,7 +95,7 @@ static void interpolate(odl_tile *tile, const odl_steps *steps) {
         size_t end = lane->next_output;
         while (end < trajectory->count && trajectory->times[end] < limit)
             end++;
-        spans[l] = (odl_span){lane->next_output, end, lane->clock.time, 1 / steps->size[l]};
+        spans[l] = (odl_output_span){lane->next_output, end, lane->clock.time, 1 / steps->size[l]};
     }
     for (size_t m = 0; m < scheme->dense_degree; m++)
         odl_tile_combine(tile, (odl_array)(scheme->first_coefficient + m), ODL_NO_ARRAY,
@@ -112,7 +112,7 @@ static void side_step(odl_tile *tile) {
                                               : lane->clock.time);
     }
     odl_stepper_side_step(tile, &steps, ODL_STAGE);
-    odl_span *spans = odl_tile_take(tile, sizeof(odl_span));
+    odl_output_span *spans = odl_tile_take(tile, sizeof(odl_output_span));
     for (size_t l = 0; l < tile->count; l++) {
         odl_lane *lane = &tile->lanes[l];
         if (lane->accepted && lane->fault != ODL_OK)

@@ -47,22 +47,22 @@ static void undo_copy(const sweep *s, const odl_operation *operation) {
 }
 
 /* A long tape has left the cache, and is read in an order that the processor does not foresee: each
- * memo forward, but the memos backward. Small ones are over before it catches on. */
-static void prefetch_what_precedes(const odl_tile *tile, const char *memo) {
-    const size_t bytes = tile->memo_bytes + 1024;
+ * saved block forward, but the saved blocks backward. Small ones are over before it catches on. */
+static void prefetch_what_precedes(const odl_tile *tile, const char *saved) {
+    const size_t bytes = tile->saved_bytes + 1024;
     if (tile->tape.used < (size_t)512 << 10 || bytes > 8192 ||
-        (size_t)(memo - tile->tape.memory) < bytes)
+        (size_t)(saved - tile->tape.memory) < bytes)
         return;
-    for (const char *line = memo - bytes; line < memo; line += ODL_ALIGNMENT)
+    for (const char *line = saved - bytes; line < saved; line += ODL_ALIGNMENT)
         __builtin_prefetch(line, 0, 2);
 }
 
 static void undo_evaluate(const odl_tile *tile, sweep *s, const odl_operation *operation) {
     const odl_field *field = tile->field;
-    prefetch_what_precedes(tile, operation->memo);
-    field->methods->pull_back(field, tile->field_work, tile->lane_count, operation->memo,
-                              odl_bank_array(&s->adjoints, operation->result),
-                              odl_bank_array(&s->adjoints, operation->source));
+    prefetch_what_precedes(tile, operation->saved);
+    field->methods->vjp(field, tile->field_work, tile->lane_count, operation->saved,
+                        odl_bank_array(&s->adjoints, operation->result),
+                        odl_bank_array(&s->adjoints, operation->source));
     clear(s, operation->result);
     if (++s->pulls % PULLS_BETWEEN_DRAINS == 0)
         field->methods->drain_gradient(field, tile->field_work, s->gradient);
@@ -90,7 +90,7 @@ static void undo_emit(const odl_tile *tile, const sweep *s, const odl_operation 
     double *coefficients = odl_bank_array(&s->adjoints, tile->scheme->first_coefficient);
     for (size_t l = 0; l < tile->count; l++) {
         const odl_trajectory *trajectory = tile->lanes[l].trajectory;
-        const odl_span span = operation->spans[l];
+        const odl_output_span span = operation->spans[l];
         for (size_t o = span.first; o < span.end; o++) {
             const double *adjoint = trajectory->output_adjoints + o * n;
             for (size_t i = 0; i < n; i++)
@@ -105,7 +105,7 @@ static void undo_emit(const odl_tile *tile, const sweep *s, const odl_operation 
     }
 }
 
-static void sweep_segment(odl_tile *tile, void *context) {
+static void sweep_section(odl_tile *tile, void *context) {
     sweep *s = context;
     for (const odl_operation *operation = tile->tape.last; operation;
          operation = operation->previous) {
@@ -129,12 +129,12 @@ static void sweep_segment(odl_tile *tile, void *context) {
     }
 }
 
-void odl_reverse_sweep(odl_march *march, double *adjoints, double *gradient) {
-    const odl_tile *tile = &march->tile;
+void odl_reverse_sweep(odl_integrator *integrator, double *adjoints, double *gradient) {
+    const odl_tile *tile = &integrator->tile;
     sweep s = {.adjoints = tile->bank, .gradient = gradient};
     s.adjoints.values = adjoints;
     memset(adjoints, 0, tile->scheme->array_count * tile->bank.stride * sizeof(double));
-    odl_march_replay(march, true, sweep_segment, &s);
+    odl_integrator_replay(integrator, true, sweep_section, &s);
     tile->field->methods->drain_gradient(tile->field, tile->field_work, gradient);
 
     const double *at_start = odl_bank_array(&s.adjoints, ODL_STATE);

@@ -2,10 +2,10 @@
 #ifndef ODL_SOLVER_REVERSE_H
 #define ODL_SOLVER_REVERSE_H
 
-#include "solver/march.h"
+#include "solver/integrate.h"
 
-/* Pulls the output_adjoints of the march's trajectories back to their start_adjoint, and adds the
- * parameters' part to `gradient`. `adjoints` is scratch as large as the tile's bank. */
-void odl_reverse_sweep(odl_march *march, double *adjoints, double *gradient);
+/* Pulls the output_adjoints of the integrator's trajectories back to their start_adjoint, and adds
+ * the parameters' part to `gradient`. `adjoints` is scratch as large as the tile's bank. */
+void odl_reverse_sweep(odl_integrator *integrator, double *adjoints, double *gradient);
 
 #endif

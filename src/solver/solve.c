@@ -1,8 +1,8 @@
 /* odl_solve(): the driver on a user's callback. */
 #include "base/error.h"
 #include "base/numbers.h"
-#include "field/callback.h"
 #include "solver/times.h"
+#include "system/callback.h"
 
 static odl_status check_ode(const odl_ode *ode, const double *start, odl_error *error) {
     if (ode->states == 0 || !ode->slope)

@@ -34,7 +34,7 @@ static void redo_evaluate(const odl_tile *tile, const sweep *s, const odl_operat
     const size_t n = tile->field->states;
     double *result = array_of(s, operation->result);
     tile->field->methods->linearise(
-        tile->field, tile->field_work, tile->lane_count, operation->memo, s->lane,
+        tile->field, tile->field_work, tile->lane_count, operation->saved, s->lane,
         &(odl_jacobians){t->by_state, t->parameters > 0 ? result : NULL, t->stride});
     for (size_t i = 0; i < n; i++)
         odl_fill(result + i * t->stride + t->parameters, 0, t->stride - t->parameters);
@@ -85,7 +85,7 @@ static void redo_couple(odl_tile *tile, const sweep *s, const odl_operation *ope
 }
 
 static void redo_emit(const odl_tile *tile, sweep *s, const odl_operation *operation) {
-    const odl_span span = operation->spans[s->lane];
+    const odl_output_span span = operation->spans[s->lane];
     const double *times = tile->lanes[s->lane].trajectory->times, one = 1;
     const double *source = array_of(s, operation->source);
     double *interpolated = array_of(s, (odl_array)tile->scheme->array_count);
@@ -104,7 +104,7 @@ static void redo_emit(const odl_tile *tile, sweep *s, const odl_operation *opera
     }
 }
 
-static void sweep_segment(odl_tile *tile, void *context) {
+static void sweep_section(odl_tile *tile, void *context) {
     sweep *s = context;
     const odl_bank *bank = &s->tangents->bank;
     const size_t outputs = tile->lanes[s->lane].trajectory->count;
@@ -135,9 +135,9 @@ static void sweep_segment(odl_tile *tile, void *context) {
     }
 }
 
-void odl_tangent_sweep(odl_march *march, const odl_tangents *tangents, odl_tangent place,
+void odl_tangent_sweep(odl_integrator *integrator, const odl_tangents *tangents, odl_tangent place,
                        odl_tangent_visitor *visit, void *context) {
-    const odl_tile *tile = &march->tile;
+    const odl_tile *tile = &integrator->tile;
     for (size_t l = 0; l < tile->count; l++, place.index++) {
         if (tile->lanes[l].trajectory->status != ODL_OK)
             continue;
@@ -145,6 +145,6 @@ void odl_tangent_sweep(odl_march *march, const odl_tangents *tangents, odl_tange
         odl_fill(tangents->bank.values, 0, tile->scheme->array_count * tangents->bank.stride);
         for (size_t i = 0; i < tile->field->states; i++)
             array_of(&s, ODL_STATE)[i * tangents->stride + tangents->parameters + i] = 1;
-        odl_march_replay(march, false, sweep_segment, &s);
+        odl_integrator_replay(integrator, false, sweep_section, &s);
     }
 }

@@ -2,7 +2,7 @@
 #ifndef ODL_SOLVER_TANGENT_H
 #define ODL_SOLVER_TANGENT_H
 
-#include "solver/march.h"
+#include "solver/integrate.h"
 
 /* One thread's memory. A lane is swept at a time, with vectors running along the parameters. */
 typedef struct odl_tangents {
@@ -15,8 +15,9 @@ typedef struct odl_tangents {
 size_t odl_tangents_stride(size_t states, size_t parameters);
 odl_tangents odl_tangents_create(const odl_tile *tile, size_t parameters, odl_arena *arena);
 
-/* Visits the outputs of all the march's trajectories. `place` has their chunk and first index. */
-void odl_tangent_sweep(odl_march *march, const odl_tangents *tangents, odl_tangent place,
+/* Visits the outputs of all the integrator's trajectories. `place` has their chunk and first index.
+ */
+void odl_tangent_sweep(odl_integrator *integrator, const odl_tangents *tangents, odl_tangent place,
                        odl_tangent_visitor *visit, void *context);
 
 #endif

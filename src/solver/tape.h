@@ -2,7 +2,7 @@
  *
  * Every method is made of the same five operations, so the reverse sweep and the forward
  * sensitivities know these and no method. Only evaluations are not linear, so they alone keep
- * values, in their memos. */
+ * values, in their saved blocks. */
 #ifndef ODL_SOLVER_TAPE_H
 #define ODL_SOLVER_TAPE_H
 
@@ -17,10 +17,10 @@ typedef enum odl_operation_kind {
 } odl_operation_kind;
 
 /* The outputs of one lane that an ODL_EMIT writes, with s = (their time - time) * per_step. */
-typedef struct odl_span {
+typedef struct odl_output_span {
     size_t first, end;
     double time, per_step;
-} odl_span;
+} odl_output_span;
 
 typedef struct odl_operation {
     struct odl_operation *previous, *next;
@@ -30,9 +30,9 @@ typedef struct odl_operation {
     union {
         const odl_sum *sum;
         const bool *mask; /* [lanes]; NULL for all */
-        const void *memo;
-        const odl_block *block; /* its evaluations are the operations just before */
-        const odl_span *spans;  /* [lanes] */
+        const void *saved;
+        const odl_block *block;       /* its evaluations are the operations just before */
+        const odl_output_span *spans; /* [lanes] */
     };
     size_t degree; /* of an ODL_EMIT */
 } odl_operation;
@@ -60,7 +60,7 @@ static inline odl_operation *odl_tape_record(odl_tape *tape, odl_operation_kind 
         return NULL;
     odl_operation *operation = odl_tape_take(tape, sizeof *operation);
     *operation =
-        (odl_operation){tape->last, NULL, kind, result, source, step, {.memo = operand}, 0};
+        (odl_operation){tape->last, NULL, kind, result, source, step, {.saved = operand}, 0};
     *(tape->last ? &tape->last->next : &tape->first) = operation;
     return tape->last = operation;
 }

@@ -27,18 +27,18 @@ void odl_tile_set_points(odl_tile *tile, const odl_steps *steps, double node) {
     }
 }
 
-void odl_tile_probe(odl_tile *tile, const double *states, void *memo, double *slopes) {
+void odl_tile_probe(odl_tile *tile, const double *states, void *saved, double *slopes) {
     const odl_points points = {tile->lane_count, tile->times, states, tile->inputs};
     tile->callback_failed =
         tile->callback_failed ||
-        !tile->field->methods->evaluate(tile->field, tile->field_work, &points, memo, slopes);
+        !tile->field->methods->evaluate(tile->field, tile->field_work, &points, saved, slopes);
 }
 
 void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source) {
-    /* With the tape off, each memo overwrites the last, and so stays in the cache. */
-    void *memo = odl_tape_take(&tile->tape, tile->tape.on ? tile->memo_bytes : 0);
-    odl_tile_probe(tile, odl_tile_array(tile, source), memo, odl_tile_array(tile, result));
-    odl_tape_record(&tile->tape, ODL_EVALUATE, result, source, NULL, memo);
+    /* With the tape off, each saved block overwrites the last, and so stays in the cache. */
+    void *saved = odl_tape_take(&tile->tape, tile->tape.on ? tile->saved_bytes : 0);
+    odl_tile_probe(tile, odl_tile_array(tile, source), saved, odl_tile_array(tile, result));
+    odl_tape_record(&tile->tape, ODL_EVALUATE, result, source, NULL, saved);
 }
 
 void odl_tile_check_finite(odl_tile *tile, odl_array array, const odl_steps *steps) {

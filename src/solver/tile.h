@@ -42,7 +42,7 @@ typedef struct odl_tile {
     const odl_field *field;
     const odl_scheme *scheme;
     const odl_array_kernels *kernels;
-    size_t lane_count, memo_bytes;
+    size_t lane_count, saved_bytes;
     void *field_work;
     struct odl_newton *newton; /* NULL for explicit methods */
     double *times, *inputs;    /* the points of the next evaluation, but for their states */
@@ -50,7 +50,7 @@ typedef struct odl_tile {
     size_t count;         /* trajectories */
     bool callback_failed; /* so the field must not be called again */
 
-    /* These are all that a checkpoint needs. */
+    /* These are all that a snapshot needs. */
     odl_bank bank;
     odl_lane *lanes;
     bool started; /* the first adaptive steps have been chosen */
@@ -82,7 +82,7 @@ static inline void odl_tile_move_to(odl_tile *tile, const odl_steps *steps, doub
 }
 
 /* An evaluation that is not recorded. */
-void odl_tile_probe(odl_tile *tile, const double *states, void *memo, double *slopes);
+void odl_tile_probe(odl_tile *tile, const double *states, void *saved, double *slopes);
 
 /* Room on the tape for `size` bytes for each lane. */
 static inline void *odl_tile_take(odl_tile *tile, size_t size) {

@@ -1,8 +1,8 @@
 /* The work of one cell: a fit, and a run for each test and solver. */
 #include "base/error.h"
 #include "base/numbers.h"
+#include "data/data.h"
 #include "model/model.h"
-#include "series/data.h"
 #include "study/record.h"
 
 /* A prediction that stays among the data's values cannot err by more than their range. One that

@@ -1,8 +1,8 @@
 #include "study/key.h"
 
 #include "base/error.h"
+#include "data/data.h"
 #include "fit/digest.h"
-#include "series/data.h"
 
 /* Failures name a series, and are kept with the results. */
 static void add_data(GChecksum *digest, const odl_data *data) {

@@ -4,7 +4,7 @@
 #ifndef ODL_STUDY_KEY_H
 #define ODL_STUDY_KEY_H
 
-#include "study/study.h"
+#include "study/grid.h"
 
 /* Fills `keys`, each with 64 hexadecimal digits. */
 odl_status odl_study_make_keys(odl_study *study, odl_error *error);

@@ -2,8 +2,8 @@
  * Dependent on the Training Numerical Method", as an ordinary study. */
 #include "base/error.h"
 #include "base/numbers.h"
-#include "series/data.h"
-#include "study/study.h"
+#include "data/data.h"
+#include "study/grid.h"
 
 #include <glib.h>
 #include <odelock/examples.h>

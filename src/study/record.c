@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "model/output.h"
-#include "series/data.h"
+#include "base/output.h"
+#include "data/data.h"
 
 #include <glib.h>
 #include <inttypes.h>

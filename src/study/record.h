@@ -8,7 +8,7 @@
 #ifndef ODL_STUDY_RECORD_H
 #define ODL_STUDY_RECORD_H
 
-#include "study/study.h"
+#include "study/grid.h"
 
 #include <odelock/predict.h>
 

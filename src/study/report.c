@@ -1,9 +1,9 @@
 /* report.html: the verdict, a heat map for each test, and a table of the solvers. */
 #include "base/error.h"
 #include "base/numbers.h"
+#include "data/data.h"
 #include "report/page.h"
-#include "series/data.h"
-#include "study/study.h"
+#include "study/grid.h"
 
 #include <glib.h>
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 /* results.csv: one row for each run. */
 #include "base/error.h"
 #include "base/numbers.h"
-#include "model/output.h"
-#include "series/data.h"
+#include "base/output.h"
+#include "data/data.h"
+#include "data/text.h"
 #include "study/record.h"
-#include "table/text.h"
 
 #include <glib.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* Sharing out a study's cells among threads and other processes. */
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/output.h"
 #include "base/parallel.h"
-#include "model/output.h"
-#include "series/data.h"
+#include "data/data.h"
 #include "solver/method.h"
 #include "study/record.h"
 

@@ -1,9 +1,9 @@
 /* From lists of methods, steps and tolerances to a study's solvers. */
 #include "base/error.h"
 #include "base/numbers.h"
-#include "series/data.h"
+#include "data/data.h"
 #include "solver/method.h"
-#include "study/study.h"
+#include "study/grid.h"
 
 #include <glib.h>
 

@@ -1,12 +1,12 @@
 /* Checking and planning a study. */
-#include "study/study.h"
+#include "study/grid.h"
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "data/data.h"
+#include "data/text.h"
 #include "fit/options.h"
-#include "series/data.h"
 #include "study/key.h"
-#include "table/text.h"
 
 #include <glib.h>
 

@@ -39,7 +39,8 @@ static void check_resuming(odl_fit_options options) {
     options.monitor = (odl_monitor){count_step, &w};
     options.checkpoint = checkpoint;
     options.resume = true;
-    /* The journal also spares a fit the stages that it repeats, so this may be fewer steps. */
+    /* The checkpoint store also spares a fit the stages that it repeats, so this may be fewer
+     * steps. */
     options.checkpoint_interval = 1e9;
     model = fitted(data, options);
     assert_same_bytes(model, expected);

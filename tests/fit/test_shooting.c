@@ -1,4 +1,5 @@
 /* The multiple-shooting problem against finite differences and against a free run. */
+#include "estimate/start.h"
 #include "fit/guess.h"
 #include "fit/shooting.h"
 #include "support/check.h"
@@ -22,15 +23,18 @@ static void set_up(problem *p, odl_solver solver, odl_loss loss) {
     p->training.options.solver = solver;
     p->training.options.loss = loss;
     odl_training_begin(&p->training);
-    assert_ok(odl_survey(&p->training, &error));
+    assert_ok(odl_find_data_stats(&p->training, &error));
     assert_ok(odl_candidate_create(&p->training, 1, &(odl_network){1, {8}, .linear_term = true},
                                    &p->candidate, &error));
-    assert_ok(odl_guess_track(&p->training, &p->candidate, &error));
+    assert_ok(odl_guess_states(&p->training, &p->candidate, &error));
     odl_random random = odl_random_seeded(0, 0);
     for (size_t k = 0; k < p->candidate.model->layout.parameters; k++)
         p->candidate.model->parameters[k] = 0.2 * odl_random_normal(&random);
-    p->stage = (odl_stage){
-        .stretches = p->training.whole, .window = 5, .continuity = 2, .decay = 1e-3, .tether = 0.1};
+    p->stage = (odl_stage){.ranges = p->training.whole,
+                           .window = 5,
+                           .continuity = 2,
+                           .decay = 1e-3,
+                           .state_prior_weight = 0.1};
     odl_arena *arena = &p->training.arena;
     assert_ok(odl_shooting_objective(&p->training, &p->stage, &p->candidate, arena, &p->objective,
                                      &p->x, &error));
@@ -93,13 +97,13 @@ TEST(joined_windows_take_the_steps_of_one_free_run) {
     assert_ok(odl_shoot(&p.training, &p.stage, &p.candidate, &error));
     odl_run run;
     assert_ok(odl_run_create(p.candidate.model, &p.training.scaled, p.training.whole,
-                             (odl_leg_plan){1, INFINITY, false}, 1, &p.training.arena, &run,
+                             (odl_segment_plan){1, INFINITY, false}, 1, &p.training.arena, &run,
                              &error));
     for (size_t s = 0; s < run.count; s++)
-        odl_copy(run.starts + 3 * s, odl_track_row(&p.training, &p.candidate, s, 0), 3);
+        odl_copy(run.starts + 3 * s, odl_state_estimate(&p.training, &p.candidate, s, 0), 3);
     assert_ok(odl_run_as_trained(&run, &error));
     for (size_t cell = 0; cell < 3 * run.rows; cell++)
-        assert_near(p.candidate.track[cell], run.outputs[cell], 1e-7);
+        assert_near(p.candidate.state_estimates[cell], run.outputs[cell], 1e-7);
     tear_down(&p);
 }
 

@@ -1,5 +1,5 @@
 /* libFuzzer target: any bytes are refused, or are a model that saves and loads again. */
-#include "model/file.h"
+#include "formats/file.h"
 
 #include <stdlib.h>
 

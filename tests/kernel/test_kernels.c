@@ -74,7 +74,7 @@ typedef struct trial {
     odl_scratch *scratch;
     size_t lanes;
     double *parameters, *states, *inputs, *slopes;
-    void *memo;
+    void *saved;
     double tolerance;
 } trial;
 
@@ -94,13 +94,13 @@ static void set_up(trial *t, const odl_kernels *set, odl_network network, size_t
     t->lanes = vectors * t->kernels->width;
     t->packed = t->kernels->create(&t->layout, &t->arena);
     t->scratch = t->kernels->create_scratch(t->packed, t->lanes, &t->arena);
-    t->memo = ODL_NEW(&t->arena, char, t->kernels->memo_bytes(t->packed, t->lanes));
+    t->saved = ODL_NEW(&t->arena, char, t->kernels->saved_bytes(t->packed, t->lanes));
     t->parameters = random_array(t, t->layout.parameters, 0.25, 1);
     t->states = random_array(t, states * t->lanes, 0.7, 2);
     t->inputs = random_array(t, inputs * t->lanes, 1, 3);
     t->slopes = random_array(t, states * t->lanes, 1, 4);
     t->kernels->pack(t->packed, t->parameters, RATE);
-    t->kernels->forward(t->packed, t->scratch, t->lanes, t->states, t->inputs, t->memo, t->slopes);
+    t->kernels->forward(t->packed, t->scratch, t->lanes, t->states, t->inputs, t->saved, t->slopes);
 }
 
 static void point_of(const trial *t, size_t lane, double *point) {
@@ -113,11 +113,11 @@ static void point_of(const trial *t, size_t lane, double *point) {
 
 static void check_values(trial *t) {
     const size_t n = t->layout.states;
-    void *memo = ODL_NEW(&t->arena, char, t->kernels->memo_bytes(t->packed, 1));
+    void *saved = ODL_NEW(&t->arena, char, t->kernels->saved_bytes(t->packed, 1));
     for (size_t lane = 0; lane < t->lanes; lane++) {
         double point[MOST_UNITS], alone[MOST_UNITS];
         point_of(t, lane, point);
-        t->kernels->forward(t->packed, t->scratch, 1, point, point + n, memo, alone);
+        t->kernels->forward(t->packed, t->scratch, 1, point, point + n, saved, alone);
         for (size_t i = 0; i < n; i++) {
             const double expected = (double)reference_slope(&t->layout, t->parameters, point, i);
             assert_near(t->slopes[i * t->lanes + lane], RATE * expected, t->tolerance);
@@ -130,7 +130,7 @@ static void check_jacobians(trial *t) {
     const size_t n = t->layout.states, count = t->layout.parameters, lane = t->lanes - 1;
     double *by_state = ODL_NEW(&t->arena, double, (n * n)), point[MOST_UNITS];
     double *by_parameter = ODL_NEW(&t->arena, double, (n * count + ODL_WIDEST_VECTOR));
-    t->kernels->linearise(t->packed, t->scratch, t->lanes, t->memo, lane, by_state, by_parameter,
+    t->kernels->linearise(t->packed, t->scratch, t->lanes, t->saved, lane, by_state, by_parameter,
                           count);
     point_of(t, lane, point);
     for (size_t i = 0; i < n; i++) {
@@ -154,11 +154,11 @@ static void check_backward(trial *t) {
     double *gradient = ODL_NEW(&t->arena, double, count);
     double *by_state = ODL_NEW(&t->arena, double, (n * n));
     double *by_parameter = ODL_NEW(&t->arena, double, (n * count + ODL_WIDEST_VECTOR));
-    t->kernels->backward(t->packed, t->scratch, lanes, t->memo, adjoints, pulled);
+    t->kernels->backward(t->packed, t->scratch, lanes, t->saved, adjoints, pulled);
     t->kernels->drain_gradient(t->packed, t->scratch, gradient);
     t->kernels->drain_gradient(t->packed, t->scratch, gradient);
     for (size_t lane = 0; lane < lanes; lane++) {
-        t->kernels->linearise(t->packed, t->scratch, lanes, t->memo, lane, by_state, by_parameter,
+        t->kernels->linearise(t->packed, t->scratch, lanes, t->saved, lane, by_state, by_parameter,
                               count);
         for (size_t i = 0; i < n; i++) {
             odl_add_scaled(gradient, -adjoints[i * lanes + lane], by_parameter + i * count, count);
@@ -218,7 +218,7 @@ static double worst_ulps(const odl_kernels *set, odl_activation activation,
             const double x = (l % 2 ? 1 : -1) * exp(4.3 - 20 * pow(odl_random_uniform(&random), 2));
             t.states[l] = single ? (float)x : x;
         }
-        t.kernels->forward(t.packed, t.scratch, t.lanes, t.states, NULL, t.memo, t.slopes);
+        t.kernels->forward(t.packed, t.scratch, t.lanes, t.states, NULL, t.saved, t.slopes);
         for (size_t l = 0; l < t.lanes; l++) {
             const long double exact = reference_activation(activation, t.states[l]);
             const double ulp =
@@ -227,7 +227,7 @@ static double worst_ulps(const odl_kernels *set, odl_activation activation,
         }
     }
     t.states[0] = NAN;
-    t.kernels->forward(t.packed, t.scratch, t.lanes, t.states, NULL, t.memo, t.slopes);
+    t.kernels->forward(t.packed, t.scratch, t.lanes, t.states, NULL, t.saved, t.slopes);
     assert_true(isnan(t.slopes[0]));
     odl_arena_release(&t.arena);
     return worst;

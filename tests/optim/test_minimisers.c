@@ -16,14 +16,14 @@ static odl_status cost_at(void *context, const double *x, double *cost) {
 }
 
 /* 2 transpose(J(at)) r(x) */
-static void pull_back(const double *at, const double *x, double *gradient) {
+static void vjp(const double *at, const double *x, double *gradient) {
     const double across = 100 * (x[1] - x[0] * x[0]);
     gradient[0] = 2 * (-200 * at[0] * across - (1 - x[0]));
     gradient[1] = 200 * across;
 }
 
 static odl_status gradient_at(void *context, const double *x, double *cost, double *gradient) {
-    pull_back(x, x, gradient);
+    vjp(x, x, gradient);
     return cost_at(context, x, cost);
 }
 
@@ -38,7 +38,7 @@ static void improve(const valley *v, double *step) {
     const double a = 4e4 * v->at[0] * v->at[0] + 1 + v->damping, b = -2e4 * v->at[0],
                  c = 1e4 + v->damping;
     double g[2];
-    pull_back(v->at, (const double[]){v->at[0] + step[0], v->at[1] + step[1]}, g);
+    vjp(v->at, (const double[]){v->at[0] + step[0], v->at[1] + step[1]}, g);
     g[0] = g[0] / 2 + v->damping * step[0];
     g[1] = g[1] / 2 + v->damping * step[1];
     step[0] -= (c * g[0] - b * g[1]) / (a * c - b * b);
@@ -51,7 +51,7 @@ static double propose(void *context, double damping, double *step) {
     v->damping = damping;
     odl_fill(step, 0, 2);
     improve(v, step);
-    pull_back(v->at, v->at, gradient);
+    vjp(v->at, v->at, gradient);
     return -odl_dot(gradient, step, 2) / 2 + damping * odl_dot(step, step, 2);
 }
 

@@ -7,8 +7,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [
-    "base", "kernel", "field", "solver", "series", "optim", "model",
-    "gap", "fit", "audit", "table", "report", "study", "export",
+    "base", "kernel", "expr", "system", "solver", "optim", "data", "model", "formats",
+    "estimate", "predict", "linear", "fit", "audit", "report", "examples", "study", "export",
 ]  # fmt: skip
 
 
@@ -42,6 +42,28 @@ def test_users_of_the_public_api_include_no_layer(folder):
     assert includes_from(folder, LAYERS) == []
 
 
-@pytest.mark.parametrize("folder", ["include", "src/base", "src/kernel", "src/field", "src/solver"])
+@pytest.mark.parametrize("folder", ["include", "src/kernel", "src/system", "src/solver"])
 def test_the_numerical_core_does_without_glib(folder):
     assert includes_from(folder, ["glib.h", "glib"]) == []
+
+
+def modules_in_a_circle(needs):
+    """Those that are left when modules which need nothing more are taken away, over and over."""
+    while leaves := {name for name, needed in needs.items() if not needed & needs.keys() - {name}}:
+        needs = {name: needed for name, needed in needs.items() if name not in leaves}
+    return sorted(needs)
+
+
+def test_a_circle_is_found():
+    assert modules_in_a_circle({"a": {"b"}, "b": {"a"}, "c": {"c"}}) == ["a", "b"]
+
+
+def test_no_python_modules_import_each_other():
+    package = ROOT / "python"
+    needs = {
+        ".".join(path.relative_to(package).with_suffix("").parts): set(
+            re.findall(r"^\s*from (odelock\.[\w.]+) import", path.read_text(), re.M)
+        )
+        for path in (package / "odelock").rglob("*.py")
+    }
+    assert modules_in_a_circle(needs) == []

@@ -89,7 +89,7 @@ TEST(a_failure_touches_neither_its_neighbours_nor_the_next_call) {
     for_every_solver(check_failed_neighbour);
 }
 
-static void check_checkpoints(odl_solver solver, odl_precision precision, odl_arena *arena) {
+static void check_snapshots(odl_solver solver, odl_precision precision, odl_arena *arena) {
     batch *taped = create(7, precision, arena), *recomputed = create(7, precision, arena);
     odl_driver_options ample = {solver, .derivatives = ODL_ALL_TANGENTS}, scant = ample;
     scant.tape_bytes = 1; /* raised to the least that holds a step */
@@ -104,8 +104,8 @@ static void check_checkpoints(odl_solver solver, odl_precision precision, odl_ar
     check_bits(first, second, size, solver, "sensitivity");
 }
 
-TEST(checkpoints_give_the_derivatives_of_a_whole_tape) {
-    for_every_solver(check_checkpoints);
+TEST(snapshots_give_the_derivatives_of_a_whole_tape) {
+    for_every_solver(check_snapshots);
 }
 
 int main(void) {
@@ -113,7 +113,7 @@ int main(void) {
         cmocka_unit_test(the_number_of_threads_changes_no_bit),
         cmocka_unit_test(neighbours_change_no_bit_of_a_trajectory),
         cmocka_unit_test(a_failure_touches_neither_its_neighbours_nor_the_next_call),
-        cmocka_unit_test(checkpoints_give_the_derivatives_of_a_whole_tape),
+        cmocka_unit_test(snapshots_give_the_derivatives_of_a_whole_tape),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* Trajectories and gradients against torchdiffeq's, which fixtures/make_torchdiffeq.py stored. */
 #include "base/numbers.h"
-#include "model/safetensors.h"
+#include "formats/safetensors.h"
 #include "support/batch.h"
 #include "support/check.h"
 

@@ -2,8 +2,8 @@
 #ifndef TESTS_SUPPORT_BATCH_H
 #define TESTS_SUPPORT_BATCH_H
 
-#include "field/mlp.h"
 #include "solver/driver.h"
+#include "system/mlp.h"
 
 typedef struct batch_shape {
     odl_network network;

@@ -36,7 +36,7 @@ enum { TANH, SOFTPLUS, SILU, ELU, RELU };
 #include "fixed.h"
 #endif
 
-#include "march.h"
+#include "integrate.h"
 
 #if HAS_INPUTS
 #include "inputs.h"

@@ -127,24 +127,24 @@ INLINE void take_output_adjoints(const odl_packed *packed, size_t lanes, const d
 /* Takes the output's adjoints from the scratch's first tile, and returns the tile of the states'.
  */
 static size_t pull_through_layers(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                                  const real *memo) {
+                                  const real *saved) {
     size_t tile = 0;
     for (size_t l = packed->depth; l-- > 0; tile = 1 - tile) {
         const packed_layer *layer = &packed->layers[l];
         real *adjoints = scratch->tiles[tile], *pulled = scratch->tiles[1 - tile];
-        add_layer_gradient(layer, scratch, lanes, memo + layer->memo_row * lanes, adjoints);
+        add_layer_gradient(layer, scratch, lanes, saved + layer->saved_row * lanes, adjoints);
         pull_through(layer, l > 0 ? layer->shape.in : packed->states, lanes, adjoints, NULL,
                      pulled);
         if (l > 0)
-            scale_by_slope(packed->activation, kept_for_slopes(packed, layer, memo, lanes), pulled,
+            scale_by_slope(packed->activation, kept_for_slopes(packed, layer, saved, lanes), pulled,
                            layer->shape.in * lanes);
     }
     return tile;
 }
 
 void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                      const void *memo, const double *slope_adjoints, double *state_adjoints) {
-    const real *kept = memo;
+                      const void *saved, const double *slope_adjoints, double *state_adjoints) {
+    const real *kept = saved;
     size_t tile = 1;
     take_output_adjoints(packed, lanes, slope_adjoints, scratch->tiles[0]);
     if (packed->thin)

@@ -41,11 +41,11 @@ INLINE void take_argument(const odl_packed *packed, size_t lanes, const double *
         argument[state_cells + i] = (real)inputs[i];
 }
 
-static void apply_layers(const odl_packed *packed, size_t lanes, real *memo, real *output) {
-    const real *argument = memo;
+static void apply_layers(const odl_packed *packed, size_t lanes, real *saved, real *output) {
+    const real *argument = saved;
     for (size_t l = 0; l + 1 < packed->depth; l++) {
         const packed_layer *layer = &packed->layers[l];
-        real *next = memo + layer[1].memo_row * lanes;
+        real *next = saved + layer[1].saved_row * lanes;
         apply_layer(layer, lanes, argument, next);
         activate(packed->activation, next, next + layer->out_padded * lanes,
                  layer->shape.out * lanes);
@@ -55,15 +55,15 @@ static void apply_layers(const odl_packed *packed, size_t lanes, real *memo, rea
 }
 
 void network_forward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                     const double *states, const double *inputs, void *memo, double *slopes) {
+                     const double *states, const double *inputs, void *saved, double *slopes) {
     real *output = scratch->tiles[0];
-    take_argument(packed, lanes, states, inputs, memo);
+    take_argument(packed, lanes, states, inputs, saved);
     if (packed->thin)
-        packed->thin->forward(packed->layers, lanes, memo, output);
+        packed->thin->forward(packed->layers, lanes, saved, output);
     else
-        apply_layers(packed, lanes, memo, output);
+        apply_layers(packed, lanes, saved, output);
     if (packed->linear)
-        apply_layer(packed->linear, lanes, memo, output);
+        apply_layer(packed->linear, lanes, saved, output);
     for (size_t i = 0; i < packed->states * lanes; i += WIDTH)
         store_doubles(slopes + i, load(output + i) * packed->rate);
 }

@@ -6,27 +6,28 @@
 /* A few rows of the Jacobians, those of the states from `first` on. */
 typedef struct pass {
     const odl_packed *packed;
-    const real *memo; /* of the one lane */
+    const real *saved; /* of the one lane */
     size_t first, rows;
     real *chains;
 } pass;
 
 /* [rows][in_padded] for the argument of layer `l`. At l = depth, that of the network's output. */
 INLINE real *chain_into(const pass *p, size_t l) {
-    const size_t row = l < p->packed->depth ? p->packed->layers[l].memo_row : p->packed->memo_rows;
+    const size_t row =
+        l < p->packed->depth ? p->packed->layers[l].saved_row : p->packed->saved_rows;
     return p->chains + row * STATES_PER_PASS;
 }
 
-static const real *gather_lane(const odl_packed *packed, const real *memo, size_t lanes,
+static const real *gather_lane(const odl_packed *packed, const real *saved, size_t lanes,
                                size_t lane, real *gathered) {
     if (lanes == 1)
-        return memo;
+        return saved;
     for (size_t l = 0; l < packed->depth; l++) {
         const packed_layer *layer = &packed->layers[l];
-        const size_t end = l + 1 < packed->depth ? layer[1].memo_row : packed->memo_rows;
-        for (size_t block = layer->memo_row; block < end; block += layer->in_padded)
+        const size_t end = l + 1 < packed->depth ? layer[1].saved_row : packed->saved_rows;
+        for (size_t block = layer->saved_row; block < end; block += layer->in_padded)
             for (size_t row = block; row < block + layer->shape.in; row++)
-                gathered[row] = memo[row * lanes + lane];
+                gathered[row] = saved[row * lanes + lane];
     }
     return gathered;
 }
@@ -61,7 +62,7 @@ static void find_chains(const pass *p) {
         real *chain = chain_into(p, l);
         chain_through(p, layer, chain_into(p, l + 1), NULL, chain);
         for (size_t r = 0; l > 0 && r < p->rows; r++)
-            scale_by_slope(packed->activation, kept_for_slopes(packed, layer, p->memo, 1),
+            scale_by_slope(packed->activation, kept_for_slopes(packed, layer, p->saved, 1),
                            chain + r * layer->in_padded, layer->shape.in);
     }
     if (packed->linear)
@@ -70,7 +71,7 @@ static void find_chains(const pass *p) {
 
 static void write_by_state(const pass *p, double *by_state) {
     const size_t states = p->packed->states, stride = p->packed->layers[0].in_padded;
-    const real *chain = chain_into(p, 0), *cube_slopes = p->memo + stride;
+    const real *chain = chain_into(p, 0), *cube_slopes = p->saved + stride;
     for (size_t r = 0; r < p->rows; r++)
         for (size_t j = 0; j < states; j++)
             by_state[(p->first + r) * states + j] =
@@ -100,19 +101,19 @@ static void write_by_parameter(const pass *p, size_t r, double *row) {
     const odl_packed *packed = p->packed;
     for (size_t l = 0; l < packed->depth; l++) {
         const packed_layer *layer = &packed->layers[l];
-        write_layer(layer, p->memo + layer->memo_row, chain_into(p, l + 1) + r * layer->out_padded,
-                    row);
+        write_layer(layer, p->saved + layer->saved_row,
+                    chain_into(p, l + 1) + r * layer->out_padded, row);
     }
     if (packed->linear)
-        write_layer(packed->linear, p->memo,
+        write_layer(packed->linear, p->saved,
                     chain_into(p, packed->depth) + r * packed->linear->out_padded, row);
 }
 
 void network_linearise(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                       const void *memo, size_t lane, double *by_state, double *by_parameter,
+                       const void *saved, size_t lane, double *by_state, double *by_parameter,
                        size_t stride) {
     pass p = {.packed = packed,
-              .memo = gather_lane(packed, memo, lanes, lane, scratch->lane_memo),
+              .saved = gather_lane(packed, saved, lanes, lane, scratch->lane_saved),
               .chains = scratch->chain_rows};
     for (; p.first < packed->states; p.first += STATES_PER_PASS) {
         p.rows = odl_min(STATES_PER_PASS, packed->states - p.first);

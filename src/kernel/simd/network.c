@@ -29,9 +29,9 @@ static odl_packed *create(const odl_layout *layout, odl_arena *arena) {
                            .layers = layers};
     for (size_t l = 0; l < layout->depth; l++) {
         layers[l] = create_layer(packed, &layout->layers[l], true, arena);
-        layers[l].memo_row = packed->memo_rows;
+        layers[l].saved_row = packed->saved_rows;
         const bool has_slopes = l == 0 ? packed->cubed_states : keeps_slopes(packed->activation);
-        packed->memo_rows += layers[l].in_padded * (has_slopes ? 2 : 1);
+        packed->saved_rows += layers[l].in_padded * (has_slopes ? 2 : 1);
     }
     if (layout->network.linear_term) {
         packed->linear = &layers[layout->depth];
@@ -66,21 +66,21 @@ static odl_scratch *create_scratch(const odl_packed *packed, size_t lanes, odl_a
     for (size_t i = 0; i < ODL_COUNT(scratch->tiles); i++)
         scratch->tiles[i] = ODL_NEW(arena, real, (packed->widest_padded * lanes));
     scratch->gradient = ODL_NEW(arena, real, packed->gradient_size);
-    scratch->lane_memo = ODL_NEW(arena, real, packed->memo_rows);
+    scratch->lane_saved = ODL_NEW(arena, real, packed->saved_rows);
     scratch->chain_rows =
-        ODL_NEW(arena, real, (packed->memo_rows + packed->widest_padded) * STATES_PER_PASS);
+        ODL_NEW(arena, real, (packed->saved_rows + packed->widest_padded) * STATES_PER_PASS);
     return scratch;
 }
 
-static size_t memo_bytes(const odl_packed *packed, size_t lanes) {
-    return odl_round_up(packed->memo_rows * lanes * sizeof(real), ODL_ALIGNMENT);
+static size_t saved_bytes(const odl_packed *packed, size_t lanes) {
+    return odl_round_up(packed->saved_rows * lanes * sizeof(real), ODL_ALIGNMENT);
 }
 
 const odl_network_kernels VARIANT(odl_network) = {.width = WIDTH,
                                                   .create = create,
                                                   .pack = pack,
                                                   .create_scratch = create_scratch,
-                                                  .memo_bytes = memo_bytes,
+                                                  .saved_bytes = saved_bytes,
                                                   .forward = network_forward,
                                                   .backward = network_backward,
                                                   .drain_gradient = network_drain_gradient,

@@ -1,4 +1,4 @@
-/* A network's weights, memos and scratch memory, as the passes over it share them. */
+/* A network's weights, saved blocks and scratch memory, as the passes over it share them. */
 #ifndef ODL_KERNEL_SIMD_NETWORK_H
 #define ODL_KERNEL_SIMD_NETWORK_H
 
@@ -19,27 +19,27 @@ typedef struct packed_layer {
     real *by_output;    /* [out][in_padded] */
     real *by_input;     /* [in][out_padded] */
     real *biases;       /* [out_padded]; NULL for the linear term */
-    size_t memo_row;    /* where the layer's argument starts in a memo */
+    size_t saved_row;   /* where the layer's argument starts in a saved block */
     size_t gradient_at; /* where its sums start in the scratch's gradient */
 } packed_layer;
 
 /* The two layers of a thin network in one loop, which rounds as the general passes do. */
 typedef struct thin_passes {
-    void (*forward)(const packed_layer *layers, size_t lanes, real *memo, real *output);
-    void (*backward)(const packed_layer *layers, size_t lanes, const real *memo,
+    void (*forward)(const packed_layer *layers, size_t lanes, real *saved, real *output);
+    void (*backward)(const packed_layer *layers, size_t lanes, const real *saved,
                      const real *adjoints, real *gradient, real *pulled);
 } thin_passes;
 
 /* NULL unless the network has one hidden layer of tanh units, and only a few states and inputs. */
 const thin_passes *thin_passes_for(const odl_layout *layout);
 
-/* A memo is [memo_rows][lanes]: each layer's argument, padded to whole vectors of rows. If a
- * layer's argument has kept slopes (of SiLU, or of the cube), they follow it. */
+/* A saved block is [saved_rows][lanes]: each layer's argument, padded to whole vectors of rows. If
+ * a layer's argument has kept slopes (of SiLU, or of the cube), they follow it. */
 struct odl_packed {
     odl_activation activation;
     bool cubed_states;
     size_t states, inputs, depth;
-    size_t widest_padded, memo_rows, gradient_size;
+    size_t widest_padded, saved_rows, gradient_size;
     real rate;
     const thin_passes *thin;
     packed_layer *layers; /* [depth] */
@@ -49,8 +49,8 @@ struct odl_packed {
 struct odl_scratch {
     real *tiles[3];   /* [widest_padded][lanes] each */
     real *gradient;   /* [gradient_size] */
-    real *lane_memo;  /* [memo_rows] */
-    real *chain_rows; /* [memo_rows + widest_padded] for each of the states that one pass takes */
+    real *lane_saved; /* [saved_rows] */
+    real *chain_rows; /* [saved_rows + widest_padded] for each of the states that one pass takes */
 };
 
 /* A matrix is thin if its shorter side is no longer than this. */
@@ -61,19 +61,19 @@ enum { STATES_PER_PASS = 8 };
 
 /* What scale_by_slope() needs for the argument of `layer`, which is not the first. */
 INLINE const real *kept_for_slopes(const odl_packed *packed, const packed_layer *layer,
-                                   const real *memo, size_t lanes) {
-    return memo +
-           (layer->memo_row + (keeps_slopes(packed->activation) ? layer->in_padded : 0)) * lanes;
+                                   const real *saved, size_t lanes) {
+    return saved +
+           (layer->saved_row + (keeps_slopes(packed->activation) ? layer->in_padded : 0)) * lanes;
 }
 
 void network_forward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                     const double *states, const double *inputs, void *memo, double *slopes);
+                     const double *states, const double *inputs, void *saved, double *slopes);
 void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                      const void *memo, const double *slope_adjoints, double *state_adjoints);
+                      const void *saved, const double *slope_adjoints, double *state_adjoints);
 size_t network_gradient_size(const packed_layer *layer);
 void network_drain_gradient(const odl_packed *packed, odl_scratch *scratch, double *gradient);
 void network_linearise(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                       const void *memo, size_t lane, double *by_state, double *by_parameter,
+                       const void *saved, size_t lane, double *by_state, double *by_parameter,
                        size_t stride);
 
 #endif

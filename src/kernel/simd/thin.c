@@ -39,14 +39,14 @@ INLINE void forward_units(sizes size, const packed_layer *layers, size_t first, 
     }
 }
 
-INLINE void forward_tile(sizes size, const packed_layer *layers, size_t lanes, real *memo,
+INLINE void forward_tile(sizes size, const packed_layer *layers, size_t lanes, real *saved,
                          real *output) {
     const size_t width = layers[0].shape.out;
     for (size_t lane = 0; lane < lanes; lane += WIDTH) {
-        real *units = memo + layers[1].memo_row * lanes + lane;
+        real *units = saved + layers[1].saved_row * lanes + lane;
         vector argument[THIN_SIDE], sums[MOST_STATES][PARTS] = {0};
         UNROLLED for (size_t i = 0; i < size.in; i++) {
-            argument[i] = load(memo + i * lanes + lane);
+            argument[i] = load(saved + i * lanes + lane);
         }
         UNROLLED for (size_t o = 0; o < size.out; o++) {
             sums[o][0] = splat(layers[1].biases[o]);
@@ -62,13 +62,13 @@ INLINE void forward_tile(sizes size, const packed_layer *layers, size_t lanes, r
     }
 }
 
-INLINE void forward_lone(sizes size, const packed_layer *layers, real *memo, real *output) {
+INLINE void forward_lone(sizes size, const packed_layer *layers, real *saved, real *output) {
     const size_t width = layers[0].shape.out, stride = layers[0].out_padded;
-    real *units = memo + layers[1].memo_row;
+    real *units = saved + layers[1].saved_row;
     for (size_t unit = 0; unit < width; unit += WIDTH) {
         vector value = load(layers[0].biases + unit);
         UNROLLED for (size_t i = 0; i < size.in; i++) {
-            value = madd(splat(memo[i]), load(layers[0].by_input + i * stride + unit), value);
+            value = madd(splat(saved[i]), load(layers[0].by_input + i * stride + unit), value);
         }
         store(units + unit, hyperbolic_tangent(value));
     }
@@ -93,17 +93,17 @@ INLINE void add_product(real *sum, vector a, vector b) {
 }
 
 /* Each layer's gradient is [short side][width][WIDTH], then its biases: see backward.c. */
-INLINE void backward_tile(sizes size, const packed_layer *layers, size_t lanes, const real *memo,
+INLINE void backward_tile(sizes size, const packed_layer *layers, size_t lanes, const real *saved,
                           const real *adjoints, real *gradient, real *pulled) {
     const size_t width = layers[0].shape.out, stride = layers[0].out_padded, row = width * WIDTH;
     const real *first_weights = layers[0].by_input, *last_weights = layers[1].by_output;
     real *first_sums = gradient + layers[0].gradient_at,
          *last_sums = gradient + layers[1].gradient_at;
     for (size_t lane = 0; lane < lanes; lane += WIDTH) {
-        const real *units = memo + layers[1].memo_row * lanes + lane;
+        const real *units = saved + layers[1].saved_row * lanes + lane;
         vector argument[THIN_SIDE], from_output[MOST_STATES], to_states[MOST_STATES] = {0};
         UNROLLED for (size_t i = 0; i < size.in; i++) {
-            argument[i] = load(memo + i * lanes + lane);
+            argument[i] = load(saved + i * lanes + lane);
         }
         UNROLLED for (size_t o = 0; o < size.out; o++) {
             from_output[o] = load(adjoints + o * lanes + lane);
@@ -132,12 +132,12 @@ INLINE void backward_tile(sizes size, const packed_layer *layers, size_t lanes, 
     }
 }
 
-INLINE void forward(sizes size, const packed_layer *layers, size_t lanes, real *memo,
+INLINE void forward(sizes size, const packed_layer *layers, size_t lanes, real *saved,
                     real *output) {
     if (lanes == 1)
-        forward_lone(size, layers, memo, output);
+        forward_lone(size, layers, saved, output);
     else
-        forward_tile(size, layers, lanes, memo, output);
+        forward_tile(size, layers, lanes, saved, output);
 }
 
 /* (states and inputs, states) */
@@ -147,13 +147,13 @@ INLINE void forward(sizes size, const packed_layer *layers, size_t lanes, real *
     X(3, 1) X(4, 1) X(5, 1) X(2, 2) X(3, 2) X(4, 2) X(5, 2) X(3, 3) X(4, 3) X(5, 3) X(4, 4) X(5, 4)
 
 #define INSTANTIATE(in, out)                                                                       \
-    static void forward_##in##_##out(const packed_layer *layers, size_t lanes, real *memo,         \
+    static void forward_##in##_##out(const packed_layer *layers, size_t lanes, real *saved,        \
                                      real *output) {                                               \
-        forward((sizes){in, out}, layers, lanes, memo, output);                                    \
+        forward((sizes){in, out}, layers, lanes, saved, output);                                   \
     }                                                                                              \
-    static void backward_##in##_##out(const packed_layer *layers, size_t lanes, const real *memo,  \
+    static void backward_##in##_##out(const packed_layer *layers, size_t lanes, const real *saved, \
                                       const real *adjoints, real *gradient, real *pulled) {        \
-        backward_tile((sizes){in, out}, layers, lanes, memo, adjoints, gradient, pulled);          \
+        backward_tile((sizes){in, out}, layers, lanes, saved, adjoints, gradient, pulled);         \
     }
 EACH_SIZE(INSTANTIATE)
 

@@ -1,0 +1,181 @@
+#include "data/lines.h"
+
+#include "data/text.h"
+
+#include <odelock/table.h>
+
+#include <errno.h>
+#include <magic.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { CHUNK = 1 << 16 };
+
+static odl_status cannot_read(const odl_lines *lines, odl_error *error) {
+    return ODL_FAIL(error, ODL_ERROR_IO, "cannot read %s: %s", lines->name, g_strerror(errno));
+}
+
+static odl_status cannot_spool(const odl_lines *lines, odl_error *error) {
+    return ODL_FAIL(error, ODL_ERROR_IO, "cannot keep a temporary copy of %s: %s", lines->name,
+                    g_strerror(errno));
+}
+
+static bool open_converter(odl_lines *lines, const char *encoding) {
+    GIConv converter = g_iconv_open("UTF-8", encoding);
+    lines->converter = (intptr_t)converter == -1 ? NULL : converter;
+    return lines->converter != NULL;
+}
+
+static void close_converter(odl_lines *lines) {
+    if (lines->converter)
+        g_iconv_close(lines->converter);
+    lines->converter = NULL;
+}
+
+odl_status odl_lines_open(odl_lines *lines, const char *path, const char *encoding,
+                          odl_error *error) {
+    const bool standard = strcmp(path, "-") == 0;
+    *lines = (odl_lines){.name = odl_text_clean(standard ? "standard input" : path),
+                         .line = g_string_new(NULL),
+                         .encoding = encoding,
+                         .bytes = g_malloc(CHUNK),
+                         .text = g_malloc(CHUNK)};
+    if (encoding && !open_converter(lines, encoding))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "unknown --encoding \"%s\"; iconv -l lists them",
+                        odl_text_excerpt(encoding).text);
+    lines->file = standard ? stdin : fopen(path, "rbe");
+    struct stat about;
+    if (!lines->file || fstat(fileno(lines->file), &about) != 0)
+        return cannot_read(lines, error);
+    if (!standard && S_ISREG(about.st_mode))
+        return ODL_OK;
+    lines->spool = tmpfile();
+    return lines->spool ? ODL_OK : cannot_spool(lines, error);
+}
+
+void odl_lines_close(odl_lines *lines) {
+    if (lines->file && lines->file != stdin)
+        (void)fclose(lines->file);
+    if (lines->spool)
+        (void)fclose(lines->spool);
+    if (lines->line)
+        g_string_free(lines->line, TRUE);
+    close_converter(lines);
+    g_free(lines->name);
+    g_free(lines->bytes);
+    g_free(lines->text);
+}
+
+odl_status odl_lines_rewind(odl_lines *lines, odl_error *error) {
+    lines->number = lines->byte_count = lines->text_count = lines->text_used = 0;
+    lines->after_return = false;
+    close_converter(lines);
+    if (lines->encoding && !open_converter(lines, lines->encoding))
+        return ODL_OUT_OF_MEMORY(error);
+    return fseek(lines->spool ? lines->spool : lines->file, 0, SEEK_SET) == 0
+               ? ODL_OK
+               : cannot_read(lines, error);
+}
+
+/* Tops the chunk up: from the spool while that lasts, then from the file. */
+static odl_status read_bytes(odl_lines *lines, odl_error *error) {
+    if (lines->spool)
+        lines->byte_count +=
+            fread(lines->bytes + lines->byte_count, 1, CHUNK - lines->byte_count, lines->spool);
+    char *fresh = lines->bytes + lines->byte_count;
+    const size_t count =
+        feof(lines->file) ? 0 : fread(fresh, 1, CHUNK - lines->byte_count, lines->file);
+    lines->byte_count += count;
+    if (ferror(lines->file))
+        return cannot_read(lines, error);
+    if (lines->spool && count > 0 &&
+        (fwrite(fresh, 1, count, lines->spool) != count || fflush(lines->spool) != 0))
+        return cannot_spool(lines, error);
+    return lines->spool && ferror(lines->spool) ? cannot_spool(lines, error) : ODL_OK;
+}
+
+static odl_status not_text(const odl_lines *lines, odl_error *error) {
+    return ODL_FAIL_AT(error, ODL_ERROR_DATA, lines, lines->number + 1, ": %s",
+                       "this is not text in the expected encoding; save the file as CSV, or name "
+                       "its encoding with --encoding");
+}
+
+/* libmagic names the encoding of the chunk. What Excel saves as Latin-1 is Windows-1252, which
+ * libmagic calls by other names, according to the bytes that it meets. */
+static odl_status choose_converter(odl_lines *lines, odl_error *error) {
+    static const char *const western[] = {"iso-8859-1", "unknown-8bit", "us-ascii", NULL};
+    magic_t magic =
+        magic_open(MAGIC_MIME_ENCODING | (MAGIC_NO_CHECK_BUILTIN & ~MAGIC_NO_CHECK_ENCODING));
+    if (!magic)
+        return ODL_OUT_OF_MEMORY(error);
+    /* It insists on a database of file types, and an empty one will do. */
+    const char *name = magic_load(magic, "/dev/null") == 0
+                           ? magic_buffer(magic, lines->bytes, lines->byte_count)
+                           : NULL;
+    const bool opened =
+        name && open_converter(lines, odl_text_is_one_of(name, western) ? "windows-1252" : name);
+    magic_close(magic);
+    return opened ? ODL_OK : not_text(lines, error);
+}
+
+/* Makes the next stretch of text, which is empty only at the end of the file. The encoding is
+ * named at the first byte that is not ASCII, however far into the file that lies. */
+static odl_status read_text(odl_lines *lines, odl_error *error) {
+    ODL_TRY(read_bytes(lines, error));
+    size_t taken = 0;
+    while (!lines->converter && taken < lines->byte_count && !(lines->bytes[taken] & 0x80))
+        taken++;
+    memcpy(lines->text, lines->bytes, taken);
+    lines->text_count = taken;
+    lines->text_used = 0;
+    if (taken == 0 && lines->byte_count > 0) {
+        if (!lines->converter)
+            ODL_TRY(choose_converter(lines, error));
+        char *from = lines->bytes, *to = lines->text;
+        gsize left = lines->byte_count, room = CHUNK;
+        /* It stops before a bad or split character, which then leads the next chunk. */
+        (void)g_iconv(lines->converter, &from, &left, &to, &room);
+        taken = lines->byte_count - left;
+        lines->text_count = CHUNK - room;
+        if (taken == 0)
+            return not_text(lines, error);
+    }
+    lines->byte_count -= taken;
+    memmove(lines->bytes, lines->bytes + taken, lines->byte_count);
+    return ODL_OK;
+}
+
+/* Moves text to the line, and returns whether that reached the line's end. */
+static bool extend_line(odl_lines *lines) {
+    const char *start = lines->text + lines->text_used, *end = lines->text + lines->text_count;
+    start += lines->after_return && *start == '\n';
+    const char *at = start;
+    while (at < end && *at != '\n' && *at != '\r')
+        at++;
+    g_string_append_len(lines->line, start, at - start);
+    lines->after_return = at < end && *at == '\r';
+    lines->text_used = (size_t)(at - lines->text) + (at < end);
+    return at < end;
+}
+
+odl_status odl_lines_next(odl_lines *lines, bool *found, odl_error *error) {
+    GString *line = g_string_truncate(lines->line, 0);
+    bool ended = false;
+    while (!ended && line->len <= ODL_TABLE_MAX_LINE_BYTES) {
+        if (lines->text_used == lines->text_count)
+            ODL_TRY(read_text(lines, error));
+        if (lines->text_count == 0)
+            break;
+        ended = extend_line(lines);
+    }
+    if (strlen(line->str) != line->len)
+        return not_text(lines, error);
+    *found = ended || line->len > 0;
+    lines->number += *found;
+    if (line->len > ODL_TABLE_MAX_LINE_BYTES)
+        return ODL_FAIL_AT(error, ODL_ERROR_LIMIT, lines, lines->number,
+                           ": a line may have at most %d bytes", ODL_TABLE_MAX_LINE_BYTES);
+    if (strncmp(line->str, "\uFEFF", 3) == 0)
+        g_string_erase(line, 0, 3);
+    return ODL_OK;
+}

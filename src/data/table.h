@@ -1,0 +1,28 @@
+/* What a table keeps besides its data, so that results can be written back row for row. */
+#ifndef ODL_DATA_TABLE_H
+#define ODL_DATA_TABLE_H
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+#include <odelock/table.h>
+
+/* The rows of one file, in its order. */
+typedef struct odl_table_file {
+    size_t rows;
+    size_t first_series;    /* of the data */
+    const uint32_t *series; /* [rows] counted from the first; NULL if the file is one series */
+    size_t time_cells;      /* of each row in `spellings`: 0 with dt, 2 for a date and a time */
+} odl_table_file;
+
+struct odl_table {
+    odl_arena arena;
+    odl_data *data;
+    odl_table_info info;
+    odl_table_file *files; /* [file_count] */
+    size_t file_count;
+    const char *date;     /* the name of a column of days beside the time column, or NULL */
+    odl_buffer spellings; /* the time cells of all rows, each ended by a zero */
+};
+
+#endif

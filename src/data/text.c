@@ -1,0 +1,54 @@
+#include "data/text.h"
+
+#include <glib.h>
+#include <string.h>
+
+bool odl_text_is_formula(const char *text) {
+    const char first = text[strspn(text, "'")];
+    return first != '\0' && strchr("=+-@", first);
+}
+
+char *odl_text_name(const char *cell) {
+    return odl_text_clean(cell + (cell[0] == '\'' && odl_text_is_formula(cell)));
+}
+
+bool odl_text_is_one_of(const char *text, const char *const *words) {
+    while (*words && g_ascii_strcasecmp(text, *words) != 0)
+        words++;
+    return *words != NULL;
+}
+
+odl_excerpt odl_text_excerpt(const char *text) {
+    odl_excerpt excerpt;
+    g_autofree char *clean = odl_text_clean(text);
+    if (g_strlcpy(excerpt.text, clean, sizeof excerpt.text) >= sizeof excerpt.text) {
+        char *cut = g_utf8_find_prev_char(excerpt.text, excerpt.text + sizeof excerpt.text - 3);
+        memcpy(cut, "...", sizeof "...");
+    }
+    return excerpt;
+}
+
+bool odl_text_is_time_unit(const char *text) {
+    static const char *const units[] = {"ns",     "us",      "µs",      "μs",    "ms",    "msec",
+                                        "s",      "sec",     "secs",    "min",   "mins",  "minute",
+                                        "h",      "hr",      "hrs",     "hour",  "d",     "day",
+                                        "days",   "minutes", "seconds", "hours", "weeks", "months",
+                                        "second", "yr",      "year",    "years", NULL};
+    g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(text), "()[]", ' '));
+    return odl_text_is_one_of(bare, units);
+}
+
+odl_time_name odl_text_time_name(const char *name) {
+    const size_t length = strcspn(name, " _/([,.-");
+    const char *unit = name + length + strspn(name + length, " _/,.-");
+    if (g_ascii_strncasecmp(unit, "in ", 3) == 0)
+        unit += 3;
+    const bool fits = *unit == '\0' || odl_text_is_time_unit(unit);
+    if (length == 4 && g_ascii_strncasecmp(name, "time", 4) == 0)
+        return fits || strchr("([", *unit) ? ODL_NAMED_TIME : ODL_NOT_TIME;
+    if (length != 1 || g_ascii_tolower(name[0]) != 't')
+        return ODL_NOT_TIME;
+    if (name[0] == 'T')
+        return *unit == '\0' ? ODL_PERHAPS_T : fits ? ODL_NAMED_T : ODL_NOT_TIME;
+    return fits ? ODL_NAMED_T : strchr("([", *unit) ? ODL_PERHAPS_T : ODL_NOT_TIME;
+}

@@ -1,0 +1,167 @@
+#include "base/error.h"
+#include "base/output.h"
+#include "data/data.h"
+#include "data/number.h"
+#include "data/table.h"
+#include "data/text.h"
+
+#include <float.h>
+#include <glib.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Rows go out as they are made, so that no table's text is ever whole in memory. */
+typedef struct writer {
+    odl_output output;
+    bool in_row;
+} writer;
+
+static odl_status begin(writer *csv, const char *path, odl_error *error) {
+    csv->in_row = false;
+    return odl_output_open(&csv->output, path ? path : "-", error);
+}
+
+static void put_bare(writer *csv, const char *text) {
+    odl_output_add(&csv->output, ",", csv->in_row);
+    odl_output_add(&csv->output, text, strlen(text));
+    csv->in_row = true;
+}
+
+static void end_row(writer *csv) {
+    odl_output_add(&csv->output, "\n", 1);
+    csv->in_row = false;
+}
+
+/* An apostrophe keeps a spreadsheet from running the text as a formula. Quotes keep it one cell
+ * under any separator, and keep it from starting a comment. */
+static void put_text(writer *csv, const char *text) {
+    g_autofree char *clean = odl_text_clean(text);
+    g_autoptr(GString) cell = g_string_new(clean);
+    odl_number number;
+    if (odl_text_is_formula(clean) && !odl_number_scan(clean, '.', &number))
+        g_string_prepend_c(cell, '\'');
+    if (strpbrk(clean, "\",;|") || strspn(clean, "#%/`") > 0) {
+        g_string_replace(cell, "\"", "\"\"", 0);
+        g_string_append_c(g_string_prepend_c(cell, '"'), '"');
+    }
+    put_bare(csv, cell->str);
+}
+
+/* Any decimal of up to 15 digits survives as a normal double, so %.15g finds all that short. */
+static void put_number(writer *csv, double value) {
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "NA";
+    for (int digits = isnormal(value) ? DBL_DIG : 1; !isnan(value) && digits <= DBL_DECIMAL_DIG;
+         digits++) {
+        const char format[] = {'%', '.', (char)('0' + digits / 10), (char)('0' + digits % 10),
+                               'g', 0};
+        if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, value), NULL) == value)
+            break;
+    }
+    put_bare(csv, text);
+}
+
+static void put_numbers(writer *csv, const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        put_number(csv, values[i]);
+}
+
+static void put_names(writer *csv, const odl_columns *columns) {
+    put_text(csv, columns->time ? columns->time : "t");
+    for (size_t s = 0; s < columns->state_count; s++)
+        put_text(csv, columns->states[s]);
+}
+
+/* NULL if the data needs no series column. */
+static const char *series_heading(const odl_data_info *info) {
+    return info->columns.series ? info->columns.series : info->series_count > 1 ? "series" : NULL;
+}
+
+/* Returns the spelling after this one. */
+static const char *put_spelling(writer *csv, const char *spelling) {
+    if (strchr(spelling, ','))
+        put_text(csv, spelling);
+    else
+        put_bare(csv, spelling);
+    return spelling + strlen(spelling) + 1;
+}
+
+odl_status odl_table_write(const odl_table *table, const double *states, const char *path,
+                           odl_error *error) {
+    const odl_data_info info = odl_data_describe(table->data);
+    const size_t width = info.columns.state_count;
+    const char *heading = series_heading(&info), *spelling = table->spellings.bytes;
+    ODL_SCOPED_ARENA(arena);
+    size_t *written = ODL_NEW(&arena, size_t, info.series_count); /* rows of each series */
+    if (!written)
+        return ODL_OUT_OF_MEMORY(error);
+    writer csv;
+    ODL_TRY(begin(&csv, path, error));
+    if (heading)
+        put_text(&csv, heading);
+    if (table->date)
+        put_text(&csv, table->date);
+    put_names(&csv, &info.columns);
+    end_row(&csv);
+    for (const odl_table_file *file = table->files; file < table->files + table->file_count;
+         file++) {
+        for (size_t r = 0; r < file->rows && !csv.output.failure; r++) {
+            const size_t index = file->first_series + (file->series ? file->series[r] : 0);
+            const odl_series *series = odl_data_series(table->data, index);
+            const size_t row = written[index]++;
+            if (heading)
+                put_text(&csv, series->name);
+            if (file->time_cells == 0)
+                put_number(&csv, series->times[row]);
+            for (size_t c = 0; c < file->time_cells; c++)
+                spelling = put_spelling(&csv, spelling);
+            put_numbers(&csv, states + (series->first_row + row) * width, width);
+            end_row(&csv);
+        }
+    }
+    return odl_output_close(&csv.output, error);
+}
+
+odl_status odl_table_write_data(const odl_data *data, const char *path, odl_error *error) {
+    const odl_data_info info = odl_data_describe(data);
+    const odl_columns *columns = &info.columns;
+    const char *heading = series_heading(&info);
+    const size_t time_input = odl_columns_time_input(columns);
+    writer csv;
+    ODL_TRY(begin(&csv, path, error));
+    if (heading)
+        put_text(&csv, heading);
+    put_names(&csv, columns);
+    for (size_t i = 0; i < columns->input_count; i++)
+        if (i != time_input)
+            put_text(&csv, columns->inputs[i]);
+    end_row(&csv);
+    for (size_t s = 0; s < info.series_count; s++) {
+        const odl_series *series = odl_data_series(data, s);
+        for (size_t r = 0; r < series->rows && !csv.output.failure; r++) {
+            if (heading)
+                put_text(&csv, series->name);
+            put_number(&csv, series->origin + series->times[r]);
+            put_numbers(&csv, series->states + r * columns->state_count, columns->state_count);
+            for (size_t i = 0; i < columns->input_count; i++)
+                if (i != time_input)
+                    put_number(&csv, series->inputs[r * columns->input_count + i]);
+            end_row(&csv);
+        }
+    }
+    return odl_output_close(&csv.output, error);
+}
+
+odl_status odl_table_write_states(const odl_columns *columns, size_t rows, const double *times,
+                                  const double *states, const char *path, odl_error *error) {
+    writer csv;
+    ODL_TRY(begin(&csv, path, error));
+    put_names(&csv, columns);
+    end_row(&csv);
+    for (size_t r = 0; r < rows && !csv.output.failure; r++) {
+        put_number(&csv, times[r]);
+        put_numbers(&csv, states + r * columns->state_count, columns->state_count);
+        end_row(&csv);
+    }
+    return odl_output_close(&csv.output, error);
+}

@@ -1,0 +1,244 @@
+#include "estimate/start.h"
+
+#include "base/error.h"
+#include "base/lu.h"
+
+enum { MOST_ITERATIONS = 25, FIRST_STAGE_ROWS = 4, STAGE_GROWTH = 4 };
+
+/* Gauss-Newton with step halving, for one segment. */
+typedef struct search {
+    double *best;    /* [n] */
+    double *change;  /* [n], from `best` to the start that is being tried */
+    double *normal;  /* [n][n] */
+    double *descent; /* [n], minus half the cost's gradient */
+    double cost, best_cost;
+    bool settled;
+} search;
+
+typedef struct estimation {
+    const odl_run *run;
+    const odl_scaled *scaled;
+    size_t n;
+    odl_lu lu;
+    double *vector;    /* [n] */
+    size_t *seen;      /* [n] */
+    double *precision; /* [n][n], of the prior */
+    double *weights;   /* [measured] */
+
+    size_t count;            /* segments with several warm-up rows, */
+    size_t *segments;        /* which these are */
+    search *searches;        /* [count] */
+    odl_trajectory *warmups; /* [count] */
+    odl_driver *driver;
+} estimation;
+
+/* Factors the prior's covariance among `count` states. The ridge covers states that never vary. */
+static bool factor_covariance(estimation *e, size_t count) {
+    const double *covariance = e->run->model->prior_covariance;
+    e->lu.size = count;
+    for (size_t a = 0; a < count; a++)
+        for (size_t b = 0; b < count; b++)
+            e->lu.matrix[a * count + b] =
+                covariance[e->seen[a] * e->n + e->seen[b]] + (a == b) * 1e-4;
+    return odl_lu_factor(&e->lu);
+}
+
+/* Each state's earliest value in the warm-up, and the prior's conditional mean for the others. */
+static void first_guess(estimation *e, odl_segment segment, double *start) {
+    const odl_model *model = e->run->model;
+    size_t count = 0;
+    odl_fill(start, NAN, e->n);
+    for (size_t i = 0; i < e->scaled->measured; i++) {
+        for (size_t row = segment.rows.first; row < segment.scored && isnan(start[i]); row++)
+            start[i] = odl_scaled_row(e->scaled, segment.rows.series, row)[i];
+        e->vector[count] = start[i] - model->prior_mean[i];
+        e->seen[count] = i;
+        count += isnan(start[i]) ? 0 : 1;
+    }
+    if (count == e->n)
+        return;
+    if (factor_covariance(e, count))
+        odl_lu_solve(&e->lu, e->vector);
+    for (size_t i = 0; i < e->n; i++) {
+        if (!isnan(start[i]))
+            continue;
+        start[i] = model->prior_mean[i];
+        for (size_t a = 0; a < count; a++)
+            start[i] += model->prior_covariance[i * e->n + e->seen[a]] * e->vector[a];
+    }
+}
+
+static void find_precision_and_weights(estimation *e) {
+    const odl_model *model = e->run->model;
+    for (size_t i = 0; i < e->n; i++)
+        e->seen[i] = i;
+    const bool regular = factor_covariance(e, e->n);
+    for (size_t i = 0; i < e->n; i++) {
+        e->precision[i * e->n + i] = 1;
+        if (regular)
+            odl_lu_solve(&e->lu, e->precision + i * e->n);
+    }
+    /* An imported model has no record of its error, and no prior worth weighing against data. */
+    for (size_t i = 0; i < e->scaled->measured; i++)
+        e->weights[i] = 1 / odl_square(fmax(model->records[i].noise, 1e-6));
+}
+
+static void add_prior(const estimation *e, const double *start, search *s) {
+    const size_t n = e->n;
+    for (size_t i = 0; i < n; i++)
+        e->vector[i] = e->run->model->prior_mean[i] - start[i];
+    odl_copy(s->normal, e->precision, n * n);
+    for (size_t i = 0; i < n; i++)
+        s->descent[i] = odl_dot(e->precision + i * n, e->vector, n);
+    s->cost = odl_dot(s->descent, e->vector, n);
+}
+
+static void add_row(void *context, const odl_tangent *tangent) {
+    const estimation *e = context;
+    const size_t n = e->n, stride = odl_driver_tangent_stride(e->driver);
+    const odl_row_range rows = e->run->segments[e->segments[tangent->index]].rows;
+    const double *measured = odl_scaled_row(e->scaled, rows.series, rows.first + tangent->output);
+    const double *predicted = e->warmups[tangent->index].outputs + tangent->output * n;
+    search *s = &e->searches[tangent->index];
+    for (size_t i = 0; i < e->scaled->measured; i++) {
+        if (isnan(measured[i]))
+            continue;
+        const double *derivatives = tangent->rows + i * stride, miss = measured[i] - predicted[i];
+        s->cost += e->weights[i] * miss * miss;
+        odl_add_scaled(s->descent, e->weights[i] * miss, derivatives, n);
+        for (size_t j = 0; j < n; j++)
+            odl_add_scaled(s->normal + j * n, e->weights[i] * derivatives[j], derivatives, n);
+    }
+}
+
+/* Judges the start that was tried, and replaces it with the next to try. */
+static void advance(estimation *e, search *s, double *start) {
+    const size_t n = e->n;
+    if (s->cost < s->best_cost) {
+        odl_copy(s->best, start, n);
+        s->best_cost = s->cost;
+        odl_copy(s->change, s->descent, n);
+        const odl_lu lu = {n, s->normal, e->lu.pivots};
+        s->settled = !odl_lu_factor(&lu);
+        if (!s->settled)
+            odl_lu_solve(&lu, s->change);
+        s->settled |= !(odl_dot(s->change, s->descent, n) > 1e-6 * s->cost + 1e-9);
+    } else {
+        for (size_t i = 0; i < n; i++)
+            s->change[i] /= 3;
+        s->settled = !(odl_dot(s->change, s->change, n) > 1e-18);
+    }
+    odl_copy(start, s->best, n);
+    if (!s->settled)
+        odl_add_scaled(start, 1, s->change, n);
+}
+
+static double *start_of(const estimation *e, size_t k) {
+    return e->run->starts + e->segments[k] * e->n;
+}
+
+/* Tries every search's start, and returns through `all_settled` whether that was the last time. */
+static odl_status iterate(estimation *e, bool *all_settled, odl_error *error) {
+    for (size_t k = 0; k < e->count; k++)
+        add_prior(e, start_of(e, k), &e->searches[k]);
+    const odl_status status =
+        odl_driver_tangents(e->driver, e->warmups, e->count, add_row, e, error);
+    if (!odl_is_numerical_failure(status))
+        ODL_TRY(status);
+    *all_settled = true;
+    for (size_t k = 0; k < e->count; k++) {
+        search *s = &e->searches[k];
+        if (e->warmups[k].status != ODL_OK)
+            s->cost = INFINITY;
+        if (!s->settled)
+            advance(e, s, start_of(e, k));
+        *all_settled &= s->settled;
+    }
+    return ODL_OK;
+}
+
+/* Fits the starts to the first `rows` of each warm-up. */
+static odl_status fit_rows(estimation *e, size_t rows, odl_error *error) {
+    for (size_t k = 0; k < e->count; k++) {
+        const odl_segment segment = e->run->segments[e->segments[k]];
+        search *s = &e->searches[k];
+        e->warmups[k].count = odl_min(rows, segment.scored - segment.rows.first);
+        odl_copy(s->best, start_of(e, k), e->n);
+        odl_fill(s->change, 0, e->n);
+        s->best_cost = INFINITY;
+        s->settled = false;
+    }
+    bool all_settled = false;
+    for (size_t iteration = 0; !all_settled && iteration < MOST_ITERATIONS; iteration++)
+        ODL_TRY(iterate(e, &all_settled, error));
+    for (size_t k = 0; k < e->count; k++)
+        odl_copy(start_of(e, k), e->searches[k].best, e->n);
+    return ODL_OK;
+}
+
+static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_error *error) {
+    const odl_model *model = e->run->model;
+    const size_t n = e->n, per_search = n * (n + 3);
+    e->precision = ODL_NEW(arena, double, (n * n));
+    e->weights = ODL_NEW(arena, double, n);
+    e->searches = ODL_NEW(arena, search, e->count);
+    e->warmups = ODL_NEW(arena, odl_trajectory, e->count);
+    double *memory = ODL_NEW(arena, double, (e->count * per_search));
+    const odl_mlp *mlp = odl_model_field(model, model->layout.network.precision, false, arena);
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t k = 0; k < e->count; k++, memory += per_search) {
+        e->searches[k] = (search){.best = memory,
+                                  .change = memory + n,
+                                  .descent = memory + 2 * n,
+                                  .normal = memory + 3 * n};
+        e->warmups[k] = e->run->trajectories[e->segments[k]];
+    }
+    const odl_driver_options options = {.solver = model->solver,
+                                        .derivatives = ODL_START_TANGENTS,
+                                        .batch = e->count,
+                                        .threads = e->run->threads};
+    ODL_TRY(odl_driver_create(&mlp->field, &options, arena, &e->driver, error));
+    find_precision_and_weights(e);
+    /* Over a long warm-up a poor guess falls out of phase, so the rows come in by stages. */
+    for (size_t rows = FIRST_STAGE_ROWS; rows < longest; rows *= STAGE_GROWTH)
+        ODL_TRY(fit_rows(e, rows, error));
+    return fit_rows(e, longest, error);
+}
+
+static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const size_t n = run->model->layout.states;
+    estimation e = {.run = run,
+                    .scaled = scaled,
+                    .n = n,
+                    .lu = {n, ODL_NEW(&arena, double, (n * n)), ODL_NEW(&arena, size_t, n)},
+                    .vector = ODL_NEW(&arena, double, n),
+                    .seen = ODL_NEW(&arena, size_t, n),
+                    .segments = ODL_NEW(&arena, size_t, run->count)};
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    size_t longest = 0;
+    for (size_t k = 0; k < run->count; k++) {
+        const odl_segment segment = run->segments[k];
+        if (!odl_model_saw_data(run->model) &&
+            !odl_measures_every_state(
+                scaled, (odl_row_range){segment.rows.series, segment.rows.first, segment.scored}))
+            return ODL_FAIL(error, ODL_ERROR_DATA,
+                            "series %s has a state with no value in its warm-up, and an imported "
+                            "model has no prior to guess it from; lengthen the warm-up",
+                            run->trajectories[k].name);
+        first_guess(&e, segment, run->starts + k * n);
+        longest = odl_max(longest, segment.scored - segment.rows.first);
+        if (segment.scored - segment.rows.first > 1)
+            e.segments[e.count++] = k;
+    }
+    return e.count > 0 ? refine(&e, longest, &arena, error) : ODL_OK;
+}
+
+odl_status odl_run_create(const odl_model *model, const odl_scaled *scaled, odl_row_ranges ranges,
+                          odl_segment_plan plan, int threads, odl_arena *arena, odl_run *run,
+                          odl_error *error) {
+    ODL_TRY(odl_run_plan(model, scaled, ranges, plan, threads, arena, run, error));
+    return estimate_starts(run, scaled, error);
+}

@@ -1,0 +1,241 @@
+/* Everything in a model but its weights, as the strings of a safetensors header.
+ *
+ * One list of fields serves both directions: each `transfer` writes its field when saving, and
+ * reads it when loading. The first failure sticks, so a run of transfers needs one check. */
+#include "formats/file.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+typedef struct archive {
+    const odl_safetensors *file; /* to read from, or NULL to write to: */
+    GArray *metadata;
+    odl_arena *arena;       /* holds the texts and names */
+    const char *failed_key; /* the first that could not be transferred */
+} archive;
+
+static void require(archive *a, const char *key, bool condition) {
+    if (!condition && !a->failed_key)
+        a->failed_key = key;
+}
+
+static void put(archive *a, const char *key, const char *text) {
+    const odl_metadatum item = {key, odl_arena_copy_text(a->arena, text)};
+    require(a, key, item.text != NULL);
+    g_array_append_val(a->metadata, item);
+}
+
+static const char *get(archive *a, const char *key) {
+    const char *text = odl_safetensors_text(a->file, key);
+    require(a, key, text != NULL);
+    return text ? text : "";
+}
+
+static void transfer_text(archive *a, const char *key, const char **text) {
+    if (a->file)
+        *text = get(a, key);
+    else
+        put(a, key, *text);
+}
+
+static size_t transfer_count(archive *a, const char *key, size_t count, size_t most) {
+    if (a->file) {
+        guint64 parsed = 0;
+        require(a, key, g_ascii_string_to_unsigned(get(a, key), 10, 0, most, &parsed, NULL));
+        return parsed;
+    }
+    g_autofree char *text = g_strdup_printf("%zu", count);
+    put(a, key, text);
+    return count;
+}
+
+static unsigned transfer_choice(archive *a, const char *key, unsigned choice,
+                                const char *const *names) {
+    const char *name = names[choice];
+    transfer_text(a, key, &name);
+    for (unsigned i = 0; names[i]; i++)
+        if (strcmp(names[i], name) == 0)
+            return i;
+    require(a, key, false);
+    return 0;
+}
+
+typedef union number_bits {
+    double number;
+    uint64_t bits;
+} number_bits;
+
+/* Decimal text keeps every bit of a double, but for a NaN's sign and payload. */
+static void append_number(GString *text, double number) {
+    const number_bits given = {number}, usual = {NAN};
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    if (isnan(number) && given.bits != usual.bits)
+        g_string_append_printf(text, "nan:%016" PRIx64, given.bits);
+    else
+        g_string_append(text, g_ascii_dtostr(digits, sizeof digits, number));
+}
+
+static double parse_number(const char *text, char **end) {
+    if (g_str_has_prefix(text, "nan:"))
+        return (number_bits){.bits = g_ascii_strtoull(text + strlen("nan:"), end, 16)}.number;
+    return g_ascii_strtod(text, end);
+}
+
+/* `count` doubles that lie `stride` bytes apart, as one text with spaces between them. */
+static void transfer_strided(archive *a, const char *key, void *first, size_t count,
+                             size_t stride) {
+    g_autoptr(GString) written = g_string_new(NULL);
+    const char *next = a->file ? get(a, key) : "";
+    for (size_t i = 0; i < count && !a->failed_key; i++) {
+        double *number = (double *)((char *)first + i * stride);
+        if (a->file) {
+            char *end = NULL;
+            *number = parse_number(next, &end);
+            require(a, key, end > next && (*end == ' ' || *end == '\0'));
+            next = end + (*end == ' ');
+        } else {
+            append_number(g_string_append(written, i > 0 ? " " : ""), *number);
+        }
+    }
+    if (a->file)
+        require(a, key, *next == '\0');
+    else
+        put(a, key, written->str);
+}
+
+static void transfer_numbers(archive *a, const char *key, double *numbers, size_t count) {
+    transfer_strided(a, key, numbers, count, sizeof *numbers);
+}
+
+static void read_names(archive *a, const char *key, const char *const **names, size_t *count) {
+    json_auto_t *list = json_loads(get(a, key), 0, NULL);
+    *count = json_array_size(list);
+    const char **copies = ODL_NEW(a->arena, const char *, *count);
+    require(a, key, json_is_array(list) && copies && *count <= ODL_MAX_STATES);
+    for (size_t i = 0; i < *count && !a->failed_key; i++) {
+        copies[i] = odl_arena_copy_text(a->arena, json_string_value(json_array_get(list, i)));
+        require(a, key, copies[i] != NULL);
+    }
+    *names = copies;
+}
+
+static void write_names(archive *a, const char *key, const char *const *names, size_t count) {
+    json_auto_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        require(a, key, json_array_append_new(list, json_string(names[i])) == 0);
+    char *text = json_dumps(list, JSON_COMPACT);
+    put(a, key, text);
+    free(text);
+}
+
+/* As a JSON array. */
+static void transfer_names(archive *a, const char *key, const char *const **names, size_t *count) {
+    if (a->file)
+        read_names(a, key, names, count);
+    else
+        write_names(a, key, *names, *count);
+}
+
+/* What it takes, with the weights, to create the model. */
+static void transfer_structure(archive *a, odl_import_options *structure) {
+    static const char *const booleans[] = {"false", "true", NULL};
+    odl_columns *columns = &structure->columns;
+    transfer_text(a, "time", &columns->time);
+    if (a->file ? odl_safetensors_text(a->file, "series") : columns->series)
+        transfer_text(a, "series", &columns->series);
+    transfer_names(a, "states", &columns->states, &columns->state_count);
+    transfer_names(a, "inputs", &columns->inputs, &columns->input_count);
+    transfer_numbers(a, "dt", &columns->dt, 1);
+    structure->hidden_states =
+        transfer_count(a, "hidden_states", structure->hidden_states, ODL_MAX_STATES);
+    structure->activation =
+        transfer_choice(a, "activation", structure->activation, odl_activation_names());
+    structure->cubed_states = transfer_choice(a, "cubed_states", structure->cubed_states, booleans);
+}
+
+static void transfer_solver(archive *a, odl_model *model) {
+    odl_solver *solver = &model->solver;
+    transfer_text(a, "method", &solver->method);
+    transfer_numbers(a, "step", &solver->step, 1);
+    transfer_numbers(a, "rtol", &solver->rtol, 1);
+    transfer_numbers(a, "atol", &solver->atol, 1);
+    solver->adams_order =
+        (int)transfer_count(a, "adams_order", (size_t)solver->adams_order, INT_MAX);
+    solver->max_steps = transfer_count(a, "max_steps", solver->max_steps, SIZE_MAX);
+    model->hold = transfer_choice(a, "hold", model->hold, odl_hold_names());
+    transfer_numbers(a, "effective_step", &model->effective_step, 1);
+}
+
+static void transfer_scaling(archive *a, odl_model *model) {
+    const size_t columns = model->columns.state_count + model->columns.input_count;
+    odl_column_record *record = model->records;
+    transfer_numbers(a, "time_scale", &model->time_scale, 1);
+    transfer_strided(a, "offset", &record->offset, columns, sizeof *record);
+    transfer_strided(a, "scale", &record->scale, columns, sizeof *record);
+    transfer_strided(a, "spread", &record->spread, columns, sizeof *record);
+    transfer_strided(a, "low", &record->low, columns, sizeof *record);
+    transfer_strided(a, "high", &record->high, columns, sizeof *record);
+    transfer_strided(a, "noise", &record->noise, columns, sizeof *record);
+}
+
+static void transfer_findings(archive *a, odl_model *model) {
+    const size_t states = model->layout.states;
+    transfer_numbers(a, "prior_mean", model->prior_mean, states);
+    if (states <= ODL_MAX_PRIOR_IN_HEADER)
+        transfer_numbers(a, "prior_covariance", model->prior_covariance, states * states);
+    model->warmup = transfer_count(a, "warmup", model->warmup, SIZE_MAX);
+    transfer_numbers(a, "error", &model->error, 1);
+    transfer_numbers(a, "horizon", &model->horizon, 1);
+    model->verdict = transfer_choice(a, "verdict", model->verdict, odl_verdict_names());
+    transfer_numbers(a, "gap", &model->gap, 1);
+}
+
+static odl_status outcome(const archive *a, odl_error *error) {
+    if (a->arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    if (!a->failed_key)
+        return ODL_OK;
+    return ODL_FAIL(error, ODL_ERROR_DATA, "the model's \"%s\" is %s", a->failed_key,
+                    a->file ? "missing or malformed" : "not UTF-8");
+}
+
+static odl_status transfer_values(archive *a, odl_model *model, odl_error *error) {
+    transfer_solver(a, model);
+    transfer_scaling(a, model);
+    transfer_findings(a, model);
+    return outcome(a, error);
+}
+
+odl_status odl_metadata_write(const odl_model *model, odl_arena *arena, GArray *metadata,
+                              odl_error *error) {
+    archive a = {.metadata = metadata, .arena = arena};
+    odl_import_options structure = {.columns = model->columns,
+                                    .hidden_states = model->hidden_states,
+                                    .activation = model->layout.network.activation,
+                                    .cubed_states = model->layout.network.cubed_states};
+    odl_model shallow_copy = *model; /* transfers assign to scalar fields in either direction */
+    transfer_structure(&a, &structure);
+    return transfer_values(&a, &shallow_copy, error);
+}
+
+odl_status odl_metadata_read(const odl_safetensors *file, const odl_weights *weights,
+                             odl_model **model, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    ODL_SCOPED_MODEL(read);
+    archive a = {.file = file, .arena = &arena};
+    odl_import_options structure = {0};
+    transfer_structure(&a, &structure);
+    ODL_TRY(outcome(&a, error));
+    ODL_TRY(odl_model_create_with(weights, &structure, &read, error));
+    ODL_TRY(transfer_values(&a, read, error));
+
+    /* The method's name must be the library's own string, which outlives the file. */
+    odl_solver resolved = read->solver;
+    ODL_TRY(odl_solver_resolve(&resolved, 0, error));
+    read->solver.method = resolved.method;
+    *model = odl_model_take(&read);
+    return ODL_OK;
+}

@@ -1,0 +1,97 @@
+#include "predict/lock.h"
+
+#include "base/error.h"
+#include "predict/horizon.h"
+#include "predict/step.h"
+#include "solver/method.h"
+
+#include <stdio.h>
+
+static odl_status complete_solver(const odl_model *model, double sample_interval, odl_solver *asked,
+                                  odl_error *error) {
+    const odl_solver *own = &model->solver;
+    const bool adapts = asked->rtol != 0 || asked->atol != 0;
+    if (!asked->method || odl_method_find(asked->method) == odl_method_find(own->method)) {
+        asked->method = own->method;
+        asked->step = asked->step != 0 || adapts ? asked->step : own->step;
+        asked->rtol = asked->rtol != 0 || asked->step != 0 ? asked->rtol : own->rtol;
+        asked->atol = asked->atol != 0 || asked->step != 0 ? asked->atol : own->atol;
+        asked->adams_order = asked->adams_order != 0 ? asked->adams_order : own->adams_order;
+    }
+    asked->max_steps = asked->max_steps != 0 ? asked->max_steps : own->max_steps;
+    return odl_solver_resolve(asked, sample_interval > 0 ? sample_interval : model->time_scale,
+                              error);
+}
+
+static bool same_solver(const odl_solver *a, const odl_solver *b) {
+    return strcmp(a->method, b->method) == 0 && a->step == b->step && a->rtol == b->rtol &&
+           a->atol == b->atol && a->adams_order == b->adams_order;
+}
+
+/* The two solvers to compare, with steps as they are in effect. */
+typedef struct rivals {
+    odl_solver trained, asked;
+    bool other_settings, other_step;
+} rivals;
+
+/* Both sides get the same inputs, so that the solver is all that differs. */
+static odl_status measure(const odl_run *run, rivals *r, double *gap, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_precision precision = run->model->layout.network.precision;
+    odl_run whole, trained, asked;
+    double horizon = INFINITY;
+    ODL_TRY(odl_run_copy(run, &arena, &whole, error));
+    if (r->other_step) {
+        r->asked.step = odl_effective_step(run->trajectories, run->count, r->asked.step);
+        ODL_TRY(odl_restore_step(&whole, &arena, &r->trained, error));
+    }
+    r->trained.max_steps = r->asked.max_steps;
+    ODL_TRY(odl_run_solve(&whole, &r->trained, precision, error));
+    ODL_TRY(odl_gap_horizon(&whole, NULL, &r->trained, &horizon, error));
+    trained = whole;
+    if (isfinite(horizon)) {
+        ODL_TRY(odl_gap_segments(&whole, horizon, &arena, &trained, error));
+        ODL_TRY(odl_run_solve(&trained, &r->trained, precision, error));
+    }
+    ODL_TRY(odl_run_copy(&trained, &arena, &asked, error));
+    ODL_TRY(odl_run_solve(&asked, &r->asked, precision, error));
+    *gap = odl_gap_between(&trained, &asked);
+    return ODL_OK;
+}
+
+static odl_status refuse(const odl_model *model, const rivals *r, const odl_run_notes *notes,
+                         odl_error *error) {
+    char trained[96], asked[96], change[128] = "and only one of the two gets through it";
+    if (isfinite(notes->gap))
+        snprintf(change, sizeof change,
+                 "which changes the result by %.2g of the states' spread (the tolerance is %.2g)",
+                 notes->gap, notes->tolerance);
+    const bool blameless = model->verdict == ODL_INDEPENDENT && isfinite(notes->gap);
+    return ODL_FAIL(
+        error, ODL_ERROR_LOCKED, "the model was trained with %s; %s %s, %s%s",
+        odl_solver_describe(&r->trained, trained, sizeof trained),
+        r->other_settings ? "this run asks for" : "these inputs turn that into",
+        odl_solver_describe(&r->asked, asked, sizeof asked), change,
+        blameless ? "; the model passed its audit, so that solver is likely too coarse or unstable"
+                  : "");
+}
+
+odl_status odl_lock_solve(const odl_run *run, const odl_predict_options *options,
+                          double sample_interval, odl_run_notes *notes, odl_error *error) {
+    const odl_model *model = run->model;
+    notes->solver = options->solver;
+    ODL_TRY(complete_solver(model, sample_interval, &notes->solver, error));
+    /* A solver that fails by itself is reported as such, and not as a fault of the model. */
+    ODL_TRY(odl_run_solve(run, &notes->solver, model->layout.network.precision, error));
+    rivals r = {model->solver, notes->solver, !same_solver(&model->solver, &notes->solver),
+                odl_inputs_change_step(run)};
+    if (options->force || !(r.other_settings || r.other_step))
+        return ODL_OK;
+    notes->compared = true;
+    notes->tolerance = odl_model_tolerance(model);
+    notes->gap = INFINITY;
+    const odl_status status = measure(run, &r, &notes->gap, error);
+    if (!odl_is_numerical_failure(status))
+        ODL_TRY(status);
+    return notes->gap <= notes->tolerance ? ODL_OK : refuse(model, &r, notes, error);
+}

@@ -1,0 +1,166 @@
+/* The public face of free runs: scaling in, the lock, and scaling out. */
+#include "base/error.h"
+#include "estimate/start.h"
+#include "predict/lock.h"
+#include "solver/times.h"
+
+odl_predict_options odl_predict_defaults(void) {
+    return (odl_predict_options){.solver = odl_solver_defaults()};
+}
+
+/* A network is not to be trusted further than a tenth of a column's range outside it. */
+static bool is_outside(const odl_column_record *record, double scaled) {
+    const double value = record->offset + record->scale * scaled;
+    const double margin = 0.1 * (record->high - record->low) + 1e-9 * fabs(record->high);
+    return value < record->low - margin || value > record->high + margin;
+}
+
+/* The first column in which one output of a trajectory is outside the training data, if any is. */
+static size_t column_outside(const odl_model *model, const odl_trajectory *trajectory, size_t o) {
+    const size_t measured = model->columns.state_count;
+    for (size_t i = 0; i < measured; i++)
+        if (is_outside(&model->records[i], trajectory->outputs[o * model->layout.states + i]))
+            return i;
+    const odl_signal *signal = trajectory->signal;
+    const size_t piece = signal ? odl_signal_piece_at(signal, trajectory->times[o]) : 0;
+    for (size_t i = 0; signal && i < signal->inputs; i++)
+        if (is_outside(&model->records[measured + i],
+                       odl_signal_value(signal, piece, i, trajectory->times[o])))
+            return measured + i;
+    return SIZE_MAX;
+}
+
+static void note_range(const odl_run *run, odl_run_notes *notes) {
+    for (size_t k = 0; odl_model_saw_data(run->model) && k < run->count; k++) {
+        const odl_trajectory *trajectory = &run->trajectories[k];
+        for (size_t o = 0; o < trajectory->count; o++) {
+            const size_t column = column_outside(run->model, trajectory, o);
+            if (column == SIZE_MAX)
+                continue;
+            notes->left_range = true;
+            notes->series = run->segments[k].rows.series;
+            notes->column = column;
+            notes->time =
+                trajectory->origin + (trajectory->mirrored ? -1 : 1) * trajectory->times[o];
+            return;
+        }
+    }
+}
+
+static void unscale(const odl_model *model, const double *scaled, double *states) {
+    for (size_t i = 0; i < model->columns.state_count; i++)
+        states[i] = model->records[i].offset + model->records[i].scale * scaled[i];
+}
+
+static odl_status run_over(const odl_model *model, const odl_data *data,
+                           const odl_predict_options *options, odl_arena *arena, odl_scaled *scaled,
+                           odl_run *run, odl_run_notes *notes, odl_error *error) {
+    *notes = (odl_run_notes){0};
+    if (!(options->horizon >= 0))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the horizon must be positive");
+    const odl_segment_plan plan = {.warmup = options->warmup > 0 ? options->warmup : model->warmup,
+                                   .horizon = options->horizon > 0 ? options->horizon : INFINITY};
+    double interval = 0;
+    if (options->solver.method)
+        ODL_TRY(odl_data_median_interval(data, &interval, error));
+    ODL_TRY(odl_scaled_create(model, data, arena, scaled, error));
+    ODL_TRY(odl_run_create(model, scaled, odl_scaled_whole(scaled, arena), plan, options->threads,
+                           arena, run, error));
+    for (size_t s = 0; s < scaled->count; s++)
+        notes->guessed_starts += !odl_measures_every_state(
+            scaled, (odl_row_range){s, 0, odl_min(plan.warmup, data->series[s].rows)});
+    ODL_TRY(odl_lock_solve(run, options, interval, notes, error));
+    note_range(run, notes);
+    return ODL_OK;
+}
+
+odl_status odl_predict(const odl_model *model, const odl_data *data,
+                       const odl_predict_options *options, double *states, odl_run_notes *notes,
+                       odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_run_notes unread;
+    odl_scaled scaled;
+    odl_run run;
+    ODL_TRY(run_over(model, data, options, &arena, &scaled, &run, notes ? notes : &unread, error));
+    for (size_t k = 0; k < run.count; k++) {
+        const odl_row_range rows = run.segments[k].rows;
+        const bool opens_series = k == 0 || run.segments[k - 1].rows.series != rows.series;
+        for (size_t row = opens_series ? 0 : run.segments[k].scored; row < rows.end; row++)
+            unscale(model, run.trajectories[k].outputs + (row - rows.first) * model->layout.states,
+                    states +
+                        odl_series_given_row(&data->series[rows.series], row) * scaled.measured);
+    }
+    return ODL_OK;
+}
+
+odl_status odl_score(const odl_model *model, const odl_data *data,
+                     const odl_predict_options *options, odl_state_score *scores,
+                     odl_run_notes *notes, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_run_notes unread;
+    odl_scaled scaled;
+    odl_run run;
+    ODL_TRY(run_over(model, data, options, &arena, &scaled, &run, notes ? notes : &unread, error));
+    odl_error_sums *sums = ODL_NEW(&arena, odl_error_sums, scaled.measured);
+    if (!sums)
+        return ODL_OUT_OF_MEMORY(error);
+    odl_run_errors(&run, &scaled, sums);
+    size_t scored = 0;
+    for (size_t i = 0; i < scaled.measured; i++) {
+        const double scale = model->records[i].scale, cells = (double)sums[i].cells;
+        scores[i] = (odl_state_score){scale * sqrt(sums[i].squares / cells),
+                                      scale * sums[i].magnitudes / cells, sums[i].cells};
+        scored += sums[i].cells;
+    }
+    if (scored == 0)
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "there is nothing to score: no state is measured after the warm-up");
+    return ODL_OK;
+}
+
+static odl_status check_start(const odl_model *model, const double *start, const double *inputs,
+                              odl_error *error) {
+    const odl_columns *columns = &model->columns;
+    bool finite = odl_all_finite(start, columns->state_count);
+    for (size_t i = 0; i < columns->input_count; i++)
+        finite &= i == odl_columns_time_input(columns) || isfinite(inputs[i]);
+    return finite
+               ? ODL_OK
+               : ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the start state and inputs must be finite");
+}
+
+odl_status odl_predict_from(const odl_model *model, const double *start, const double *inputs,
+                            const double *times, size_t count, const odl_predict_options *options,
+                            double *states, odl_run_notes *notes, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_run_notes unread;
+    notes = notes ? notes : &unread;
+    *notes = (odl_run_notes){0};
+    odl_trajectory trajectory = {0};
+    odl_segment segment = {{0, 0, count}, 1};
+    odl_run run = {.model = model,
+                   .threads = 1,
+                   .count = 1,
+                   .segments = &segment,
+                   .trajectories = &trajectory};
+    ODL_TRY(check_start(model, start, inputs, error));
+    ODL_TRY(odl_trajectory_set_times(&trajectory, times, count, &arena, error));
+    const odl_samples constant = {
+        1, model->columns.input_count, trajectory.origin, trajectory.times, inputs, ODL_HOLD_ZERO};
+    odl_signal *signal = odl_model_signal(model, constant, &arena);
+    if (signal && trajectory.mirrored)
+        odl_signal_mirror(signal);
+    trajectory.signal = signal;
+    ODL_TRY(odl_run_allocate(&run, &arena, error));
+    odl_copy(run.starts, model->prior_mean, model->layout.states);
+    for (size_t i = 0; i < model->columns.state_count; i++)
+        run.starts[i] = (start[i] - model->records[i].offset) / model->records[i].scale;
+
+    const double interval = count > 1 ? trajectory.times[count - 1] / (double)(count - 1) : 0;
+    ODL_TRY(odl_lock_solve(&run, options, interval, notes, error));
+    note_range(&run, notes);
+    for (size_t o = 0; o < count; o++)
+        unscale(model, run.outputs + o * model->layout.states,
+                states + o * model->columns.state_count);
+    return ODL_OK;
+}

@@ -1,0 +1,186 @@
+#include "solver/integrate.h"
+
+#include "solver/control.h"
+#include "solver/newton.h"
+#include "solver/output.h"
+#include "solver/stepper.h"
+
+/* The tile at the start of a section. The first section starts from the trajectories instead. */
+struct odl_snapshot {
+    odl_snapshot *previous, *next;
+    const double *arrays;
+    const odl_lane *lanes;
+    bool started, in_step;
+};
+
+/* An action evaluates the first slope, a step and a side step, and probes once. Beside their saved
+ * blocks it takes a few operations and a few numbers for each lane, for each stage and Adams
+ * formula. */
+static size_t action_bytes(const odl_tile *tile) {
+    const size_t stages = 2 * tile->scheme->method->tableau->stages + 3;
+    const size_t small = 4 * ODL_ALIGNMENT + sizeof(odl_output_span) * tile->lane_count;
+    return stages * tile->saved_bytes + (stages + ODL_MAX_ADAMS_STEPS + 8) * small;
+}
+
+void odl_integrator_init(odl_integrator *integrator, const odl_field *field,
+                         const odl_scheme *scheme, size_t lanes, size_t tape_bytes,
+                         odl_arena *arena) {
+    const size_t stride = odl_padded(field->states * lanes);
+    odl_tile *tile = &integrator->tile;
+    *tile = (odl_tile){.field = field,
+                       .scheme = scheme,
+                       .kernels = odl_kernels_in_use()->arrays,
+                       .lane_count = lanes,
+                       .saved_bytes = field->methods->saved_bytes(field, lanes),
+                       .field_work = field->methods->create_work(field, lanes, arena),
+                       .times = ODL_NEW(arena, double, lanes),
+                       .inputs = ODL_NEW(arena, double, (field->inputs * lanes)),
+                       .bank = {ODL_NEW(arena, double, (scheme->array_count * stride)),
+                                field->states, lanes, stride},
+                       .lanes = ODL_NEW(arena, odl_lane, lanes)};
+    tile->newton = scheme->largest_block > 0 ? odl_newton_create(tile, arena) : NULL;
+    integrator->action_bytes = action_bytes(tile);
+    const size_t capacity = odl_max(tape_bytes, 2 * integrator->action_bytes);
+    tile->tape = (odl_tape){
+        .on = tape_bytes > 0, .memory = ODL_NEW(arena, char, capacity), .capacity = capacity};
+}
+
+static size_t bank_size(const odl_tile *tile) {
+    return tile->scheme->array_count * tile->bank.stride;
+}
+
+static void begin(odl_tile *tile, odl_trajectory *trajectories) {
+    const size_t lanes = tile->lane_count;
+    double *state = odl_tile_array(tile, ODL_STATE);
+    /* An earlier failure may have left infinities, which even a zero step would spread. */
+    memset(tile->bank.values, 0, bank_size(tile) * sizeof(double));
+    for (size_t l = 0; l < lanes; l++) {
+        odl_trajectory *trajectory = &trajectories[l < tile->count ? l : 0];
+        tile->lanes[l] =
+            (odl_lane){.trajectory = trajectory,
+                       .clock = odl_clock_start(trajectory->signal, tile->scheme->solver.step,
+                                                trajectory->origin, trajectory->start_time),
+                       .running = l < tile->count};
+        for (size_t i = 0; i < tile->bank.rows; i++)
+            state[i * lanes + l] = trajectory->start[i];
+    }
+    tile->started = tile->in_step = tile->callback_failed = false;
+    odl_tape_clear(&tile->tape);
+    odl_output_reached(tile);
+}
+
+/* Tries a step, or goes on with the outputs inside one. */
+static void act(odl_tile *tile) {
+    odl_steps steps = {0};
+    if (!tile->in_step) {
+        odl_stepper_prepare(tile);
+        const odl_tape before_step = tile->tape;
+        steps = odl_control_plan(tile);
+        odl_stepper_step(tile, &steps);
+        if (!odl_control_judge(tile, &steps)) {
+            odl_tape_rewind(&tile->tape, &before_step);
+            return;
+        }
+    }
+    tile->in_step = odl_output_inside(tile, &steps);
+    if (tile->in_step || tile->callback_failed)
+        return;
+    odl_stepper_commit(tile);
+    odl_output_reached(tile);
+}
+
+static bool is_finished(const odl_tile *tile) {
+    for (size_t l = 0; l < tile->count; l++)
+        if (tile->lanes[l].running)
+            return tile->callback_failed;
+    return true;
+}
+
+static void record_section(odl_integrator *integrator) {
+    odl_tile *tile = &integrator->tile;
+    while (!is_finished(tile) &&
+           tile->tape.used + integrator->action_bytes <= tile->tape.capacity) {
+        act(tile);
+        if (!tile->tape.on)
+            odl_tape_clear(&tile->tape);
+    }
+}
+
+/* Returns false if memory runs out. */
+static bool start_new_section(odl_integrator *integrator) {
+    odl_tile *tile = &integrator->tile;
+    odl_arena *memory = &integrator->snapshot_memory;
+    if (!integrator->first)
+        integrator->first = integrator->last = ODL_NEW(memory, odl_snapshot, 1);
+    odl_snapshot *snapshot = ODL_NEW(memory, odl_snapshot, 1);
+    const odl_snapshot saved = {
+        .previous = integrator->last,
+        .arrays = odl_arena_copy(memory, tile->bank.values, bank_size(tile), sizeof(double)),
+        .lanes = odl_arena_copy(memory, tile->lanes, tile->lane_count, sizeof(odl_lane)),
+        .started = tile->started,
+        .in_step = tile->in_step};
+    if (memory->failed)
+        return false;
+    *snapshot = saved;
+    integrator->on_tape = integrator->last = integrator->last->next = snapshot;
+    odl_tape_clear(&tile->tape);
+    return true;
+}
+
+bool odl_integrate(odl_integrator *integrator, odl_trajectory *trajectories, size_t count) {
+    odl_tile *tile = &integrator->tile;
+    odl_integrator_forget(integrator);
+    tile->count = count;
+    begin(tile, trajectories);
+    do
+        record_section(integrator);
+    while (!is_finished(tile) && start_new_section(integrator));
+
+    bool succeeded = true;
+    for (size_t l = 0; l < count; l++) {
+        const odl_lane *lane = &tile->lanes[l];
+        odl_trajectory *trajectory = &trajectories[l];
+        trajectory->status = tile->callback_failed ? ODL_ERROR_CALLBACK
+                             : lane->running       ? ODL_ERROR_MEMORY
+                                                   : lane->status;
+        trajectory->reached = lane->next_output;
+        trajectory->end_time = lane->clock.time;
+        trajectory->steps = lane->steps;
+        trajectory->rejections = lane->rejections;
+        trajectory->side_steps = lane->side_steps;
+        succeeded &= trajectory->status == ODL_OK;
+    }
+    return succeeded;
+}
+
+static void record_again(odl_integrator *integrator, const odl_snapshot *snapshot) {
+    odl_tile *tile = &integrator->tile;
+    if (snapshot == integrator->first) {
+        begin(tile, tile->lanes[0].trajectory);
+    } else {
+        odl_copy(tile->bank.values, snapshot->arrays, bank_size(tile));
+        memcpy(tile->lanes, snapshot->lanes, tile->lane_count * sizeof(odl_lane));
+        tile->started = snapshot->started;
+        tile->in_step = snapshot->in_step;
+        odl_tape_clear(&tile->tape);
+    }
+    record_section(integrator);
+    integrator->on_tape = snapshot;
+}
+
+void odl_integrator_replay(odl_integrator *integrator, bool backward,
+                           void (*sweep)(odl_tile *, void *context), void *context) {
+    if (!integrator->first)
+        sweep(&integrator->tile, context);
+    for (const odl_snapshot *section = backward ? integrator->last : integrator->first; section;
+         section = backward ? section->previous : section->next) {
+        if (section != integrator->on_tape)
+            record_again(integrator, section);
+        sweep(&integrator->tile, context);
+    }
+}
+
+void odl_integrator_forget(odl_integrator *integrator) {
+    odl_arena_release(&integrator->snapshot_memory);
+    integrator->on_tape = integrator->first = integrator->last = NULL;
+}

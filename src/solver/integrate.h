@@ -1,0 +1,36 @@
+/* Taking a tile from its trajectories' starts to their ends, within a bounded tape.
+ *
+ * When the tape fills up, the tile's state is saved as a snapshot and the tape starts over. Each
+ * stretch between snapshots is a section, which a sweep has recorded again when it needs it. */
+#ifndef ODL_SOLVER_INTEGRATE_H
+#define ODL_SOLVER_INTEGRATE_H
+
+#include "solver/tile.h"
+
+typedef struct odl_snapshot odl_snapshot;
+
+typedef struct odl_integrator {
+    odl_tile tile;
+    size_t action_bytes; /* the most tape that one action takes */
+    odl_arena snapshot_memory;
+    odl_snapshot *first, *last; /* sections; `first` is NULL if the tape never filled up */
+    const odl_snapshot *on_tape;
+} odl_integrator;
+
+/* With tape_bytes = 0 nothing is recorded. */
+void odl_integrator_init(odl_integrator *integrator, const odl_field *field,
+                         const odl_scheme *scheme, size_t lanes, size_t tape_bytes,
+                         odl_arena *arena);
+
+/* Solves up to a tile's worth of trajectories, and returns whether all succeeded. */
+bool odl_integrate(odl_integrator *integrator, odl_trajectory *trajectories, size_t count);
+
+/* Calls `sweep` with the tape of each section of the latest run, the first or the last one first.
+ */
+void odl_integrator_replay(odl_integrator *integrator, bool backward,
+                           void (*sweep)(odl_tile *, void *context), void *context);
+
+/* Drops the latest run's snapshots. */
+void odl_integrator_forget(odl_integrator *integrator);
+
+#endif

@@ -1,0 +1,50 @@
+/* A vector field y' = f(t, y, u): all that the solver knows of what it solves. */
+#ifndef ODL_SYSTEM_FIELD_H
+#define ODL_SYSTEM_FIELD_H
+
+#include "base/arena.h"
+
+typedef struct odl_field odl_field;
+
+/* One point in each lane of a tile. */
+typedef struct odl_points {
+    size_t lanes;
+    const double *times;  /* [lanes] */
+    const double *states; /* [states][lanes] */
+    const double *inputs; /* [inputs][lanes] */
+} odl_points;
+
+/* The Jacobians of one lane's slope. */
+typedef struct odl_jacobians {
+    double *by_state;     /* [states][states] */
+    double *by_parameter; /* [states][stride], or NULL; the cells after a row's end are spoilt */
+    size_t stride;
+} odl_jacobians;
+
+/* `work` is one thread's memory, and a saved block keeps what the derivatives of one evaluation
+ * need. All arrays are padded (odl_padded). A false result means that a user's callback failed. */
+typedef struct odl_field_methods {
+    void *(*create_work)(const odl_field *field, size_t lanes, odl_arena *arena);
+    size_t (*saved_bytes)(const odl_field *field, size_t lanes);
+    bool (*evaluate)(const odl_field *field, void *work, const odl_points *at, void *saved,
+                     double *slopes);
+    bool (*linearise)(const odl_field *field, void *work, size_t lanes, const void *saved,
+                      size_t lane, const odl_jacobians *jacobians);
+
+    /* Only a field with parameters has these. The first adds the vector-Jacobian product to
+     * state_adjoints and gathers that of the parameters, which the second adds to `gradient`. */
+    void (*vjp)(const odl_field *field, void *work, size_t lanes, const void *saved,
+                const double *slope_adjoints, double *state_adjoints);
+    void (*drain_gradient)(const odl_field *field, void *work, double *gradient);
+} odl_field_methods;
+
+struct odl_field {
+    const odl_field_methods *methods;
+    size_t states, inputs, parameters;
+    bool reads_time;     /* other than through its inputs */
+    size_t width;        /* a tile has one lane or a multiple of this; 1 allows only one */
+    double rounding;     /* relative precision of a slope */
+    double typical_size; /* of a state, to which that rounding is relative; 0 if unknown */
+};
+
+#endif

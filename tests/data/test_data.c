@@ -1,0 +1,56 @@
+#include "data/data.h"
+#include "support/check.h"
+
+#include <math.h>
+
+static odl_data *one_state(void) {
+    const odl_columns columns = {.states = (const char *[]){"y"}, .state_count = 1};
+    odl_data *data = NULL;
+    assert_ok(odl_data_create(&columns, &data, &error));
+    return data;
+}
+
+TEST(rows_are_sorted_and_replicates_kept) {
+    odl_data *data = one_state();
+    const double times[] = {10, 12, 11, 11}, states[] = {1, 4, 2, NAN};
+    assert_ok(odl_data_add_series(data, "a", 4, times, states, NULL, &error));
+    const odl_series *series = odl_data_series(data, 0);
+    assert_near(series->origin, 10, 0);
+    assert_memory_equal(series->times, ((double[]){0, 1, 1, 2}), sizeof times);
+    assert_memory_equal(series->given_at, ((size_t[]){0, 2, 3, 1}), 4 * sizeof(size_t));
+    assert_near(series->states[3], 4, 0);
+    assert_int_equal(odl_data_describe(data).missing_states, 1);
+    odl_data_free(data);
+}
+
+TEST(infinite_cells_and_missing_times_are_refused) {
+    odl_data *data = one_state();
+    const double good[] = {0, 1}, infinite[] = {0, INFINITY}, missing[] = {NAN, 1};
+    assert_fails(odl_data_add_series(data, NULL, 2, good, infinite, NULL, &error), ODL_ERROR_DATA,
+                 "y is infinite in row 1");
+    assert_fails(odl_data_add_series(data, NULL, 2, missing, good, NULL, &error), ODL_ERROR_DATA,
+                 "time in row 0");
+    assert_int_equal(odl_data_describe(data).rows, 0);
+    odl_data_free(data);
+}
+
+TEST(the_median_interval_sheds_the_rounding_of_large_times) {
+    enum { ROWS = 1001 };
+    double times[ROWS], interval = 0;
+    for (size_t r = 0; r < ROWS; r++)
+        times[r] = 1.7e9 + 0.1 * (double)r;
+    odl_data *data = one_state();
+    assert_ok(odl_data_add_series(data, NULL, ROWS, times, times, NULL, &error));
+    assert_ok(odl_data_median_interval(data, &interval, &error));
+    assert_near(interval, 0.1, 1e-9);
+    odl_data_free(data);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rows_are_sorted_and_replicates_kept),
+        cmocka_unit_test(infinite_cells_and_missing_times_are_refused),
+        cmocka_unit_test(the_median_interval_sheds_the_rounding_of_large_times),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
