@@ -1,22 +1,62 @@
+#define _GNU_SOURCE /* for dladdr() */
+
 #include "base/parallel.h"
 
 #include "base/numbers.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+/* In a Python process the OpenMP runtime is whichever was loaded first, and PyTorch 2.3 brings a
+ * libgomp from before OpenMP 5.0. So this file links to nothing newer than OpenMP 4.0. */
+
+/* The address space that a thread may take: its stack, an arena of glibc's malloc (128 MiB while
+ * that is being aligned), a tape, and room for its work. */
+static const rlim_t ADDRESS_SPACE_PER_THREAD = 256 << 20;
 
 /* A child of fork() inherits libgomp's record of its threads but not the threads, and would wait
- * for them for ever. Releasing them first makes both processes start new ones. */
-static void release_threads(void) {
-    omp_pause_resource_all(omp_pause_soft);
+ * for them for ever. Releasing them first makes both processes start new ones. Where the runtime
+ * cannot do that, the child works alone. */
+static int (*pause_runtime)(omp_pause_resource_t);
+static bool has_lost_threads;
+
+static void before_fork(void) {
+    if (pause_runtime)
+        pause_runtime(omp_pause_soft);
 }
 
-__attribute__((constructor)) static void release_threads_before_forks(void) {
-    pthread_atfork(release_threads, NULL, NULL);
+static void after_fork_in_child(void) {
+    has_lost_threads = !pause_runtime;
+}
+
+/* A process may hold several runtimes. NULL if the one that runs our loops lacks the function. */
+static void *runtime_function(const char *name) {
+    void *function = dlsym(RTLD_DEFAULT, name);
+    Dl_info its, ours;
+    return dladdr(function, &its) && dladdr(dlsym(RTLD_DEFAULT, "omp_get_thread_num"), &ours) &&
+                   its.dli_fbase == ours.dli_fbase
+               ? function
+               : NULL;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pause_runtime = runtime_function("omp_pause_resource_all");
+    pthread_atfork(before_fork, NULL, after_fork_in_child);
+}
+
+/* libgomp ends the process if it cannot start a thread, as under `ulimit -v`. */
+static size_t most_threads(void) {
+    struct rlimit space = {.rlim_cur = RLIM_INFINITY};
+    (void)getrlimit(RLIMIT_AS, &space);
+    return odl_max(odl_min(space.rlim_cur / ADDRESS_SPACE_PER_THREAD, ODL_MAX_THREADS), 1);
 }
 
 size_t odl_worker_count(int threads) {
-    return odl_min((size_t)(threads > 0 ? threads : omp_get_max_threads()), ODL_MAX_THREADS);
+    const size_t wanted = (size_t)(threads > 0 ? threads : omp_get_max_threads());
+    return wanted > 1 ? odl_min(wanted, most_threads()) : 1;
 }
 
 double odl_seconds(void) {
@@ -31,11 +71,11 @@ static _Thread_local double alone_until;
 static void run_as_team(size_t first, size_t count, size_t team, odl_job *job, void *context) {
     const double start = odl_seconds();
     double longest = 0;
+    atomic_size_t next = first;
 #pragma omp parallel num_threads(team) reduction(max : longest)
     {
         const double arrival = odl_seconds();
-#pragma omp for schedule(dynamic) nowait
-        for (size_t index = first; index < count; index++)
+        for (size_t index = next++; index < count; index = next++)
             job(context, index, (size_t)omp_get_thread_num());
         longest = odl_seconds() - arrival;
     }
@@ -45,8 +85,9 @@ static void run_as_team(size_t first, size_t count, size_t team, odl_job *job, v
 }
 
 void odl_parallel_for(size_t count, size_t workers, odl_job *job, void *context) {
+    const bool alone = workers <= 1 || has_lost_threads;
     size_t done = 0;
-    while (done < count && (workers <= 1 || done + 1 == count || odl_seconds() < alone_until))
+    while (done < count && (alone || done + 1 == count || odl_seconds() < alone_until))
         job(context, done++, 0);
     if (done < count)
         run_as_team(done, count, odl_min(workers, count), job, context);

@@ -11,7 +11,8 @@ typedef void odl_job(void *context, size_t index, size_t worker);
 /* On a monotonic clock. */
 double odl_seconds(void);
 
-/* The workers for a `threads` option, where 0 means one for each core. */
+/* The workers for a `threads` option, where 0 means one for each core. Fewer if the address
+ * space is limited. */
 size_t odl_worker_count(int threads);
 
 /* Runs job(context, index, worker) for every index below `count`, in no set order. */

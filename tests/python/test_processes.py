@@ -1,10 +1,12 @@
 """Threads, processes and Ctrl-C."""
 
 import multiprocessing
+import re
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import odelock
 import pytest
@@ -91,3 +93,12 @@ def test_ctrl_c_stops_a_fit_and_keeps_its_best_model():
 )
 def test_ctrl_c_stops_other_work(statement):
     assert interrupt(statement).startswith("KeyboardInterrupt")
+
+
+def test_the_library_needs_nothing_that_the_libgomp_of_pytorch_2_3_lacks():
+    """A library loads only if the OpenMP runtime that came first has each of its symbol versions."""
+    library = Path(odelock.__file__).with_name("libodelock.so")
+    symbols = subprocess.check_output(["objdump", "-T", library], text=True)
+    versions = re.findall(r"\bG?OMP_(\d[\d.]*)", symbols)
+    assert versions
+    assert max(versions) <= "4.0"
