@@ -13,14 +13,24 @@ enum { LEADER = 0 };
  * whose text is the cell's record or the error's message. */
 enum { WORK, STOP, LEAVE };
 
-static bool is_one_of_several(void) {
+/* Launchers tell each process its place in variables: Open MPI's, those of MPICH and its kin, or
+ * those of PMIx, which has none for the number of processes. Slurm gives that. */
+static bool may_be_one_of_several(void) {
     const char *size = g_getenv("OMPI_COMM_WORLD_SIZE");
-    size = size ? size : g_getenv("PMI_SIZE"); /* MPICH and its kin */
-    return size && !g_str_equal(size, "1");
+    size = size ? size : g_getenv("PMI_SIZE");
+    if (size)
+        return !g_str_equal(size, "1");
+    return g_getenv("PMIX_RANK") && g_strcmp0(g_getenv("SLURM_STEP_NUM_TASKS"), "1") != 0;
+}
+
+static bool was_launched_as_follower(void) {
+    const char *rank = g_getenv("PMIX_RANK");
+    rank = rank ? rank : g_getenv("PMI_RANK");
+    return rank && !g_str_equal(rank, "0");
 }
 
 odl_status join_workers(workers *joined, odl_error *error) {
-    if (!is_one_of_several())
+    if (!may_be_one_of_several())
         return ODL_OK;
     /* Open MPI's own plug-ins need to see its symbols. */
     void *module = dlopen("odelock-mpi.so", RTLD_NOW | RTLD_GLOBAL);
@@ -32,6 +42,11 @@ odl_status join_workers(workers *joined, odl_error *error) {
                     dlerror());
     if (!joined->transport->join(&joined->rank, &joined->size))
         return FAIL(error, ODL_ERROR_IO, "this MPI does not allow threads; run without mpirun");
+    /* Under another MPI's launcher every process is alone, and would lead the same study. */
+    if (joined->size == 1 && was_launched_as_follower())
+        return FAIL(error, ODL_ERROR_IO,
+                    "a launcher started several processes, but MPI finds no other; use the mpirun "
+                    "of the MPI that odelock was built with");
     return ODL_OK;
 }
 

@@ -13,7 +13,7 @@ typedef struct workers {
     int rank, size;
 } workers;
 
-/* Does nothing unless mpirun started several processes. */
+/* Does nothing unless a launcher such as mpirun or srun may have started several processes. */
 odl_status join_workers(workers *joined, odl_error *error);
 
 /* The leader's view of the others. */

@@ -43,8 +43,8 @@ def mpirun(odelock, monkeypatch):
             "ASAN_OPTIONS": "detect_leaks=0",  # Open MPI keeps memory to the end
         }
 
-        def run(*lines):
-            processes = " : ".join(f"-n 1 ./odelock {line}" for line in lines)
+        def run(*lines, through=""):
+            processes = " : ".join(f"-n 1 {through} ./odelock {line}" for line in lines)
             return subprocess.run(
                 shlex.split(f"{MPIRUN} {processes}"),
                 env=environment,
@@ -87,3 +87,9 @@ def test_a_bad_input_is_reported_once(mpirun):
     done = mpirun(*["study absent.csv -o out"] * 3)
     assert done.returncode == 1
     assert done.stderr.count("odelock: ") == 1
+
+
+def test_a_launcher_that_sets_pmix_rank_alone_is_recognised(mpirun):
+    through = "env -u OMPI_COMM_WORLD_SIZE -u OMPI_COMM_WORLD_RANK"
+    done = mpirun(*["study absent.csv -o out"] * 2, through=through)
+    assert (done.returncode, done.stderr.count("odelock: ")) == (1, 1)
