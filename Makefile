@@ -1,4 +1,4 @@
-# A front for CMake. On Debian, each target first installs the packages that it lacks.
+# A front for CMake. On Debian and its kin, each target first installs the packages that it lacks.
 #
 #   make            the library, build/odelock and build/odelock-bench
 #   make demo       fit a model that depends on its solver, audit it and repair it
@@ -23,6 +23,7 @@ BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjanss
                  libopenblas-dev liblapacke-dev libmagic-dev libcsv-dev libzip-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev locales python3-venv libopenmpi-dev \
                 groff-base fish zsh
+WHEEL_PACKAGES = $(BUILD_PACKAGES) python3-venv
 NEON_PACKAGES = cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy libomp-dev
 
@@ -31,7 +32,7 @@ COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 DEMO = $(BUILD)/demo
 WHEEL = $(BUILD)/wheel
 WITH_TESTS = -DODELOCK_BUILD_TESTS=ON -DODELOCK_PYTHON=$(PYTHON_ENV)/bin/python
-PIP = $(PYTHON_ENV)/bin/python -m pip --quiet --disable-pip-version-check
+PIP = python -m pip --quiet --disable-pip-version-check
 
 .PHONY: all demo picture python-env test sanitize neon lint wheel install clean
 .NOTPARALLEL:
@@ -50,7 +51,7 @@ picture: demo
 python-env:
 	@tools/need-packages $(TEST_PACKAGES)
 	[ -x $(PYTHON_ENV)/bin/pip ] || python3 -m venv $(PYTHON_ENV)
-	$(PIP) install --no-compile -r tests/requirements.txt
+	$(PYTHON_ENV)/bin/$(PIP) install --no-compile -r tests/requirements.txt
 
 test: python-env
 	$(CONFIGURE) $(WITH_TESTS)
@@ -73,11 +74,16 @@ lint: python-env
 	$(COMPILE)
 	tools/lint $(BUILD)
 
-wheel: python-env
-	$(PIP) install --no-compile auditwheel patchelf
-	rm -rf $(WHEEL)/plain $(BUILD)/dist
-	$(PIP) wheel . --no-deps --wheel-dir $(WHEEL)/plain --config-settings build-dir=$(WHEEL)/build
-	PATH="$(PYTHON_ENV)/bin:$$PATH" auditwheel repair --wheel-dir $(BUILD)/dist $(WHEEL)/plain/*.whl
+wheel: export PATH := $(abspath $(WHEEL))/env/bin:$(PATH)
+wheel:
+	@tools/need-packages $(WHEEL_PACKAGES)
+	[ -x $(WHEEL)/env/bin/pip ] || python3 -m venv $(WHEEL)/env
+	$(WHEEL)/env/bin/$(PIP) install --no-compile auditwheel patchelf wheel
+	rm -rf $(WHEEL)/plain $(WHEEL)/repaired $(BUILD)/dist
+	$(WHEEL)/env/bin/$(PIP) wheel . --no-deps --wheel-dir $(WHEEL)/plain \
+	        --config-settings build-dir=$(WHEEL)/build
+	$(WHEEL)/env/bin/auditwheel repair --wheel-dir $(WHEEL)/repaired $(WHEEL)/plain/*.whl
+	$(WHEEL)/env/bin/python tools/add_licences.py $(WHEEL)/repaired/*.whl $(BUILD)/dist
 	tests/wheel/run $(BUILD)/dist/*.whl
 
 install: all

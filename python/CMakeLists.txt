@@ -3,7 +3,8 @@
 
 if(SKBUILD)
   set(ODELOCK_PYTHON ${Python_EXECUTABLE})
-  install(TARGETS odelock_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(FILES odelock_command/__init__.py DESTINATION odelock_command COMPONENT python)
+  install(TARGETS odelock_cli DESTINATION odelock_command COMPONENT python)
 elseif(NOT ODELOCK_PYTHON)
   return()
 endif()
