@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "data/units.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -30,6 +31,17 @@ size_t odl_columns_time_input(const odl_columns *columns) {
     return input;
 }
 
+odl_status odl_columns_check_time(const odl_columns *model, const odl_columns *data,
+                                  odl_error *error) {
+    if (!model->time_unit || !data->time_unit || model->time_unit == data->time_unit)
+        return ODL_OK;
+    return ODL_FAIL(error, ODL_ERROR_DATA,
+                    "the model counts time in %s and the data in %s; read the table for this "
+                    "model, or call odl_data_convert_time()",
+                    odl_time_unit_names()[model->time_unit],
+                    odl_time_unit_names()[data->time_unit]);
+}
+
 odl_status odl_data_create(const odl_columns *columns, odl_data **data, odl_error *error) {
     *data = NULL;
     if (columns->state_count == 0)
@@ -37,6 +49,8 @@ odl_status odl_data_create(const odl_columns *columns, odl_data **data, odl_erro
     if (columns->state_count > ODL_MAX_STATES || columns->input_count > ODL_MAX_STATES)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "data may have at most %d states and %d inputs",
                         ODL_MAX_STATES, ODL_MAX_STATES);
+    if (columns->time_unit > ODL_YEARS || columns->time_kind > ODL_TIME_ZONED_DATES)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "there is no such unit or kind of time");
     odl_arena arena = {0};
     odl_data *created = ODL_NEW(&arena, odl_data, 1);
     const odl_columns names = odl_columns_copy(columns, &arena);
@@ -45,6 +59,7 @@ odl_status odl_data_create(const odl_columns *columns, odl_data **data, odl_erro
         return ODL_OUT_OF_MEMORY(error);
     }
     *created = (odl_data){.arena = arena, .info.columns = names};
+    created->info.columns.interval = 0;
     *data = created;
     return ODL_OK;
 }
@@ -178,6 +193,17 @@ static odl_status check_series(const odl_data *data, const odl_series *series, o
                          &info->missing_inputs, error);
 }
 
+/* The median of the first intervals between distinct sorted times, or 0 if there are none. */
+static double usual_interval(const double *times, size_t rows) {
+    enum { ENOUGH = 255 }; /* to tell one unit of time from another */
+    double intervals[ENOUGH];
+    size_t count = 0;
+    for (size_t r = 1; r < rows && count < ENOUGH; r++)
+        if (times[r] > times[r - 1])
+            intervals[count++] = times[r] - times[r - 1];
+    return count > 0 ? odl_quantile(intervals, count, 0.5) : 0;
+}
+
 static odl_status append_series(odl_data *data, const char *name, odl_cells cells,
                                 const odl_data_info *info, odl_error *error) {
     char number[24];
@@ -201,8 +227,11 @@ static odl_status append_series(odl_data *data, const char *name, odl_cells cell
                                                          .times = cells.times,
                                                          .states = cells.states,
                                                          .inputs = cells.inputs,
-                                                         .given_at = order};
+                                                         .given_at = order,
+                                                         .notation.unit = info->columns.time_unit};
     data->info = *info;
+    if (info->columns.interval == 0)
+        data->info.columns.interval = usual_interval(cells.times, cells.rows);
     return ODL_OK;
 }
 
@@ -226,6 +255,47 @@ odl_status odl_data_add_series(odl_data *data, const char *name, size_t rows, co
         odl_arena_copy(arena, states, rows * info.columns.state_count, sizeof *states),
         odl_arena_copy(arena, inputs, rows * info.columns.input_count, sizeof *inputs)};
     return append_series(data, name, copy, &info, error);
+}
+
+static void convert_series(odl_series *series, const odl_columns *columns, odl_time_unit to) {
+    const odl_time_unit from = columns->time_unit;
+    const size_t width = columns->input_count, time_input = odl_columns_time_input(columns);
+    double *times = (double *)series->times, *inputs = (double *)series->inputs;
+    for (size_t r = 0; r < series->rows; r++) {
+        times[r] = odl_time_convert(times[r], from, to);
+        if (time_input < width)
+            inputs[r * width + time_input] =
+                odl_time_convert(inputs[r * width + time_input], from, to);
+    }
+    series->origin = odl_time_convert(series->origin, from, to);
+    odl_time_notation *notation = &series->notation;
+    notation->unit = notation->unit ? notation->unit : to;
+    notation->scale = odl_time_convert(1, to, notation->unit);
+}
+
+void odl_data_convert_time(odl_data *data, odl_time_unit unit) {
+    odl_columns *columns = &data->info.columns;
+    if (!unit || unit == columns->time_unit)
+        return;
+    for (size_t s = 0; s < data->info.series_count; s++)
+        convert_series(&data->series[s], columns, unit);
+    columns->dt = odl_time_convert(columns->dt, columns->time_unit, unit);
+    columns->interval = odl_time_convert(columns->interval, columns->time_unit, unit);
+    columns->time_unit = unit;
+}
+
+odl_status odl_data_duration(const odl_data *data, odl_duration duration, double *value,
+                             odl_error *error) {
+    const odl_time_unit counted = data->info.columns.time_unit;
+    for (size_t s = 0; !duration.unit && s < data->info.series_count; s++) {
+        const odl_time_notation *written = &data->series[s].notation;
+        if (written->kind <= ODL_TIME_NUMBERS && written->unit != counted)
+            return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                            "%g needs a unit, since times are given in %s and counted in %s",
+                            duration.value, odl_time_unit_names()[written->unit],
+                            odl_time_unit_names()[counted]);
+    }
+    return odl_duration_in(duration, counted, value, error);
 }
 
 /* Each interval carries the rounding of its two times, which a grid of many steps would add up.

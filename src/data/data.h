@@ -35,6 +35,10 @@ odl_columns odl_columns_copy(const odl_columns *columns, odl_arena *arena);
 /* The index of the input that is time itself, or input_count if there is none. */
 size_t odl_columns_time_input(const odl_columns *columns);
 
+/* Refuses data that counts time in another known unit than the model. */
+odl_status odl_columns_check_time(const odl_columns *model, const odl_columns *data,
+                                  odl_error *error);
+
 /* From the first row to the last. */
 static inline double odl_series_span(const odl_series *series) {
     return series->times[series->rows - 1];

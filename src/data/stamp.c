@@ -26,9 +26,9 @@ typedef struct date_part {
 } date_part;
 
 static bool read_date_part(const char **at, date_part *part) {
-    static const char *const months[] = {"january",   "february", "integrator", "april",
-                                         "may",       "june",     "july",       "august",
-                                         "september", "october",  "november",   "december"};
+    static const char *const months[] = {"january",   "february", "march",    "april",
+                                         "may",       "june",     "july",     "august",
+                                         "september", "october",  "november", "december"};
     part->digits = read_digits(at, 4, &part->value);
     if (part->digits > 0)
         return part->digits != 3;

@@ -1,5 +1,7 @@
 #include "data/text.h"
 
+#include "data/units.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -29,13 +31,8 @@ odl_excerpt odl_text_excerpt(const char *text) {
 }
 
 bool odl_text_is_time_unit(const char *text) {
-    static const char *const units[] = {"ns",     "us",      "µs",      "μs",    "ms",    "msec",
-                                        "s",      "sec",     "secs",    "min",   "mins",  "minute",
-                                        "h",      "hr",      "hrs",     "hour",  "d",     "day",
-                                        "days",   "minutes", "seconds", "hours", "weeks", "months",
-                                        "second", "yr",      "year",    "years", NULL};
     g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(text), "()[]", ' '));
-    return odl_text_is_one_of(bare, units);
+    return odl_time_unit_named(bare) != ODL_UNIT_UNKNOWN;
 }
 
 odl_time_name odl_text_time_name(const char *name) {

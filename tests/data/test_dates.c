@@ -26,6 +26,16 @@ TEST(other_dates) {
     assert_seconds_apart("1/31/2024 11:00 PM", "2/1/2024 12:30 AM", "5400");
     assert_seconds_apart("01.02.2024", "02.02.2024", "86400");
     assert_seconds_apart("31-Jan-24", "Feb 1, 2024", "86400");
+    assert_seconds_apart("28 Feb 2023", "1 March 2023", "86400");
+}
+
+TEST(every_month_has_a_name) {
+    assert_reads_as(
+        "t,x\n1-Jan-23,1\n1-Feb-23,1\n1-Mar-23,1\n1-Apr-23,1\n1-May-23,1\n1-Jun-23,1\n"
+        "1-Jul-23,1\n1-Aug-23,1\n1-Sep-23,1\n1-Oct-23,1\n1-Nov-23,1\n1-Dec-23,1\n",
+        NULL,
+        "t,x\n0,1\n2678400,1\n5097600,1\n7776000,1\n10368000,1\n13046400,1\n15638400,1\n"
+        "18316800,1\n20995200,1\n23587200,1\n26265600,1\n28857600,1\n");
 }
 
 TEST(clock_times) {
@@ -73,6 +83,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(iso_8601),
         cmocka_unit_test(other_dates),
+        cmocka_unit_test(every_month_has_a_name),
         cmocka_unit_test(clock_times),
         cmocka_unit_test(a_date_column_goes_with_a_clock_column),
         cmocka_unit_test(an_ambiguous_date_names_the_option),
