@@ -13,6 +13,7 @@ include(cmake/install.cmake)
 add_subdirectory(cli)
 add_subdirectory(bench)
 add_subdirectory(python)
+add_subdirectory(python/keywords)
 
 if(ODELOCK_BUILD_TESTS)
   enable_testing()

@@ -6,31 +6,47 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define SETTINGS invocation
+
+const odl_option common_options[] = {
+    {"json", NULL, ODL_VALUE_FLAG, AT(json), "print one JSON object in place of text"},
+    {"threads", "N", ODL_VALUE_WHOLE, AT(threads),
+     "threads to use, which changes no result (default: one for each core)"},
+    {"quiet", NULL, ODL_VALUE_FLAG, AT(quiet),
+     "print no progress, summaries or notes; results, warnings and errors remain"},
+    {"help", NULL, ODL_VALUE_FLAG, AT(help), "print the command's options, and an example"},
+    {0},
+};
+
 typedef struct binding {
-    const option *entry;
-    void *target;
+    const odl_option *entry;
+    void *settings;
     gboolean is_set; /* of a flag */
     char **texts;    /* one for each time that an option with a value is given */
 } binding;
 
-char short_name(const option *entry) {
+char short_name(const odl_option *entry) {
     return g_str_equal(entry->name, "output") ? 'o' : '\0';
 }
 
-static void bind_options(GArray *bindings, const option *options, void *filled) {
-    for (const option *entry = options; entry->name; entry++) {
-        const binding added = {.entry = entry, .target = (char *)filled + entry->offset};
+static void bind_options(GArray *bindings, const odl_option *options, void *filled) {
+    for (const odl_option *entry = options; entry->name; entry++) {
+        const binding added = {.entry = entry, .settings = filled};
         g_array_append_val(bindings, added);
     }
 }
 
 const option_use *option_groups(const command *chosen) {
     GArray *all = g_array_new(true, false, sizeof(option_use));
-    const option_use common[] = {{"General", common_options, 0}, {0}};
+    const option_use common[] = {{"General", .options = common_options}, {0}};
     const option_use *const lists[] = {chosen->groups, chosen->shared_groups, common};
-    for (size_t l = 0; l < G_N_ELEMENTS(lists); l++)
-        for (const option_use *use = lists[l]; use && use->options; use++)
-            g_array_append_vals(all, use, 1);
+    for (size_t l = 0; l < G_N_ELEMENTS(lists); l++) {
+        for (const option_use *use = lists[l]; use && use->title; use++) {
+            option_use found = *use;
+            found.options = use->options ? use->options : odl_options(use->group);
+            g_array_append_val(all, found);
+        }
+    }
     return keep(g_array_free(all, false));
 }
 
@@ -41,7 +57,7 @@ static char **keep_all(char **texts) {
 }
 
 /* GOption would take --force=no for --force. */
-static odl_status check_flag(const option *flag, int argc, char **argv, odl_error *error) {
+static odl_status check_flag(const odl_option *flag, int argc, char **argv, odl_error *error) {
     g_autofree char *prefix = g_strdup_printf("--%s=", flag->name);
     for (int i = 1; i < argc && !g_str_equal(argv[i], "--"); i++)
         if (g_str_has_prefix(argv[i], prefix))
@@ -54,14 +70,15 @@ static odl_status split(binding *bindings, size_t count, int argc, char **argv, 
     char **operands = NULL;
     GOptionEntry *entries = keep(g_new0(GOptionEntry, count + 2));
     for (size_t b = 0; b < count; b++) {
-        const option *entry = bindings[b].entry;
-        if (!entry->type)
+        const odl_option *entry = bindings[b].entry;
+        const bool is_flag = entry->kind == ODL_VALUE_FLAG;
+        if (is_flag)
             TRY(check_flag(entry, argc, argv, error));
-        entries[b] = (GOptionEntry){
-            .long_name = entry->name,
-            .short_name = short_name(entry),
-            .arg = entry->type ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE,
-            .arg_data = entry->type ? (void *)&bindings[b].texts : &bindings[b].is_set};
+        entries[b] =
+            (GOptionEntry){.long_name = entry->name,
+                           .short_name = short_name(entry),
+                           .arg = is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
+                           .arg_data = is_flag ? (void *)&bindings[b].is_set : &bindings[b].texts};
     }
     entries[count] = (GOptionEntry){
         .long_name = G_OPTION_REMAINING, .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &operands};
@@ -83,30 +100,27 @@ static odl_status split(binding *bindings, size_t count, int argc, char **argv, 
     return ODL_OK;
 }
 
-static bool read_choice(const char *text, const char *const *names, void *target) {
-    for (unsigned i = 0; names[i]; i++) {
-        if (g_ascii_strcasecmp(names[i], text) == 0) {
-            *(unsigned *)target = i;
-            return true;
-        }
-    }
-    return false;
+bool adds_up(const odl_option *entry) {
+    return odl_option_is_list(entry) && entry->kind != ODL_VALUE_LAYERS;
 }
 
-/* A repeated list is joined. Of any other repeated option, the last counts. */
-static odl_status convert(const binding *given, odl_error *error) {
-    const value_type *type = given->entry->type;
-    if (!type && given->is_set)
-        *(bool *)given->target = true;
-    if (!type || !given->texts)
+static const char *const *items_of(const binding *given) {
+    static const char *const yes[] = {"yes", NULL};
+    if (given->is_set)
+        return yes;
+    char **last = &given->texts[g_strv_length(given->texts) - 1];
+    if (adds_up(given->entry))
+        return (const char *const *)split_list(keep(g_strjoinv(",", given->texts)));
+    return (const char *const *)(odl_option_is_list(given->entry) ? split_list(*last) : last);
+}
+
+static odl_status convert(const invocation *call, const binding *given, odl_error *error) {
+    if (!given->is_set && !given->texts)
         return ODL_OK;
-    const char *text = type->is_list ? keep(g_strjoinv(",", given->texts))
-                                     : given->texts[g_strv_length(given->texts) - 1];
-    if (type->choices ? read_choice(text, type->choices(), given->target)
-                      : type->parse(text, given->target))
-        return ODL_OK;
-    return WRONG_USAGE(error, "--%s needs %s, not \"%.100s\"", given->entry->name,
-                       type->choices ? join_choices(type->choices()) : type->expected, text);
+    const char *const *items = items_of(given);
+    const odl_status status = odl_option_set(call->store, given->entry, items,
+                                             g_strv_length((char **)items), given->settings, error);
+    return status == ODL_ERROR_LIMIT ? ODL_ERROR_ARGUMENT : status;
 }
 
 static odl_status count_operands(const command *chosen, const invocation *call, odl_error *error) {
@@ -128,7 +142,9 @@ odl_status parse_arguments(const command *chosen, int argc, char **argv, invocat
                                                     : (char *)settings + use->offset);
     TRY(split(&g_array_index(bindings, binding, 0), bindings->len, argc, argv, call, error));
     for (size_t b = 0; b < bindings->len; b++)
-        TRY(convert(&g_array_index(bindings, binding, b), error));
+        TRY(convert(call, &g_array_index(bindings, binding, b), error));
+    if (call->threads > ODL_MAX_THREADS)
+        return WRONG_USAGE(error, "--threads needs a whole number from 0 to %d", ODL_MAX_THREADS);
     return count_operands(chosen, call, error);
 }
 
@@ -136,11 +152,15 @@ bool was_given(const invocation *call, const char *option_name) {
     return g_strv_contains(call->given, option_name);
 }
 
-odl_status refuse_options(const invocation *call, const option *options, const char *reason,
+odl_status refuse_option(const invocation *call, const char *name, const char *reason,
+                         odl_error *error) {
+    return was_given(call, name) ? WRONG_USAGE(error, "--%s %s", name, reason) : ODL_OK;
+}
+
+odl_status refuse_options(const invocation *call, const odl_option *options, const char *reason,
                           odl_error *error) {
-    for (const option *entry = options; entry->name; entry++)
-        if (was_given(call, entry->name))
-            return WRONG_USAGE(error, "--%s %s", entry->name, reason);
+    for (const odl_option *entry = options; entry->name; entry++)
+        TRY(refuse_option(call, entry->name, reason, error));
     return ODL_OK;
 }
 

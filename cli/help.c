@@ -22,22 +22,21 @@ static void print_wrapped(const char *text, int column, int indent) {
     printf("\n");
 }
 
-const char *option_label(const option *entry) {
-    return format_text("%s--%s%s%s",
-                       short_name(entry) ? format_text("-%c, ", short_name(entry)) : "",
-                       entry->name, entry->type ? " " : "", entry->type ? entry->placeholder : "");
+const char *option_label(const odl_option *entry) {
+    return format_text(
+        "%s--%s%s%s", short_name(entry) ? format_text("-%c, ", short_name(entry)) : "", entry->name,
+        entry->placeholder ? " " : "", entry->placeholder ? entry->placeholder : "");
 }
 
-const char *option_help(const option *entry) {
-    return entry->type && entry->type->choices
-               ? format_text("%s: %s", join_choices(entry->type->choices()), entry->help)
-               : entry->help;
+const char *option_help(const odl_option *entry) {
+    return entry->choices ? format_text("%s: %s", join_choices(entry->choices()), entry->help)
+                          : entry->help;
 }
 
 static void print_group(const option_use *use) {
-    if (use->title)
+    if (*use->title)
         printf("\n%s:\n", use->title);
-    for (const option *entry = use->options; entry->name; entry++) {
+    for (const odl_option *entry = use->options; entry->name; entry++) {
         const int column = printf("  %-*s ", HELP_COLUMN - 3, option_label(entry));
         print_wrapped(option_help(entry), column, HELP_COLUMN);
     }

@@ -71,6 +71,9 @@ static odl_status run(int argc, char **argv, invocation *call, odl_error *error)
     g_autofree void *settings = g_malloc0(chosen->settings_size);
     if (chosen->set_defaults)
         chosen->set_defaults(settings);
+    g_autoptr(odl_option_store) store = NULL;
+    TRY(odl_option_store_create(&store, error));
+    call->store = store;
     TRY(parse_arguments(chosen, argc - 1, argv + 1, call, settings, error));
     return chosen->run(call, settings, error);
 }

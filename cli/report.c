@@ -6,8 +6,9 @@
 
 enum { MOST_NAMED_FILES = 5 };
 
-const option report_options[] = {
-    {"report", "FILE.html", &path_value, 0, "also write a page with the verdict and figures"},
+const odl_option report_options[] = {
+    {"report", "FILE.html", ODL_VALUE_PATH, .field = {0, sizeof(const char *)},
+     "also write a page with the verdict and figures"},
     {0},
 };
 

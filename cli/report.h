@@ -6,7 +6,10 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(odl_report, odl_report_free)
 
-extern const option report_options[]; /* const char *, the path */
+extern const odl_option report_options[]; /* const char *, the path */
+
+/* The use of that option by a command whose SETTINGS have a `report`. */
+#define REPORT_OPTION .options = report_options, .offset = offsetof(SETTINGS, report)
 
 /* As claim_output(), but `path` may be NULL. `output` is the command's other output, or NULL. */
 odl_status claim_report(invocation *call, const char *path, const char *output,

@@ -3,31 +3,17 @@
 #include "describe.h"
 #include "print.h"
 
-const option start_options[] = {
-    {"warmup", "N", &count_value, offsetof(odl_predict_options, warmup),
-     "the first N rows of each series set its start state (default: the model's, which is 1 "
-     "without hidden states)"},
-    {"horizon", "T", &positive_value, offsetof(odl_predict_options, horizon),
-     "restart from the data every T, for forecasts of that length"},
-    {0},
-};
+#define SETTINGS run_settings
 
-static const option lock_options[] = {
-    {"force", NULL, NULL, offsetof(odl_predict_options, force),
-     "skip the check that it gives the results of the model's own solver"},
-    {0},
-};
-
-#define AT(field) offsetof(run_settings, field)
+const char model_columns_title[] = "Columns (default: the model's; give other names in its order)";
 
 const option_use run_groups[] = {
-    {"Start states", start_options, AT(predict)},
-    {"Columns (default: the model's; give other names in its order)", column_options,
-     AT(table.columns)},
-    {NULL, hold_options, AT(hold)},
-    {"Reading tables", table_options, AT(table)},
-    {"Another solver than the model's", solver_options, AT(predict.solver)},
-    {NULL, lock_options, AT(predict)},
+    {"Start states", FILLS(ODL_START_OPTIONS, predict)},
+    {model_columns_title, FILLS(ODL_COLUMN_OPTIONS, table.columns)},
+    {"", FILLS(ODL_HOLD_OPTIONS, hold)},
+    {"Reading tables", FILLS(ODL_FILE_OPTIONS, table)},
+    {"Another solver than the model's", FILLS(ODL_SOLVER_OPTIONS, predict.solver)},
+    {"", FILLS(ODL_LOCK_OPTIONS, predict)},
     {0},
 };
 

@@ -10,7 +10,7 @@ typedef struct run_settings {
     odl_predict_options predict;
 } run_settings;
 
-extern const option start_options[]; /* odl_predict_options */
+extern const char model_columns_title[];
 
 /* For a command whose settings begin with a run_settings. */
 extern const option_use run_groups[];

@@ -1,7 +1,5 @@
 #include "times.h"
 
-#include "options.h"
-
 #include <float.h>
 #include <math.h>
 
@@ -30,8 +28,8 @@ static void fill_range(double start, double step, double *times, size_t count) {
 static odl_status parse_range(const char *text, double **times, size_t *count, odl_error *error) {
     g_auto(GStrv) parts = g_strsplit(text, ":", -1);
     double start = 0, stop = 0, step = 0;
-    if (g_strv_length(parts) != 3 || !parse_number(parts[0], &start) ||
-        !parse_number(parts[1], &stop) || !parse_number(parts[2], &step))
+    if (g_strv_length(parts) != 3 || !odl_option_number(parts[0], &start) ||
+        !odl_option_number(parts[1], &stop) || !odl_option_number(parts[2], &step))
         return malformed(text, error);
     if (step == 0 || (step < 0 && stop > start))
         return WRONG_USAGE(error, "--times %.100s never reaches its stop", text);
@@ -54,12 +52,12 @@ odl_status parse_times(const char *text, double **times, size_t *count, odl_erro
     if (strchr(text, ':'))
         return parse_range(text, times, count, error);
     char **items = split_list(text);
-    *count = items ? g_strv_length(items) : 0;
+    *count = g_strv_length(items);
     if (*count < 2) /* the first is the start, so one alone would predict nothing */
         return malformed(text, error);
     TRY(new_numbers(*count, 1, times, error));
     for (size_t k = 0; k < *count; k++)
-        if (!parse_number(items[k], &(*times)[k]))
+        if (!odl_option_number(items[k], &(*times)[k]))
             return malformed(text, error);
     return ODL_OK;
 }

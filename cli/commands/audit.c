@@ -12,19 +12,7 @@ typedef struct audit_settings {
     const char *report;
 } audit_settings;
 
-#define AT(field) offsetof(audit_settings, field)
-
-static const option audit_options[] = {
-    {"tolerance", "GAP", &positive_value, AT(audit.tolerance),
-     "the largest gap that counts as independent, in units of each state's spread (default: a "
-     "tenth of the model's error, and at least 1e-4)"},
-    {"warmup", "N", &count_value, AT(audit.warmup),
-     "the first N rows of each series set its start state (default: the model's)"},
-    {"sample", "ROWS", &count_value, AT(audit.most_rows),
-     "of more rows than this, audit an even sample (default 100000)"},
-    {"verdict-only", NULL, NULL, AT(audit.verdict_only), "try no other methods or steps"},
-    {0},
-};
+#define SETTINGS audit_settings
 
 enum { TABLE_WIDTH = 6 };
 
@@ -174,13 +162,13 @@ const command audit_command = {
                               "spiral.safetensors spiral.csv --tolerance 1e-3 --json", NULL},
     .min_operands = 2,
     .max_operands = SIZE_MAX,
-    .groups = (const option_use[]){{"Audit", audit_options, 0},
-                                   {NULL, report_options, AT(report)},
-                                   {"Columns (default: the model's; give other names in its order)",
-                                    column_options, AT(run.table.columns)},
-                                   {NULL, hold_options, AT(run.hold)},
-                                   {"Reading tables", table_options, AT(run.table)},
-                                   {0}},
+    .groups =
+        (const option_use[]){{"Audit", FILLS(ODL_AUDIT_OPTIONS, audit)},
+                             {"", REPORT_OPTION},
+                             {model_columns_title, FILLS(ODL_COLUMN_OPTIONS, run.table.columns)},
+                             {"", FILLS(ODL_HOLD_OPTIONS, run.hold)},
+                             {"Reading tables", FILLS(ODL_FILE_OPTIONS, run.table)},
+                             {0}},
     .settings_size = sizeof(audit_settings),
     .set_defaults = set_defaults,
     .run = run,

@@ -6,12 +6,20 @@ static const char *joined(const char *const *words) {
     return keep(g_strjoinv(" ", (char **)words));
 }
 
+static const char *const *method_names(void) {
+    const char **names = keep(g_new0(const char *, odl_method_count() + 1));
+    for (size_t m = 0; m < odl_method_count(); m++)
+        names[m] = odl_method_at(m).name;
+    return names;
+}
+
 /* What the option's value may be, with spaces between; NULL if there is no such list. */
-static const char *words_of(const option *entry) {
-    const value_type *type = entry->type;
-    if (type && type->choices)
-        return joined(type->choices());
-    return type && type->suggestions ? joined(type->suggestions()) : NULL;
+static const char *words_of(const odl_option *entry) {
+    if (entry->kind == ODL_VALUE_SWITCH)
+        return "yes no";
+    if (entry->kind == ODL_VALUE_METHOD)
+        return joined(method_names());
+    return entry->choices ? joined(entry->choices()) : NULL;
 }
 
 /* The parts of a script. Each command is begun, given its options, and ended. */
@@ -20,7 +28,7 @@ typedef struct dialect {
     void (*list_command)(GString *out, const command *chosen);
     const char *after_list;
     void (*begin_command)(GString *out, const command *chosen);
-    void (*add_option)(GString *out, const command *chosen, const option *entry);
+    void (*add_option)(GString *out, const command *chosen, const odl_option *entry);
     void (*end_command)(GString *out, const command *chosen);
     const char *tail;
 } dialect;
@@ -33,10 +41,10 @@ static void case_begin(GString *out, const command *chosen) {
     g_string_append_printf(out, "    %s)\n", chosen->name);
 }
 
-static void bash_option(GString *out, const command *chosen, const option *entry) {
+static void bash_option(GString *out, const command *chosen, const odl_option *entry) {
     (void)chosen;
     g_string_append_printf(out, "        options+=' --%s'\n", entry->name);
-    if (!entry->type)
+    if (!entry->placeholder)
         return;
     const char *words = words_of(entry);
     g_string_append_printf(out, "        values[--%s]='%s'\n", entry->name, words ? words : "");
@@ -85,22 +93,23 @@ static void zsh_begin(GString *out, const command *chosen) {
     g_string_append(out, "        _arguments");
 }
 
-static void zsh_spec(GString *out, const char *name, const option *entry) {
+static void zsh_spec(GString *out, const char *name, const odl_option *entry) {
     g_autoptr(GString) help = g_string_new(entry->help);
     g_string_replace(help, "]", "\\]", 0);
     const char *words = words_of(entry);
-    const char *action = entry->type == &path_value ? "_files" : " ";
-    const char *value =
-        entry->type ? format_text(":value:%s", words ? format_text("(%s)", words) : action) : "";
-    const bool repeats = entry->type && entry->type->is_list;
+    const char *action = entry->kind == ODL_VALUE_PATH ? "_files" : " ";
+    const char *value = entry->placeholder
+                            ? format_text(":value:%s", words ? format_text("(%s)", words) : action)
+                            : "";
+    const bool repeats = adds_up(entry);
     g_autofree char *spec =
         g_shell_quote(format_text("%s%s[%s]%s", repeats ? "*" : "", name, help->str, value));
     g_string_append_printf(out, " \\\n            %s", spec);
 }
 
-static void zsh_option(GString *out, const command *chosen, const option *entry) {
+static void zsh_option(GString *out, const command *chosen, const odl_option *entry) {
     (void)chosen;
-    zsh_spec(out, format_text("--%s%s", entry->name, entry->type ? "=" : ""), entry);
+    zsh_spec(out, format_text("--%s%s", entry->name, entry->placeholder ? "=" : ""), entry);
     if (short_name(entry))
         zsh_spec(out, format_text("-%c", short_name(entry)), entry);
 }
@@ -146,13 +155,13 @@ static void fish_begin(GString *out, const command *chosen) {
     g_string_append_printf(out, "\n# %s\n", chosen->name);
 }
 
-static void fish_option(GString *out, const command *chosen, const option *entry) {
+static void fish_option(GString *out, const command *chosen, const odl_option *entry) {
     fish_rule(out, chosen);
     g_string_append_printf(out, " -l %s", entry->name);
     if (short_name(entry))
         g_string_append_printf(out, " -s %c", short_name(entry));
-    if (entry->type)
-        g_string_append(out, entry->type == &path_value ? " -r" : " -x");
+    if (entry->placeholder)
+        g_string_append(out, entry->kind == ODL_VALUE_PATH ? " -r" : " -x");
     if (words_of(entry))
         g_string_append_printf(out, " -a '%s'", words_of(entry));
     g_autofree char *help = g_shell_quote(entry->help);
@@ -181,7 +190,7 @@ static void write_script(GString *out, const dialect *shell) {
     for (size_t c = 0; commands[c]; c++) {
         shell->begin_command(out, commands[c]);
         for (const option_use *use = option_groups(commands[c]); use->options; use++)
-            for (const option *entry = use->options; entry->name; entry++)
+            for (const odl_option *entry = use->options; entry->name; entry++)
                 shell->add_option(out, commands[c], entry);
         shell->end_command(out, commands[c]);
     }

@@ -6,19 +6,11 @@ typedef struct example_settings {
     odl_example_options data;
 } example_settings;
 
-#define AT(field) offsetof(example_settings, field)
+#define SETTINGS example_settings
 
-static const option options[] = {
-    {"output", "FILE", &path_value, AT(output), "the CSV file to write (default: standard output)"},
-    {"series", "N", &count_value, AT(data.series), "separate runs, from random starts"},
-    {"points", "N", &count_value, AT(data.points), "rows of each series"},
-    {"interval", "T", &positive_value, AT(data.interval), "time between rows"},
-    {"random-times", NULL, NULL, AT(data.random_times), "vary the time between rows at random"},
-    {"noise", "F", &nonnegative_value, AT(data.noise),
-     "add Gaussian noise, as a fraction of each state's spread"},
-    {"missing", "F", &nonnegative_value, AT(data.missing),
-     "write NA in this fraction of the states' cells"},
-    {"seed", "N", &seed_value, AT(data.seed), "the seed of everything random (default: 0)"},
+static const odl_option options[] = {
+    {"output", "FILE", ODL_VALUE_PATH, AT(output),
+     "the CSV file to write (default: standard output)"},
     {0},
 };
 
@@ -85,7 +77,9 @@ const command example_command = {
                                       "pendulum --noise 0.05 --seed 1 -o noisy.csv", NULL},
     .min_operands = 1,
     .max_operands = 1,
-    .groups = (const option_use[]){{"Options", options, 0}, {0}},
+    .groups = (const option_use[]){{"Options", .options = options},
+                                   {"", FILLS(ODL_EXAMPLE_OPTIONS, data)},
+                                   {0}},
     .settings_size = sizeof(example_settings),
     .set_defaults = set_defaults,
     .run = run,

@@ -12,31 +12,12 @@ typedef struct export_settings {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(odl_export_summary, odl_export_summary_free)
 
-#define AT(field) offsetof(export_settings, field)
+#define SETTINGS export_settings
 
-static const value_type format_value = {.choices = odl_export_format_names};
-
-static const option options[] = {
-    {"format", "FORMAT", &format_value, AT(export.format), "what to write"},
-    {"output", "PATH", &path_value, AT(output), "the file to write; C has a header beside it"},
-    {0},
-};
-
-static const option code_options[] = {
-    {"name", "NAME", &text_value, AT(export.name),
-     "what the C functions begin with, and the FMU is called (default: the file's name)"},
-    {0},
-};
-
-static const option fmu_options[] = {
-    {"compiler", "PROGRAM", &path_value, AT(export.compiler),
-     "the C compiler that builds an FMU's binary (default: cc)"},
-    {0},
-};
-
-static const option data_options[] = {
-    {"warmup", "N", &count_value, AT(export.warmup),
-     "the first rows, which set the start state (default: the model's)"},
+static const odl_option options[] = {
+    {"format", "FORMAT", ODL_VALUE_CHOICE, AT(export.format), "what to write; required",
+     .choices = odl_export_format_names},
+    {"output", "PATH", ODL_VALUE_PATH, AT(output), "the file to write; C has a header beside it"},
     {0},
 };
 
@@ -46,16 +27,18 @@ static void set_defaults(void *settings) {
 }
 
 static odl_status check_usage(const invocation *call, odl_export_format format, odl_error *error) {
-    const option *const about_data[] = {data_options, column_options, table_options};
     if (!was_given(call, "format"))
         return WRONG_USAGE(error, "choose --format %s", join_choices(odl_export_format_names()));
     if (format == ODL_EXPORT_TORCH)
-        TRY(refuse_options(call, code_options, "is for --format c and fmu", error));
+        TRY(refuse_option(call, "name", "is for --format c and fmu", error));
     if (format != ODL_EXPORT_FMU)
-        TRY(refuse_options(call, fmu_options, "is for --format fmu", error));
-    for (size_t k = 0; call->operand_count == 1 && k < G_N_ELEMENTS(about_data); k++)
-        TRY(refuse_options(call, about_data[k], "needs a data file", error));
-    return ODL_OK;
+        TRY(refuse_option(call, "compiler", "is for --format fmu", error));
+    if (call->operand_count > 1)
+        return ODL_OK;
+    const char *reason = "needs a data file";
+    TRY(refuse_option(call, "warmup", reason, error));
+    TRY(refuse_options(call, odl_options(ODL_COLUMN_OPTIONS), reason, error));
+    return refuse_options(call, odl_options(ODL_FILE_OPTIONS), reason, error);
 }
 
 static json_t *odeint_json(const odl_odeint *odeint) {
@@ -155,13 +138,12 @@ const command export_command = {
                                       "plant.safetensors run.csv --format fmu -o plant.fmu", NULL},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .groups = (const option_use[]){{"Options", options, 0},
-                                   {NULL, code_options, 0},
-                                   {NULL, fmu_options, 0},
-                                   {"Data (default: the model's columns)", data_options, 0},
-                                   {NULL, column_options, AT(run.table.columns)},
-                                   {NULL, table_options, AT(run.table)},
-                                   {0}},
+    .groups =
+        (const option_use[]){{"Options", .options = options},
+                             {"", FILLS(ODL_EXPORT_OPTIONS, export)},
+                             {model_columns_title, FILLS(ODL_COLUMN_OPTIONS, run.table.columns)},
+                             {"Reading tables", FILLS(ODL_FILE_OPTIONS, run.table)},
+                             {0}},
     .settings_size = sizeof(export_settings),
     .set_defaults = set_defaults,
     .run = run,

@@ -14,17 +14,13 @@ typedef struct fit_settings {
     odl_fit_options fit;
 } fit_settings;
 
-#define AT(field) offsetof(fit_settings, field)
+#define SETTINGS fit_settings
 
-static const option file_options[] = {
-    {"output", "MODEL", &path_value, AT(output), "the model file to write"},
-    {"init", "MODEL", &path_value, AT(init),
-     "continue from this model's network, scaling and solver"},
-    {"resume", NULL, NULL, AT(fit.resume),
-     "go on from MODEL.checkpoint, which an unfinished fit leaves behind"},
-    {"checkpoint-every", "S", &positive_value, AT(fit.checkpoint_interval),
-     "seconds between checkpoints (default: 5)"},
-    {"dry-run", NULL, NULL, AT(dry_run), "print how DATA is read, and stop; needs no -o"},
+static const odl_option file_options[] = {
+    {"output", "MODEL", ODL_VALUE_PATH, AT(output), "the model file to write"},
+    {"init", "MODEL", ODL_VALUE_PATH, AT(init),
+     "continue from this model's network, scaling, solver and columns"},
+    {"dry-run", NULL, ODL_VALUE_FLAG, AT(dry_run), "print how DATA is read, and stop; needs no -o"},
     {0},
 };
 
@@ -147,7 +143,8 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_model) init = NULL;
     odl_model_info earlier;
     if (given->init) {
-        TRY(refuse_options(call, network_options, "cannot change the network of --init", error));
+        TRY(refuse_options(call, odl_options(ODL_NETWORK_OPTIONS),
+                           "cannot change the network of --init", error));
         TRY(odl_model_load(given->init, &init, error));
         earlier = odl_model_describe(init);
         reading.model = &earlier.columns;
@@ -179,15 +176,16 @@ const command fit_command = {
                               "runs.csv --series run --inputs heater -o oven.safetensors", NULL},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .groups = (const option_use[]){{"Files", file_options, 0},
-                                   {NULL, report_options, AT(report)},
-                                   {"Columns", column_options, AT(table.columns)},
-                                   {NULL, hold_options, AT(fit.hold)},
-                                   {"Reading tables", table_options, AT(table)},
-                                   {"Solver", solver_options, AT(fit.solver)},
-                                   {"Network", network_options, AT(fit.network)},
-                                   {NULL, hidden_options, AT(fit)},
-                                   {"Training", training_options, AT(fit)},
+    .groups = (const option_use[]){{"Files", .options = file_options},
+                                   {"", FILLS(ODL_CHECKPOINT_OPTIONS, fit)},
+                                   {"", REPORT_OPTION},
+                                   {"Columns", FILLS(ODL_COLUMN_OPTIONS, table.columns)},
+                                   {"", FILLS(ODL_HOLD_OPTIONS, fit.hold)},
+                                   {"Reading tables", FILLS(ODL_FILE_OPTIONS, table)},
+                                   {"Solver", FILLS(ODL_SOLVER_OPTIONS, fit.solver)},
+                                   {"Model", FILLS(ODL_NETWORK_OPTIONS, fit)},
+                                   {"", FILLS(ODL_STRUCTURE_OPTIONS, fit)},
+                                   {"Training", FILLS(ODL_TRAINING_OPTIONS, fit)},
                                    {0}},
     .settings_size = sizeof(fit_settings),
     .set_defaults = set_defaults,

@@ -5,15 +5,10 @@ typedef struct import_settings {
     odl_import_options import;
 } import_settings;
 
-#define AT(field) offsetof(import_settings, field)
+#define SETTINGS import_settings
 
-static const option options[] = {
-    {"output", "MODEL", &path_value, AT(output), "the model file to write"},
-    {"activation", "NAME", &activation_value, AT(import.activation),
-     "the function between layers, which the weights do not tell (default: tanh)"},
-    {"hidden-states", "N", &whole_value, AT(import.hidden_states),
-     "unmeasured states, which follow the named ones (default: 0)"},
-    {"cubed-states", NULL, NULL, AT(import.cubed_states), "the network takes each state's cube"},
+static const odl_option options[] = {
+    {"output", "MODEL", ODL_VALUE_PATH, AT(output), "the model file to write"},
     {0},
 };
 
@@ -48,10 +43,11 @@ const command import_command = {
                               NULL},
     .min_operands = 1,
     .max_operands = 1,
-    .groups = (const option_use[]){{"Options", options, 0},
-                                   {"Columns", column_options, AT(import.columns)},
-                                   {NULL, hold_options, AT(import.hold)},
-                                   {"Solver", solver_options, AT(import.solver)},
+    .groups = (const option_use[]){{"Options", .options = options},
+                                   {"", FILLS(ODL_IMPORT_OPTIONS, import)},
+                                   {"Columns", FILLS(ODL_COLUMN_OPTIONS, import.columns)},
+                                   {"", FILLS(ODL_HOLD_OPTIONS, import.hold)},
+                                   {"Solver", FILLS(ODL_SOLVER_OPTIONS, import.solver)},
                                    {0}},
     .settings_size = sizeof(import_settings),
     .set_defaults = set_defaults,

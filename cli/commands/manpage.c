@@ -21,8 +21,8 @@ static void add_item(GString *page, const char *name, const char *meaning) {
     add_line(page, "", meaning);
 }
 
-static void add_options(GString *page, const option *options) {
-    for (const option *entry = options; entry->name; entry++)
+static void add_options(GString *page, const odl_option *options) {
+    for (const odl_option *entry = options; entry->name; entry++)
         add_item(page, option_label(entry), option_help(entry));
 }
 
@@ -35,7 +35,7 @@ static void add_command(GString *page, const command *chosen) {
     if (chosen->print_choices)
         add_line(page, "", format_text("Choose %s.", join_choices(chosen->operand_choices())));
     for (const option_use *use = option_groups(chosen); use->options != common_options; use++) {
-        if (use->title)
+        if (*use->title)
             add_line(page, ".SS ", use->title);
         add_options(page, use->options);
     }

@@ -9,17 +9,20 @@
 typedef struct predict_settings {
     run_settings run;
     const char *output, *times, *report;
-    char **from;
+    const char *const *from;
+    size_t from_count;
 } predict_settings;
 
-#define AT(field) offsetof(predict_settings, field)
+#define SETTINGS predict_settings
 
-static const option options[] = {
-    {"output", "FILE", &path_value, AT(output), "the CSV file to write (default: standard output)"},
-    {"from", "X=1,U=2", &list_value, AT(from),
-     "in place of DATA: the start state, and constant inputs"},
-    {"times", "A:B:STEP", &text_value, AT(times),
-     "with --from: the times from A, the start, to B included; or a list such as 0,1,5"},
+static const odl_option options[] = {
+    {"output", "FILE", ODL_VALUE_PATH, AT(output),
+     "the CSV file to write (default: standard output)"},
+    {"from", "X=1,U=2", ODL_VALUE_NAMES, AT(from),
+     "in place of DATA: the start state, and constant inputs", AND(from_count)},
+    {"times", "A:B:STEP", ODL_VALUE_TEXT, AT(times),
+     "with --from: the times from A, the start, towards B, which is included if a step lands on "
+     "it; or a list such as 0,1,5"},
     {0},
 };
 
@@ -79,7 +82,7 @@ static odl_status assign(const char *item, const odl_columns *columns, double *v
                          odl_error *error) {
     const char *equals = strrchr(item, '=');
     double value = 0;
-    if (!equals || !parse_number(equals + 1, &value))
+    if (!equals || !odl_option_number(equals + 1, &value))
         return WRONG_USAGE(error, "--from needs NAME=NUMBER, not \"%.100s\"", item);
     g_autofree char *name = g_strndup(item, (size_t)(equals - item));
     for (size_t c = 0; c < columns->state_count + columns->input_count; c++) {
@@ -95,14 +98,14 @@ static odl_status assign(const char *item, const odl_columns *columns, double *v
 }
 
 /* Into values [state_count + input_count]. */
-static odl_status parse_start(char **items, const odl_columns *columns, double **values,
-                              odl_error *error) {
+static odl_status parse_start(const predict_settings *given, const odl_columns *columns,
+                              double **values, odl_error *error) {
     const size_t count = columns->state_count + columns->input_count;
     TRY(new_numbers(count, 1, values, error));
     for (size_t c = 0; c < count; c++)
         (*values)[c] = is_time(columns, c) ? 0 : NAN;
-    for (size_t i = 0; items[i]; i++)
-        TRY(assign(items[i], columns, *values, error));
+    for (size_t i = 0; i < given->from_count; i++)
+        TRY(assign(given->from[i], columns, *values, error));
     for (size_t c = 0; c < count; c++)
         if (isnan((*values)[c]))
             return WRONG_USAGE(error, "--from lacks %s; the model needs %s",
@@ -125,7 +128,7 @@ static odl_status predict_from(invocation *call, const predict_settings *given,
     const odl_columns columns = odl_model_describe(model).columns;
     double *start = NULL, *times = NULL, *states = NULL;
     size_t count = 0;
-    TRY(parse_start(given->from, &columns, &start, error));
+    TRY(parse_start(given, &columns, &start, error));
     TRY(parse_times(given->times, &times, &count, error));
     TRY(new_numbers(count, columns.state_count, &states, error));
 
@@ -148,8 +151,9 @@ static odl_status check_form(const invocation *call, const predict_settings *giv
     const bool has_data = call->operand_count > 1;
     if (has_data ? given->from || given->times : !given->from || !given->times)
         return WRONG_USAGE(error, "give either DATA, or both --from and --times");
-    const option *const about_data[] = {start_options, column_options, table_options,
-                                        report_options};
+    const odl_option *const about_data[] = {odl_options(ODL_START_OPTIONS),
+                                            odl_options(ODL_COLUMN_OPTIONS),
+                                            odl_options(ODL_FILE_OPTIONS), report_options};
     for (size_t i = 0; !has_data && i < G_N_ELEMENTS(about_data); i++)
         TRY(refuse_options(call, about_data[i], "goes with DATA, and not with --from", error));
     return ODL_OK;
@@ -183,8 +187,7 @@ const command predict_command = {
                                       "spiral.safetensors --from x=2,y=0 --times 0:25:0.01", NULL},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .groups =
-        (const option_use[]){{"Options", options, 0}, {NULL, report_options, AT(report)}, {0}},
+    .groups = (const option_use[]){{"Options", .options = options}, {"", REPORT_OPTION}, {0}},
     .shared_groups = run_groups,
     .settings_size = sizeof(predict_settings),
     .set_defaults = set_run_defaults,

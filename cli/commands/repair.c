@@ -12,17 +12,10 @@ typedef struct repair_settings {
     odl_repair_options repair;
 } repair_settings;
 
-#define AT(field) offsetof(repair_settings, field)
+#define SETTINGS repair_settings
 
-static const option repair_options[] = {
-    {"output", "NEW_MODEL", &path_value, AT(output), "the model file to write"},
-    {"tolerance", "GAP", &positive_value, AT(repair.tolerance),
-     "the largest gap that the new model may have (default: as for audit)"},
-    {"warmup", "N", &count_value, AT(repair.warmup),
-     "the first N rows of each series set its start state (default: the model's)"},
-    {"iterations", "N", &count_value, AT(repair.iterations), "the refit's iterations"},
-    {"seed", "N", &seed_value, AT(repair.seed),
-     "the seed of the states that the refit starts from"},
+static const odl_option file_options[] = {
+    {"output", "NEW_MODEL", ODL_VALUE_PATH, AT(output), "the model file to write"},
     {0},
 };
 
@@ -104,13 +97,14 @@ const command repair_command = {
     .examples = (const char *const[]){"euler.safetensors starts.csv -o repaired.safetensors", NULL},
     .min_operands = 2,
     .max_operands = SIZE_MAX,
-    .groups = (const option_use[]){{"Repair", repair_options, 0},
-                                   {NULL, report_options, AT(report)},
-                                   {"Columns (default: the model's; give other names in its order)",
-                                    column_options, AT(run.table.columns)},
-                                   {NULL, hold_options, AT(run.hold)},
-                                   {"Reading tables", table_options, AT(run.table)},
-                                   {0}},
+    .groups =
+        (const option_use[]){{"Repair", .options = file_options},
+                             {"", FILLS(ODL_REPAIR_OPTIONS, repair)},
+                             {"", REPORT_OPTION},
+                             {model_columns_title, FILLS(ODL_COLUMN_OPTIONS, run.table.columns)},
+                             {"", FILLS(ODL_HOLD_OPTIONS, run.hold)},
+                             {"Reading tables", FILLS(ODL_FILE_OPTIONS, run.table)},
+                             {0}},
     .settings_size = sizeof(repair_settings),
     .set_defaults = set_defaults,
     .run = run,

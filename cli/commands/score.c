@@ -9,6 +9,8 @@ typedef struct score_settings {
     const char *report;
 } score_settings;
 
+#define SETTINGS score_settings
+
 static void describe_scores(invocation *call, const odl_columns *columns,
                             const odl_state_score *scores) {
     g_autoptr(GArray) table = g_array_new(false, false, sizeof(const char *[TABLE_WIDTH]));
@@ -64,8 +66,7 @@ const command score_command = {
                                       "spiral.safetensors spiral.csv --horizon 1 --json", NULL},
     .min_operands = 2,
     .max_operands = SIZE_MAX,
-    .groups =
-        (const option_use[]){{"Files", report_options, offsetof(score_settings, report)}, {0}},
+    .groups = (const option_use[]){{"Files", REPORT_OPTION}, {0}},
     .shared_groups = run_groups,
     .settings_size = sizeof(score_settings),
     .set_defaults = set_run_defaults,

@@ -10,80 +10,27 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(odl_study, odl_study_free)
 typedef struct study_settings {
     const char *output, *test, *report;
     odl_table_options table;
-    odl_table_options test_rows; /* its rows alone count */
+    size_t first_test_row, end_test_row;
     double horizon;
     odl_study_options study;
 } study_settings;
 
-#define AT(field) offsetof(study_settings, field)
+#define SETTINGS study_settings
 
-static bool read_methods(const char *text, void *target) {
-    odl_study_options *study = target;
-    char **names = split_list(text);
-    study->methods = (const char *const *)names;
-    study->method_count = names ? g_strv_length(names) : 0;
-    return names != NULL;
-}
-
-static bool read_numbers(const char *text, const double **list, size_t *count) {
-    char **items = split_list(text);
-    *count = items ? g_strv_length(items) : 0;
-    double *numbers = keep(g_new(double, *count));
-    *list = numbers;
-    for (size_t k = 0; k < *count; k++)
-        if (!positive_value.parse(items[k], &numbers[k]))
-            return false;
-    return items != NULL;
-}
-
-static bool read_steps(const char *text, void *target) {
-    odl_study_options *study = target;
-    return read_numbers(text, &study->steps, &study->step_count);
-}
-
-static bool read_tolerances(const char *text, void *target) {
-    odl_study_options *study = target;
-    return read_numbers(text, &study->tolerances, &study->tolerance_count);
-}
-
-static const char numbers_expected[] = "numbers above 0 with commas between them, as in 0.1,0.05";
-static const value_type steps_value = {read_steps, numbers_expected, .is_list = true};
-static const value_type tolerances_value = {read_tolerances, numbers_expected, .is_list = true};
-static const value_type methods_value = {read_methods, "names with commas between them",
-                                         .is_list = true};
-
-static const option study_options[] = {
-    {"output", "DIR", &path_value, AT(output), "the folder for the results, which is created"},
-    {"seeds", "N", &count_value, AT(study.seeds),
-     "models for each solver, from --seed up (default: 2)"},
-    {"test", "DATA", &path_value, AT(test), "what to predict (default: the training data)"},
-    {"test-rows", "A:B", &rows_value, AT(test_rows), "as --rows, but of the test data"},
-    {"horizon", "T", &positive_value, AT(horizon), "restart predictions from the data every T"},
-    {"compare-gradients", NULL, NULL, AT(study.compare_gradients),
-     "train with each solver twice: by the exact gradient and by the adjoint"},
-    {0},
-};
-
-static const option grid_options[] = {
-    {"methods", "A,B", &methods_value, AT(study),
-     "the methods to compare; explicit_adams@11 gives an order too (default: "
-     "euler,midpoint,rk4,dopri5)"},
-    {"steps", "H,H", &steps_value, AT(study),
-     "the steps of fixed-step methods (default: the median sample interval)"},
-    {"tolerances", "R,R", &tolerances_value, AT(study),
-     "relative tolerances of adaptive methods (default: 1e-7)"},
-    {"atol", "A", &positive_value, AT(study.fit.solver.atol),
-     "absolute tolerance, in scaled units (default: a hundredth of the relative one)"},
-    {"adams-order", "K", &int_count_value, AT(study.fit.solver.adams_order),
-     "the order of Adams methods that have no @ (default: 4)"},
-    {"max-steps", "N", &count_value, AT(study.fit.solver.max_steps),
-     "the most adaptive steps in one run"},
+static const odl_option study_options[] = {
+    {"output", "DIR", ODL_VALUE_PATH, AT(output), "the folder for the results, which is created"},
+    {"test", "DATA", ODL_VALUE_PATH, AT(test),
+     "what to predict, with the training data's columns (default: the training data)"},
+    {"test-rows", "A:B", ODL_VALUE_ROWS, AT(first_test_row),
+     "as --rows, but of the test data; without --test, the two split one file", AND(end_test_row)},
+    {"horizon", "T", ODL_VALUE_DURATION, AT(horizon),
+     "restart predictions from the data every T, as a chaotic system needs"},
     {0},
 };
 
 static void set_defaults(void *settings) {
     *(study_settings *)settings = (study_settings){.table = odl_table_options_defaults(),
-                                                   .test_rows = odl_table_options_defaults(),
+
                                                    .study = odl_study_defaults()};
 }
 
@@ -116,8 +63,8 @@ static odl_status read_test(const invocation *call, const study_settings *given,
     const odl_columns columns = odl_data_describe(odl_table_data(read->training)).columns;
     odl_table_options reading = given->table;
     reading.model = &columns;
-    reading.first_row = given->test_rows.first_row;
-    reading.end_row = given->test_rows.end_row;
+    reading.first_row = given->first_test_row;
+    reading.end_row = given->end_test_row;
     return given->test
                ? odl_table_read(&given->test, 1, &reading, &read->test, error)
                : odl_table_read(call->operands, call->operand_count, &reading, &read->test, error);
@@ -245,15 +192,16 @@ const command study_command = {
                                       NULL},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .groups = (const option_use[]){{"Study", study_options, 0},
-                                   {NULL, report_options, AT(report)},
-                                   {"Solvers", grid_options, 0},
-                                   {"Columns", column_options, AT(table.columns)},
-                                   {NULL, hold_options, AT(study.fit.hold)},
-                                   {"Reading tables", table_options, AT(table)},
-                                   {"Network", network_options, AT(study.fit.network)},
-                                   {NULL, hidden_options, AT(study.fit)},
-                                   {"Training", training_options, AT(study.fit)},
+    .groups = (const option_use[]){{"Study", .options = study_options},
+                                   {"", FILLS(ODL_STUDY_OPTIONS, study)},
+                                   {"", REPORT_OPTION},
+                                   {"Solvers", FILLS(ODL_GRID_OPTIONS, study)},
+                                   {"Columns", FILLS(ODL_COLUMN_OPTIONS, table.columns)},
+                                   {"", FILLS(ODL_HOLD_OPTIONS, study.fit.hold)},
+                                   {"Reading tables", FILLS(ODL_FILE_OPTIONS, table)},
+                                   {"Model", FILLS(ODL_NETWORK_OPTIONS, study.fit)},
+                                   {"", FILLS(ODL_STRUCTURE_OPTIONS, study.fit)},
+                                   {"Training", FILLS(ODL_TRAINING_OPTIONS, study.fit)},
                                    {0}},
     .settings_size = sizeof(study_settings),
     .set_defaults = set_defaults,

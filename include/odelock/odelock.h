@@ -20,6 +20,7 @@
 #include <odelock/fit.h>
 #include <odelock/model.h>
 #include <odelock/model_file.h>
+#include <odelock/options.h>
 #include <odelock/output.h>
 #include <odelock/predict.h>
 #include <odelock/report.h>

@@ -8,8 +8,9 @@ from typing import Unpack
 from odelock._c import CData, create, ffi, lib
 from odelock._data import Data
 from odelock._errors import ArgumentError, OdelockWarning
+from odelock._keywords import CheckpointOptions, NetworkOptions, RepairOptions
 from odelock._model import Model
-from odelock._options import DataOptions, FitOptions, NetworkOptions, check, fill_fit, select
+from odelock._options import DataOptions, FitOptions, check, fill_fit, select, set_options
 from odelock._reading import Source, read_data
 from odelock._records import FitSummary, RepairSummary
 from odelock._report import Report, draw
@@ -23,16 +24,22 @@ class Interrupted(KeyboardInterrupt):
     model: Model
 
 
+class FitKeywords(FitOptions, CheckpointOptions):
+    pass
+
+
+class RepairKeywords(DataOptions, RepairOptions):
+    pass
+
+
 def fit(
     data: Source,
     *,
     init: Model | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
-    resume: bool = False,
-    checkpoint_every: float | None = None,
     threads: int | None = None,
     progress: OnProgress = None,
-    **options: Unpack[FitOptions],
+    **options: Unpack[FitKeywords],
 ) -> Model:
     """Fits a Neural ODE to time series. Whatever is not given is chosen from the data.
 
@@ -41,15 +48,15 @@ def fit(
     whose `model` is the best so far. A long fit keeps its work in the file `checkpoint` until it
     ends, and `resume` goes on from there to the same model as an unbroken run.
     """
-    check(options, FitOptions)
+    check(options, FitKeywords)
     settings = Struct(lib.odl_fit_defaults())
     if init:
         for name in select(options, NetworkOptions):
             raise ArgumentError(f"{name}= cannot change the network of init=")
         settings.fill({"init": init._handle, "hold": init.info.hold})
     fill_fit(settings, settings.pointer, options)
-    settings.fill({"threads": threads, "checkpoint": checkpoint, "resume": resume})
-    settings.fill({"checkpoint_interval": checkpoint_every})
+    set_options(settings, CheckpointOptions, options)
+    settings.fill({"threads": threads, "checkpoint": checkpoint})
     table = read_data(data, options, init.info.columns if init else None)
 
     summary, handle = ffi.new("odl_fit_summary *"), None
@@ -93,22 +100,18 @@ def repair(
     model: Model,
     data: Source,
     *,
-    tolerance: float | None = None,
-    warmup: int | None = None,
-    iterations: int | None = None,
-    seed: int | None = None,
     threads: int | None = None,
     progress: OnProgress = None,
-    **options: Unpack[DataOptions],
+    **options: Unpack[RepairKeywords],
 ) -> Model:
     """A model that gives the runs of `model` under any accurate solver.
 
     It is refitted to the steps that `model` takes from the start states and inputs of `data`.
     """
-    check(options, DataOptions)
+    check(options, RepairKeywords)
     settings = Struct(lib.odl_repair_defaults())
-    settings.fill({"tolerance": tolerance, "warmup": warmup, "iterations": iterations})
-    settings.fill({"seed": seed, "threads": threads})
+    set_options(settings, RepairOptions, options)
+    settings.fill({"threads": threads})
     table, old = read_data(data, options, model.info.columns), model._handle
     summary = ffi.new("odl_repair_summary *")
     with Watch(settings.pointer.monitor, progress):

@@ -24,15 +24,16 @@ from odelock._c import (
 )
 from odelock._data import Data
 from odelock._errors import DataError, OdelockWarning
+from odelock._keywords import ExportOptions, HoldOptions, ImportOptions, LockOptions, StartOptions
 from odelock._options import (
-    Activation,
     DataOptions,
-    Hold,
-    LockOptions,
+    LockedSolverOptions,
     RunOptions,
     SolverOptions,
     check,
+    fill_solver,
     select,
+    set_options,
 )
 from odelock._reading import Source, paths_in, read_data
 from odelock._records import Columns, Export, FitSummary, ModelInfo, RepairSummary, Score, Solver
@@ -40,6 +41,14 @@ from odelock._report import Report, Reported, draw
 from odelock._struct import Struct, read
 from odelock._tables import fill_columns
 from odelock._watch import interruptibly
+
+
+class ExportKeywords(DataOptions, ExportOptions):
+    pass
+
+
+class ImportKeywords(ImportOptions, HoldOptions, SolverOptions):
+    pass
 
 
 class Model(Reported):
@@ -87,13 +96,13 @@ class Model(Reported):
         start: ArrayLike | Mapping[str, float],
         times: ArrayLike,
         inputs: ArrayLike | Mapping[str, float] = (),
-        **options: Unpack[LockOptions],
+        **options: Unpack[LockedSolverOptions],
     ) -> Doubles:
         """Runs from `start` at times[0], forward or backward, under constant inputs.
 
         Both are values in the model's order, or by name. Returns an array [times, states].
         """
-        check(options, LockOptions)
+        check(options, LockedSolverOptions)
         run, notes, columns = run_options(options), ffi.new("odl_run_notes *"), self.info.columns
         first = np.array(list(by_name(start, columns.states, "states").values()))
         sampled = by_name(inputs, sampled_inputs(columns), "inputs")
@@ -148,21 +157,18 @@ class Model(Reported):
         format: Literal["c", "fmu", "torch"],  # noqa: A002
         data: Source | None = None,
         *,
-        name: str | None = None,
-        compiler: str | None = None,
-        warmup: int | None = None,
         threads: int | None = None,
-        **options: Unpack[DataOptions],
+        **options: Unpack[ExportKeywords],
     ) -> Export:
         """Writes C source, an FMU or PyTorch weights, each with the model's solver.
 
         A model without a verdict is audited on `data`, which also sets the default start state.
         """
-        check(options, DataOptions)
+        check(options, ExportKeywords)
         table = None if data is None else read_data(data, options, self.info.columns)
         settings = Struct(lib.odl_export_defaults())
-        settings.fill({"format": format, "name": name, "compiler": compiler, "warmup": warmup})
-        settings.fill({"threads": threads, "data": table.handle if table else None})
+        set_options(settings, ExportOptions, options)
+        settings.fill({"format": format, "threads": threads, "data": table and table.handle})
         settings.fill_list("keep", "keep_count", paths_in(data))
         arguments = self._handle, encoded(path), settings.pointer
         summary = create("odl_export_summary", lib.odl_export, *arguments)
@@ -200,19 +206,16 @@ def import_weights(
     *,
     states: Sequence[str],
     inputs: Sequence[str] = (),
-    hidden_states: int | None = None,
-    activation: Activation | None = None,
-    cubed_states: bool | None = None,
-    hold: Hold | None = None,
-    **solver: Unpack[SolverOptions],
+    **options: Unpack[ImportKeywords],
 ) -> Model:
     """Makes a model from the state dict of an nn.Sequential MLP in a safetensors file.
 
     The network is fed the states and then the inputs. Give the solver that it was trained with.
     """
-    settings = import_options(states, inputs, solver)
-    settings.fill({"hidden_states": hidden_states, "activation": activation})
-    settings.fill({"cubed_states": cubed_states, "hold": hold})
+    check(options, ImportKeywords)
+    settings = import_options(states, inputs, select(options, SolverOptions))
+    set_options(settings, ImportOptions, options)
+    set_options(settings, HoldOptions, options, ffi.addressof(settings.pointer, "hold"))
     return Model(create("odl_model", lib.odl_model_import, encoded(path), settings.pointer))
 
 
@@ -222,14 +225,16 @@ def import_options(
     check(solver, SolverOptions)
     settings = Struct(lib.odl_import_defaults())
     fill_columns(settings, settings.pointer.columns, {"states": states, "inputs": inputs})
-    settings.fill(solver, settings.pointer.solver)
+    fill_solver(settings, settings.pointer.solver, solver)
     return settings
 
 
 def run_options(options: Mapping[str, Any]) -> Struct:
     run = Struct(lib.odl_predict_defaults())
-    run.fill(select(options, SolverOptions), run.pointer.solver)
-    run.fill({name: options.get(name) for name in ("force", "warmup", "horizon", "threads")})
+    fill_solver(run, run.pointer.solver, options)
+    set_options(run, StartOptions, options)
+    set_options(run, LockOptions, options)
+    run.fill({"threads": options.get("threads")})
     return run
 
 

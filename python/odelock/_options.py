@@ -1,83 +1,43 @@
-"""The keywords that several functions share. They are the command line's options, and None leaves
-one at its default."""
+"""Keywords. They are the rows of the library's table of options, and so the command line's options,
+and None leaves one at its default. The build writes _keywords.py from that table."""
 
+import functools
 import operator
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict
+from collections.abc import Mapping
+from typing import Any
 
-from odelock._c import CData, lib
-from odelock._errors import ArgumentError, LimitError
-from odelock._struct import Struct, choose
-
-Hold: TypeAlias = Literal["zero", "linear"]
-Activation: TypeAlias = Literal["tanh", "softplus", "silu", "elu", "relu"]
-
-
-class ColumnOptions(TypedDict, total=False):
-    time: Any  # a column's name; for arrays, the times
-    dt: float | None
-    series: Any
-    states: Any
-    inputs: Any  # columns' names; for arrays, an array or {name: array}
-
-
-class FileOptions(TypedDict, total=False):
-    rows: slice | None
-    encoding: str | None
-    separator: str | None
-    decimal: str | None
-    date_order: Literal["dmy", "mdy", "ymd"] | None
+from odelock._c import CData, call, encoded, ffi, lib, text
+from odelock._errors import ArgumentError
+from odelock._keywords import ColumnOptions as ColumnOptions
+from odelock._keywords import FileOptions as FileOptions
+from odelock._keywords import Hold as Hold
+from odelock._keywords import (
+    HoldOptions,
+    LockOptions,
+    NetworkOptions,
+    StartOptions,
+    StructureOptions,
+    TrainingOptions,
+)
+from odelock._keywords import SolverOptions as SolverOptions
+from odelock._struct import Struct
 
 
 class DataOptions(ColumnOptions, FileOptions):
     pass
 
 
-class SolverOptions(TypedDict, total=False):
-    method: str | None
-    step: float | None
-    rtol: float | None
-    atol: float | None
-    adams_order: int | None
-    max_steps: int | None
-
-
-class NetworkOptions(TypedDict, total=False):
-    layers: int | Sequence[int] | None
-    activation: Activation | None
-    precision: Literal["f32", "f64"] | None
-    linear_term: bool | None
-    cubed_states: bool | None
-
-
-class TrainingOptions(TypedDict, total=False):
-    hold: Hold | None
-    hidden_states: int | None
-    warmup: int | None
-    optimizer: Literal["auto", "lm", "adam", "rmsprop", "lbfgs"] | None
-    loss: Literal["mse", "mae", "huber"] | None
-    iterations: int | None
-    lr: float | None
-    batch: int | None
-    window: int | None
-    weight_decay: float | None
-    restarts: int | None
-    time_limit: float | None
-    recipe: Literal["auto", "plain"] | None
-    seed: int | None
-
-
-class FitOptions(DataOptions, SolverOptions, NetworkOptions, TrainingOptions):
+class FitOptions(
+    DataOptions, HoldOptions, SolverOptions, NetworkOptions, StructureOptions, TrainingOptions
+):
     pass
 
 
-class LockOptions(SolverOptions, total=False):
-    force: bool | None
+class LockedSolverOptions(SolverOptions, LockOptions):
+    pass
 
 
-class RunOptions(DataOptions, LockOptions, total=False):
-    warmup: int | None
-    horizon: float | None
+class RunOptions(DataOptions, LockedSolverOptions, StartOptions, total=False):
     threads: int | None
 
 
@@ -97,23 +57,63 @@ def as_list(items: Any) -> list[Any]:
     return [items] if isinstance(items, str) or not hasattr(items, "__iter__") else list(items)
 
 
+@functools.cache
+def rows_of(group: Any) -> dict[str, CData]:
+    """The rows of the table behind one of the TypedDicts of _keywords.py, by keyword."""
+    name = group.__name__.removesuffix("Options").upper()
+    first = lib.odl_options(getattr(lib, f"ODL_{name}_OPTIONS"))
+    rows = (first + k for k in range(len(group.__optional_keys__)))
+    return {text(row.name).replace("-", "_"): row for row in rows}
+
+
+def spelt(value: Any, kind: int) -> Any:
+    """A value, or an item of a list, as the command line would have it. Floats keep every bit."""
+    if isinstance(value, str):
+        return value
+    match kind:
+        case lib.ODL_VALUE_FLAG | lib.ODL_VALUE_SWITCH if value in (False, True):
+            return "yes" if value else "no"
+        case lib.ODL_VALUE_WHOLE | lib.ODL_VALUE_COUNT | lib.ODL_VALUE_LAYERS:
+            return str(operator.index(value))
+        case lib.ODL_VALUE_NONNEGATIVE | lib.ODL_VALUE_POSITIVE | lib.ODL_VALUE_NUMBERS:
+            return repr(float(value))
+        case lib.ODL_VALUE_DURATION | lib.ODL_VALUE_DURATIONS:
+            return repr(float(value))
+        case lib.ODL_VALUE_ROWS if isinstance(value, slice) and value.step is None:
+            ends = value.start, value.stop
+            return ":".join("" if end is None else str(operator.index(end)) for end in ends)
+    return value
+
+
+def set_options(struct: Struct, group: Any, options: Mapping[str, Any], part: CData = None) -> None:
+    """Sets those of `options` that are in `group`. `part` points to the struct that the group
+    fills, if that lies within `struct`."""
+    for name, value in select(options, group).items():
+        row = rows_of(group)[name]
+        try:
+            values = as_list(value) if lib.odl_option_is_list(row) else [value]
+            items = [ffi.new("char[]", encoded(spelt(item, row.kind))) for item in values]
+        except (TypeError, OverflowError):
+            raise ArgumentError(f"{name} cannot be {value!r:.60}") from None
+        filled = struct.pointer if part is None else part
+        call(lib.odl_option_set, struct.store, row, items, len(items), filled)
+
+
+def fill_solver(struct: Struct, solver: CData, options: Mapping[str, Any]) -> None:
+    """`solver` is the odl_solver within `struct`."""
+    set_options(struct, SolverOptions, options, ffi.addressof(solver))
+
+
 def fill_network(struct: Struct, network: CData, options: Mapping[str, Any]) -> None:
-    given = select(options, NetworkOptions)
-    widths = [operator.index(width) for width in as_list(given.pop("layers", []))]
-    if len(widths) > lib.ODL_MAX_LAYERS:
-        raise LimitError(f"a network may have at most {lib.ODL_MAX_LAYERS} hidden layers")
-    if min(widths, default=1) < 1:
-        raise ArgumentError("a layer needs at least one unit")
-    struct.fill(given | {"layers": widths, "layer_count": len(widths) or None}, network)
+    """For an odl_network outside a fit's options, where it may have no hidden layer."""
+    fit = ffi.new("odl_fit_options *", {"network": network})
+    set_options(struct, NetworkOptions, {**options, "layers": options["layers"] or None}, fit)
+    ffi.addressof(network)[0] = fit.network
 
 
 def fill_fit(struct: Struct, fit: CData, options: Mapping[str, Any]) -> None:
-    """`fit` is the odl_fit_options within `struct`."""
-    if options.get("layers") is not None and not as_list(options["layers"]):
-        raise ArgumentError("layers needs at least one width")
-    training = select(options, TrainingOptions)
-    training["learning_rate"] = training.pop("lr", None)
-    training["plain_recipe"] = choose("recipe", training.pop("recipe", "auto"), ("auto", "plain"))
-    struct.fill(training, fit)
-    struct.fill(select(options, SolverOptions), fit.solver)
-    fill_network(struct, fit.network, options)
+    """`fit` points to the odl_fit_options within `struct`."""
+    fill_solver(struct, fit.solver, options)
+    set_options(struct, HoldOptions, options, ffi.addressof(fit, "hold"))
+    for group in NetworkOptions, StructureOptions, TrainingOptions:
+        set_options(struct, group, options, fit)

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
-from odelock._c import CData, address, doubles, encoded, ffi, lib, text, texts
+from odelock._c import CData, address, create, doubles, encoded, ffi, lib, text, texts
 from odelock._errors import ArgumentError
 
 Record = TypeVar("Record")
@@ -41,6 +41,11 @@ class Struct:
         else:
             self.pointer = ffi.new(ffi.getctype(ffi.typeof(start), "*"), start)
         self._kept: list[object] = []
+
+    @functools.cached_property
+    def store(self) -> CData:
+        """Holds what rows of the table of options have set its fields to."""
+        return create("odl_option_store", lib.odl_option_store_create)
 
     def keep(self, memory: CData) -> CData:
         self._kept.append(memory)

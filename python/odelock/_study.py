@@ -1,6 +1,5 @@
 """Train-by-predict studies."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Unpack
@@ -9,7 +8,8 @@ import pandas as pd
 
 from odelock._c import CData, FilePath, call, create, encoded, ffi, lib, text, texts
 from odelock._errors import ArgumentError
-from odelock._options import DataOptions, FitOptions, as_list, check, fill_fit, select
+from odelock._keywords import GridOptions, StudyOptions
+from odelock._options import DataOptions, FitOptions, check, fill_fit, select, set_options
 from odelock._reading import Source, paths_in, read_data
 from odelock._report import Report, Reported
 from odelock._struct import Struct
@@ -25,36 +25,35 @@ class Study(Reported):
     report: Report = field(repr=False)
 
 
-class StudyOptions(FitOptions, total=False):
+class StudyKeywords(FitOptions, StudyOptions, GridOptions, total=False):
     test: Source | None
     test_options: DataOptions | None  # where they differ from those of the training data
     horizon: float | None
-    methods: Sequence[str] | None
-    steps: Sequence[float] | None
-    tolerances: Sequence[float] | None
 
 
 def study(
     data: Source,
     folder: FilePath,
     *,
-    seeds: int | None = None,
     threads: int | None = None,
     progress: OnProgress = None,
-    **options: Unpack[StudyOptions],
+    **options: Unpack[StudyKeywords],
 ) -> Study:
     """Trains with each method, step or tolerance, and seed, and predicts `test` with each solver.
 
     `folder` gets results.csv, report.html and the models. After Ctrl-C, the same call resumes.
     With "paper" for data, this is the experiment of Coelho, Costa and Ferrás.
     """
-    check(options, StudyOptions)
-    given = select(options, StudyOptions)
+    check(options, StudyKeywords)
+    given = select(options, StudyKeywords)
     plan = Struct(lib.odl_study_defaults())
-    plan.fill({"seeds": seeds})
-    fill_fit(plan, plan.pointer.fit, given)
+    run = Struct(lib.odl_study_run_defaults())
+    run.fill({"threads": threads})
+    set_options(plan, StudyOptions, given)
+    set_options(plan, GridOptions, given)
+    fill_fit(plan, ffi.addressof(plan.pointer, "fit"), given)
     if isinstance(data, str) and data == "paper":
-        for name in given.keys() - {"seed"}:
+        for name in given.keys() - {"seed", "seeds"}:
             raise ArgumentError(f"{name}= would change the paper's experiment")
         seed, count = plan.pointer.fit.seed, plan.pointer.seeds
         handle = create("odl_study", lib.odl_study_create_paper, seed, count)
@@ -65,8 +64,6 @@ def study(
     inputs = [ffi.new("char[]", encoded(p)) for p in paths_in(data) + paths_in(given.get("test"))]
     for path in filter(Path.exists, (results, report)):
         call(lib.odl_output_check, encoded(path), inputs, len(inputs))
-    run = Struct(lib.odl_study_run_defaults())
-    run.fill({"threads": threads})
     with Watch(run.pointer.monitor, progress):
         call(lib.odl_study_run, handle, encoded(folder), run.pointer)
     return Study(
@@ -91,19 +88,17 @@ def plan_on_data(plan: Struct, data: Source, given: dict[str, Any]) -> CData:
         test.fill({"name": "test"})
     test.fill({"data": tested.handle})
     plan.fill({"tests": test.pointer, "test_count": 1})
-    for name in given.keys() & {"methods", "steps", "tolerances"}:
-        plan.fill_list(name, f"{name.removesuffix('s')}_count", as_list(given[name]))
     return create("odl_study", lib.odl_study_create, training.handle, plan.pointer)
 
 
 def mean_errors(handle: CData) -> dict[str, pd.DataFrame]:
     info = lib.odl_study_describe(handle)
-    labels, solvers = texts(info.labels, info.solver_count), range(info.solver_count)
+    rows, solvers = range(info.row_count), range(info.solver_count)
     return {
         text(info.tests[test].name): pd.DataFrame(
-            [[lib.odl_study_entry_at(handle, test, a, b).mean for b in solvers] for a in solvers],
-            index=pd.Index(labels, name="trained with"),
-            columns=pd.Index(labels, name="predicted with"),
+            [[lib.odl_study_entry_at(handle, test, a, b).mean for b in solvers] for a in rows],
+            index=pd.Index(texts(info.row_labels, info.row_count), name="trained with"),
+            columns=pd.Index(texts(info.labels, info.solver_count), name="predicted with"),
         )
         for test in range(info.test_count)
     }

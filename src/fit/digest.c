@@ -4,6 +4,7 @@
 #include "data/data.h"
 
 #include <odelock/model_file.h>
+#include <odelock/options.h>
 
 /* Every item comes with its length, so that no two sequences of them give the same bytes. */
 void odl_digest_bytes(GChecksum *digest, const void *bytes, size_t size) {
@@ -38,22 +39,54 @@ void odl_digest_data(GChecksum *digest, const odl_data *data) {
     }
 }
 
-void odl_digest_solver(GChecksum *digest, const odl_solver *solver) {
-    odl_digest_text(digest, solver->method);
-    ODL_DIGEST_ALL(digest, double, solver->step, solver->rtol, solver->atol, solver->adams_order);
-    ODL_DIGEST_ALL(digest, uint64_t, solver->max_steps);
+static void digest_names(GChecksum *digest, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        odl_digest_text(digest, names[i]);
 }
 
-/* Field by field, since a struct's padding may hold anything. */
+static void digest_option(GChecksum *digest, const odl_option *option, const char *settings) {
+    const void *field = settings + option->field.offset, *second = settings + option->second.offset;
+    switch (option->kind) {
+    case ODL_VALUE_TEXT:
+    case ODL_VALUE_PATH:
+    case ODL_VALUE_METHOD:
+        odl_digest_text(digest, *(const char *const *)field);
+        break;
+    case ODL_VALUE_NAMES:
+        digest_names(digest, *(const char *const *const *)field, *(const size_t *)second);
+        break;
+    case ODL_VALUE_NUMBERS:
+    case ODL_VALUE_DURATIONS:
+        odl_digest_bytes(digest, *(const double *const *)field,
+                         *(const size_t *)second * sizeof(double));
+        break;
+    case ODL_VALUE_LAYERS: {
+        const odl_network *network = field;
+        odl_digest_bytes(digest, network->layers, network->layer_count * sizeof *network->layers);
+        break;
+    }
+    default:
+        odl_digest_bytes(digest, field, option->field.size);
+    }
+    odl_digest_bytes(digest, second, option->second.size);
+}
+
+/* Row by row, since a struct's padding may hold anything. */
+static void digest_group(GChecksum *digest, odl_option_group group, const void *settings) {
+    for (const odl_option *option = odl_options(group); option->name; option++)
+        digest_option(digest, option, settings);
+}
+
+void odl_digest_solver(GChecksum *digest, const odl_solver *solver) {
+    digest_group(digest, ODL_SOLVER_OPTIONS, solver);
+}
+
 odl_status odl_digest_training(GChecksum *digest, const odl_fit_options *fit, odl_error *error) {
-    const odl_network *network = &fit->network;
-    odl_digest_bytes(digest, network->layers, network->layer_count * sizeof *network->layers);
-    ODL_DIGEST_ALL(digest, uint64_t, network->activation, network->precision, network->linear_term,
-                   network->cubed_states, fit->hold, fit->optimizer, fit->loss, fit->gradient,
-                   fit->iterations, fit->batch, fit->window, fit->restarts, fit->warmup,
-                   fit->plain_recipe);
-    ODL_DIGEST_ALL(digest, double, fit->hidden_states, fit->learning_rate, fit->weight_decay,
-                   fit->time_limit);
+    digest_group(digest, ODL_SOLVER_OPTIONS, &fit->solver);
+    digest_group(digest, ODL_HOLD_OPTIONS, &fit->hold);
+    digest_group(digest, ODL_NETWORK_OPTIONS, fit);
+    digest_group(digest, ODL_STRUCTURE_OPTIONS, fit);
+    digest_group(digest, ODL_TRAINING_OPTIONS, fit);
     char *init = NULL;
     size_t size = 0;
     if (fit->init)

@@ -17,7 +17,7 @@ void odl_digest_data(GChecksum *digest, const odl_data *data);
 
 void odl_digest_solver(GChecksum *digest, const odl_solver *solver);
 
-/* Every option that bears on the result, except the solver and the seed. */
+/* Every option that bears on the result. */
 odl_status odl_digest_training(GChecksum *digest, const odl_fit_options *fit, odl_error *error);
 
 #endif

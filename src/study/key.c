@@ -16,7 +16,9 @@ odl_status odl_study_make_keys(odl_study *study, odl_error *error) {
     g_autoptr(GChecksum) shared = g_checksum_new(G_CHECKSUM_SHA256);
     odl_digest_text(shared, odl_version());
     add_data(shared, study->data);
-    ODL_TRY(odl_digest_training(shared, &study->fit, error));
+    odl_fit_options fit = study->fit;
+    fit.seed = 0; /* each key has its own, below */
+    ODL_TRY(odl_digest_training(shared, &fit, error));
     for (size_t t = 0; t < info->test_count; t++) {
         add_data(shared, info->tests[t].data);
         ODL_DIGEST_ALL(shared, double, info->tests[t].step, info->tests[t].horizon);

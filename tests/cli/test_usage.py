@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-MANUAL = Path(__file__).parents[2] / "docs" / "commands.md"
+MANUAL = [Path(__file__).parents[2] / "docs" / page for page in ("commands.md", "study.md")]
 
 
 def command_names(odelock):
@@ -25,7 +25,7 @@ def test_every_command_has_help_with_an_example(odelock):
 
 
 def test_the_manual_names_every_option(odelock):
-    documented = set(re.findall(r"--[a-z-]+", MANUAL.read_text()))
+    documented = set(re.findall(r"--[a-z-]+", "".join(page.read_text() for page in MANUAL)))
     for name in command_names(odelock):
         options = re.findall(r"^  (?:-o, )?(--[a-z-]+)", odelock(f"help {name}").stdout, re.M)
         assert len(options) == len(set(options))
@@ -51,6 +51,10 @@ def test_the_manual_names_every_option(odelock):
         ("fit data.csv -o m --seed -1", "whole number"),
         ("fit data.csv -o m --seed 18446744073709551616", "whole number"),
         ("fit data.csv -o m --layers 50,,50", "--layers needs"),
+        ("fit data.csv -o m --layers " + "1," * 64 + "1", "1 to 64 widths"),
+        ("fit data.csv -o m --states ''", "--states needs"),
+        ("fit data.csv -o m --inputs u,", "--inputs needs"),
+        ("fit data.csv -o m --hidden-states 3e9", "whole number"),
         ("fit data.csv -o m --rows 5:5", "A below B"),
         ("fit data.csv -o m --threads 5000", "0 to 1024"),
         ("fit data.csv -o m --loss l2", "mse, mae or huber"),

@@ -8,7 +8,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [
     "base", "kernel", "expr", "system", "solver", "optim", "data", "model", "formats",
-    "estimate", "predict", "linear", "fit", "audit", "report", "examples", "study", "export",
+    "estimate", "predict", "linear", "options", "fit", "audit", "report", "examples", "study",
+    "export",
 ]  # fmt: skip
 
 

@@ -66,16 +66,16 @@ def test_failures_are_exceptions_of_their_kind(linear, waves):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"activation": "gelu"}, "one of tanh"),
+        ({"activation": "gelu"}, "needs tanh, softplus"),
         ({"method": "rk5"}, "no method"),
-        ({"method": "rk4", "step": 0}, "step must be above 0"),
+        ({"method": "rk4", "step": 0}, "step= needs a number above 0"),
         ({"iterations": 0}, "above 0"),
         ({"iterations": 2.5}, "iterations cannot be 2.5"),
-        ({"hidden_states": -1}, "at least 0"),
+        ({"hidden_states": -1}, "0 or more"),
         ({"lr": float("nan")}, "above 0"),
-        ({"seed": 2**64}, "seed cannot be"),
-        ({"layers": []}, "at least one"),
-        ({"layers": [4, -1]}, "at least one"),
+        ({"seed": 2**64}, "seed= needs a whole number"),
+        ({"layers": []}, "1 to 64 widths above 0"),
+        ({"layers": [4, -1]}, "1 to 64 widths above 0"),
         ({"time": "t\0x"}, "null character"),
     ],
 )
