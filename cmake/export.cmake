@@ -1,14 +1,24 @@
-# The fixed parts of exported code, in src/export/runtime. `runtime_text` is a source that embeds
-# them in the library.
+# The fixed parts of exported code: src/export/runtime, and src/portable, which the library itself
+# includes. `runtime_text` is a source that embeds them in the library.
 
-set(runtime ${CMAKE_CURRENT_LIST_DIR}/../src/export/runtime)
-file(GLOB runtime_files CONFIGURE_DEPENDS ${runtime}/*.[ch] ${runtime}/*.in)
+cmake_path(SET sources_root NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../src)
+set(runtime ${sources_root}/export/runtime)
+file(GLOB runtime_files CONFIGURE_DEPENDS ${runtime}/*.[ch] ${runtime}/*.in
+     ${sources_root}/portable/*.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${runtime_files})
 
 set(embedded "")
 foreach(file ${runtime_files})
   cmake_path(GET file FILENAME name)
-  file(READ ${file} digits HEX)
+  file(READ ${file} text)
+  if(file MATCHES "/portable/[^/]*$")
+    # An export has each header once and in order, so it needs no guards and no includes. It may be
+    # compiled as C++, which has no `restrict`.
+    set(name portable/${name})
+    string(REGEX REPLACE "#ifndef.*#include[^\n]*\n(.*)\n#endif\n$" "\\1" text "${text}")
+    string(REPLACE "restrict " "" text "${text}")
+  endif()
+  string(HEX "${text}" digits)
   string(REGEX REPLACE "(..)" "0x\\1," bytes ${digits})
   string(APPEND embedded "    {\"${name}\", (const unsigned char[]){${bytes}0}},\n")
 endforeach()
@@ -28,7 +38,7 @@ if(ODELOCK_BUILD_TESTS)
   foreach(kind fixed adaptive)
     add_library(runtime_${kind} OBJECT ${runtime}/model.c ${runtime}/fmu.c)
     set_target_properties(runtime_${kind} PROPERTIES C_STANDARD 99)
-    target_include_directories(runtime_${kind} PRIVATE ${runtime})
+    target_include_directories(runtime_${kind} PRIVATE ${runtime} ${sources_root})
     target_compile_definitions(runtime_${kind} PRIVATE ${shared_features} ${${kind}_features})
     target_compile_options(runtime_${kind} PRIVATE -pedantic -Wno-missing-prototypes)
   endforeach()

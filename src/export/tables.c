@@ -1,10 +1,11 @@
 #include "export/tables.h"
 
 #include "base/numbers.h"
+#include "portable/step_size.h"
 
 #include <glib.h>
 
-enum { LINE_WIDTH = 100, DEFAULT_TRIES = 1000000 };
+enum { LINE_WIDTH = 100 };
 
 static size_t column_of(const odl_buffer *out) {
     size_t column = 0;
@@ -257,7 +258,8 @@ void odl_write_method(const odl_template *t, odl_buffer *out) {
         write_tolerances(scheme, out);
     else
         write_steps(t->plan, out);
-    const size_t tries = scheme->solver.max_steps > 0 ? scheme->solver.max_steps : DEFAULT_TRIES;
+    const size_t tries =
+        scheme->solver.max_steps > 0 ? scheme->solver.max_steps : ODL_DEFAULT_MOST_STEPS;
     odl_markup_add(out, "static const long long most_steps = %zu; /* to one output */\n",
                    scheme->adaptive ? odl_min(tries, INT64_MAX) : (size_t)ODL_MAX_STEPS);
 }

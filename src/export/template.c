@@ -109,7 +109,7 @@ static const odl_slot *find_slot(const odl_template *t, const char *name) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the templates include each other
-void odl_template_expand(const odl_template *t, const char *file, odl_buffer *out) {
+static void expand(const odl_template *t, const char *file, odl_buffer *out) {
     g_auto(GStrv) lines = g_strsplit(odl_runtime_file(file), "\n", -1);
     conditions open = {0};
     for (char **line = lines; line[0] && line[1]; line++) {
@@ -120,8 +120,35 @@ void odl_template_expand(const odl_template *t, const char *file, odl_buffer *ou
         if (slot)
             slot->write(t, out);
         else if (included && odl_runtime_file(included))
-            odl_template_expand(t, included, out);
+            expand(t, included, out);
         else
             odl_template_add(t, out, "%s\n", *line);
     }
+}
+
+/* Takes out each inline function that nothing calls, since compilers warn of them. Callers come
+ * later in the text, so one pass from the end also finds those that only such functions call. */
+static void drop_uncalled(GString *text) {
+    static const char start[] = "\nstatic inline ", end[] = "\n}\n";
+    for (const char *at = g_strrstr(text->str, start); at;) {
+        const char *parenthesis = strchr(at, '('), *name = parenthesis;
+        while (name[-1] != ' ' && name[-1] != '*')
+            name--;
+        g_autofree char *call = g_strndup(name, (gsize)(parenthesis + 1 - name));
+        const char *after = strstr(at, end) + strlen(end);
+        const gssize first = g_strrstr_len(text->str, at + 1 - text->str, "\n\n") + 1 - text->str;
+        if (!strstr(after, call))
+            g_string_erase(text, first, after - text->str - first);
+        at = g_strrstr_len(text->str, first, start);
+    }
+}
+
+void odl_template_expand(const odl_template *t, const char *file, odl_buffer *out) {
+    __attribute__((cleanup(odl_buffer_release))) odl_buffer whole = {0};
+    expand(t, file, &whole);
+    g_autoptr(GString) text = g_string_new_len(whole.bytes, (gssize)whole.size);
+    if (!whole.failed && g_str_has_suffix(file, ".c"))
+        drop_uncalled(text);
+    out->failed |= whole.failed;
+    odl_buffer_add(out, text->str, text->len);
 }

@@ -2,8 +2,8 @@
  *
  * A template is real source. Expanding it does the part of a preprocessor's work that spares the
  * reader: `#if HAS_...` and `#if !HAS_...` are decided, `#include "sample/..."` becomes the model's
- * own text, other files of runtime/ are put in place, and model_ and MODEL_ become the model's
- * name. */
+ * own text, other files of runtime/ and portable/ are put in place, less the inline functions that
+ * nothing calls, and model_ and MODEL_ become the model's name. */
 #ifndef ODL_EXPORT_TEMPLATE_H
 #define ODL_EXPORT_TEMPLATE_H
 

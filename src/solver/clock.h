@@ -3,9 +3,8 @@
 #define ODL_SOLVER_CLOCK_H
 
 #include "base/numbers.h"
+#include "portable/grid.h"
 #include "system/signal.h"
-
-#include <float.h>
 
 typedef struct odl_clock {
     const odl_signal *signal; /* may be NULL */
@@ -20,8 +19,7 @@ typedef struct odl_clock {
 
 /* Times this close to a grid point are that point. */
 static inline double odl_clock_slack_at(const odl_clock *clock, double time) {
-    const double size = clock->origin_size + fabs(time) + clock->step;
-    return odl_smaller(8 * DBL_EPSILON * size, 0.01 * clock->step);
+    return odl_grid_slack(clock->origin_size, time, clock->step);
 }
 
 static inline double odl_clock_slack(const odl_clock *clock) {
@@ -44,18 +42,18 @@ static inline odl_clock odl_clock_start(const odl_signal *signal, double step, d
 }
 
 static inline double odl_clock_next_tick(const odl_clock *clock) {
-    return clock->anchor + (clock->ticks + 1) * clock->step;
+    return odl_grid_next_tick(clock->anchor, clock->ticks, clock->step);
 }
 
 /* The end of the next fixed step. */
 static inline double odl_clock_step_end(const odl_clock *clock) {
-    const double tick = odl_clock_next_tick(clock);
-    return clock->next_break <= tick + odl_clock_slack(clock) ? clock->next_break : tick;
+    return odl_grid_step_end(odl_clock_next_tick(clock), clock->next_break, odl_clock_slack(clock));
 }
 
 /* Whether a break cuts the next fixed step short. */
 static inline bool odl_clock_step_is_cut(const odl_clock *clock) {
-    return clock->next_break < odl_clock_next_tick(clock) - odl_clock_slack(clock);
+    return odl_grid_step_is_cut(odl_clock_next_tick(clock), clock->next_break,
+                                odl_clock_slack(clock));
 }
 
 /* Moves to the end of a step, and returns whether that is a break. */

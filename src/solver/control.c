@@ -1,15 +1,14 @@
 #include "solver/control.h"
 
+#include "portable/step_size.h"
 #include "solver/estimates.h"
 #include "solver/newton.h"
-
-static const double SAFETY = 0.9, LEAST_FACTOR = 0.2, GREATEST_FACTOR = 10;
 
 enum { STEPS_BETWEEN_STIFFNESS_CHECKS = 500, CHECKS_THAT_PROVE_STIFFNESS = 5 };
 
 size_t odl_control_budget(const odl_solver *solver, const odl_trajectory *trajectory) {
     const size_t rows = trajectory->count + (trajectory->signal ? trajectory->signal->pieces : 0);
-    return solver->max_steps > 0 ? solver->max_steps : 1000000 + 100 * rows;
+    return solver->max_steps > 0 ? solver->max_steps : ODL_DEFAULT_MOST_STEPS + 100 * rows;
 }
 
 static double last_time(const odl_lane *lane) {
@@ -65,10 +64,9 @@ static double plan_adaptive(odl_tile *tile, size_t l) {
     check_budget(tile, l);
     const double time = lane->clock.time;
     const double limit = odl_smaller(lane->clock.next_break, last_time(lane));
-    /* Stretching a little is cheaper than leaving a sliver for another step. */
-    if (time + 1.01 * lane->proposal >= limit)
+    if (odl_step_reaches(time, lane->proposal, limit))
         return limit;
-    if (lane->running && lane->proposal <= 4 * DBL_EPSILON * fabs(time) + 1e-40 * (limit - time))
+    if (lane->running && odl_step_underflows(time, lane->proposal, limit))
         odl_lane_fail(lane, cause_of_underflow(tile, l));
     return time + lane->proposal;
 }
@@ -110,7 +108,7 @@ static bool retry_if_spoilt(odl_tile *tile, const odl_steps *steps) {
             continue;
         if (is_frozen(lane))
             odl_lane_fail(lane, lane->fault);
-        lane->proposal = LEAST_FACTOR * steps->size[l];
+        lane->proposal = ODL_LEAST_FACTOR * steps->size[l];
         lane->just_rejected = any = true;
         lane->rejections++;
     }
@@ -130,12 +128,10 @@ static void measure_errors(odl_tile *tile, const odl_steps *steps, double *restr
         if (tile->lanes[l].running)
             odl_newton_filter(tile, l, filter * steps->size[l], error);
     odl_fill(squares, 0, lanes);
-    for (size_t i = 0; i < rows * lanes; i += lanes) {
-        for (size_t l = 0; l < lanes; l++) {
-            const double size = odl_larger(fabs(state[i + l]), fabs(next[i + l]));
-            squares[l] += share * odl_square(error[i + l] / (atol + rtol * size));
-        }
-    }
+    for (size_t i = 0; i < rows * lanes; i += lanes)
+        for (size_t l = 0; l < lanes; l++)
+            squares[l] += share * odl_square(odl_in_tolerances(error[i + l], state[i + l],
+                                                               next[i + l], rtol, atol));
 }
 
 static void log_step(const odl_lane *lane) {
@@ -146,32 +142,24 @@ static void log_step(const odl_lane *lane) {
     }
 }
 
-/* Gustafsson's predictive control (Hairer and Wanner, IV.8) expects the error to go on growing as
- * it has. Without it, every other step into a fast transient is rejected. */
-static double allow_for_trend(odl_lane *lane, double step, double square, double exponent) {
-    const double before = lane->past_square;
-    lane->past_square = odl_larger(square, 1e-4);
-    if (lane->past_step == 0 || lane->past_time < lane->clock.anchor ||
-        lane->end == lane->clock.next_break)
-        return 1;
-    return odl_smaller(step / lane->past_step * pow(square / before, exponent), 1);
-}
-
 static void judge_lane(const odl_tile *tile, odl_lane *lane, double step, double square) {
     lane->accepted = square <= 1 || is_frozen(lane);
     if (lane->accepted)
         log_step(lane);
     if (lane->accepted && lane->end == last_time(lane))
         return;
-    const double exponent = -0.5 / (tile->scheme->method->tableau->error_order + 1);
-    const double trend =
-        tile->newton && lane->accepted ? allow_for_trend(lane, step, square, exponent) : 1;
-    const double factor =
-        odl_smaller(lane->just_rejected ? 1 : GREATEST_FACTOR,
-                    odl_larger(SAFETY * trend * pow(square, exponent), LEAST_FACTOR));
-    /* A step that a break cut short says nothing against the longer one that was proposed. */
-    const bool was_cut = lane->accepted && factor >= 1 && lane->end == lane->clock.next_break;
-    lane->proposal = odl_larger(factor * step, was_cut ? lane->proposal : 0);
+    const odl_trial trial = {.step = step,
+                             .proposal = lane->proposal,
+                             .square = square,
+                             .accepted = lane->accepted,
+                             .follows_rejection = lane->just_rejected,
+                             .ends_at_break = lane->end == lane->clock.next_break,
+                             .past_step =
+                                 lane->past_time < lane->clock.anchor ? 0 : lane->past_step,
+                             .past_square = lane->past_square};
+    lane->proposal = odl_next_step(&trial, tile->scheme->method->tableau->error_order);
+    if (lane->accepted)
+        lane->past_square = square;
     lane->just_rejected = !lane->accepted;
     lane->rejections += !lane->accepted;
 }

@@ -1,6 +1,7 @@
 #include "solver/estimates.h"
 
 #include "base/random.h"
+#include "portable/step_size.h"
 
 /* The RMS of one lane of `values`, in units of the tolerance at the present state. */
 static double tolerances_in(const odl_tile *tile, const double *values, size_t l) {
@@ -8,7 +9,8 @@ static double tolerances_in(const odl_tile *tile, const double *values, size_t l
     const double *state = odl_tile_array(tile, ODL_STATE);
     double sum = 0;
     for (size_t i = l; i < tile->bank.rows * tile->lane_count; i += tile->lane_count)
-        sum += odl_square(values[i] / (solver->atol + solver->rtol * fabs(state[i])));
+        sum += odl_square(
+            odl_in_tolerances(values[i], state[i], state[i], solver->rtol, solver->atol));
     return sqrt(sum / (double)tile->bank.rows);
 }
 
@@ -16,29 +18,12 @@ static double time_left(const odl_lane *lane) {
     return lane->trajectory->times[lane->trajectory->count - 1] - lane->clock.time;
 }
 
-/* A step short enough for Euler's method to show how the slope changes. */
-static double probe_step(const odl_tile *tile, size_t l) {
-    const odl_lane *lane = &tile->lanes[l];
-    const double size = odl_larger(tolerances_in(tile, odl_tile_array(tile, ODL_STATE), l), 1);
-    const double speed = tolerances_in(tile, odl_tile_array(tile, ODL_FIRST_SLOPE), l);
-    const double room = odl_smaller(lane->clock.next_break - lane->clock.time, time_left(lane));
-    return 0.01 * odl_smaller(size / speed, room);
+static double size_of(const odl_tile *tile, size_t l) {
+    return tolerances_in(tile, odl_tile_array(tile, ODL_STATE), l);
 }
 
-/* Takes the solution for one of amplitude A that changes over a time T, so that a step h errs by
- * about A (h / T)^(order + 1) / (order + 1)! tolerances. Unlike the usual rule (Hairer, Norsett
- * and Wanner, II.4), this has no constant with the dimension of time. */
-static double first_step(const odl_tile *tile, size_t l, double acceleration) {
-    const int power = tile->scheme->method->tableau->error_order + 1;
-    const double size = odl_larger(tolerances_in(tile, odl_tile_array(tile, ODL_STATE), l), 1);
-    const double speed = tolerances_in(tile, odl_tile_array(tile, ODL_FIRST_SLOPE), l);
-    const double time_scale =
-        odl_smaller(odl_larger(speed / acceleration, sqrt(size / acceleration)),
-                    10 * time_left(&tile->lanes[l]));
-    double amplitude = odl_larger(speed, acceleration * time_scale) * time_scale;
-    for (int k = 2; k <= power; k++)
-        amplitude /= k;
-    return time_scale * odl_smaller(pow(amplitude, -1.0 / power), 0.5);
+static double speed_of(const odl_tile *tile, size_t l) {
+    return tolerances_in(tile, odl_tile_array(tile, ODL_FIRST_SLOPE), l);
 }
 
 void odl_estimate_first_steps(odl_tile *tile) {
@@ -49,7 +34,9 @@ void odl_estimate_first_steps(odl_tile *tile) {
     const odl_steps probe = odl_tile_new_steps(tile);
     for (size_t l = 0; l < tile->lane_count; l++) {
         const odl_lane *lane = &tile->lanes[l];
-        probe.size[l] = lane->running ? probe_step(tile, l) : 0;
+        const double room = odl_smaller(lane->clock.next_break - lane->clock.time, time_left(lane));
+        probe.size[l] =
+            lane->running ? odl_probe_step(size_of(tile, l), speed_of(tile, l), room) : 0;
         probe.end[l] = lane->clock.time + probe.size[l];
     }
     double *point = odl_tile_array(tile, ODL_STAGE), *change = odl_tile_array(tile, ODL_NEXT);
@@ -58,10 +45,11 @@ void odl_estimate_first_steps(odl_tile *tile) {
     odl_tile_probe(tile, point, odl_tape_take(&tile->tape, 0), change);
     odl_add_scaled(change, -1, odl_tile_array(tile, ODL_FIRST_SLOPE), tile->bank.stride);
     for (size_t l = 0; l < tile->count; l++) {
-        if (!tile->lanes[l].running)
-            continue;
-        const double step = first_step(tile, l, tolerances_in(tile, change, l) / probe.size[l]);
-        tile->lanes[l].proposal = step > 0 ? step : time_left(&tile->lanes[l]);
+        odl_lane *lane = &tile->lanes[l];
+        if (lane->running)
+            lane->proposal = odl_first_step(
+                size_of(tile, l), speed_of(tile, l), tolerances_in(tile, change, l) / probe.size[l],
+                time_left(lane), tile->scheme->method->tableau->error_order);
     }
 }
 

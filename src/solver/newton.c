@@ -4,7 +4,12 @@
 #include "solver/equations.h"
 #include "solver/predictor.h"
 
-enum { FIXED_STEP_ITERATIONS = 60, ADAPTIVE_ITERATIONS = 12, MOST_HALVINGS = 5 };
+struct odl_newton {
+    void *last_saved; /* of the last stage that was solved */
+    odl_newton_lane *lanes;
+    odl_bank points, slopes; /* Y and f(Y), an array for each stage of the block */
+    double *vector;          /* [block size][states], which the lanes use in turn */
+};
 
 odl_newton *odl_newton_create(const odl_tile *tile, odl_arena *arena) {
     const size_t stages = tile->scheme->largest_block, n = tile->field->states, size = stages * n;
@@ -15,100 +20,85 @@ odl_newton *odl_newton_create(const odl_tile *tile, odl_arena *arena) {
     *newton = (odl_newton){NULL, lanes, tile->bank, tile->bank, ODL_NEW(arena, double, size)};
     newton->points.values = ODL_NEW(arena, double, (stages * tile->bank.stride));
     newton->slopes.values = ODL_NEW(arena, double, (stages * tile->bank.stride));
-    for (size_t l = 0; l < tile->lane_count; l++)
-        lanes[l] = (odl_newton_lane){.jacobians = ODL_NEW(arena, double, (size * n)),
-                                     .kept = ODL_NEW(arena, double, (n * n)),
-                                     .lu = {.matrix = ODL_NEW(arena, double, (size * size)),
-                                            .pivots = ODL_NEW(arena, size_t, size)},
-                                     .update = ODL_NEW(arena, double, size)};
+    for (size_t l = 0; l < tile->lane_count; l++) {
+        lanes[l].iteration = (odl_iteration){.jacobians = ODL_NEW(arena, double, (size * n)),
+                                             .lu = {.matrix = ODL_NEW(arena, double, (size * size)),
+                                                    .pivots = ODL_NEW(arena, size_t, size)},
+                                             .correction = newton->vector,
+                                             .update = ODL_NEW(arena, double, size)};
+        lanes[l].kept = ODL_NEW(arena, double, (n * n));
+    }
     return newton;
 }
 
-/* Takes back half of an update that overshot. Returns false if it is to stand. */
-static bool backtrack(const odl_equations *e, double residual_size) {
-    odl_newton_lane *lane = e->lane;
-    if (residual_size <= lane->residual_size || lane->halvings == MOST_HALVINGS ||
-        odl_equations_measure(e, lane->update).relative < 1e-3)
-        return false;
-    odl_equations_move(e, -0.5);
-    for (size_t i = 0; i < lane->lu.size; i++)
-        lane->update[i] /= 2;
-    lane->halvings++;
-    lane->refresh = true;
-    return true;
+/* Enough of one lane's equations to linearise and factor them. */
+static odl_equations linear_part(odl_tile *tile, const odl_block *block, void *const *saved,
+                                 size_t lane, double step) {
+    return (odl_equations){tile,
+                           saved,
+                           &tile->newton->lanes[lane],
+                           {.stages = block->size,
+                            .states = tile->field->states,
+                            .lanes = tile->lane_count,
+                            .lane = lane,
+                            .step = step,
+                            .coupling = (const double *)block->coupling,
+                            .coupling_stride = ODL_MAX_BLOCK}};
 }
 
-/* A Jacobian that is far stiffer than the field makes updates small while the error is large, so
- * unless the Jacobians are fresh, the updates must be seen to shrink. Those still to come then sum
- * to a geometric series. The last stage is watched apart, since stiffness may end within a step. */
-static bool is_close_enough(odl_newton_lane *lane, odl_update_size size, bool fresh) {
-    const bool first = isinf(lane->size.excess);
-    const double ratio =
-        first ? 0
-              : fmax(size.excess / lane->size.excess, size.last_excess / lane->size.last_excess);
-    lane->contraction = ratio;
-    return size.excess == 0 || (fresh && size.excess <= 1) ||
-           (!first && ratio < 0.5 && size.excess * ratio / (1 - ratio) <= 1);
+/* A method of higher order than its estimate errs by less than the tolerance, and by less and less
+ * as that tightens. The modified method must not undo this. */
+static double share_of_tolerance(const odl_scheme *scheme) {
+    const bool beats_estimate = scheme->method->order > scheme->method->tableau->error_order;
+    return odl_smaller(beats_estimate ? 0.1 * sqrt(scheme->solver.rtol) : 1, 0.03);
 }
 
-/* A side step cannot be tried again shorter. It starts where the latest accepted step did. */
-static bool is_side_step(const odl_equations *e) {
-    const odl_lane *lane = &e->tile->lanes[e->l];
-    return lane->past_step > 0 && lane->past_time == lane->clock.time;
+static void add_unknowns(const odl_tile *tile, const double *const *bases, odl_stage_equations *e) {
+    const double share = odl_uses_modified_newton(tile) ? share_of_tolerance(tile->scheme) : 0;
+    e->start = odl_tile_array(tile, ODL_STATE);
+    e->bases = bases;
+    e->points = tile->newton->points.values;
+    e->slopes = tile->newton->slopes.values;
+    e->stage_stride = tile->bank.stride;
+    e->rounding = tile->field->rounding;
+    e->typical_size = tile->field->typical_size;
+    e->rtol = share * tile->scheme->solver.rtol;
+    e->atol = share * tile->scheme->solver.atol;
 }
 
-/* Returns false if the iteration has broken down. */
-static bool iterate(const odl_equations *e) {
-    odl_newton_lane *lane = e->lane;
-    double *update = e->tile->newton->vector;
-    const double residual_size = odl_equations_residual(e, update);
-    if (backtrack(e, residual_size))
-        return true;
-    const bool modified_newton = odl_uses_modified_newton(e->tile);
-    bool fresh = lane->refresh;
-    if (modified_newton && isinf(lane->size.excess))
-        fresh = odl_equations_share_jacobian(e);
-    else if (fresh)
-        odl_equations_linearise(e);
-    if (isinf(residual_size) || (lane->refresh && !odl_equations_factor(e, false)))
-        return false;
-    odl_lu_solve(&lane->lu, update);
-
-    const odl_update_size size = odl_equations_measure(e, update);
-    const double contraction = size.relative / lane->size.relative;
-    const bool lost_in_rounding =
-        fresh && contraction > 0.5 && size.relative < sqrt(e->tile->field->rounding) / 16;
-    if ((modified_newton ? is_close_enough(lane, size, fresh) : size.excess <= 1) ||
-        lost_in_rounding) {
-        odl_equations_finish(e, update);
-        return true;
+/* Ends a lane's iteration, and writes its slopes. Those of an idle or failed lane are f(Y). */
+static void finish(const odl_equations *e, const odl_block *block, bool converged) {
+    const odl_stage_equations *stages = &e->stages;
+    for (size_t r = 0; r < block->size; r++) {
+        double *slopes = odl_tile_array(e->tile, block->slopes[r]);
+        for (size_t i = 0; i < stages->states; i++)
+            slopes[odl_stage_cell(stages, 0, i)] =
+                converged ? odl_iteration_slope(stages, &e->lane->iteration, r, i)
+                          : stages->slopes[odl_stage_cell(stages, r, i)];
     }
-    /* A shorter step is cheaper than a search for this one's solution. */
-    if (modified_newton && contraction > 1 && size.excess > 1 && !is_side_step(e))
-        return false;
-    odl_copy(lane->update, update, lane->lu.size);
-    odl_equations_move(e, 1);
-    lane->refresh = modified_newton ? lane->contraction > 0.3 : contraction > 0.03;
-    lane->halvings = 0;
-    lane->residual_size = residual_size;
-    lane->size = size;
-    return true;
+    e->lane->iterating = false;
 }
 
 /* One iteration of every lane that needs it. Returns whether any needs another. */
-static bool iterate_lanes(odl_equations e, const double *step, bool last_chance) {
+static bool iterate_lanes(odl_equations *e, const odl_block *block, const double *step,
+                          bool last_chance) {
     bool any_left = false;
-    for (e.l = 0; e.l < e.tile->lane_count; e.l++) {
-        e.lane = &e.tile->newton->lanes[e.l];
-        e.step = step[e.l];
-        odl_status *fault = &e.tile->lanes[e.l].fault;
-        if (!e.lane->iterating)
+    for (size_t l = 0; l < e->tile->lane_count; l++) {
+        e->lane = &e->tile->newton->lanes[l];
+        if (!e->lane->iterating)
             continue;
-        if (e.step != 0 && *fault == ODL_OK && (!iterate(&e) || (e.lane->iterating && last_chance)))
+        e->stages.lane = l;
+        e->stages.step = step[l];
+        odl_status *fault = &e->tile->lanes[l].fault;
+        const bool idle = step[l] == 0 || *fault != ODL_OK;
+        const odl_convergence outcome = idle ? ODL_BROKEN_DOWN : odl_equations_iterate(e);
+        if (outcome == ODL_ITERATING && !last_chance) {
+            any_left = true;
+            continue;
+        }
+        finish(e, block, outcome == ODL_CONVERGED);
+        if (!idle && outcome != ODL_CONVERGED)
             *fault = ODL_ERROR_NEWTON;
-        if (e.step == 0 || *fault != ODL_OK)
-            odl_equations_finish(&e, NULL);
-        any_left |= e.lane->iterating;
     }
     return any_left;
 }
@@ -117,26 +107,26 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
                       const double *step) {
     odl_newton *newton = tile->newton;
     void *saved[ODL_MAX_BLOCK];
+    const double *bases[ODL_MAX_BLOCK];
     for (size_t r = 0; r < block->size; r++) {
         newton->last_saved = saved[r] = odl_tape_take(&tile->tape, tile->saved_bytes);
+        bases[r] = odl_tile_array(tile, block->bases[r]);
         odl_predictor_guess(tile, steps, block->nodes[r], odl_bank_array(&newton->points, r));
     }
     for (size_t l = 0; l < tile->lane_count; l++) {
-        odl_newton_lane *lane = &newton->lanes[l];
-        lane->iterating = lane->refresh = true;
-        lane->halvings = MOST_HALVINGS;
-        lane->residual_size = INFINITY;
-        lane->size = (odl_update_size){INFINITY, INFINITY, INFINITY};
+        newton->lanes[l].iterating = true;
+        odl_iteration_begin(&newton->lanes[l].iteration);
     }
-    size_t left = tile->scheme->adaptive ? ADAPTIVE_ITERATIONS : FIXED_STEP_ITERATIONS;
+    odl_equations e = linear_part(tile, block, saved, 0, 0);
+    add_unknowns(tile, bases, &e.stages);
+    size_t left = tile->scheme->adaptive ? ODL_ADAPTIVE_ITERATIONS : ODL_FIXED_STEP_ITERATIONS;
     do {
         for (size_t r = 0; r < block->size; r++) {
             odl_tile_move_to(tile, steps, block->nodes[r]);
             odl_tile_probe(tile, odl_bank_array(&newton->points, r), saved[r],
                            odl_bank_array(&newton->slopes, r));
         }
-    } while (iterate_lanes((odl_equations){.tile = tile, .block = block, .saved = saved}, step,
-                           --left == 0));
+    } while (iterate_lanes(&e, block, step, --left == 0));
 
     for (size_t r = 0; r < block->size; r++)
         odl_tape_record(&tile->tape, ODL_EVALUATE, block->slopes[r], block->bases[r], NULL,
@@ -148,7 +138,7 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
 static const double *last_jacobian(const odl_tile *tile, size_t lane) {
     const odl_stages *step = &tile->scheme->step;
     const size_t n = tile->field->states, stage = step->blocks[step->block_count - 1].size - 1;
-    return tile->newton->lanes[lane].jacobians + stage * n * n;
+    return tile->newton->lanes[lane].iteration.jacobians + stage * n * n;
 }
 
 void odl_newton_remember(odl_tile *tile, const odl_steps *steps) {
@@ -165,26 +155,22 @@ void odl_newton_remember(odl_tile *tile, const odl_steps *steps) {
 
 /* What was stiff early in the step and is not at its end has an error that will not die out. */
 void odl_newton_filter(odl_tile *tile, size_t lane, double step, double *values) {
-    const odl_block single = {.size = 1, .coupling = {{1}}};
-    const odl_equations e = {.tile = tile,
-                             .block = &single,
-                             .saved = &tile->newton->last_saved,
-                             .l = lane,
-                             .step = step,
-                             .lane = &tile->newton->lanes[lane]};
+    static const odl_block single = {.size = 1, .coupling = {{1}}};
+    const odl_equations e = linear_part(tile, &single, &tile->newton->last_saved, lane, step);
+    odl_iteration *it = &e.lane->iteration;
     const size_t n = tile->field->states;
     /* Taken at the solution, it makes a network's steps independent of the iteration's path. */
     if (!odl_uses_modified_newton(tile))
         odl_equations_linearise(&e);
     else
-        memmove(odl_equations_jacobian(&e, 0), last_jacobian(tile, lane), n * n * sizeof(double));
-    if (!odl_equations_factor(&e, false))
+        memmove(it->jacobians, last_jacobian(tile, lane), n * n * sizeof(double));
+    if (!odl_iteration_factor(&e.stages, it, false))
         return;
     double *vector = tile->newton->vector;
-    for (size_t i = 0; i < tile->field->states; i++)
+    for (size_t i = 0; i < n; i++)
         vector[i] = values[i * tile->lane_count + lane];
-    odl_lu_solve(&e.lane->lu, vector);
-    for (size_t i = 0; i < tile->field->states; i++)
+    odl_lu_solve(&it->lu, vector);
+    for (size_t i = 0; i < n; i++)
         values[i * tile->lane_count + lane] = vector[i];
 }
 
@@ -196,11 +182,10 @@ const odl_lu *odl_newton_coupling(odl_tile *tile, const odl_operation *couple, s
         evaluation = evaluation->previous;
         saved[r] = (void *)evaluation->saved;
     }
-    const odl_equations e = {tile, couple->block,      saved,
-                             lane, couple->step[lane], &tile->newton->lanes[lane]};
+    const odl_equations e = linear_part(tile, couple->block, saved, lane, couple->step[lane]);
     odl_equations_linearise(&e);
     /* Newton's method has just converged with all but this matrix, so it is regular. */
-    (void)odl_equations_factor(&e, true);
+    (void)odl_iteration_factor(&e.stages, &e.lane->iteration, true);
     *vector = tile->newton->vector;
-    return &e.lane->lu;
+    return &e.lane->iteration.lu;
 }

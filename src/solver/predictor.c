@@ -1,6 +1,8 @@
 /* A guess changes no converged stage, so none of this is recorded for derivatives. */
 #include "solver/predictor.h"
 
+#include "portable/newton.h"
+
 static double *past_stage(const odl_tile *tile, size_t stage) {
     return odl_tile_array(tile, (odl_array)(tile->scheme->first_past_stage + stage));
 }
@@ -26,14 +28,6 @@ void odl_predictor_remember(odl_tile *tile, const odl_steps *steps) {
     }
 }
 
-static double lagrange_weight(const odl_tableau *tableau, size_t stage, double at) {
-    double weight = 1;
-    for (size_t j = 0; j < tableau->stages; j++)
-        if (j != stage)
-            weight *= (at - tableau->c[j]) / (tableau->c[stage] - tableau->c[j]);
-    return weight;
-}
-
 /* Without such a step since the latest break, the guess is the present state. An explicit step from
  * it would be better for a mild field, but wild for a stiff one. */
 void odl_predictor_guess(const odl_tile *tile, const odl_steps *steps, double node,
@@ -48,7 +42,8 @@ void odl_predictor_guess(const odl_tile *tile, const odl_steps *steps, double no
             continue;
         const double elapsed = lane->clock.time - lane->past_time + node * steps->size[l];
         for (size_t stage = 0; stage < tableau->stages; stage++) {
-            const double weight = lagrange_weight(tableau, stage, elapsed / lane->past_step);
+            const double weight =
+                odl_lagrange_weight(tableau->c, tableau->stages, stage, elapsed / lane->past_step);
             for (size_t i = l; i < cells; i += lanes)
                 states[i] += weight * (past_stage(tile, stage)[i] - present[i]);
         }

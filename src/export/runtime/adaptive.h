@@ -1,102 +1,62 @@
 /* ---- Adaptive steps ---- */
 
-static const double safety = 0.9, least_factor = 0.2, greatest_factor = 10;
-
-/* The RMS of `values` in units of the tolerance, at the larger of the solver's state and `other`.
- */
-static double in_tolerances(const model_solver *s, const double *values, const double *other) {
+/* The mean square of `values` in tolerances, over a step to `next`. */
+static double mean_square(const model_solver *s, const double *values, const double *next) {
     double sum = 0;
-    for (size_t i = 0; i < N; i++) {
-        const double ratio =
-            values[i] / (atol_scaled + rtol * fmax(fabs(s->state[i]), fabs(other[i])));
-        sum += ratio * ratio;
-    }
-    return sqrt(sum / N);
+    for (size_t i = 0; i < N; i++)
+        sum += odl_square(odl_in_tolerances(values[i], s->state[i], next[i], rtol, atol_scaled));
+    return sum / N;
 }
 
 /* The first step's size, from how the slope changes over a short step of Euler's method. */
 static double first_proposal(const model_solver *s) {
-    const double size = fmax(in_tolerances(s, s->state, s->state), 1);
-    const double speed = in_tolerances(s, s->slopes, s->state), one = 1;
-    const double probe = 0.01 * fmin(size / speed, fmin(s->next_break, s->stop));
-    double point[N], difference[N], gains[UNITS];
+    const double size = sqrt(mean_square(s, s->state, s->state));
+    const double speed = sqrt(mean_square(s, s->slopes, s->state)), one = 1;
+    const double probe = odl_probe_step(size, speed, fmin(s->next_break, s->stop));
+    double point[N], change[N], gains[UNITS];
     combine(point, s->state, probe, &one, s->slopes, 1);
-    slope_at(s, probe, 1, point, difference, gains);
-    combine(difference, difference, -1, &one, s->slopes, 1);
-    const double acceleration = in_tolerances(s, difference, s->state) / probe;
-
-    const double span = fmin(fmax(speed / acceleration, sqrt(size / acceleration)), 10 * s->stop);
-    double amplitude = fmax(speed, acceleration * span) * span;
-    for (int k = 2; k <= ERROR_ORDER + 1; k++)
-        amplitude /= k;
-    const double proposal = span * fmin(pow(amplitude, -1.0 / (ERROR_ORDER + 1)), 0.5);
-    return proposal > 0 ? proposal : s->stop;
+    slope_at(s, probe, 1, point, change, gains);
+    combine(change, change, -1, &one, s->slopes, 1);
+    const double acceleration = sqrt(mean_square(s, change, s->state)) / probe;
+    return odl_first_step(size, speed, acceleration, s->stop, ERROR_ORDER);
 }
 
-/* Whether the next step would stretch to `limit`, rather than leave a sliver before it. */
+/* Whether the next step would end at `limit`. */
 static bool would_reach(model_solver *s, double limit) {
     find_first_slope(s);
     if (s->proposal == 0)
         s->proposal = first_proposal(s);
-    return s->time + 1.01 * s->proposal >= limit;
+    return odl_step_reaches(s->time, s->proposal, limit);
 }
 
-/* Of the step to s->end, in tolerances. */
-static double estimate_error(const model_solver *s) {
-    const double h = s->end - s->time;
+/* The squared error of the step to s->end, in tolerances. */
+static double estimate_error(model_solver *s) {
     double error[N];
-    combine(error, NULL, h, error_weights, s->slopes, MODEL_STAGES);
+    combine(error, NULL, s->end - s->time, error_weights, s->slopes, MODEL_STAGES);
 #if HAS_NEWTON
-    /* The filter keeps the estimate bounded on components that are stiff at the last stage. */
-    const equations e = {1, h, s->end, NULL, NULL, &error_filter};
-    lu m;
-    if (factor_equations(s, &e, &m))
-        substitute(&m, error);
+    filter_error(s, error);
 #endif
-    return in_tolerances(s, error, s->next);
+    return mean_square(s, error, s->next);
 }
 
-#if HAS_NEWTON
-/* Gustafsson's predictive control expects the error to go on growing as it has. */
-static double allow_for_trend(const model_solver *s, double error, bool stretched) {
-    const double h = s->end - s->time;
-    const double trend =
-        s->past_step > 0 && !stretched
-            ? h / s->past_step * pow(error / s->past_error, -1.0 / (ERROR_ORDER + 1))
-            : 1;
-    return fmin(trend, 1);
-}
-
-static void remember_step(model_solver *s, double error) {
-    s->past_time = s->time;
-    s->past_step = s->end - s->time;
-    s->past_error = fmax(error, 0.01);
-    for (size_t i = 0; i < MODEL_STAGES; i++)
-        combine(s->past_stages + i * N, s->state, s->past_step, a[i], s->slopes, MODEL_STAGES);
-}
-
-#endif
 /* Tries a step, and proposes the size of the one after. A step that fails is tried shorter. */
 static model_status find_next(model_solver *s) {
     const double limit = fmin(s->next_break, s->stop);
-    const bool stretched = would_reach(s, limit);
-    if (!stretched && s->proposal <= 4 * DBL_EPSILON * s->time + 1e-40 * (limit - s->time))
+    const bool at_limit = would_reach(s, limit);
+    if (!at_limit && odl_step_underflows(s->time, s->proposal, limit))
         return MODEL_UNDERFLOW;
-    s->end = stretched ? limit : s->time + s->proposal;
+    s->end = at_limit ? limit : s->time + s->proposal;
     const bool solved = runge_kutta(s, s->end, s->slopes, s->next) == MODEL_OK;
-    const double error = solved ? estimate_error(s) : INFINITY;
-    double wanted = safety * pow(error, -1.0 / (ERROR_ORDER + 1));
+    const double step = s->end - s->time, square = solved ? estimate_error(s) : INFINITY;
+    odl_trial trial = {step, s->proposal, square, square <= 1, s->just_rejected, at_limit, 0, 0};
 #if HAS_NEWTON
-    if (error <= 1) {
-        wanted *= allow_for_trend(s, error, stretched);
-        remember_step(s, error);
-    }
+    trial.past_step = s->past_step;
+    trial.past_square = s->past_square;
+    if (trial.accepted)
+        remember_step(s, square);
 #endif
-    const double factor = fmin(fmax(wanted, least_factor), s->just_rejected ? 1 : greatest_factor);
-    s->has_next = error <= 1;
-    s->just_rejected = !s->has_next;
-    /* A step that was cut short says nothing against the longer one that was proposed. */
-    const bool was_cut = s->has_next && factor >= 1 && stretched;
-    s->proposal = fmax(factor * (s->end - s->time), was_cut ? s->proposal : 0);
+    s->proposal = odl_next_step(&trial, ERROR_ORDER);
+    s->has_next = trial.accepted;
+    s->just_rejected = !trial.accepted;
     return MODEL_OK;
 }

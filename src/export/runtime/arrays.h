@@ -1,16 +1,5 @@
 /* ---- Arrays ---- */
 
-static void copy(double *to, const double *from, size_t count) {
-    memmove(to, from, count * sizeof *to);
-}
-
-static bool all_finite(const double *values, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
-            return false;
-    return true;
-}
-
 /* y [rows] += matrix [rows][columns] x [columns] */
 static void add_product(double *y, const double *matrix, size_t rows, size_t columns,
                         const double *x) {

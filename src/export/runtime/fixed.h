@@ -1,12 +1,11 @@
 /* ---- Fixed steps ---- */
 
-/* Times this close to a grid point are that point. */
 static double slack(const model_solver *s) {
-    return fmin(8 * DBL_EPSILON * (fabs(s->origin) + s->time + s->step), 0.01 * s->step);
+    return odl_grid_slack(s->origin, s->time, s->step);
 }
 
 static double next_tick(const model_solver *s) {
-    return s->anchor + (s->ticks + 1) * s->step;
+    return odl_grid_next_tick(s->anchor, s->ticks, s->step);
 }
 
 #if HAS_ADAMS
@@ -14,26 +13,26 @@ static double next_tick(const model_solver *s) {
 static model_status adams(model_solver *s) {
     const size_t known = (size_t)s->even_steps + 1;
     const double h = s->end - s->time;
-    copy(s->past, s->slopes, N);
-    if (known < FEWEST_KNOWN || s->next_break < next_tick(s) - slack(s))
+    odl_copy(s->past, s->slopes, N);
+    if (known < FEWEST_KNOWN || odl_grid_step_is_cut(next_tick(s), s->next_break, slack(s)))
         return runge_kutta(s, s->end, s->slopes, s->next);
     combine(s->next, s->state, h, past_weights[known - FEWEST_KNOWN], s->past, known);
 #if HAS_NEWTON
     const double one = 1, weight = h * new_weights[known - FEWEST_KNOWN];
-    const equations e = {1, weight, s->end, &one, s->next, &one};
+    const block e = {1, weight, s->end, &one, s->next, &one};
     double slope[N];
-    if (!solve_equations(s, &e, slope))
+    if (!solve_block(s, &e, slope))
         return MODEL_NO_CONVERGENCE;
     combine(s->next, s->next, weight, &one, slope, 1);
 #endif
-    return all_finite(s->next, N) ? MODEL_OK : MODEL_BLOW_UP;
+    return odl_all_finite(s->next, N) ? MODEL_OK : MODEL_BLOW_UP;
 }
 
 #endif
 /* Finds the step to the next grid point, or to a break before it. */
 static model_status find_next(model_solver *s) {
     find_first_slope(s);
-    s->end = s->next_break <= next_tick(s) + slack(s) ? s->next_break : next_tick(s);
+    s->end = odl_grid_step_end(next_tick(s), s->next_break, slack(s));
     s->has_next = true;
 #if HAS_ADAMS
     return adams(s);

@@ -14,7 +14,7 @@ static void aim(model_line *line, const segment *g) {
 
 static model_line line_along(const segment *g) {
     model_line line = {g->start, {0}, {0}};
-    copy(line.values, g->from, MODEL_INPUTS);
+    odl_copy(line.values, g->from, MODEL_INPUTS);
     aim(&line, g);
     return line;
 }

@@ -6,16 +6,16 @@ static void move_on(model_solver *s) {
     s->step_squares += (s->end - s->time) * (s->end - s->time);
 #endif
     s->time = s->end;
-    copy(s->state, s->next, N);
+    odl_copy(s->state, s->next, N);
     s->has_next = false;
     s->knows_slope = FIRST_SAME_AS_LAST;
     if (FIRST_SAME_AS_LAST)
-        copy(s->slopes, s->slopes + (MODEL_STAGES - 1) * N, N);
+        memmove(s->slopes, s->slopes + (MODEL_STAGES - 1) * N, N * sizeof *s->slopes);
 #if !HAS_CONTROL
     s->ticks++;
 #endif
 #if HAS_ADAMS
-    copy(s->past + N, s->past, (MODEL_PAST_SLOPES - 1) * N);
+    memmove(s->past + N, s->past, sizeof s->past - N * sizeof *s->past);
     s->even_steps += s->even_steps + 1 < MODEL_PAST_SLOPES;
 #endif
 }
@@ -46,7 +46,7 @@ static model_status reach(model_solver *s, double time, double *x) {
     const bool inside = s->time + slack(s) < time;
 #endif
     double z[N];
-    copy(z, s->state, N);
+    odl_copy(z, s->state, N);
     if (status == MODEL_OK && inside)
         status = look_inside(s, time, z);
     for (size_t i = 0; status == MODEL_OK && x && i < N; i++)

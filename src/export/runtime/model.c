@@ -6,6 +6,22 @@
 #include <math.h>
 #include <string.h>
 
+/* ---- Rules that are odelock's own source ---- */
+
+#include "portable/arithmetic.h"
+
+#if HAS_CONTROL
+#include "portable/step_size.h"
+#else
+#include "portable/grid.h"
+#endif
+
+#if HAS_NEWTON
+#include "portable/lu.h"
+
+#include "portable/newton.h"
+
+#endif
 enum { N = MODEL_STATES };
 
 /* ---- The model's numbers ---- */
@@ -23,9 +39,7 @@ enum { TANH, SOFTPLUS, SILU, ELU, RELU };
 #include "slopes.h"
 
 #if HAS_NEWTON
-#include "lu.h"
-
-#include "newton.h"
+#include "implicit.h"
 
 #endif
 #include "stages.h"

@@ -42,7 +42,7 @@ typedef struct model_solver {
     bool just_rejected;
 #if HAS_NEWTON
     /* Of the latest step. Its size is 0 if a break has followed it. */
-    double past_time, past_step, past_error, past_stages[MODEL_STAGES * MODEL_STATES];
+    double past_time, past_step, past_square, past_stages[MODEL_STAGES * MODEL_STATES];
 #endif
 #else
     double step, anchor, ticks; /* the time is anchor + ticks * step */

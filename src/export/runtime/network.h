@@ -48,10 +48,10 @@ static void evaluate(double origin, double time, const double *z, const double *
 #endif
 
     const double *layer = weights;
-    copy(x, argument, ARGUMENTS);
+    odl_copy(x, argument, ARGUMENTS);
     for (size_t l = 0; l < LAYERS; l++) {
         const size_t in = widths[l], out = widths[l + 1];
-        copy(y, layer + out * in, out);
+        odl_copy(y, layer + out * in, out);
         add_product(y, layer, out, in, x);
         layer += out * (in + 1);
         for (size_t i = 0; l + 1 < LAYERS && i < out; i++)

@@ -11,7 +11,7 @@ model_status model_start(model_run *run, double t, double t_stop, const double *
 #else
     s->step = step_between_calls;
 #endif
-    return isfinite(t) && t_stop >= t && all_finite(x, N) ? MODEL_OK : MODEL_BAD_ARGUMENT;
+    return isfinite(t) && t_stop >= t && odl_all_finite(x, N) ? MODEL_OK : MODEL_BAD_ARGUMENT;
 }
 
 model_status model_step(model_run *run, double t, const double *u, const double *u_end, double *x) {
@@ -30,7 +30,7 @@ model_status model_step(model_run *run, double t, const double *u, const double 
 #endif
 #if HAS_INPUTS
     const segment g = {start, time, u, u_end ? u_end : u};
-    if (!all_finite(g.from, MODEL_INPUTS) || !all_finite(g.to, MODEL_INPUTS))
+    if (!odl_all_finite(g.from, MODEL_INPUTS) || !odl_all_finite(g.to, MODEL_INPUTS))
         return MODEL_BAD_ARGUMENT;
     if (start < time)
         return follow(s, &g, x);
@@ -46,7 +46,8 @@ model_status model_step(model_run *run, double t, const double *u, const double 
 
 model_status model_simulate(const double *x, size_t rows, const double *times, const double *inputs,
                             double *states) {
-    bool valid = rows > 0 && all_finite(times, rows) && all_finite(inputs, rows * MODEL_INPUTS);
+    bool valid =
+        rows > 0 && odl_all_finite(times, rows) && odl_all_finite(inputs, rows * MODEL_INPUTS);
     for (size_t r = 1; r < rows; r++)
         valid = valid && times[r] >= times[r - 1];
     if (!valid)

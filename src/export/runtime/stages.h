@@ -8,8 +8,9 @@ static model_status runge_kutta(model_solver *s, double end, double *slopes, dou
         double bases[UNKNOWNS] = {0};
         for (size_t r = 0; r < coupled[i]; r++)
             combine(bases + r * N, s->state, h, a[i + r], slopes, i);
-        const equations e = {coupled[i], h, end, c + i, bases, &a[0][0] + i * MODEL_STAGES + i};
-        if (!solve_equations(s, &e, slopes + i * N))
+        const block e = {coupled[i], h,     end,
+                         c + i,      bases, (const double *)a + i * MODEL_STAGES + i};
+        if (!solve_block(s, &e, slopes + i * N))
             return MODEL_NO_CONVERGENCE;
     }
 #else
@@ -20,7 +21,7 @@ static model_status runge_kutta(model_solver *s, double end, double *slopes, dou
     }
 #endif
     combine(result, s->state, h, b, slopes, MODEL_STAGES);
-    return all_finite(result, N) ? MODEL_OK : MODEL_BLOW_UP;
+    return odl_all_finite(result, N) ? MODEL_OK : MODEL_BLOW_UP;
 }
 
 /* The state at a time inside the step that has been found. */
@@ -36,7 +37,7 @@ static model_status look_inside(model_solver *s, double time, double *z) {
 #else
     /* A side step keeps the method's order, and leaves the steps that follow alone. */
     double slopes[MODEL_STAGES * N];
-    copy(slopes, s->slopes, MODEL_STAGES * N);
+    odl_copy(slopes, s->slopes, MODEL_STAGES * N);
     return runge_kutta(s, time, slopes, z);
 #endif
 }

@@ -1,0 +1,59 @@
+/* Arithmetic on numbers and arrays. */
+#ifndef ODL_PORTABLE_ARITHMETIC_H
+#define ODL_PORTABLE_ARITHMETIC_H
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+/* Unlike fmax and fmin, these compile to one instruction. If either is NaN they give `b`. */
+static inline double odl_larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static inline double odl_smaller(double a, double b) {
+    return a < b ? a : b;
+}
+
+static inline double odl_square(double x) {
+    return x * x;
+}
+
+static inline void odl_copy(double *to, const double *from, size_t count) {
+    memcpy(to, from, count * sizeof *to);
+}
+
+static inline void odl_fill(double *to, double value, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = value;
+}
+
+/* to += factor * from */
+static inline void odl_add_scaled(double *restrict to, double factor, const double *restrict from,
+                                  size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] += factor * from[i];
+}
+
+/* In four interleaved sums, which the compiler may not introduce but can vectorise. */
+static inline double odl_dot(const double *a, const double *b, size_t count) {
+    double sums[4] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        for (size_t part = 0; part < 4; part++)
+            sums[part] += a[i + part] * b[i + part];
+    for (; i < count; i++)
+        sums[0] += a[i] * b[i];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+static inline bool odl_all_finite(const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return false;
+    return true;
+}
+
+#endif
