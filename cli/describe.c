@@ -5,10 +5,13 @@
 #include <math.h>
 
 void describe_columns(invocation *call, const odl_columns *columns, odl_hold hold) {
+    const char *unit = columns->time_unit ? odl_time_unit_names()[columns->time_unit] : NULL;
     if (columns->dt > 0)
-        print_row(call, "time", "%s, with rows %g apart", columns->time, columns->dt);
+        print_row(call, "time", "%s, with rows %s apart", columns->time,
+                  duration_text(columns->dt, columns->time_unit));
     else
-        print_row(call, "time", "%s", columns->time);
+        print_row(call, "time", "%s%s", columns->time,
+                  unit ? format_text(", counted in %s", unit) : "");
     if (columns->series)
         print_row(call, "series", "%s", columns->series);
     print_row(call, "states", "%s", join_names(columns->states, columns->state_count));
@@ -16,6 +19,9 @@ void describe_columns(invocation *call, const odl_columns *columns, odl_hold hol
         print_row(call, "inputs", "%s (%s hold)", join_names(columns->inputs, columns->input_count),
                   odl_hold_names()[hold]);
     put(call->result, "time", text_json(columns->time));
+    put(call->result, "time_kind",
+        text_json(columns->time_kind ? odl_time_kind_names()[columns->time_kind] : NULL));
+    put(call->result, "time_unit", text_json(unit));
     put(call->result, "dt", number_json(columns->dt > 0 ? columns->dt : NAN));
     put(call->result, "series", text_json(columns->series));
     put(call->result, "states", names_json(columns->states, columns->state_count));
@@ -65,8 +71,7 @@ void warn_of_stray_labels(const odl_data *data) {
 void describe_table(invocation *call, const odl_table *table, odl_hold hold) {
     const odl_data_info data = odl_data_describe(odl_table_data(table));
     const odl_table_info info = odl_table_describe(table);
-    print_row(call, "data", "%s in %zu series%s", counted(data.rows, "row"), data.series_count,
-              info.calendar_time ? "; time counts in seconds" : "");
+    print_row(call, "data", "%s in %zu series", counted(data.rows, "row"), data.series_count);
     put(call->result, "rows", count_json(data.rows));
     put(call->result, "series_count", count_json(data.series_count));
     describe_columns(call, &data.columns, hold);
@@ -135,8 +140,8 @@ void describe_quality(invocation *call, const odl_model_info *model) {
     if (!isnan(model->error))
         print_row(call, "error", "%.3g of each state's spread, in training", model->error);
     if (isfinite(model->horizon))
-        print_row(call, "horizon", "%g; the model does not predict well further ahead",
-                  model->horizon);
+        print_row(call, "horizon", "%s; the model does not predict well further ahead",
+                  duration_text(model->horizon, model->columns.time_unit));
     if (model->verdict == ODL_INDEPENDENT)
         print_row(call, "verdict",
                   "The model is independent of its solver (gap %.2g, tolerance %.2g).", model->gap,

@@ -123,6 +123,11 @@ const char *measured(double value) {
     return isnan(value) ? "-" : format_text("%.3g", value);
 }
 
+const char *duration_text(double value, odl_time_unit unit) {
+    return unit ? format_text("%g %s", value, odl_time_unit_names()[unit])
+                : format_text("%g", value);
+}
+
 const char *solver_text(const odl_solver *solver) {
     char text[128];
     return format_text("%s", odl_solver_describe(solver, text, sizeof text));

@@ -28,6 +28,7 @@ const char *join_names(const char *const *names, size_t count); /* "a, b, c" */
 const char *join_choices(const char *const *names);             /* "a, b or c"; NULL ends them */
 const char *counted(size_t count, const char *noun);            /* "1 row", "2 rows" */
 const char *measured(double value);                             /* 3 digits, or "-" for NaN */
+const char *duration_text(double value, odl_time_unit unit);    /* "90 min", or "90" */
 const char *solver_text(const odl_solver *solver);
 
 /* Sets a key of an object, which takes over `value`. */

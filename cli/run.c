@@ -39,6 +39,7 @@ odl_status read_data(invocation *call, const run_settings *run, const odl_model 
     odl_table_options options = run->table;
     options.model = &info.columns;
     TRY(odl_table_read(call->operands + 1, call->operand_count - 1, &options, table, error));
+    TRY(odl_option_store_convert(call->store, odl_table_data(*table), ODL_UNIT_UNKNOWN, error));
     warn_of_stray_labels(odl_table_data(*table));
     const size_t missing = odl_data_describe(odl_table_data(*table)).missing_inputs;
     if (missing > 0)
@@ -54,9 +55,12 @@ static void report_range(invocation *call, const odl_run_notes *notes, const odl
                              : columns->inputs[notes->column - columns->state_count];
     const bool several = data && odl_data_describe(data).series_count > 1;
     const char *series = several ? odl_data_series(data, notes->series)->name : NULL;
-    print_message("warning: %s goes well outside the training data at time %.10g%s; from there on "
+    const odl_time_notation plain = {.unit = columns->time_unit};
+    const odl_time_text when = odl_time_format(
+        data ? &odl_data_series(data, notes->series)->notation : &plain, notes->time);
+    print_message("warning: %s goes well outside the training data at time %s%s; from there on "
                   "the model is guessing",
-                  column, notes->time, series ? format_text(" of series %s", series) : "");
+                  column, when.text, series ? format_text(" of series %s", series) : "");
     put(call->result, "left_range",
         json_pack("{so so so}", "series", text_json(series), "column", text_json(column), "time",
                   number_json(notes->time)));

@@ -21,7 +21,8 @@ void set_run_defaults(void *settings);
 odl_status load_model(const invocation *call, run_settings *run, odl_model **model,
                       odl_error *error);
 
-/* Reads the other operands, and says how many inputs are missing. */
+/* Reads the other operands, converts the options' durations to their unit, and says how many
+ * inputs are missing. */
 odl_status read_data(invocation *call, const run_settings *run, const odl_model *model,
                      odl_table **table, odl_error *error);
 

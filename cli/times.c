@@ -8,6 +8,22 @@ static odl_status malformed(const char *text, odl_error *error) {
         error, "--times needs START:STOP:STEP or a list such as 0,1,5, not \"%.100s\"", text);
 }
 
+/* Reads the items of `text`, which end with NULL, into times. */
+static odl_status parse_each(const char *text, char **items, odl_time_unit unit, double *times,
+                             odl_error *error) {
+    for (size_t k = 0; items[k]; k++) {
+        odl_duration duration;
+        if (odl_option_number(items[k], &times[k]))
+            continue;
+        if (odl_duration_parse(items[k], &duration, NULL) != ODL_OK || !duration.unit)
+            return malformed(text, error);
+        if (odl_duration_in(duration, unit, &times[k], NULL) != ODL_OK)
+            return WRONG_USAGE(
+                error, "the model's unit of time is not known, so --times takes bare numbers");
+    }
+    return ODL_OK;
+}
+
 static bool is_decimal(double x, double power_of_ten) {
     return round(x * power_of_ten) / power_of_ten == x;
 }
@@ -25,12 +41,15 @@ static void fill_range(double start, double step, double *times, size_t count) {
                          : start + (double)k * step;
 }
 
-static odl_status parse_range(const char *text, double **times, size_t *count, odl_error *error) {
+static odl_status parse_range(const char *text, odl_time_unit unit, double **times, size_t *count,
+                              odl_error *error) {
     g_auto(GStrv) parts = g_strsplit(text, ":", -1);
-    double start = 0, stop = 0, step = 0;
-    if (g_strv_length(parts) != 3 || !odl_option_number(parts[0], &start) ||
-        !odl_option_number(parts[1], &stop) || !odl_option_number(parts[2], &step))
+    double range[3] = {0};
+    if (g_strv_length(parts) != G_N_ELEMENTS(range))
         return malformed(text, error);
+    TRY(parse_each(text, parts, unit, range, error));
+    const double start = range[0], stop = range[1];
+    double step = range[2];
     if (step == 0 || (step < 0 && stop > start))
         return WRONG_USAGE(error, "--times %.100s never reaches its stop", text);
     step = copysign(step, stop - start);
@@ -48,16 +67,14 @@ static odl_status parse_range(const char *text, double **times, size_t *count, o
     return ODL_OK;
 }
 
-odl_status parse_times(const char *text, double **times, size_t *count, odl_error *error) {
+odl_status parse_times(const char *text, odl_time_unit unit, double **times, size_t *count,
+                       odl_error *error) {
     if (strchr(text, ':'))
-        return parse_range(text, times, count, error);
+        return parse_range(text, unit, times, count, error);
     char **items = split_list(text);
     *count = g_strv_length(items);
     if (*count < 2) /* the first is the start, so one alone would predict nothing */
         return malformed(text, error);
     TRY(new_numbers(*count, 1, times, error));
-    for (size_t k = 0; k < *count; k++)
-        if (!odl_option_number(items[k], &(*times)[k]))
-            return malformed(text, error);
-    return ODL_OK;
+    return parse_each(text, items, unit, *times, error);
 }

@@ -4,7 +4,9 @@
 
 #include "support.h"
 
-/* Reads "start:stop:step" or "a,b,c" into times [count], which last until the program ends. */
-odl_status parse_times(const char *text, double **times, size_t *count, odl_error *error);
+/* Reads "start:stop:step" or "a,b,c" into times [count] in `unit`, which last until the program
+ * ends. */
+odl_status parse_times(const char *text, odl_time_unit unit, double **times, size_t *count,
+                       odl_error *error);
 
 #endif

@@ -72,7 +72,7 @@ static void describe_spectrum(invocation *call, const odl_spectrum *spectrum) {
                   largest, spectrum->unstable_count, spectrum->mode_count);
 }
 
-static void describe_verdict(invocation *call, const odl_audit *audit) {
+static void describe_verdict(invocation *call, const odl_audit *audit, odl_time_unit unit) {
     print_result(call, "%s", audit->sentence);
     if (!call->quiet)
         print_result(call, "%s", "");
@@ -80,8 +80,8 @@ static void describe_verdict(invocation *call, const odl_audit *audit) {
         print_row(call, "reference", "%s; %.2g from a solve at 100 times that tolerance",
                   solver_text(&audit->reference.solver), audit->uncertainty);
     if (isfinite(audit->horizon))
-        print_row(call, "horizon", "runs restart every %g, as far as the model can predict",
-                  audit->horizon);
+        print_row(call, "horizon", "runs restart every %s, as far as the model can predict",
+                  duration_text(audit->horizon, unit));
     if (audit->audited_rows < audit->rows)
         print_row(call, "sample", "%zu of %zu rows", audit->audited_rows, audit->rows);
     json_t *result = call->result;
@@ -99,8 +99,8 @@ static void describe_verdict(invocation *call, const odl_audit *audit) {
     put(result, "reference", reference);
 }
 
-static void describe_audit(invocation *call, const odl_audit *audit) {
-    describe_verdict(call, audit);
+static void describe_audit(invocation *call, const odl_audit *audit, odl_time_unit unit) {
+    describe_verdict(call, audit, unit);
     if (audit->method_count > 0) {
         describe_spectrum(call, &audit->spectrum);
         put(call->result, "cheapest", trial_json(&audit->cheapest, audit->has_data));
@@ -128,7 +128,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
         odl_audit_model(model, odl_table_data(table), &given->audit, &audit, error);
     end_progress();
     TRY(status);
-    describe_audit(call, audit);
+    describe_audit(call, audit, odl_model_describe(model).columns.time_unit);
     if (given->report) {
         const odl_report_options options = report_options_for(call);
         g_autoptr(odl_report) report = NULL;

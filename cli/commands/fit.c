@@ -127,18 +127,18 @@ static odl_status train(invocation *call, const odl_data *data, odl_fit_options 
 }
 
 static odl_status run(invocation *call, void *settings, odl_error *error) {
-    const fit_settings *given = settings;
-    odl_fit_options options = given->fit;
+    fit_settings *given = settings;
+    odl_fit_options *options = &given->fit;
     odl_table_options reading = given->table;
-    options.threads = call->threads;
+    options->threads = call->threads;
     if (given->output || !given->dry_run)
         TRY(claim_output(call, given->output, given->init, error));
     TRY(claim_report(call, given->report, given->output, given->init, error));
-    options.checkpoint = given->output ? checkpoint_beside(given->output) : NULL;
-    if (options.resume && !options.checkpoint)
+    options->checkpoint = given->output ? checkpoint_beside(given->output) : NULL;
+    if (options->resume && !options->checkpoint)
         return WRONG_USAGE(error, "--resume needs -o to name a file");
-    if (options.resume && !exists(options.checkpoint))
-        print_note(call, "there is no %s; starting from the beginning", options.checkpoint);
+    if (options->resume && !exists(options->checkpoint))
+        print_note(call, "there is no %s; starting from the beginning", options->checkpoint);
 
     g_autoptr(odl_model) init = NULL;
     odl_model_info earlier;
@@ -148,17 +148,18 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
         TRY(odl_model_load(given->init, &init, error));
         earlier = odl_model_describe(init);
         reading.model = &earlier.columns;
-        options.init = init;
+        options->init = init;
         if (!was_given(call, "hold"))
-            options.hold = earlier.hold;
+            options->hold = earlier.hold;
     }
 
     g_autoptr(odl_table) table = NULL;
     TRY(odl_table_read(call->operands, call->operand_count, &reading, &table, error));
-    describe_table(call, table, options.hold);
+    TRY(odl_option_store_convert(call->store, odl_table_data(table), ODL_UNIT_UNKNOWN, error));
+    describe_table(call, table, options->hold);
     if (given->dry_run)
         return ODL_OK;
-    return train(call, odl_table_data(table), &options, given, error);
+    return train(call, odl_table_data(table), options, given, error);
 }
 
 const command fit_command = {

@@ -22,7 +22,7 @@ static const odl_option options[] = {
      "in place of DATA: the start state, and constant inputs", AND(from_count)},
     {"times", "A:B:STEP", ODL_VALUE_TEXT, AT(times),
      "with --from: the times from A, the start, towards B, which is included if a step lands on "
-     "it; or a list such as 0,1,5"},
+     "it; or a list such as 0,1,5. Each may have a unit, as in 0:24h:10min"},
     {0},
 };
 
@@ -129,7 +129,8 @@ static odl_status predict_from(invocation *call, const predict_settings *given,
     double *start = NULL, *times = NULL, *states = NULL;
     size_t count = 0;
     TRY(parse_start(given, &columns, &start, error));
-    TRY(parse_times(given->times, &times, &count, error));
+    TRY(odl_option_store_convert(call->store, NULL, columns.time_unit, error));
+    TRY(parse_times(given->times, columns.time_unit, &times, &count, error));
     TRY(new_numbers(count, columns.state_count, &states, error));
 
     odl_run_notes notes = {0};

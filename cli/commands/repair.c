@@ -25,7 +25,8 @@ static json_t *side_json(const odl_repair_side *side) {
                      number_json(side->from_old), "from_data", number_json(side->from_data));
 }
 
-static void describe_repair(invocation *call, const odl_repair_summary *summary) {
+static void describe_repair(invocation *call, const odl_repair_summary *summary,
+                            odl_time_unit unit) {
     const odl_repair_side *before = &summary->before, *after = &summary->after;
     const char *const *verdicts = odl_verdict_names();
     const char *const cells[][3] = {
@@ -40,7 +41,7 @@ static void describe_repair(invocation *call, const odl_repair_summary *summary)
     };
     print_table(call, cells[0], G_N_ELEMENTS(cells) - (isnan(before->from_data) ? 1 : 0), 3);
     if (isfinite(summary->horizon))
-        print_row(call, "horizon", "runs restart every %g", summary->horizon);
+        print_row(call, "horizon", "runs restart every %s", duration_text(summary->horizon, unit));
     put(call->result, "horizon", number_json(summary->horizon));
     if (!summary->refitted)
         print_note(call, "the model is independent of its solver already, so its weights are kept");
@@ -67,7 +68,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     end_progress();
     TRY(status);
     TRY(odl_model_save(repaired, given->output, error));
-    describe_repair(call, &summary);
+    describe_repair(call, &summary, odl_model_describe(model).columns.time_unit);
     describe_output(call, given->output);
     if (!given->report)
         return ODL_OK;

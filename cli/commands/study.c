@@ -11,7 +11,7 @@ typedef struct study_settings {
     const char *output, *test, *report;
     odl_table_options table;
     size_t first_test_row, end_test_row;
-    double horizon;
+    odl_study_test testing;
     odl_study_options study;
 } study_settings;
 
@@ -23,14 +23,13 @@ static const odl_option study_options[] = {
      "what to predict, with the training data's columns (default: the training data)"},
     {"test-rows", "A:B", ODL_VALUE_ROWS, AT(first_test_row),
      "as --rows, but of the test data; without --test, the two split one file", AND(end_test_row)},
-    {"horizon", "T", ODL_VALUE_DURATION, AT(horizon),
-     "restart predictions from the data every T, as a chaotic system needs"},
     {0},
 };
 
 static void set_defaults(void *settings) {
     *(study_settings *)settings = (study_settings){.table = odl_table_options_defaults(),
 
+                                                   .end_test_row = SIZE_MAX,
                                                    .study = odl_study_defaults()};
 }
 
@@ -74,7 +73,10 @@ static odl_status plan_on_data(invocation *call, const study_settings *given, ta
                                odl_study **study, odl_error *error) {
     TRY(odl_table_read(call->operands, call->operand_count, &given->table, &read->training, error));
     const odl_data *data = odl_table_data(read->training);
-    odl_study_test test = {.name = "reconstruction", .data = data, .horizon = given->horizon};
+    TRY(odl_option_store_convert(call->store, data, ODL_UNIT_UNKNOWN, error));
+    odl_study_test test = given->testing;
+    test.name = "reconstruction";
+    test.data = data;
     if (given->test || was_given(call, "test-rows")) {
         TRY(read_test(call, given, read, error));
         test.name = given->test ? keep(g_path_get_basename(given->test)) : "test rows";
@@ -193,6 +195,7 @@ const command study_command = {
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .groups = (const option_use[]){{"Study", .options = study_options},
+                                   {"", FILLS(ODL_TEST_OPTIONS, testing)},
                                    {"", FILLS(ODL_STUDY_OPTIONS, study)},
                                    {"", REPORT_OPTION},
                                    {"Solvers", FILLS(ODL_GRID_OPTIONS, study)},

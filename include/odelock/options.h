@@ -6,7 +6,7 @@
 #ifndef ODELOCK_OPTIONS_H
 #define ODELOCK_OPTIONS_H
 
-#include <odelock/base.h>
+#include <odelock/data.h>
 
 /* What an option's value is, and the type of the field that takes it. Numbers are decimal. */
 typedef enum odl_value_kind {
@@ -17,7 +17,10 @@ typedef enum odl_value_kind {
     ODL_VALUE_COUNT,       /* likewise, from 1 */
     ODL_VALUE_NONNEGATIVE, /* double */
     ODL_VALUE_POSITIVE,    /* double, which may be inf */
-    ODL_VALUE_DURATION,    /* likewise, in the data's unit of time */
+    ODL_VALUE_SECONDS,     /* likewise, unless another unit follows the number */
+    ODL_VALUE_DURATION,    /* likewise, in the data's unit: see odl_option_store_convert() */
+    ODL_VALUE_INTERVAL,    /* likewise, in the unit in the second field, which it sets if unknown */
+    ODL_VALUE_TIME_UNIT,   /* odl_time_unit */
     ODL_VALUE_TEXT,        /* const char *, not empty */
     ODL_VALUE_PATH,        /* likewise: a file's name */
     ODL_VALUE_METHOD,      /* likewise: a name from odl_method_at() */
@@ -26,7 +29,7 @@ typedef enum odl_value_kind {
     /* Lists. The field points to the items, and the second field counts them. */
     ODL_VALUE_NAMES,     /* const char * */
     ODL_VALUE_NUMBERS,   /* positive doubles */
-    ODL_VALUE_DURATIONS, /* likewise, in the data's unit of time */
+    ODL_VALUE_DURATIONS, /* doubles, each as ODL_VALUE_DURATION */
     ODL_VALUE_LAYERS,    /* widths; the field is the odl_network that holds and counts them */
 } odl_value_kind;
 
@@ -64,6 +67,7 @@ typedef enum odl_option_group {
     ODL_REPAIR_OPTIONS,     /* odl_repair_options */
     ODL_STUDY_OPTIONS,      /* odl_study_options */
     ODL_GRID_OPTIONS,       /* odl_study_options: the solvers to compare */
+    ODL_TEST_OPTIONS,       /* odl_study_test */
     ODL_IMPORT_OPTIONS,     /* odl_import_options */
     ODL_EXPORT_OPTIONS,     /* odl_export_options */
     ODL_EXAMPLE_OPTIONS,    /* odl_example_options */
@@ -84,10 +88,17 @@ ODL_API odl_status odl_option_store_create(odl_option_store **store, odl_error *
 ODL_API void odl_option_store_free(odl_option_store *store);
 
 /* Reads items [count] into the option's fields of the struct `settings`. Only a list has more
- * than one item. A bad value is ODL_ERROR_ARGUMENT, and a list that is too long ODL_ERROR_LIMIT. */
+ * than one item. Set a group's options in its order. A bad value is ODL_ERROR_ARGUMENT, and a list
+ * that is too long ODL_ERROR_LIMIT. */
 ODL_API odl_status odl_option_set(odl_option_store *store, const odl_option *option,
                                   const char *const *items, size_t count, void *settings,
                                   odl_error *error);
+
+/* A duration such as 24h has no value until the unit of time is known. This gives each that was
+ * set its value, in the struct where it was set: as odl_data_duration() does, or where `data` is
+ * NULL, in `unit`. */
+ODL_API odl_status odl_option_store_convert(const odl_option_store *store, const odl_data *data,
+                                            odl_time_unit unit, odl_error *error);
 
 /* Reads a number as options do: decimal and finite, with nothing but spaces around it. */
 ODL_API bool odl_option_number(const char *text, double *number);

@@ -10,7 +10,15 @@ from odelock._data import Data
 from odelock._errors import ArgumentError, OdelockWarning
 from odelock._keywords import CheckpointOptions, NetworkOptions, RepairOptions
 from odelock._model import Model
-from odelock._options import DataOptions, FitOptions, check, fill_fit, select, set_options
+from odelock._options import (
+    DataOptions,
+    FitOptions,
+    check,
+    convert_durations,
+    fill_fit,
+    select,
+    set_options,
+)
 from odelock._reading import Source, read_data
 from odelock._records import FitSummary, RepairSummary
 from odelock._report import Report, draw
@@ -58,6 +66,7 @@ def fit(
     set_options(settings, CheckpointOptions, options)
     settings.fill({"threads": threads, "checkpoint": checkpoint})
     table = read_data(data, options, init.info.columns if init else None)
+    convert_durations(settings, table.handle)
 
     summary, handle = ffi.new("odl_fit_summary *"), None
     try:

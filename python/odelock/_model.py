@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from odelock._arrays import check_count, in_order, sampled_inputs
@@ -31,6 +32,7 @@ from odelock._options import (
     RunOptions,
     SolverOptions,
     check,
+    convert_durations,
     fill_solver,
     select,
     set_options,
@@ -107,7 +109,9 @@ class Model(Reported):
         first = np.array(list(by_name(start, columns.states, "states").values()))
         sampled = by_name(inputs, sampled_inputs(columns), "inputs")
         constant = np.array([sampled.get(name, 0.0) for name in columns.inputs])
-        at = doubles(times, "times")
+        unit = lib.odl_model_describe(self._handle).columns.time_unit
+        convert_durations(run, unit=unit)
+        at = counted_in(unit, times)
         if at.ndim != 1:
             raise DataError(f"times has shape {at.shape}, and must have one axis")
         states = np.empty((len(at), len(first)))
@@ -117,7 +121,7 @@ class Model(Reported):
                 lib.odl_predict_from, self._handle, *given, run.pointer, address(states), notes
             )
         )
-        warn_of(notes, columns, stacklevel=3)
+        warn_of(notes, columns, ffi.new("odl_time_notation *", {"unit": unit}), stacklevel=3)
         return states
 
     def score(self, data: Source, **options: Unpack[RunOptions]) -> Score:
@@ -140,12 +144,13 @@ class Model(Reported):
 
     def _run(self, function: CData, data: Data, run: Struct, results: CData) -> None:
         notes = ffi.new("odl_run_notes *")
+        convert_durations(run, data.handle)
         interruptibly(
             lambda: call(function, self._handle, data.handle, run.pointer, results, notes)
         )
-        several = data.info.series_count > 1
-        series = text(lib.odl_data_series(data.handle, notes.series).name) if several else None
-        warn_of(notes, data.columns, stacklevel=4, series=series)
+        series = lib.odl_data_series(data.handle, notes.series)
+        name = text(series.name) if data.info.series_count > 1 else None
+        warn_of(notes, data.columns, ffi.addressof(series, "notation"), stacklevel=4, series=name)
 
     def save(self, path: FilePath) -> None:
         """Writes the file that load() and the command line read, atomically."""
@@ -206,6 +211,7 @@ def import_weights(
     *,
     states: Sequence[str],
     inputs: Sequence[str] = (),
+    time_unit: str | None = None,
     **options: Unpack[ImportKeywords],
 ) -> Model:
     """Makes a model from the state dict of an nn.Sequential MLP in a safetensors file.
@@ -213,19 +219,27 @@ def import_weights(
     The network is fed the states and then the inputs. Give the solver that it was trained with.
     """
     check(options, ImportKeywords)
-    settings = import_options(states, inputs, select(options, SolverOptions))
+    settings = import_options(states, inputs, select(options, SolverOptions), time_unit)
     set_options(settings, ImportOptions, options)
     set_options(settings, HoldOptions, options, ffi.addressof(settings.pointer, "hold"))
     return Model(create("odl_model", lib.odl_model_import, encoded(path), settings.pointer))
 
 
 def import_options(
-    states: Sequence[str], inputs: Sequence[str], solver: Mapping[str, Any]
+    states: Sequence[str],
+    inputs: Sequence[str],
+    solver: Mapping[str, Any],
+    time_unit: str | None = None,
 ) -> Struct:
     check(solver, SolverOptions)
     settings = Struct(lib.odl_import_defaults())
-    fill_columns(settings, settings.pointer.columns, {"states": states, "inputs": inputs})
+    fill_columns(
+        settings,
+        settings.pointer.columns,
+        {"states": states, "inputs": inputs, "time_unit": time_unit},
+    )
     fill_solver(settings, settings.pointer.solver, solver)
+    convert_durations(settings, unit=settings.pointer.columns.time_unit)
     return settings
 
 
@@ -238,6 +252,18 @@ def run_options(options: Mapping[str, Any]) -> Struct:
     return run
 
 
+def counted_in(unit: int, times: Any) -> Doubles:
+    """Times that are numbers already, or timedeltas."""
+    if hasattr(times, "detach") or not pd.api.types.infer_dtype(np.ravel(times)).startswith(
+        "timedelta"
+    ):
+        return doubles(times, "times")
+    if not unit:
+        raise DataError("the model's unit of time is not known, so times must be numbers")
+    seconds = pd.to_timedelta(times) / pd.Timedelta(seconds=1)
+    return doubles(seconds / lib.odl_time_unit_seconds(unit), "times")
+
+
 def by_name(values: Any, names: Sequence[str], what: str) -> dict[str, float]:
     if hasattr(values, "keys"):
         values = list(in_order(values, names, what).values())
@@ -246,7 +272,9 @@ def by_name(values: Any, names: Sequence[str], what: str) -> dict[str, float]:
     return dict(zip(names, array, strict=True))
 
 
-def warn_of(notes: CData, columns: Columns, stacklevel: int, series: str | None = None) -> None:
+def warn_of(
+    notes: CData, columns: Columns, notation: CData, stacklevel: int, series: str | None = None
+) -> None:
     doubts = []
     if notes.guessed_starts:
         doubts.append(
@@ -255,7 +283,8 @@ def warn_of(notes: CData, columns: Columns, stacklevel: int, series: str | None 
         )
     if notes.left_range:
         column = (*columns.states, *columns.inputs)[notes.column]
-        where = f"time {notes.time:.10g}" + (f" of series {series}" if series else "")
+        when = lib.odl_time_format(notation, notes.time)
+        where = f"time {text(when.text)}" + (f" of series {series}" if series else "")
         doubts.append(f"{column} goes well outside the training data at {where}")
     for doubt in doubts:
         warnings.warn(doubt, OdelockWarning, stacklevel)

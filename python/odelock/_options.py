@@ -4,7 +4,11 @@ and None leaves one at its default. The build writes _keywords.py from that tabl
 import functools
 import operator
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from odelock._c import CData, call, encoded, ffi, lib, text
 from odelock._errors import ArgumentError
@@ -21,6 +25,11 @@ from odelock._keywords import (
 )
 from odelock._keywords import SolverOptions as SolverOptions
 from odelock._struct import Struct
+
+REAL_KINDS = {
+    lib.ODL_VALUE_NONNEGATIVE, lib.ODL_VALUE_POSITIVE, lib.ODL_VALUE_NUMBERS, lib.ODL_VALUE_SECONDS,
+    lib.ODL_VALUE_DURATION, lib.ODL_VALUE_DURATIONS, lib.ODL_VALUE_INTERVAL,
+}  # fmt: skip
 
 
 class DataOptions(ColumnOptions, FileOptions):
@@ -70,14 +79,14 @@ def spelt(value: Any, kind: int) -> Any:
     """A value, or an item of a list, as the command line would have it. Floats keep every bit."""
     if isinstance(value, str):
         return value
+    if isinstance(value, timedelta | np.timedelta64):
+        return f"{pd.Timedelta(value) / pd.Timedelta(seconds=1)!r}s"
     match kind:
         case lib.ODL_VALUE_FLAG | lib.ODL_VALUE_SWITCH if value in (False, True):
             return "yes" if value else "no"
         case lib.ODL_VALUE_WHOLE | lib.ODL_VALUE_COUNT | lib.ODL_VALUE_LAYERS:
             return str(operator.index(value))
-        case lib.ODL_VALUE_NONNEGATIVE | lib.ODL_VALUE_POSITIVE | lib.ODL_VALUE_NUMBERS:
-            return repr(float(value))
-        case lib.ODL_VALUE_DURATION | lib.ODL_VALUE_DURATIONS:
+        case _ if kind in REAL_KINDS:
             return repr(float(value))
         case lib.ODL_VALUE_ROWS if isinstance(value, slice) and value.step is None:
             ends = value.start, value.stop
@@ -88,8 +97,9 @@ def spelt(value: Any, kind: int) -> Any:
 def set_options(struct: Struct, group: Any, options: Mapping[str, Any], part: CData = None) -> None:
     """Sets those of `options` that are in `group`. `part` points to the struct that the group
     fills, if that lies within `struct`."""
-    for name, value in select(options, group).items():
-        row = rows_of(group)[name]
+    for name, row in rows_of(group).items():
+        if (value := options.get(name)) is None:
+            continue
         try:
             values = as_list(value) if lib.odl_option_is_list(row) else [value]
             items = [ffi.new("char[]", encoded(spelt(item, row.kind))) for item in values]
@@ -97,6 +107,13 @@ def set_options(struct: Struct, group: Any, options: Mapping[str, Any], part: CD
             raise ArgumentError(f"{name} cannot be {value!r:.60}") from None
         filled = struct.pointer if part is None else part
         call(lib.odl_option_set, struct.store, row, items, len(items), filled)
+
+
+def convert_durations(
+    struct: Struct, data: CData = ffi.NULL, unit: int = lib.ODL_UNIT_UNKNOWN
+) -> None:
+    """Counts those that `struct` was given in the unit of an odl_data, or else in `unit`."""
+    call(lib.odl_option_store_convert, struct.store, data, unit)
 
 
 def fill_solver(struct: Struct, solver: CData, options: Mapping[str, Any]) -> None:

@@ -61,12 +61,17 @@ class Columns:
     states: tuple[str, ...]
     inputs: tuple[str, ...]  # one with the name of `time` is time itself
     dt: float | None
+    time_kind: str | None = None
+    time_unit: str | None = None
+    interval: float | None = None  # the usual time between rows
 
     @classmethod
     def read(cls, struct: CData) -> Self:
         states = texts(struct.states, struct.state_count)
         inputs = texts(struct.inputs, struct.input_count)
-        return read(cls, struct, states=states, inputs=inputs, dt=struct.dt or None)
+        timing = "dt", "time_kind", "time_unit", "interval"
+        unknown = {name: None for name in timing if not getattr(struct, name)}
+        return read(cls, struct, states=states, inputs=inputs, **unknown)
 
 
 @dataclass(frozen=True)

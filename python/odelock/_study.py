@@ -8,8 +8,16 @@ import pandas as pd
 
 from odelock._c import CData, FilePath, call, create, encoded, ffi, lib, text, texts
 from odelock._errors import ArgumentError
-from odelock._keywords import GridOptions, StudyOptions
-from odelock._options import DataOptions, FitOptions, check, fill_fit, select, set_options
+from odelock._keywords import GridOptions, StudyOptions, TestOptions
+from odelock._options import (
+    DataOptions,
+    FitOptions,
+    check,
+    convert_durations,
+    fill_fit,
+    select,
+    set_options,
+)
 from odelock._reading import Source, paths_in, read_data
 from odelock._report import Report, Reported
 from odelock._struct import Struct
@@ -25,10 +33,9 @@ class Study(Reported):
     report: Report = field(repr=False)
 
 
-class StudyKeywords(FitOptions, StudyOptions, GridOptions, total=False):
+class StudyKeywords(FitOptions, StudyOptions, GridOptions, TestOptions, total=False):
     test: Source | None
     test_options: DataOptions | None  # where they differ from those of the training data
-    horizon: float | None
 
 
 def study(
@@ -80,7 +87,9 @@ def plan_on_data(plan: Struct, data: Source, given: dict[str, Any]) -> CData:
         raise ArgumentError(f"a study takes methods=, steps= and tolerances=, and not {name}=")
     training = tested = plan.keep(read_data(data, given))
     test = Struct("odl_study_test")
-    test.fill({"name": "reconstruction", "horizon": given.get("horizon")})
+    test.fill({"name": "reconstruction"})
+    set_options(plan, TestOptions, given, test.pointer)
+    convert_durations(plan, training.handle)
     if "test" in given or "test_options" in given:
         check(differences := given.get("test_options", {}), DataOptions)
         reading = given | {"rows": None} | differences

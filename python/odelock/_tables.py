@@ -15,7 +15,7 @@ from pandas.api import types
 from odelock._c import Doubles, FilePath, address, call, create, encoded, ffi, lib, text
 from odelock._data import Data, find_name
 from odelock._errors import ArgumentError, DataError, Error
-from odelock._options import FileOptions, as_list, select
+from odelock._options import ColumnOptions, FileOptions, as_list, select, set_options
 from odelock._records import Columns
 from odelock._struct import Struct
 
@@ -28,9 +28,10 @@ def read_written(path: Path) -> pd.DataFrame:
 
 
 def fill_columns(struct: Struct, columns: Any, options: Mapping[str, Any]) -> None:
-    struct.fill({name: options.get(name) for name in ("time", "dt", "series")}, columns)
-    struct.fill_list("states", "state_count", as_list(options.get("states", [])), columns)
-    struct.fill_list("inputs", "input_count", as_list(options.get("inputs", [])), columns)
+    """`columns` is the odl_columns within `struct`, or points to it."""
+    pointer = columns if ffi.typeof(columns).kind == "pointer" else ffi.addressof(columns)
+    set_options(struct, ColumnOptions, options, pointer)
+    struct.fill({name: options.get(name) for name in ("time_kind", "interval")}, columns)
 
 
 class Files(Data):
@@ -47,11 +48,7 @@ class Files(Data):
             known = Struct("odl_columns")
             fill_columns(known, known.pointer, vars(model))
             reading.fill({"model": known.pointer})
-        given = select(options, FileOptions)
-        rows = given.pop("rows", slice(None))
-        if not isinstance(rows, slice) or rows.step is not None:
-            raise ArgumentError("rows must be a slice without a step, such as slice(0, 500)")
-        reading.fill(given | {"first_row": rows.start, "end_row": rows.stop})
+        set_options(reading, FileOptions, options)
         reading.fill({"state_rows": state_rows})
 
         names = [ffi.new("char[]", encoded(path)) for path in paths]
@@ -128,7 +125,7 @@ def heading(label: Hashable) -> str:
 
 def with_headings(options: Mapping[str, Any]) -> dict[str, Any]:
     renamed = dict(options)
-    for name in options.keys() - {"dt"}:
+    for name in options.keys() - {"dt", "time_unit"}:
         labels = [options[name]] if name in ("time", "series") else as_list(options[name])
         if not all(isinstance(label, Hashable) for label in labels):
             raise ArgumentError(f"with a frame for data, {name}= takes column labels")

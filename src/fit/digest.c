@@ -21,7 +21,7 @@ void odl_digest_text(GChecksum *digest, const char *text) {
 void odl_digest_data(GChecksum *digest, const odl_data *data) {
     const odl_columns *columns = &data->info.columns;
     ODL_DIGEST_ALL(digest, uint64_t, columns->state_count, columns->input_count,
-                   data->info.series_count);
+                   data->info.series_count, columns->time_kind, columns->time_unit);
     ODL_DIGEST_ALL(digest, double, columns->dt);
     odl_digest_text(digest, columns->time);
     odl_digest_text(digest, columns->series);

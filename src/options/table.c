@@ -10,6 +10,10 @@ static const char *const *date_orders(void) {
     return names;
 }
 
+static const char *const *time_units(void) {
+    return odl_time_unit_names() + ODL_NANOSECONDS;
+}
+
 static const char *const *recipes(void) {
     static const char *const names[] = {"auto", "plain", NULL};
     return names;
@@ -18,7 +22,11 @@ static const char *const *recipes(void) {
 #define FILLED odl_columns
 static const odl_option column_options[] = {
     {"time", "COL", ODL_VALUE_TEXT, AT(time), "the column of times"},
-    {"dt", "STEP", ODL_VALUE_POSITIVE, AT(dt), "the time between rows, for a table without times"},
+    {"time-unit", "UNIT", ODL_VALUE_TIME_UNIT, AT(time_unit),
+     "the unit of DATA's time, where its header does not say; dates are counted in it (default: s)",
+     .choices = time_units},
+    {"dt", "STEP", ODL_VALUE_INTERVAL, AT(dt),
+     "the time between rows, for a table without times, as in 0.1 or 5min", AND(time_unit)},
     {"series", "COL", ODL_VALUE_TEXT, AT(series), "the column that tells separate runs apart"},
     {"states", "A,B", ODL_VALUE_NAMES, AT(states), "the columns that the model predicts",
      AND(state_count)},
@@ -54,7 +62,7 @@ static const odl_option hold_options[] = {
 static const odl_option solver_options[] = {
     {"method", "NAME", ODL_VALUE_METHOD, AT(method),
      "euler, rk4, dopri5, or another that `odelock methods` lists"},
-    {"step", "H", ODL_VALUE_DURATION, AT(step), "a fixed step, in the data's unit of time"},
+    {"step", "H", ODL_VALUE_DURATION, AT(step), "a fixed step, as in 0.1 or 30s"},
     {"rtol", "R", ODL_VALUE_POSITIVE, AT(rtol),
      "relative tolerance of adaptive steps (default: 1e-7)"},
     {"atol", "A", ODL_VALUE_POSITIVE, AT(atol),
@@ -106,7 +114,7 @@ static const odl_option training_options[] = {
      "rows in each of the short runs that training compares with the data"},
     {"weight-decay", "W", ODL_VALUE_NONNEGATIVE, AT(weight_decay), "penalty on large weights"},
     {"restarts", "N", ODL_VALUE_COUNT, AT(restarts), "random initial networks to try"},
-    {"time-limit", "S", ODL_VALUE_POSITIVE, AT(time_limit),
+    {"time-limit", "S", ODL_VALUE_SECONDS, AT(time_limit),
      "stop after S seconds with the best model so far; the one option that gives up repeatability"},
     {"recipe", "NAME", ODL_VALUE_CHOICE, AT(plain_recipe),
      "plain trains as papers do, on unscaled data, from weights of spread 0.1, at a constant rate, "
@@ -121,7 +129,7 @@ static const odl_option training_options[] = {
 static const odl_option checkpoint_options[] = {
     {"resume", NULL, ODL_VALUE_FLAG, AT(resume),
      "go on from the checkpoint that an unfinished fit leaves behind"},
-    {"checkpoint-every", "S", ODL_VALUE_POSITIVE, AT(checkpoint_interval),
+    {"checkpoint-every", "S", ODL_VALUE_SECONDS, AT(checkpoint_interval),
      "seconds between checkpoints (default: 5, or enough to keep writing under 1% of the time)"},
     {0},
 };
@@ -134,7 +142,7 @@ static const char warmup_help[] =
 static const odl_option start_options[] = {
     {"warmup", "N", ODL_VALUE_COUNT, AT(warmup), warmup_help},
     {"horizon", "T", ODL_VALUE_DURATION, AT(horizon),
-     "restart from the data every T, for forecasts of that length"},
+     "restart from the data every T, for forecasts of that length, as in 24h"},
     {0},
 };
 
@@ -200,6 +208,14 @@ static const odl_option grid_options[] = {
 };
 #undef FILLED
 
+#define FILLED odl_study_test
+static const odl_option test_options[] = {
+    {"horizon", "T", ODL_VALUE_DURATION, AT(horizon),
+     "restart predictions from the data every T, as a chaotic system needs"},
+    {0},
+};
+#undef FILLED
+
 #define FILLED odl_import_options
 static const odl_option import_options[] = {
     {"activation", "NAME", ODL_VALUE_CHOICE, AT(activation),
@@ -245,8 +261,8 @@ static const odl_option example_options[] = {
 const char *const *odl_option_group_names(void) {
     static const char *const names[] = {"column",    "file",     "hold",       "solver", "network",
                                         "structure", "training", "checkpoint", "start",  "lock",
-                                        "audit",     "repair",   "study",      "grid",   "import",
-                                        "export",    "example",  NULL};
+                                        "audit",     "repair",   "study",      "grid",   "test",
+                                        "import",    "export",   "example",    NULL};
     return names;
 }
 
@@ -259,8 +275,8 @@ const odl_option *odl_options(odl_option_group group) {
         [ODL_START_OPTIONS] = start_options,       [ODL_LOCK_OPTIONS] = lock_options,
         [ODL_AUDIT_OPTIONS] = audit_options,       [ODL_REPAIR_OPTIONS] = repair_options,
         [ODL_STUDY_OPTIONS] = study_options,       [ODL_GRID_OPTIONS] = grid_options,
-        [ODL_IMPORT_OPTIONS] = import_options,     [ODL_EXPORT_OPTIONS] = export_options,
-        [ODL_EXAMPLE_OPTIONS] = example_options,
+        [ODL_TEST_OPTIONS] = test_options,         [ODL_IMPORT_OPTIONS] = import_options,
+        [ODL_EXPORT_OPTIONS] = export_options,     [ODL_EXAMPLE_OPTIONS] = example_options,
     };
     return groups[group];
 }

@@ -8,8 +8,17 @@
 #include <glib.h>
 #include <math.h>
 
+/* A duration that waits for the unit of time. */
+typedef struct pending {
+    const char *option;
+    odl_duration duration;
+    double *value;
+    const struct pending *earlier;
+} pending;
+
 struct odl_option_store {
     odl_arena arena;
+    const pending *durations;
 };
 
 /* One option on its way into a struct. */
@@ -93,6 +102,50 @@ static bool read_positive(const reading *r) {
     return parse_positive(r->items[0], r->field);
 }
 
+static bool parse_duration(const char *text, odl_duration *duration) {
+    *duration = (odl_duration){0};
+    return parse_positive(text, &duration->value) ||
+           (odl_duration_parse(text, duration, NULL) == ODL_OK && duration->unit &&
+            duration->value > 0);
+}
+
+static bool read_seconds(const reading *r) {
+    odl_duration duration;
+    return parse_duration(r->items[0], &duration) &&
+           odl_duration_in(duration, ODL_SECONDS, r->field, NULL) == ODL_OK;
+}
+
+static bool read_interval(const reading *r) {
+    odl_time_unit *unit = r->second;
+    odl_duration duration;
+    if (!parse_duration(r->items[0], &duration))
+        return false;
+    *unit = *unit ? *unit : duration.unit;
+    return odl_duration_in(duration, *unit, r->field, NULL) == ODL_OK;
+}
+
+static bool read_time_unit(const reading *r) {
+    return odl_time_unit_parse(r->items[0], r->field, NULL) == ODL_OK;
+}
+
+/* Until it is converted, *value is the number as it was written. */
+static void postpone(const reading *r, odl_duration duration, double *value) {
+    *value = duration.value;
+    pending *added = ODL_NEW(&r->store->arena, pending, 1);
+    if (added && isfinite(duration.value)) {
+        *added = (pending){r->option->name, duration, value, r->store->durations};
+        r->store->durations = added;
+    }
+}
+
+static bool read_duration(const reading *r) {
+    odl_duration duration;
+    if (!parse_duration(r->items[0], &duration))
+        return false;
+    postpone(r, duration, r->field);
+    return true;
+}
+
 static bool read_text(const reading *r) {
     *(const char **)r->field = odl_arena_copy_text(&r->store->arena, r->items[0]);
     return r->items[0][0] != '\0';
@@ -101,7 +154,7 @@ static bool read_text(const reading *r) {
 /* Either end may be left out. */
 static bool read_rows(const reading *r) {
     g_auto(GStrv) ends = g_strsplit(r->items[0], ":", -1);
-    uint64_t first = 0, end = 0;
+    uint64_t first = 0, end = SIZE_MAX;
     if (g_strv_length(ends) != 2 || (*ends[0] && !parse_whole(ends[0], &first)) ||
         (*ends[1] && !(parse_whole(ends[1], &end) && first < end)))
         return false;
@@ -136,6 +189,17 @@ static bool read_numbers(const reading *r) {
     return true;
 }
 
+static bool read_durations(const reading *r) {
+    double *values = new_list(r, sizeof *values);
+    for (size_t i = 0; values && i < r->count; i++) {
+        odl_duration duration;
+        if (!parse_duration(r->items[i], &duration))
+            return false;
+        postpone(r, duration, &values[i]);
+    }
+    return true;
+}
+
 static bool read_layers(const reading *r) {
     odl_network *network = r->field;
     if (r->count == 0 || r->count > ODL_MAX_LAYERS)
@@ -152,6 +216,9 @@ static bool read_layers(const reading *r) {
 
 _Static_assert(ODL_MAX_LAYERS == 64, "a message below states the limit");
 
+static const char duration_expected[] =
+    "a number above 0, and perhaps a unit, as in 30s, 5min or 24h";
+
 static const struct {
     bool (*read)(const reading *r);
     const char *expected; /* completes "--option needs ..."; NULL for the option's choices */
@@ -163,14 +230,18 @@ static const struct {
     [ODL_VALUE_COUNT] = {read_count, "a whole number above 0"},
     [ODL_VALUE_NONNEGATIVE] = {read_nonnegative, "a number, 0 or more"},
     [ODL_VALUE_POSITIVE] = {read_positive, "a number above 0"},
-    [ODL_VALUE_DURATION] = {read_positive, "a number above 0"},
+    [ODL_VALUE_SECONDS] = {read_seconds, duration_expected},
+    [ODL_VALUE_DURATION] = {read_duration, duration_expected},
+    [ODL_VALUE_INTERVAL] = {read_interval, duration_expected},
+    [ODL_VALUE_TIME_UNIT] = {read_time_unit, NULL},
     [ODL_VALUE_TEXT] = {read_text, "a value"},
     [ODL_VALUE_PATH] = {read_text, "a file's name"},
     [ODL_VALUE_METHOD] = {read_text, "a method's name"},
     [ODL_VALUE_ROWS] = {read_rows, "A:B with A below B, as in 0:500 or 500:"},
     [ODL_VALUE_NAMES] = {read_names, "a list of names"},
     [ODL_VALUE_NUMBERS] = {read_numbers, "a list of numbers above 0, as in 0.1,0.05"},
-    [ODL_VALUE_DURATIONS] = {read_numbers, "a list of numbers above 0, as in 0.1,0.05"},
+    [ODL_VALUE_DURATIONS] = {read_durations,
+                             "a list of numbers above 0, as in 0.1,0.05 or 1h,30min"},
     [ODL_VALUE_LAYERS] = {read_layers, "1 to 64 widths above 0, as in 50,50"},
 };
 
@@ -191,7 +262,7 @@ static char *join(const char *const *words, size_t count, const char *between, c
 
 static odl_status refuse(const reading *r, odl_error *error) {
     const odl_option *option = r->option;
-    const char *const *names = option->kind == ODL_VALUE_CHOICE ? option->choices() : NULL;
+    const char *const *names = readers[option->kind].expected ? NULL : option->choices();
     g_autofree char *expected = names ? join(names, g_strv_length((char **)names), ", ", " or ")
                                       : g_strdup(readers[option->kind].expected);
     g_autofree char *given = join(r->items, r->count, ",", ",");
@@ -213,6 +284,18 @@ odl_status odl_option_set(odl_option_store *store, const odl_option *option,
     if (store->arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     return valid ? ODL_OK : refuse(&r, error);
+}
+
+odl_status odl_option_store_convert(const odl_option_store *store, const odl_data *data,
+                                    odl_time_unit unit, odl_error *error) {
+    for (const pending *p = store->durations; p; p = p->earlier) {
+        odl_error cause;
+        const odl_status status = data ? odl_data_duration(data, p->duration, p->value, &cause)
+                                       : odl_duration_in(p->duration, unit, p->value, &cause);
+        if (status != ODL_OK)
+            return ODL_FAIL(error, status, "--%s %s", p->option, cause.message);
+    }
+    return ODL_OK;
 }
 
 odl_status odl_option_store_create(odl_option_store **store, odl_error *error) {

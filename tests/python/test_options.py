@@ -1,13 +1,16 @@
 """The table of options, and the keywords that follow from it."""
 
 import re
+from datetime import timedelta
 
 import numpy as np
 import odelock
+import pandas as pd
 import pytest
 from odelock import _keywords
 from odelock._c import ffi, lib, texts
 from odelock._options import rows_of
+from safetensors.numpy import save_file
 
 GROUPS = {
     name: getattr(_keywords, f"{name.title()}Options")
@@ -31,7 +34,7 @@ def test_every_field_of_a_fit_has_a_row():
 @pytest.mark.parametrize("name", GROUPS)
 def test_a_row_has_the_kind_of_its_field(name):
     sizes = {"FLAG": {1}, "SWITCH": {1, 4}, "CHOICE": {1, 4}, "WHOLE": {4, 8}, "COUNT": {4, 8}}
-    sizes["LAYERS"] = {ffi.sizeof("odl_network")}
+    sizes |= {"TIME_UNIT": {4}, "LAYERS": {ffi.sizeof("odl_network")}}
     for row in rows_of(GROUPS[name]).values():
         kind = ffi.string(ffi.cast("odl_value_kind", row.kind)).removeprefix("ODL_VALUE_")
         assert row.field.size in sizes.get(kind, {8})
@@ -73,3 +76,16 @@ def test_a_study_compares_gradients(waves):
 
 def test_a_horizon_may_be_infinite(circle, waves):
     assert circle.score(waves, horizon=circle.info.horizon) == circle.score(waves)
+
+
+@pytest.mark.parametrize(
+    "step", ["600s", 10, timedelta(minutes=10), np.timedelta64(600, "s"), pd.Timedelta("10min")]
+)
+def test_a_duration_is_a_number_a_text_or_a_timedelta(step):
+    save_file({"0.weight": np.array([[-1 / 60]])}, "weights")
+    model = odelock.import_weights(
+        "weights", states=["x"], method="euler", step=step, time_unit="min"
+    )
+    assert model.solver.step == 10
+    run = model.predict_from([1], pd.to_timedelta(["0h", "1h"]))
+    assert run[1, 0] == pytest.approx((5 / 6) ** 6)
