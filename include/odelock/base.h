@@ -42,11 +42,17 @@ typedef struct odl_progress {
     double loss;       /* in scaled units; NaN when the stage has none */
 } odl_progress;
 
-/* Watches a long call. `report` runs on the calling thread and returns false to stop the work. */
+/* Watches a long call. `report` runs on the calling thread and returns false to stop the work. It
+ * is told of each advance, and in between it is told the same again about 20 times a second. */
 typedef struct odl_monitor {
     bool (*report)(const odl_progress *progress, void *user);
     void *user;
 } odl_monitor;
+
+/* Lets `monitor` stop any call that this thread makes from now on, whether or not its options have
+ * a monitor. Once it has asked to stop, long calls fail with ODL_CANCELLED until a monitor is set
+ * anew. NULL sets none. Not for use inside a callback of the library. */
+ODL_API void odl_set_thread_monitor(const odl_monitor *monitor);
 
 /* Requests past these limits are refused at once with ODL_ERROR_LIMIT. */
 enum {

@@ -3,8 +3,10 @@
 #include "base/parallel.h"
 
 #include "base/numbers.h"
+#include "base/watch.h"
 
 #include <dlfcn.h>
+#include <glib.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -68,16 +70,35 @@ double odl_seconds(void) {
  * lost time that way works alone for a while. */
 static _Thread_local double alone_until;
 
+/* At OpenMP's barrier the calling thread could not call its monitors, so it waits for the last jobs
+ * here. It spins at first, as it would there, and then sleeps for a share of its wait so far. */
+static void await_jobs(const atomic_size_t *unfinished) {
+    const double spin = 1e-3, share = 0.02, longest_sleep = 0.01; /* seconds, but for the share */
+    const double start = odl_seconds();
+    while (*unfinished > 0) {
+        const double waited = odl_seconds() - start;
+        if (waited > spin) {
+            g_usleep((gulong)(G_USEC_PER_SEC * fmin(share * waited, longest_sleep)));
+            (void)odl_stop_requested();
+        }
+    }
+}
+
 static void run_as_team(size_t first, size_t count, size_t team, odl_job *job, void *context) {
     const double start = odl_seconds();
     double longest = 0;
-    atomic_size_t next = first;
+    atomic_size_t next = first, unfinished = count - first;
+    odl_watch *watch = odl_watch_innermost();
 #pragma omp parallel num_threads(team) reduction(max : longest)
     {
         const double arrival = odl_seconds();
-        for (size_t index = next++; index < count; index = next++)
+        odl_watch *own = odl_watch_swap(watch);
+        for (size_t index = next++; index < count; index = next++, unfinished--)
             job(context, index, (size_t)omp_get_thread_num());
         longest = odl_seconds() - arrival;
+        if (odl_thread_has_monitor())
+            await_jobs(&unfinished);
+        odl_watch_swap(own);
     }
     const double end = odl_seconds(), lost = end - start - longest;
     if (lost > 1e-3 && lost > longest)

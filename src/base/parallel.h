@@ -15,7 +15,8 @@ double odl_seconds(void);
  * space is limited. */
 size_t odl_worker_count(int threads);
 
-/* Runs job(context, index, worker) for every index below `count`, in no set order. */
+/* Runs job(context, index, worker) for every index below `count`, in no set order, and under the
+ * calling thread's watch. */
 void odl_parallel_for(size_t count, size_t workers, odl_job *job, void *context);
 
 #endif
