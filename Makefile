@@ -19,10 +19,10 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 export CMAKE_GENERATOR ?= Ninja
 export PIP_ROOT_USER_ACTION = ignore
 
-BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkgconf libglib2.0-dev libjansson-dev \
-                 libopenblas-dev liblapacke-dev libmagic-dev libcsv-dev libzip-dev
-TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev locales python3-venv libopenmpi-dev \
-                groff-base fish zsh
+LIBRARY_PACKAGES := $(shell grep -o '^[a-z][^ ]*' cmake/packages.txt)
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config $(LIBRARY_PACKAGES)
+TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev libopenblas-dev locales python3-venv \
+                libopenmpi-dev groff-base fish zsh
 WHEEL_PACKAGES = $(BUILD_PACKAGES) python3-venv
 NEON_PACKAGES = cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy libomp-dev

@@ -1,9 +1,6 @@
 add_executable(odelock-bench workloads.c peak.c)
-add_executable(odelock-scaling scaling.c)
-foreach(program odelock-bench odelock-scaling)
-  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  target_link_libraries(${program} PRIVATE odelock_static odelock_internals)
-endforeach()
+set_target_properties(odelock-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(odelock-bench PRIVATE odelock_static odelock_internals)
 
 foreach(isa ${instruction_sets})
   add_library(peak_loop_${isa} OBJECT peak_loop.c)
@@ -13,7 +10,13 @@ foreach(isa ${instruction_sets})
   target_link_libraries(odelock-bench PRIVATE peak_loop_${isa})
 endforeach()
 
-# It needs SUNDIALS, which only a build with the tests may ask for.
+# These need OpenBLAS and SUNDIALS, which only a build with the tests may ask for.
 if(ODELOCK_BUILD_TESTS)
+  pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
+  add_executable(odelock-scaling scaling.c)
+  set_target_properties(odelock-scaling PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  # OpenBLAS comes first, so that it and not the library's own LAPACK gives what is timed.
+  target_link_libraries(odelock-scaling PRIVATE PkgConfig::OPENBLAS odelock_static
+                                                odelock_internals)
   add_subdirectory(work_precision)
 endif()

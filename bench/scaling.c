@@ -9,7 +9,7 @@
 #include <odelock/examples.h>
 
 #include <cblas.h>
-#include <lapacke.h>
+#include <lapack.h>
 #include <stdio.h>
 
 enum { WIDTH = 32, SHOOTING_REPEATS = 3, ALGEBRA_REPEATS = 20, JACOBIAN_ROWS = 2000 };
@@ -100,7 +100,9 @@ static bool run_openblas(side *s, const double *jacobian, size_t size) {
     cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, JACOBIAN_ROWS, 1, jacobian, n, 1,
                 s->matrix, n);
     lap(&start, &s->gram_seconds);
-    const bool definite = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, s->matrix, n) == 0;
+    lapack_int info;
+    LAPACK_dpotrf("L", &n, s->matrix, &n, &info);
+    const bool definite = info == 0;
     lap(&start, &s->factor_seconds);
     return definite;
 }

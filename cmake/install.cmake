@@ -23,6 +23,7 @@ install(FILES ${PROJECT_BINARY_DIR}/odelock-config.cmake
 # Paths start from the file's own place, so the prefix can be chosen when installing.
 file(RELATIVE_PATH pc_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN odelock_libraries " " private_libraries)
 configure_file(cmake/odelock.pc.in odelock.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/odelock.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)

@@ -2,11 +2,8 @@
 
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-set(odelock_pkg_modules glib-2.0 jansson lapacke openblas libmagic libzip)
 pkg_check_modules(ODELOCK_DEPS REQUIRED IMPORTED_TARGET ${odelock_pkg_modules})
-find_library(ODELOCK_CSV_LIBRARY csv REQUIRED)
-set(odelock_dependencies PkgConfig::ODELOCK_DEPS ${ODELOCK_CSV_LIBRARY} OpenMP::OpenMP_C
+set(odelock_dependencies PkgConfig::ODELOCK_DEPS ${odelock_libraries} OpenMP::OpenMP_C
     Threads::Threads m)
 
 # The library's private headers, for its own sources and for the tests and benchmarks.
@@ -27,6 +24,8 @@ add_library(odelock SHARED ${objects})
 add_library(odelock_static STATIC ${objects})
 set_target_properties(odelock PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# LAPACK stays private, so that one which Python has loaded cannot take its place.
+target_link_options(odelock PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(odelock_static PROPERTIES OUTPUT_NAME odelock)
 foreach(library odelock odelock_static)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -3,7 +3,6 @@
 #include "audit/stability.h"
 #include "base/error.h"
 
-#include <cblas.h>
 #include <lapacke.h>
 
 enum { MOST_MODES = 400, MOST_STATES = 512, MOST_SLOW_POINTS = 24, SCRATCH_PER_STATE = 64 };
@@ -51,13 +50,9 @@ static void append_eigenvalues(const probe *p, odl_eigenvalues *found) {
     const lapack_int size = (lapack_int)n;
     if (!odl_all_finite(p->jacobian, n * n))
         return;
-    /* OpenBLAS's threads would fight ours, and their number could change the result. */
-    const int threads = openblas_get_num_threads();
-    openblas_set_num_threads(1);
     const lapack_int info =
         LAPACKE_dgeev_work(LAPACK_COL_MAJOR, 'N', 'N', size, p->jacobian, size, p->re, p->im, NULL,
                            1, NULL, 1, p->scratch, SCRATCH_PER_STATE * size);
-    openblas_set_num_threads(threads);
     for (size_t i = 0; i < n; i++)
         found->values[found->points * n + i] = (odl_complex){p->re[i], p->im[i]};
     found->points += info == 0;

@@ -108,3 +108,13 @@ def test_the_program_in_the_manual(prefix, libdir, tmp_path):
 )
 def test_the_man_page_and_completions_are_installed(prefix, path, arguments):
     assert (prefix / "share" / path).read_text() == run(prefix / "bin/odelock", *arguments.split())
+
+
+def test_a_fit_and_an_audit_end_in_little_address_space(prefix, tmp_path):
+    """As under `ulimit -v 150000`, which clusters set."""
+    data, model = tmp_path / "decay.csv", tmp_path / "model"
+    data.write_text("t,x\n" + "".join(f"{t},{0.8**t}\n" for t in range(20)))
+    limited = ["timeout", "--signal=KILL", "120", "prlimit", f"--as={150000 << 10}"]
+    for command in (["fit", data, "-o", model], ["audit", model, data]):
+        said = run(*limited, prefix / "bin/odelock", *command, OMP_NUM_THREADS="64")
+        assert "independent" in said
