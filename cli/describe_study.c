@@ -44,8 +44,8 @@ static size_t describe_fits(invocation *call, const odl_study *study) {
     const odl_study_info info = odl_study_describe(study);
     json_t *fits = json_array();
     size_t models = 0;
-    for (size_t cell = 0; cell < info.cells; cell++) {
-        const odl_study_fit fit = odl_study_fit_at(study, cell);
+    for (size_t job = 0; job < info.cells; job++) {
+        const odl_study_fit fit = odl_study_fit_at(study, job);
         const char *label = info.row_labels[fit.row];
         models += !fit.failure;
         if (fit.failure || !fit.has_skill)

@@ -4,13 +4,13 @@
 
 #include <dlfcn.h>
 
-/* MPI's own waiting spins, and would take a core from the cells. */
+/* MPI's own waiting spins, and would take a core from the jobs. */
 enum { POLL_MICROSECONDS = 2000 };
 
 enum { LEADER = 0 };
 
 /* The tags of the leader's messages. Each WORK gets one answer, whose tag is an odl_status and
- * whose text is the cell's record or the error's message. */
+ * whose text is the job's record or the error's message. */
 enum { WORK, STOP, LEAVE };
 
 /* Launchers tell each process its place in variables: Open MPI's, those of MPICH and its kin, or
@@ -63,10 +63,10 @@ static char *poll_from(workers *c, int rank, int *tag) {
     return text;
 }
 
-static odl_status delegate(size_t index, size_t cell, const odl_monitor *monitor, char **record,
+static odl_status delegate(size_t index, size_t job, const odl_monitor *monitor, char **record,
                            void *user, odl_error *error) {
     const int rank = (int)index + 1;
-    g_autofree char *request = g_strdup_printf("%zu", cell);
+    g_autofree char *request = g_strdup_printf("%zu", job);
     send_to(user, rank, WORK, request);
     int status = ODL_OK;
     for (bool stopping = false; !(*record = poll_from(user, rank, &status));) {
@@ -86,18 +86,18 @@ odl_study_crew workers_for_study(workers *led) {
     return (odl_study_crew){(size_t)MAX(led->size - 1, 0), delegate, led};
 }
 
-/* While a cell is in hand, the leader sends nothing but STOP. */
+/* While a job is in hand, the leader sends nothing but STOP. */
 static bool is_still_wanted(G_GNUC_UNUSED const odl_progress *progress, void *user) {
     int tag = 0;
     g_autofree char *text = poll_from(user, LEADER, &tag);
     return !text && !was_interrupted();
 }
 
-static void answer(workers *joined, const odl_study *study, size_t cell, odl_error error) {
+static void answer(workers *joined, const odl_study *study, size_t job, odl_error error) {
     const odl_monitor monitor = {is_still_wanted, joined};
     char *record = NULL;
     const odl_status status =
-        study ? odl_study_work(study, cell, &monitor, &record, &error) : error.status;
+        study ? odl_study_work(study, job, &monitor, &record, &error) : error.status;
     send_to(joined, LEADER, (int)status, status == ODL_OK ? record : error.message);
     odl_bytes_free(record);
 }

@@ -1,4 +1,4 @@
-/* A study's processes under mpirun. The first leads: it hands out the cells, works on some itself,
+/* A study's processes under mpirun. The first leads: it hands out the jobs, works on some itself,
  * and alone prints and writes. The others serve it. */
 #ifndef CLI_WORKERS_H
 #define CLI_WORKERS_H
@@ -19,7 +19,7 @@ odl_status join_workers(workers *joined, odl_error *error);
 /* The leader's view of the others. */
 odl_study_crew workers_for_study(workers *led);
 
-/* Works on the cells that the leader sends, until it leaves. If `study` is NULL, each gets
+/* Works on the jobs that the leader sends, until it leaves. If `study` is NULL, each gets
  * `failure` for an answer, so that the leader can report it once. */
 void serve_workers(workers *joined, const odl_study *study, const odl_error *failure);
 

@@ -146,11 +146,11 @@ static odl_status lead(invocation *call, const study_settings *given, odl_study 
     put(call->result, "reused", count_json(info.reused));
     if (status == ODL_CANCELLED)
         return FAIL(error, status, "stopped with %zu of %s saved; the same command resumes",
-                    info.finished, counted(info.cells, "cell"));
+                    info.finished, counted(info.cells, "job"));
     TRY(status);
     if (info.reused > 0)
         print_row(call, "resumed", "%zu of %s were already done", info.reused,
-                  counted(info.cells, "cell"));
+                  counted(info.cells, "job"));
     const size_t models = describe_study(call, study);
     print_row(call, "saved", "results.csv, report.html and %s in %s", counted(models, "model"),
               given->output);

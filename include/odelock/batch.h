@@ -43,7 +43,7 @@ ODL_API odl_status odl_batch_solve(odl_batch *batch, const odl_batch_problem *pr
 
 /* From a loss's gradient by the outputs, gives its gradients by the parameters and by the starts,
  * each in the shape of what it is taken by, or not at all into NULL. They are exact for the steps
- * taken, with their sizes held constant. The problem is solved again, so nothing has to be kept
+ * taken, with their sizes fixed. The problem is solved again, so nothing has to be kept
  * from odl_batch_solve(). */
 ODL_API odl_status odl_batch_pull_back(odl_batch *batch, const odl_batch_problem *problem,
                                        const void *by_outputs, void *const *by_parameters,

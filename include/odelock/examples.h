@@ -16,7 +16,8 @@ ODL_API size_t odl_example_count(void);
 ODL_API odl_example_info odl_example_at(size_t index);
 
 /* A count or interval of 0 means the example's own. The seed sets the start states, inputs, times,
- * noise and gaps each on its own, so clean and noisy data with one seed show the same runs. */
+ * noise and empty cells each on its own, so clean and noisy data with one seed show the same runs.
+ */
 typedef struct odl_example_options {
     uint64_t seed;
     size_t series;

@@ -1,6 +1,6 @@
 /* Train-by-predict studies. docs/study.md describes them and their files.
  *
- * A cell is one model, trained with one solver and seed, together with its runs: one for each test
+ * A job is one model, trained with one solver and seed, together with its runs: one for each test
  * and each of the study's solvers. The lock is off for those runs. */
 #ifndef ODELOCK_STUDY_H
 #define ODELOCK_STUDY_H
@@ -56,9 +56,9 @@ ODL_API odl_status odl_study_create_paper(uint64_t first_seed, size_t seeds, odl
 
 ODL_API void odl_study_free(odl_study *study);
 
-/* Trains and tests one cell on the calling thread, and saves nothing. The caller frees the text
+/* Trains and tests one job on the calling thread, and saves nothing. The caller frees the text
  * *record with odl_bytes_free(). A fit or run that fails is part of the record, and no error. */
-ODL_API odl_status odl_study_work(const odl_study *study, size_t cell, const odl_monitor *monitor,
+ODL_API odl_status odl_study_work(const odl_study *study, size_t job, const odl_monitor *monitor,
                                   char **record, odl_error *error);
 
 /* Other processes that hold the same study. `work` has member `index` of them call
@@ -66,20 +66,20 @@ ODL_API odl_status odl_study_work(const odl_study *study, size_t cell, const odl
  * Calls for different members come at once, from different threads. */
 typedef struct odl_study_crew {
     size_t size;
-    odl_status (*work)(size_t index, size_t cell, const odl_monitor *monitor, char **record,
+    odl_status (*work)(size_t index, size_t job, const odl_monitor *monitor, char **record,
                        void *user, odl_error *error);
     void *user;
 } odl_study_crew;
 
 typedef struct odl_study_run_options {
-    int threads; /* cells at a time in this process; 0: one for each core. It changes no result. */
+    int threads; /* jobs at a time in this process; 0: one for each core. It changes no result. */
     odl_study_crew crew;
-    odl_monitor monitor; /* when it asks to stop, unfinished cells are dropped */
+    odl_monitor monitor; /* when it asks to stop, unfinished jobs are dropped */
 } odl_study_run_options;
 
 ODL_API odl_study_run_options odl_study_run_defaults(void);
 
-/* Creates `folder`, works on the cells that it does not hold yet, saving each as it finishes, and
+/* Creates `folder`, works on the jobs that it does not hold yet, saving each as it finishes, and
  * then writes results.csv and report.html there. */
 ODL_API odl_status odl_study_run(odl_study *study, const char *folder,
                                  const odl_study_run_options *options, odl_error *error);
@@ -96,14 +96,14 @@ typedef struct odl_study_info {
     const odl_study_test *tests;
     size_t test_count;
     size_t seeds;
-    size_t cells;    /* row_count * seeds, with the seeds of one row together */
-    size_t finished; /* cells */
+    size_t cells;    /* jobs: row_count * seeds, with the seeds of one row together */
+    size_t finished; /* jobs */
     size_t reused;   /* those of them that the folder already held */
 } odl_study_info;
 
 ODL_API odl_study_info odl_study_describe(const odl_study *study);
 
-/* What follows is for a study whose cells are all finished. */
+/* What follows is for a study whose jobs are all finished. */
 
 typedef struct odl_study_fit {
     size_t row, solver;
@@ -115,7 +115,7 @@ typedef struct odl_study_fit {
     double gap, tolerance;
 } odl_study_fit;
 
-ODL_API odl_study_fit odl_study_fit_at(const odl_study *study, size_t cell);
+ODL_API odl_study_fit odl_study_fit_at(const odl_study *study, size_t job);
 
 /* Over the seeds. A run's error is each state's mean absolute error, averaged over the states. */
 typedef struct odl_study_entry {

@@ -30,7 +30,7 @@ void odl_order_unwrap(double *times, size_t count, double day) {
 }
 
 /* Whether the run of rows that starts with a step back at `row` covers the same times as the run
- * before it, and does not just fill a gap. */
+ * before it, and does not just lie between two of them. */
 static bool runs_overlap(const double *times, size_t count, size_t row, double sign) {
     size_t last = row;
     while (last + 1 < count && sign * times[last + 1] >= sign * times[last] &&

@@ -1,5 +1,5 @@
 /* The safetensors format: a little-endian 64-bit length, a JSON header of that length, and then the
- * tensors' bytes, row-major and little-endian, with no gaps. */
+ * tensors' bytes, row-major and little-endian, with nothing between them. */
 #ifndef ODL_FORMATS_SAFETENSORS_H
 #define ODL_FORMATS_SAFETENSORS_H
 

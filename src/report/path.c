@@ -61,7 +61,7 @@ static bool cut(odl_pixel ends[2], bool in_y, double limit, double sign) {
 }
 
 /* The part inside the frame of the segment that ends at point i. Where a line begins, that is the
- * point alone, so a point between two gaps still shows. */
+ * point alone, so a point between two breaks still shows. */
 static bool visible_segment(const odl_frame *frame, odl_trace trace, size_t i, odl_pixel ends[2]) {
     ends[1] = pixel_at(frame, trace, i);
     ends[0] = i > 0 ? pixel_at(frame, trace, i - 1) : ends[1];

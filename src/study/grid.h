@@ -18,8 +18,8 @@ struct odl_study {
     bool unpaired;
     const char *const *methods; /* [solver_count], each with its Adams order unless that is 4 */
     const double *ranges;       /* [state_count]: highest less lowest, in training and all tests */
-    const char *const *keys;    /* [cells]: see key.h */
-    json_t **records;           /* [cells]: see record.h; NULL until a cell is finished */
+    const char *const *keys;    /* [jobs]: see key.h */
+    json_t **records;           /* [jobs]: see record.h; NULL until a job is finished */
     char **findings;
 };
 
@@ -32,31 +32,31 @@ char **odl_study_find(const odl_study *study);
 
 odl_status odl_study_write_results(const odl_study *study, const char *path, odl_error *error);
 
-static inline size_t odl_study_row_of(const odl_study *study, size_t cell) {
-    return cell / study->info.seeds;
+static inline size_t odl_study_row_of(const odl_study *study, size_t job) {
+    return job / study->info.seeds;
 }
 
 static inline size_t odl_study_solver_of_row(const odl_study *study, size_t row) {
     return row < study->info.solver_count ? row : row - study->info.solver_count;
 }
 
-static inline size_t odl_study_solver_of(const odl_study *study, size_t cell) {
-    return odl_study_solver_of_row(study, odl_study_row_of(study, cell));
+static inline size_t odl_study_solver_of(const odl_study *study, size_t job) {
+    return odl_study_solver_of_row(study, odl_study_row_of(study, job));
 }
 
-static inline odl_gradient odl_study_gradient_of(const odl_study *study, size_t cell) {
-    return odl_study_row_of(study, cell) < study->info.solver_count ? study->fit.gradient
-                                                                    : ODL_GRADIENT_ADJOINT;
+static inline odl_gradient odl_study_gradient_of(const odl_study *study, size_t job) {
+    return odl_study_row_of(study, job) < study->info.solver_count ? study->fit.gradient
+                                                                   : ODL_GRADIENT_ADJOINT;
 }
 
-static inline uint64_t odl_study_seed_of(const odl_study *study, size_t cell) {
-    return study->fit.seed + cell % study->info.seeds;
+static inline uint64_t odl_study_seed_of(const odl_study *study, size_t job) {
+    return study->fit.seed + job % study->info.seeds;
 }
 
 /* The seed that odl_fit() gets. */
-static inline uint64_t odl_study_fit_seed_of(const odl_study *study, size_t cell) {
-    const uint64_t seed = odl_study_seed_of(study, cell);
-    return study->unpaired ? seed * study->info.solver_count + odl_study_solver_of(study, cell)
+static inline uint64_t odl_study_fit_seed_of(const odl_study *study, size_t job) {
+    const uint64_t seed = odl_study_seed_of(study, job);
+    return study->unpaired ? seed * study->info.solver_count + odl_study_solver_of(study, job)
                            : seed;
 }
 

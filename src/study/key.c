@@ -27,11 +27,11 @@ odl_status odl_study_make_keys(odl_study *study, odl_error *error) {
         odl_digest_solver(shared, &info->solvers[k]);
 
     const char **keys = ODL_NEW(&study->arena, const char *, info->cells);
-    for (size_t cell = 0; keys && cell < info->cells; cell++) {
+    for (size_t job = 0; keys && job < info->cells; job++) {
         g_autoptr(GChecksum) own = g_checksum_copy(shared);
-        ODL_DIGEST_ALL(own, uint64_t, odl_study_row_of(study, cell),
-                       odl_study_fit_seed_of(study, cell));
-        keys[cell] = odl_arena_copy_text(&study->arena, g_checksum_get_string(own));
+        ODL_DIGEST_ALL(own, uint64_t, odl_study_row_of(study, job),
+                       odl_study_fit_seed_of(study, job));
+        keys[job] = odl_arena_copy_text(&study->arena, g_checksum_get_string(own));
     }
     study->keys = keys;
     return study->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;

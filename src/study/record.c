@@ -48,12 +48,12 @@ static const char *text_at(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
-odl_study_fit odl_study_fit_at(const odl_study *study, size_t cell) {
-    const json_t *record = study->records[cell];
-    odl_study_fit fit = {.row = odl_study_row_of(study, cell),
-                         .solver = odl_study_solver_of(study, cell),
-                         .gradient = odl_study_gradient_of(study, cell),
-                         .seed = odl_study_seed_of(study, cell),
+odl_study_fit odl_study_fit_at(const odl_study *study, size_t job) {
+    const json_t *record = study->records[job];
+    odl_study_fit fit = {.row = odl_study_row_of(study, job),
+                         .solver = odl_study_solver_of(study, job),
+                         .gradient = odl_study_gradient_of(study, job),
+                         .seed = odl_study_seed_of(study, job),
                          .failure = text_at(record, "failure"),
                          .has_skill = json_is_true(json_object_get(record, "has_skill")),
                          .gap = number_or_nan(json_object_get(record, "gap")),
@@ -64,9 +64,9 @@ odl_study_fit odl_study_fit_at(const odl_study *study, size_t cell) {
     return fit;
 }
 
-odl_study_outcome odl_study_outcome_at(const odl_study *study, size_t cell, size_t test,
+odl_study_outcome odl_study_outcome_at(const odl_study *study, size_t job, size_t test,
                                        size_t predictor) {
-    const json_t *record = study->records[cell], *runs = json_object_get(record, "runs");
+    const json_t *record = study->records[job], *runs = json_object_get(record, "runs");
     const json_t *run =
         runs ? json_array_get(runs, test * study->info.solver_count + predictor) : record;
     const json_t *errors = json_object_get(run, "errors");
@@ -81,9 +81,9 @@ odl_study_outcome odl_study_outcome_at(const odl_study *study, size_t cell, size
                                .errors = errors};
 }
 
-static bool is_sound(const odl_study *study, size_t cell, const json_t *record) {
+static bool is_sound(const odl_study *study, size_t job, const json_t *record) {
     const json_t *runs = json_object_get(record, "runs");
-    if (g_strcmp0(text_at(record, "key"), study->keys[cell]) != 0)
+    if (g_strcmp0(text_at(record, "key"), study->keys[job]) != 0)
         return false;
     if (text_at(record, "failure"))
         return !runs;
@@ -97,35 +97,35 @@ static bool is_sound(const odl_study *study, size_t cell, const json_t *record) 
 }
 
 /* The key in the name lets studies with different settings share a folder. */
-static char *file_name(const odl_study *study, size_t cell, const char *folder,
+static char *file_name(const odl_study *study, size_t job, const char *folder,
                        const char *extension) {
     return g_strdup_printf("%s/%s-seed%" PRIu64 "-%.12s.%s", folder,
-                           study->methods[odl_study_solver_of(study, cell)],
-                           odl_study_seed_of(study, cell), study->keys[cell], extension);
+                           study->methods[odl_study_solver_of(study, job)],
+                           odl_study_seed_of(study, job), study->keys[job], extension);
 }
 
-char *odl_study_model_name(const odl_study *study, size_t cell) {
-    return file_name(study, cell, ODL_MODEL_FOLDER, "safetensors");
+char *odl_study_model_name(const odl_study *study, size_t job) {
+    return file_name(study, job, ODL_MODEL_FOLDER, "safetensors");
 }
 
-static char *record_path(const odl_study *study, const char *folder, size_t cell) {
-    g_autofree char *name = file_name(study, cell, ODL_RECORD_FOLDER, "json");
+static char *record_path(const odl_study *study, const char *folder, size_t job) {
+    g_autofree char *name = file_name(study, job, ODL_RECORD_FOLDER, "json");
     return g_build_filename(folder, name, NULL);
 }
 
-static char *model_path(const odl_study *study, const char *folder, size_t cell) {
-    g_autofree char *name = odl_study_model_name(study, cell);
+static char *model_path(const odl_study *study, const char *folder, size_t job) {
+    g_autofree char *name = odl_study_model_name(study, job);
     return g_build_filename(folder, name, NULL);
 }
 
-bool odl_record_load(odl_study *study, const char *folder, size_t cell) {
-    g_autofree char *path = record_path(study, folder, cell);
-    g_autofree char *model = model_path(study, folder, cell);
+bool odl_record_load(odl_study *study, const char *folder, size_t job) {
+    g_autofree char *path = record_path(study, folder, job);
+    g_autofree char *model = model_path(study, folder, job);
     json_auto_t *record = json_load_file(path, 0, NULL);
-    const bool usable = is_sound(study, cell, record) &&
+    const bool usable = is_sound(study, job, record) &&
                         (text_at(record, "failure") || g_file_test(model, G_FILE_TEST_IS_REGULAR));
-    json_decref(study->records[cell]);
-    study->records[cell] = usable ? json_incref(record) : NULL;
+    json_decref(study->records[job]);
+    study->records[job] = usable ? json_incref(record) : NULL;
     return usable;
 }
 
@@ -135,23 +135,23 @@ static odl_status save_model(const char *encoded, const char *path, odl_error *e
     return odl_output_write(path, bytes, size, error);
 }
 
-odl_status odl_record_save(odl_study *study, const char *folder, size_t cell, const char *text,
+odl_status odl_record_save(odl_study *study, const char *folder, size_t job, const char *text,
                            odl_error *error) {
     json_auto_t *record = json_loads(text, 0, NULL);
-    if (!is_sound(study, cell, record))
+    if (!is_sound(study, job, record))
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "another process of this study has other data, options or another version "
                         "of odelock");
     /* The model goes first, so that a saved record always has one. */
-    g_autofree char *model = model_path(study, folder, cell);
+    g_autofree char *model = model_path(study, folder, job);
     if (text_at(record, "model"))
         ODL_TRY(save_model(text_at(record, "model"), model, error));
     json_object_del(record, "model");
-    g_autofree char *path = record_path(study, folder, cell);
+    g_autofree char *path = record_path(study, folder, job);
     g_autofree char *kept = json_dumps(record, JSON_COMPACT);
     if (!kept)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_output_write(path, kept, strlen(kept), error));
-    study->records[cell] = json_incref(record);
+    study->records[job] = json_incref(record);
     return ODL_OK;
 }

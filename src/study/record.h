@@ -1,4 +1,4 @@
-/* A finished cell as JSON, which is its one form in memory, on disk and between processes:
+/* A finished job as JSON, which is its one form in memory, on disk and between processes:
  *
  *   {"key", "failure"}                                           if the fit failed, and else
  *   {"key", "has_skill", "verdict", "gap", "tolerance", "runs"}
@@ -24,22 +24,22 @@ typedef struct odl_study_outcome {
     const json_t *errors; /* [state_count], or NULL after a failure */
 } odl_study_outcome;
 
-odl_study_outcome odl_study_outcome_at(const odl_study *study, size_t cell, size_t test,
+odl_study_outcome odl_study_outcome_at(const odl_study *study, size_t job, size_t test,
                                        size_t predictor);
 
-/* The path of a cell's model within the study's folder. Free it with g_free(). */
-char *odl_study_model_name(const odl_study *study, size_t cell);
+/* The path of a job's model within the study's folder. Free it with g_free(). */
+char *odl_study_model_name(const odl_study *study, size_t job);
 
 /* The two folders within the study's own. */
 #define ODL_RECORD_FOLDER "cells"
 #define ODL_MODEL_FOLDER "models"
 
-/* Takes the cell's record from `folder`, if that has a sound one and its model. */
-bool odl_record_load(odl_study *study, const char *folder, size_t cell);
+/* Takes the job's record from `folder`, if that has a sound one and its model. */
+bool odl_record_load(odl_study *study, const char *folder, size_t job);
 
-/* Takes the record that odl_study_work() gave, and saves it and its model. Different cells may be
+/* Takes the record that odl_study_work() gave, and saves it and its model. Different jobs may be
  * saved at once. */
-odl_status odl_record_save(odl_study *study, const char *folder, size_t cell, const char *text,
+odl_status odl_record_save(odl_study *study, const char *folder, size_t job, const char *text,
                            odl_error *error);
 
 #endif

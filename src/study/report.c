@@ -10,8 +10,8 @@
 
 static void add_verdict(odl_page *page, const odl_study *study) {
     bool all_sound = true;
-    for (size_t cell = 0; cell < study->info.cells; cell++) {
-        const odl_study_fit fit = odl_study_fit_at(study, cell);
+    for (size_t job = 0; job < study->info.cells; job++) {
+        const odl_study_fit fit = odl_study_fit_at(study, job);
         all_sound &= fit.verdict == ODL_INDEPENDENT && fit.has_skill;
     }
     g_autofree char *details = g_strjoinv(" ", study->findings + 1);
@@ -74,8 +74,8 @@ static void add_solver_row(odl_page *page, const odl_study *study, size_t row) {
     size_t models = 0, dependent = 0;
     double gap = NAN;
     bool by_adjoint = false;
-    for (size_t cell = row * seeds; cell < (row + 1) * seeds; cell++) {
-        const odl_study_fit fit = odl_study_fit_at(study, cell);
+    for (size_t job = row * seeds; job < (row + 1) * seeds; job++) {
+        const odl_study_fit fit = odl_study_fit_at(study, job);
         by_adjoint = fit.gradient == ODL_GRADIENT_ADJOINT;
         models += !fit.failure;
         dependent += fit.verdict == ODL_DEPENDENT;
@@ -101,8 +101,8 @@ static void add_solvers(odl_page *page, const odl_study *study) {
                      "solver and with a converged one. Past its tolerance, the model depends on "
                      "its solver.",
                      study->info.tests[0].name);
-    for (size_t cell = 0; cell < study->info.cells; cell++) {
-        const odl_study_fit fit = odl_study_fit_at(study, cell);
+    for (size_t job = 0; job < study->info.cells; job++) {
+        const odl_study_fit fit = odl_study_fit_at(study, job);
         if (fit.failure || !fit.has_skill)
             odl_page_paragraph(page, "%s, seed %" PRIu64 ": %s.", study->info.row_labels[fit.row],
                                fit.seed, fit.failure ? fit.failure : "the model has no skill");

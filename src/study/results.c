@@ -46,11 +46,11 @@ static void add_header(GString *csv, const odl_columns *columns) {
     g_string_append(csv, ",message\n");
 }
 
-static void add_row(GString *csv, const odl_study *study, size_t test, size_t cell,
+static void add_row(GString *csv, const odl_study *study, size_t test, size_t job,
                     size_t predictor) {
-    const odl_study_fit fit = odl_study_fit_at(study, cell);
-    const odl_study_outcome run = odl_study_outcome_at(study, cell, test, predictor);
-    g_autofree char *model = odl_study_model_name(study, cell);
+    const odl_study_fit fit = odl_study_fit_at(study, job);
+    const odl_study_outcome run = odl_study_outcome_at(study, job, test, predictor);
+    g_autofree char *model = odl_study_model_name(study, job);
     append_text(csv, study->info.tests[test].name);
     add_text(csv, study->methods[fit.solver]);
     add_text(csv, study->methods[predictor]);
@@ -66,7 +66,7 @@ static void add_row(GString *csv, const odl_study *study, size_t test, size_t ce
     add_text(csv, fit.failure ? "" : fit.has_skill ? "true" : "false");
     add_text(csv, fit.failure ? "" : odl_verdict_names()[fit.verdict]);
     add_number(csv, "%.17g", fit.gap);
-    g_string_append_printf(csv, ",%" PRIu64, odl_study_fit_seed_of(study, cell));
+    g_string_append_printf(csv, ",%" PRIu64, odl_study_fit_seed_of(study, job));
     add_text(csv, fit.failure ? "" : model);
     for (size_t i = 0; i < study->data->info.columns.state_count; i++) {
         const json_t *value = json_array_get(run.errors, i);
@@ -80,8 +80,8 @@ odl_status odl_study_write_results(const odl_study *study, const char *path, odl
     g_autoptr(GString) csv = g_string_new(NULL);
     add_header(csv, &study->data->info.columns);
     for (size_t test = 0; test < study->info.test_count; test++)
-        for (size_t cell = 0; cell < study->info.cells; cell++)
+        for (size_t job = 0; job < study->info.cells; job++)
             for (size_t predictor = 0; predictor < study->info.solver_count; predictor++)
-                add_row(csv, study, test, cell, predictor);
+                add_row(csv, study, test, job, predictor);
     return odl_output_write(path, csv->str, csv->len, error);
 }

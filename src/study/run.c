@@ -1,4 +1,4 @@
-/* Sharing out a study's cells among threads and other processes. */
+/* Sharing out a study's jobs among threads and other processes. */
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/output.h"
@@ -15,17 +15,17 @@
 
 enum { WATCH_MICROSECONDS = 10000 };
 
-typedef struct waiting_cell {
-    size_t cell;
+typedef struct waiting_job {
+    size_t job;
     double cost;
-} waiting_cell;
+} waiting_job;
 
 typedef struct queue {
     odl_study *study;
     const char *folder;
     const odl_study_run_options *options;
     pthread_t caller;
-    waiting_cell *cells;
+    waiting_job *jobs;
     size_t count;
     atomic_size_t taken, finished, busy;
     atomic_bool stopped;
@@ -41,11 +41,11 @@ static void stop(queue *q, const odl_error *reason) {
         q->reason = *reason;
 }
 
-/* The monitor of every cell. Only the calling thread may consult the caller's. */
-static bool go_on(G_GNUC_UNUSED const odl_progress *within_cell, void *user) {
+/* The monitor of every job. Only the calling thread may consult the caller's. */
+static bool go_on(G_GNUC_UNUSED const odl_progress *within_job, void *user) {
     queue *q = user;
     const odl_study_info *info = &q->study->info;
-    const odl_progress progress = {"cells", info->reused + q->finished, info->cells, NAN};
+    const odl_progress progress = {"jobs", info->reused + q->finished, info->cells, NAN};
     if (pthread_equal(pthread_self(), q->caller) &&
         !odl_monitor_report(&q->options->monitor, progress))
         stop(q, &(odl_error){ODL_CANCELLED, "the study was stopped"});
@@ -53,27 +53,27 @@ static bool go_on(G_GNUC_UNUSED const odl_progress *within_cell, void *user) {
 }
 
 /* The first seats at the queue are the crew's, and the others are this process's. */
-static odl_status finish_cell(queue *q, size_t seat, size_t cell, odl_error *error) {
+static odl_status finish_job(queue *q, size_t seat, size_t job, odl_error *error) {
     const odl_study_crew *crew = &q->options->crew;
     const odl_monitor monitor = {go_on, q};
     g_autofree char *record = NULL;
-    ODL_TRY(seat < crew->size ? crew->work(seat, cell, &monitor, &record, crew->user, error)
-                              : odl_study_work(q->study, cell, &monitor, &record, error));
-    ODL_TRY(odl_record_save(q->study, q->folder, cell, record, error));
+    ODL_TRY(seat < crew->size ? crew->work(seat, job, &monitor, &record, crew->user, error)
+                              : odl_study_work(q->study, job, &monitor, &record, error));
+    ODL_TRY(odl_record_save(q->study, q->folder, job, record, error));
     q->finished++;
     return ODL_OK;
 }
 
-static void take_cells(void *context, size_t seat, size_t worker) {
+static void take_jobs(void *context, size_t seat, size_t worker) {
     queue *q = context;
     q->busy++;
     for (size_t k = q->taken++; k < q->count && go_on(NULL, q); k = q->taken++) {
         odl_error error = {0};
-        if (finish_cell(q, seat, q->cells[k].cell, &error) != ODL_OK)
+        if (finish_job(q, seat, q->jobs[k].job, &error) != ODL_OK)
             stop(q, &error);
     }
     q->busy--;
-    /* The calling thread stays awake, so that the last cells can still be stopped. */
+    /* The calling thread stays awake, so that the last jobs can still be stopped. */
     while (worker == 0 && q->busy > 0 && go_on(NULL, q))
         g_usleep(WATCH_MICROSECONDS);
 }
@@ -88,26 +88,26 @@ static double cost_of(const odl_solver *solver, double interval) {
 }
 
 static int dearest_first(const void *left, const void *right) {
-    const waiting_cell *a = left, *b = right;
+    const waiting_job *a = left, *b = right;
     return a->cost != b->cost ? (a->cost < b->cost) - (a->cost > b->cost)
-                              : (a->cell > b->cell) - (a->cell < b->cell);
+                              : (a->job > b->job) - (a->job < b->job);
 }
 
-/* Long cells go first, so that no core is left alone with one at the end. */
+/* Long jobs go first, so that no core is left alone with one at the end. */
 static odl_status fill_queue(queue *q, odl_arena *arena, odl_error *error) {
     odl_study *study = q->study;
     double interval = 0;
     ODL_TRY(odl_data_median_interval(study->data, &interval, error));
-    q->cells = ODL_NEW(arena, waiting_cell, study->info.cells);
-    if (!q->cells)
+    q->jobs = ODL_NEW(arena, waiting_job, study->info.cells);
+    if (!q->jobs)
         return ODL_OUT_OF_MEMORY(error);
-    for (size_t cell = 0; cell < study->info.cells; cell++) {
-        const odl_solver *solver = &study->info.solvers[odl_study_solver_of(study, cell)];
-        if (!odl_record_load(study, q->folder, cell))
-            q->cells[q->count++] = (waiting_cell){cell, cost_of(solver, interval)};
+    for (size_t job = 0; job < study->info.cells; job++) {
+        const odl_solver *solver = &study->info.solvers[odl_study_solver_of(study, job)];
+        if (!odl_record_load(study, q->folder, job))
+            q->jobs[q->count++] = (waiting_job){job, cost_of(solver, interval)};
     }
     study->info.reused = study->info.cells - q->count;
-    qsort(q->cells, q->count, sizeof *q->cells, dearest_first);
+    qsort(q->jobs, q->count, sizeof *q->jobs, dearest_first);
     return ODL_OK;
 }
 
@@ -132,7 +132,7 @@ odl_status odl_study_run(odl_study *study, const char *folder, const odl_study_r
     queue q = {.study = study, .folder = folder, .options = options, .caller = pthread_self()};
     ODL_TRY(fill_queue(&q, &arena, error));
     const size_t seats = odl_min(options->crew.size + odl_worker_count(options->threads), q.count);
-    odl_parallel_for(seats, seats, take_cells, &q);
+    odl_parallel_for(seats, seats, take_jobs, &q);
     if (q.stopped)
         return ODL_FAIL(error, q.reason.status, "%s", q.reason.message);
 

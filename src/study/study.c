@@ -18,7 +18,7 @@ odl_study_options odl_study_defaults(void) {
                                .fit = odl_fit_defaults()};
 }
 
-static bool has_cell_to_score(const odl_data *data) {
+static bool has_job_to_score(const odl_data *data) {
     const size_t width = data->info.columns.state_count;
     for (size_t s = 0; s < data->info.series_count; s++)
         for (size_t i = width; i < data->series[s].rows * width; i++)
@@ -37,7 +37,7 @@ static odl_status check_test(const odl_study_test *test, const odl_data *trainin
     if (own->state_count != trained->state_count || own->input_count != trained->input_count)
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "%.100s has other states or inputs than the training data", test->name);
-    if (!has_cell_to_score(test->data))
+    if (!has_job_to_score(test->data))
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "%.100s has nothing to score: no state is measured after a first row",
                         test->name);
@@ -124,7 +124,7 @@ static odl_status plan_rows(odl_study *study, bool compare_gradients, odl_error 
     return study->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
-static odl_status plan_cells(odl_study *study, size_t seeds, odl_error *error) {
+static odl_status plan_jobs(odl_study *study, size_t seeds, odl_error *error) {
     odl_study_info *info = &study->info;
     if (seeds == 0)
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a study needs at least one seed");
@@ -156,7 +156,7 @@ static odl_status plan(odl_study *study, const odl_study_options *options, odl_e
     ODL_TRY(plan_rows(study, options->compare_gradients, error));
     ODL_TRY(check_steps(study, study->data, error));
     ODL_TRY(plan_tests(study, options, error));
-    return plan_cells(study, options->seeds, error);
+    return plan_jobs(study, options->seeds, error);
 }
 
 odl_status odl_study_create(const odl_data *data, const odl_study_options *options,
@@ -174,8 +174,8 @@ odl_status odl_study_create(const odl_data *data, const odl_study_options *optio
 void odl_study_free(odl_study *study) {
     if (!study)
         return;
-    for (size_t cell = 0; study->records && cell < study->info.cells; cell++)
-        json_decref(study->records[cell]);
+    for (size_t job = 0; study->records && job < study->info.cells; job++)
+        json_decref(study->records[job]);
     for (size_t k = 0; k < ODL_PAPER_DATA_SETS; k++)
         odl_data_free(study->generated[k]);
     g_strfreev(study->findings);
@@ -185,7 +185,7 @@ void odl_study_free(odl_study *study) {
 
 odl_study_info odl_study_describe(const odl_study *study) {
     odl_study_info info = study->info;
-    for (size_t cell = 0; cell < info.cells; cell++)
-        info.finished += study->records[cell] != NULL;
+    for (size_t job = 0; job < info.cells; job++)
+        info.finished += study->records[job] != NULL;
     return info;
 }

@@ -37,8 +37,8 @@ odl_study_entry odl_study_entry_at(const odl_study *study, size_t test, size_t r
     odl_study_entry entry = {.mean = NAN, .median = NAN, .std = NAN};
     double *errors = g_new(double, seeds);
     size_t count = 0;
-    for (size_t cell = row * seeds; cell < (row + 1) * seeds; cell++) {
-        const odl_study_outcome run = odl_study_outcome_at(study, cell, test, predicted_with);
+    for (size_t job = row * seeds; job < (row + 1) * seeds; job++) {
+        const odl_study_outcome run = odl_study_outcome_at(study, job, test, predicted_with);
         entry.unstable += run.unstable;
         if (!isnan(run.error))
             errors[count++] = run.error;
@@ -58,8 +58,8 @@ static void list_label(GString *list, const char *label) {
 /* By each fit's own audit, which a study of coarse solvers alone could not replace. */
 static char *find_verdict(const odl_study *study) {
     size_t audited = 0, dependent = 0;
-    for (size_t cell = 0; cell < study->info.cells; cell++) {
-        const odl_verdict verdict = odl_study_fit_at(study, cell).verdict;
+    for (size_t job = 0; job < study->info.cells; job++) {
+        const odl_verdict verdict = odl_study_fit_at(study, job).verdict;
         audited += verdict != ODL_UNAUDITED;
         dependent += verdict == ODL_DEPENDENT;
     }
@@ -73,8 +73,8 @@ static char *find_verdict(const odl_study *study) {
 
 static char *find_culprits(const odl_study *study) {
     g_autoptr(GString) solvers = g_string_new(NULL);
-    for (size_t cell = 0, listed = SIZE_MAX; cell < study->info.cells; cell++) {
-        const odl_study_fit fit = odl_study_fit_at(study, cell);
+    for (size_t job = 0, listed = SIZE_MAX; job < study->info.cells; job++) {
+        const odl_study_fit fit = odl_study_fit_at(study, job);
         if (fit.verdict == ODL_DEPENDENT && fit.row != listed) {
             list_label(solvers, study->info.row_labels[fit.row]);
             listed = fit.row;
@@ -148,8 +148,8 @@ static char *find_instability(const odl_study *study) {
 
 static char *find_poor_fits(const odl_study *study) {
     size_t failed = 0, unskilled = 0;
-    for (size_t cell = 0; cell < study->info.cells; cell++) {
-        const odl_study_fit fit = odl_study_fit_at(study, cell);
+    for (size_t job = 0; job < study->info.cells; job++) {
+        const odl_study_fit fit = odl_study_fit_at(study, job);
         failed += fit.failure != NULL;
         unskilled += !fit.failure && !fit.has_skill;
     }

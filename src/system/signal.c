@@ -6,15 +6,15 @@
 
 void odl_fill_missing(const double *times, size_t rows, odl_hold hold, double *column,
                       size_t stride) {
-    for (size_t gap = 0, end = 0; gap < rows; gap = end + 1) {
-        for (end = gap; end < rows && isnan(column[end * stride]);)
+    for (size_t first = 0, end = 0; first < rows; first = end + 1) {
+        for (end = first; end < rows && isnan(column[end * stride]);)
             end++;
-        const size_t before = gap > 0 ? gap - 1 : odl_min(end, rows - 1);
+        const size_t before = first > 0 ? first - 1 : odl_min(end, rows - 1);
         const bool bridged = hold == ODL_HOLD_LINEAR && end < rows && times[end] > times[before];
         const double from = column[before * stride];
         const double slope =
             bridged ? (column[end * stride] - from) / (times[end] - times[before]) : 0;
-        for (size_t r = gap; r < end; r++)
+        for (size_t r = first; r < end; r++)
             column[r * stride] = from + slope * (times[r] - times[before]);
     }
 }

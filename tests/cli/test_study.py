@@ -121,7 +121,7 @@ def test_threads_change_no_byte(study):
         assert Path("out1", name).read_bytes() == Path("out3", name).read_bytes()
 
 
-def test_a_rerun_works_only_on_missing_or_damaged_cells(study):
+def test_a_rerun_works_only_on_missing_or_damaged_jobs(study):
     assert study("-o out")["reused"] == 0
     first = Path("out/results.csv").read_bytes()
     cells = sorted(Path("out/cells").iterdir())
@@ -196,7 +196,7 @@ def test_an_unstable_run_keeps_its_value_and_a_failed_one_its_reason(odelock, st
         assert (row["error"] == "") == (row["message"] != "") == ("failed" in row["status"])
     assert [entry["failed"] for entry in result["tests"][0]["entries"][:3]] == [0, 0, 2]
     again = odelock(f"study decay.csv {QUICK} {arguments}")
-    assert "6 of 6 cells were already done" in again.stdout
+    assert "6 of 6 jobs were already done" in again.stdout
     assert "*  " in again.stdout
     assert "warning: bosh3 rtol=1e-12, seed 1" in again.stderr
 
@@ -216,7 +216,7 @@ def test_a_model_without_skill_is_kept(odelock):
     assert 0.9 * math.sqrt(2 / math.pi) < float(row["error"]) < math.inf
 
 
-def test_ctrl_c_keeps_finished_cells_and_drops_the_others(odelock, study):
+def test_ctrl_c_keeps_finished_jobs_and_drops_the_others(odelock, study):
     arguments = "--methods rk4 --optimizer adam --iterations 3000 --seeds 12 --threads 2"
     command = odelock.command(f"study decay.csv {QUICK} {arguments} -o out --json")
     with subprocess.Popen(command, stdout=subprocess.PIPE) as running:

@@ -76,7 +76,7 @@ def test_four_processes_give_the_files_of_one(odelock, mpirun):
     ("difference", "words"),
     [("--lr 0.02", "other data, options"), ("--test absent.csv", "process 1: ")],
 )
-def test_the_others_get_cells_and_must_hold_the_same_study(mpirun, difference, words):
+def test_the_others_get_jobs_and_must_hold_the_same_study(mpirun, difference, words):
     done = mpirun(f"{STUDY} -o out", f"{STUDY} -o out {difference}")
     assert done.returncode == 1
     assert words in done.stderr

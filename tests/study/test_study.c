@@ -48,14 +48,14 @@ static int tear_down(void **state) {
     return remove_tree(folder);
 }
 
-static odl_status work_as_member(size_t index, size_t cell, const odl_monitor *monitor,
+static odl_status work_as_member(size_t index, size_t job, const odl_monitor *monitor,
                                  char **record, void *user, odl_error *error) {
     fixture *f = user;
     f->delegated += index == 0;
-    return odl_study_work(f->study, cell, monitor, record, error);
+    return odl_study_work(f->study, job, monitor, record, error);
 }
 
-static void a_crew_takes_cells(void **state) {
+static void a_crew_takes_jobs(void **state) {
     fixture *f = *state;
     const odl_study_run_options options = {.threads = 1, .crew = {1, work_as_member, f}};
     assert_ok(odl_study_run(f->study, f->folder, &options, &error));
@@ -63,13 +63,13 @@ static void a_crew_takes_cells(void **state) {
     assert_in_range(f->delegated, 1, 8);
 }
 
-static bool until_three_cells(const odl_progress *progress, G_GNUC_UNUSED void *user) {
+static bool until_three_jobs(const odl_progress *progress, G_GNUC_UNUSED void *user) {
     return progress->done < 3;
 }
 
 static void a_stopped_study_goes_on(void **state) {
     fixture *f = *state;
-    odl_study_run_options options = {.threads = 1, .monitor = {.report = until_three_cells}};
+    odl_study_run_options options = {.threads = 1, .monitor = {.report = until_three_jobs}};
     assert_fails(odl_study_run(f->study, f->folder, &options, &error), ODL_CANCELLED, "stopped");
     assert_int_equal(odl_study_describe(f->study).finished, 3);
     options = odl_study_run_defaults();
@@ -90,7 +90,7 @@ static void a_fit_cut_short_gives_no_record(void **state) {
     assert_fails(odl_study_work(f->study, 0, &(odl_monitor){stop_once, &calls}, &record, &error),
                  ODL_CANCELLED, "stopped");
     assert_null(record);
-    assert_fails(odl_study_work(f->study, 8, NULL, &record, &error), ODL_ERROR_ARGUMENT, "no cell");
+    assert_fails(odl_study_work(f->study, 8, NULL, &record, &error), ODL_ERROR_ARGUMENT, "no job");
 }
 
 static void senseless_options_are_refused(void **state) {
@@ -117,7 +117,7 @@ static void senseless_options_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        WITH_FIXTURE(a_crew_takes_cells),
+        WITH_FIXTURE(a_crew_takes_jobs),
         WITH_FIXTURE(a_stopped_study_goes_on),
         WITH_FIXTURE(a_fit_cut_short_gives_no_record),
         WITH_FIXTURE(senseless_options_are_refused),

@@ -62,7 +62,7 @@ typedef struct model_solver {
     double end, next[MODEL_STATES], slopes[MODEL_STAGES * MODEL_STATES];
 } model_solver;
 
-/* One trajectory. It holds no pointers, so a copy of it is a checkpoint. */
+/* One trajectory. It holds no pointers, so a copy of it is a snapshot. */
 typedef struct model_run {
     model_solver solver;
     double now;

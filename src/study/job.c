@@ -1,4 +1,4 @@
-/* The work of one cell: a fit, and a run for each test and solver. */
+/* The work of one job: a fit, and a run for each test and solver. */
 #include "base/error.h"
 #include "base/numbers.h"
 #include "data/data.h"
@@ -9,15 +9,15 @@
  * errs by several times as much, on the whole, has run away. */
 static const double RUNAWAY_RANGES = 3;
 
-typedef struct cell_work {
+typedef struct job_work {
     const odl_study *study;
     const odl_monitor *monitor;
     bool cancelled;
-} cell_work;
+} job_work;
 
 /* A fit that is stopped returns its best model so far, which a study must not take for a result. */
 static bool go_on(const odl_progress *progress, void *user) {
-    cell_work *work = user;
+    job_work *work = user;
     work->cancelled |= work->monitor && !odl_monitor_report(work->monitor, *progress);
     return !work->cancelled;
 }
@@ -27,15 +27,15 @@ static bool is_result(odl_status status) {
     return status == ODL_ERROR_FIT || odl_is_numerical_failure(status);
 }
 
-static odl_status fit_cell(cell_work *work, size_t cell, odl_model **model,
-                           odl_fit_summary *summary, odl_error *error) {
+static odl_status fit_job(job_work *work, size_t job, odl_model **model, odl_fit_summary *summary,
+                          odl_error *error) {
     const odl_study *study = work->study;
     odl_fit_options options = study->fit;
-    options.solver = study->info.solvers[odl_study_solver_of(study, cell)];
-    options.gradient = odl_study_gradient_of(study, cell);
-    options.seed = odl_study_fit_seed_of(study, cell);
+    options.solver = study->info.solvers[odl_study_solver_of(study, job)];
+    options.gradient = odl_study_gradient_of(study, job);
+    options.seed = odl_study_fit_seed_of(study, job);
     options.threads = 1;
-    options.checkpoint = NULL; /* a study keeps whole cells */
+    options.checkpoint = NULL; /* a study keeps whole jobs */
     options.resume = false;
     options.monitor = (odl_monitor){go_on, work};
     odl_status status = odl_fit(study->data, &options, model, summary, error);
@@ -78,8 +78,7 @@ static odl_status add_run(const odl_study *study, const odl_model *model, size_t
     return json_array_append_new(runs, run) == 0 ? ODL_OK : ODL_OUT_OF_MEMORY(error);
 }
 
-static odl_status add_runs(cell_work *work, const odl_model *model, json_t *runs,
-                           odl_error *error) {
+static odl_status add_runs(job_work *work, const odl_model *model, json_t *runs, odl_error *error) {
     const size_t solvers = work->study->info.solver_count;
     const size_t count = work->study->info.test_count * solvers;
     for (size_t k = 0; k < count; k++) {
@@ -90,25 +89,25 @@ static odl_status add_runs(cell_work *work, const odl_model *model, json_t *runs
     return ODL_OK;
 }
 
-odl_status odl_study_work(const odl_study *study, size_t cell, const odl_monitor *monitor,
+odl_status odl_study_work(const odl_study *study, size_t job, const odl_monitor *monitor,
                           char **record, odl_error *error) {
     odl_error unread; /* the messages of failures go into the record */
     error = error ? error : &unread;
     *record = NULL;
-    if (cell >= study->info.cells)
-        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the study has no cell %zu", cell);
+    if (job >= study->info.cells)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the study has no job %zu", job);
     ODL_SCOPED_ARENA(arena);
     ODL_SCOPED_MODEL(model);
     odl_fit_summary *summary = ODL_NEW(&arena, odl_fit_summary, 1);
     if (!summary)
         return ODL_OUT_OF_MEMORY(error);
-    cell_work work = {.study = study, .monitor = monitor};
-    const odl_status status = fit_cell(&work, cell, &model, summary, error);
+    job_work work = {.study = study, .monitor = monitor};
+    const odl_status status = fit_job(&work, job, &model, summary, error);
     if (!is_result(status))
         ODL_TRY(status);
     json_auto_t *made = status == ODL_OK ? odl_record_of_fit(model, summary->has_skill)
                                          : odl_record_of_failure(error->message);
-    if (json_object_set_new(made, "key", json_string(study->keys[cell])) != 0)
+    if (json_object_set_new(made, "key", json_string(study->keys[job])) != 0)
         return ODL_OUT_OF_MEMORY(error);
     if (status == ODL_OK)
         ODL_TRY(add_runs(&work, model, json_object_get(made, "runs"), error));
