@@ -21,7 +21,7 @@ static odl_status print_iteration(odl_training *training, odl_error *error) {
     const odl_network network = {1, {WIDTH}, .linear_term = true};
     ODL_TRY(odl_candidate_create(training, 0, &network, &candidate, error));
     ODL_TRY(odl_guess_states(training, &candidate, error));
-    const size_t weights = candidate.model->layout.parameters;
+    const size_t weights = candidate.model->graph.parameters;
     odl_random random = odl_random_seeded(0, 0);
     for (size_t k = 0; k < weights; k++)
         candidate.model->parameters[k] = 0.1 * odl_random_normal(&random);

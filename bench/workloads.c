@@ -5,8 +5,11 @@
 #include "base/random.h"
 #include "fit/trainer.h"
 #include "formats/safetensors.h"
+#include "model/architecture.h"
+#include "model/blocks.h"
 #include "peak.h"
 #include "predict/cheapest.h"
+#include "system/graph_field.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -34,7 +37,7 @@ typedef struct bench {
     gboolean peak;
 
     odl_arena arena;
-    odl_layout layout;
+    odl_dynamics dynamics;
     double *parameters;
     double *starts;  /* [batch][states] */
     double *targets; /* [batch][points][states] */
@@ -45,11 +48,12 @@ typedef struct bench {
 static void draw_arrays(bench *b) {
     const workload *w = &b->load;
     odl_random random = odl_random_seeded(0, 0);
-    for (const odl_layer *layer = b->layout.layers; layer < b->layout.layers + b->layout.depth;
-         layer++)
-        for (size_t i = 0; i < layer->in * layer->out; i++)
-            b->parameters[layer->weights + i] =
-                odl_random_normal(&random) / sqrt((double)layer->in);
+    const odl_graph *graph = &b->dynamics.graph;
+    for (const odl_parameter_block *block = graph->blocks;
+         block < graph->blocks + graph->block_count; block++)
+        for (size_t i = 0; block->rank == 2 && i < odl_block_size(block); i++)
+            b->parameters[block->first + i] =
+                odl_random_normal(&random) / sqrt((double)block->columns);
     for (size_t i = 0; i < w->batch * w->states; i++)
         b->starts[i] = odl_random_normal(&random);
     for (size_t i = 0; i < w->batch * w->points * w->states; i++)
@@ -66,16 +70,11 @@ static odl_status find_tensor(const odl_safetensors *file, const char *name, siz
     return ODL_OK;
 }
 
-static odl_status read_layer(bench *b, const odl_safetensors *file, size_t l, odl_error *error) {
-    const odl_layer *layer = &b->layout.layers[l];
-    const double *weights = NULL, *biases = NULL;
-    g_autofree char *weight_name = g_strdup_printf("%zu.weight", 2 * l);
-    g_autofree char *bias_name = g_strdup_printf("%zu.bias", 2 * l);
-    ODL_TRY(find_tensor(file, weight_name, layer->in * layer->out, &weights, error));
-    ODL_TRY(find_tensor(file, bias_name, layer->out, &biases, error));
-    for (size_t i = 0; i < layer->in * layer->out; i++)
-        b->parameters[odl_weight_at(layer, i / layer->in, i % layer->in)] = weights[i];
-    odl_copy(b->parameters + layer->biases, biases, layer->out);
+static odl_status read_block(bench *b, const odl_safetensors *file,
+                             const odl_parameter_block *block, odl_error *error) {
+    const double *values = NULL;
+    ODL_TRY(find_tensor(file, block->name, odl_block_size(block), &values, error));
+    odl_block_write(block, values, b->parameters);
     return ODL_OK;
 }
 
@@ -86,8 +85,8 @@ static odl_status read_arrays(bench *b, odl_error *error) {
     odl_safetensors file;
     const double *starts = NULL, *targets = NULL;
     ODL_TRY(odl_safetensors_load(b->arrays_path, &b->arena, &file, error));
-    for (size_t l = 0; l < b->layout.depth; l++)
-        ODL_TRY(read_layer(b, &file, l, error));
+    for (size_t l = 0; l < b->dynamics.graph.block_count; l++)
+        ODL_TRY(read_block(b, &file, &b->dynamics.graph.blocks[l], error));
     ODL_TRY(find_tensor(&file, "y0", w->batch * w->states, &starts, error));
     ODL_TRY(find_tensor(&file, "target", w->points * w->batch * w->states, &targets, error));
     odl_copy(b->starts, starts, w->batch * w->states);
@@ -101,13 +100,16 @@ static odl_status read_arrays(bench *b, odl_error *error) {
 static odl_status set_up(bench *b, odl_error *error) {
     const workload *w = &b->load;
     const odl_network network = {w->layers, {w->width, w->width}, .precision = ODL_F32};
-    ODL_TRY(odl_layout_init(&b->layout, &network, w->states, 0, error));
-    b->parameters = ODL_NEW(&b->arena, double, b->layout.parameters);
+    ODL_TRY(odl_architecture_dynamics(&(odl_architecture){.states = w->states, .network = network},
+                                      0, 0, &b->arena, &b->dynamics, error));
+    const odl_system system = {
+        .slope = odl_graph_field(&b->dynamics.graph, b->dynamics.slope, ODL_F32, &b->arena)};
+    b->parameters = ODL_NEW(&b->arena, double, b->dynamics.graph.parameters);
     b->starts = ODL_NEW(&b->arena, double, (w->batch * w->states));
     b->targets = ODL_NEW(&b->arena, double, (w->batch * w->points * w->states));
     double *times = ODL_NEW(&b->arena, double, w->points),
            *ones = ODL_NEW(&b->arena, double, w->states);
-    if (!b->parameters || !b->starts || !b->targets || !times || !ones)
+    if (!system.slope || !b->parameters || !b->starts || !b->targets || !times || !ones)
         return ODL_OUT_OF_MEMORY(error);
     if (b->arrays_path)
         ODL_TRY(read_arrays(b, error));
@@ -129,7 +131,7 @@ static odl_status set_up(bench *b, odl_error *error) {
         .weights = ones,
         .field_rate = 1,
         .largest_gradient = INFINITY};
-    ODL_TRY(odl_trainer_init(&b->trainer, &b->layout, options, &b->arena, error));
+    ODL_TRY(odl_trainer_init(&b->trainer, &system, options, &b->arena, error));
     for (size_t k = 0; k < w->batch; k++)
         odl_trainer_set(&b->trainer, k,
                         (odl_trajectory){
@@ -171,8 +173,9 @@ static odl_status time_iterations(bench *b, double *microseconds, odl_error *err
 static double operations(const bench *b) {
     const odl_trainer *trainer = &b->trainer;
     double weights = 0;
-    for (size_t l = 0; l < b->layout.depth; l++)
-        weights += (double)(b->layout.layers[l].in * b->layout.layers[l].out);
+    for (size_t l = 0; l < b->dynamics.graph.block_count; l++)
+        if (b->dynamics.graph.blocks[l].rank == 2)
+            weights += (double)odl_block_size(&b->dynamics.graph.blocks[l]);
     return 2 * weights * (b->load.trains ? 3 : 1) *
            odl_solve_cost(trainer->batch, trainer->count, &b->solver);
 }

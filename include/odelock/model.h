@@ -1,4 +1,4 @@
-/* A model: a network, the scaling of its data, its column names and its locked solver. */
+/* A model: its equations, the scaling of its data, its column names and its locked solver. */
 #ifndef ODELOCK_MODEL_H
 #define ODELOCK_MODEL_H
 
@@ -30,9 +30,12 @@ ODL_API const char *const *odl_verdict_names(void);
 typedef struct odl_model odl_model;
 
 typedef struct odl_model_info {
-    odl_columns columns; /* the strings live as long as the model */
-    size_t hidden_states;
-    odl_network network;
+    odl_columns columns;  /* the strings live as long as the model */
+    size_t order;         /* the states of its ODE, which may be fewer than the measured columns */
+    size_t hidden_states; /* those beyond the number of measured columns */
+    odl_network network;  /* of the slope; without hidden layers, that is linear */
+    size_t output_width;  /* of the network from the states to the measured columns; 0 for none */
+    bool feedthrough;     /* an input acts on a measured column at once */
     size_t parameters;
     odl_solver solver;
     double effective_step; /* the step after input breaks shortened it in training; 0 if adaptive */
@@ -43,9 +46,20 @@ typedef struct odl_model_info {
     odl_verdict verdict;
     double gap;       /* behind the verdict; NaN if unaudited */
     double tolerance; /* the largest gap that counts as independent */
+    bool unfinished;  /* its fit was stopped early */
 } odl_model_info;
 
 ODL_API odl_model_info odl_model_describe(const odl_model *model);
+
+typedef struct odl_column_info {
+    bool logarithmic; /* the model works with its logarithm, so a prediction is never negative */
+    bool has_skill;   /* false for a measured column that the model just holds at its start */
+    double delay;     /* of an input, in the data's unit of time */
+} odl_column_info;
+
+/* `column` counts the states, then the inputs. */
+ODL_API odl_column_info odl_model_column(const odl_model *model, size_t column);
+
 ODL_API void odl_model_free(odl_model *model);
 
 #endif

@@ -5,7 +5,7 @@
 #include <odelock/model.h>
 
 /* The format that this library writes, and the newest that it reads. */
-enum { ODL_MODEL_FORMAT = 1 };
+enum { ODL_MODEL_FORMAT = 2 };
 
 /* Writes as odl_output_write() does. Equal models give equal bytes. A model that could not be
  * loaded again, such as one with a weight that is not finite, is refused. */
@@ -57,7 +57,8 @@ ODL_API odl_status odl_model_from_weights(const odl_weights *weights,
                                           const odl_import_options *options, odl_model **model,
                                           odl_error *error);
 
-/* Copies the weights into storage [odl_model_info.parameters], which the result points into. */
+/* Copies the weights of the slope's network into storage [odl_model_info.parameters], which the
+ * result points into. */
 ODL_API odl_weights odl_model_weights(const odl_model *model, double *storage);
 
 /* A fitted network sees a column as (x - offset) / scale, and its output is the slope of that times

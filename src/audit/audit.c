@@ -45,7 +45,7 @@ static const char *advice_for(const odl_audit_target *target, const odl_audit *a
     if (audit->own.status == ODL_TRIAL_UNSTABLE)
         return "because the method is unstable at that step, so train again with a smaller step or "
                "an implicit method";
-    if (target->field || target->own_status != ODL_OK)
+    if (target->model->callback || target->own_status != ODL_OK)
         return "so run it with that solver alone, or train it again with a finer one";
     return "so run it with that solver alone, or repair it";
 }
@@ -61,7 +61,6 @@ static void write_sentence(const odl_audit_target *target, odl_audit *audit) {
 }
 
 static size_t worst_segment(const odl_audit_target *target, const double *spreads) {
-    const size_t n = target->model->layout.states;
     size_t worst = 0;
     double largest = 0;
     for (size_t k = 0; k < target->own.count; k++) {
@@ -69,11 +68,11 @@ static size_t worst_segment(const odl_audit_target *target, const double *spread
         const odl_trajectory *reference = &target->reference.run.trajectories[k];
         if (own->status != ODL_OK || reference->status != ODL_OK)
             return k;
+        const odl_targets targets = odl_targets_of(reference, target->model->columns.state_count);
         double squares = 0;
-        for (size_t o = 0; o < own->count; o++)
-            for (size_t i = 0; i < target->model->columns.state_count; i++)
-                squares += odl_square((own->outputs[o * n + i] - reference->outputs[o * n + i]) /
-                                      spreads[i]);
+        for (size_t o = 0; o < targets.rows; o++)
+            for (size_t i = 0; i < targets.outputs; i++)
+                squares += odl_square(odl_residual(own, &targets, o, i) / spreads[i]);
         worst = squares > largest ? k : worst;
         largest = fmax(largest, squares);
     }
@@ -85,8 +84,7 @@ static double state_at(const odl_model *model, const odl_trajectory *segment, si
                        size_t i) {
     const odl_column_record *record = &model->records[i];
     return output < segment->reached
-               ? record->offset +
-                     record->scale * segment->outputs[output * model->layout.states + i]
+               ? odl_to_data(record, segment->outputs[output * segment->output_stride + i])
                : NAN;
 }
 
@@ -107,7 +105,8 @@ static odl_status keep_worst_run(const odl_audit_target *target, odl_arena *aren
     if (!times)
         return ODL_OUT_OF_MEMORY(error);
     double *own = times + rows, *reference = own + cells, *measured = reference + cells;
-    const odl_series *source = target->field ? NULL : target->scaled.series[range.series].source;
+    const odl_series *source =
+        target->model->callback ? NULL : target->scaled.series[range.series].source;
     for (size_t r = 0; r < rows; r++) {
         const size_t o = r * (segment->count - 1) / odl_max(rows - 1, 1);
         times[r] = segment->origin + (segment->mirrored ? -1 : 1) * segment->times[o];

@@ -29,20 +29,25 @@ void odl_distillation_release(odl_distillation_data *distilled) {
 static odl_status create_teacher(const odl_audit_target *target, odl_arena *arena,
                                  odl_distillation_data *distilled, odl_error *error) {
     const odl_model *model = target->model;
-    const size_t n = model->layout.states, measured = model->columns.state_count;
+    const size_t n = model->graph.states, measured = model->columns.state_count;
     const char **names = ODL_NEW(arena, const char *, n);
     if (!names)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < n; i++)
-        names[i] = i < measured ? model->columns.states[i] : "hidden";
+        names[i] = odl_model_state_is_column(model, i) ? model->columns.states[i] : "hidden";
     odl_columns columns = model->columns;
     columns.states = names;
     columns.state_count = n;
-    ODL_TRY(odl_model_create(&columns, 0, &model->layout.network, &distilled->teacher, error));
+    const odl_dynamics dynamics = {
+        .graph = model->graph, .slope = model->slope, .precision = model->precision};
+    ODL_TRY(odl_model_create(&columns, &dynamics, &distilled->teacher, error));
     odl_model *teacher = distilled->teacher;
     odl_model_set_parameters(teacher, model->parameters);
     memcpy(teacher->records + n, model->records + measured,
            columns.input_count * sizeof *model->records);
+    /* Its inputs are sampled from the signal that the model saw, which is delayed already. */
+    for (size_t i = 0; i < columns.input_count; i++)
+        teacher->records[n + i].timing.delay = 0;
     teacher->time_scale = model->time_scale;
     teacher->hold = model->hold;
     teacher->solver = target->solver;
@@ -67,14 +72,14 @@ static void sample_inputs(const writer *w, const odl_trajectory *segment, double
 static odl_status add_start(writer *w, const odl_trajectory *segment, size_t output, double jitter,
                             odl_data *starts, odl_error *error) {
     const odl_model *model = w->target->model;
-    const size_t n = model->layout.states, inputs = model->columns.input_count;
+    const size_t n = model->graph.states, inputs = model->columns.input_count;
     const double begin = segment->times[output];
     const double left = (segment->times[segment->count - 1] - begin) / w->interval + 1e-6;
     const size_t rows = 1 + (size_t)odl_clamp(left, 1, (double)w->distilled->rows - 1);
     const bool reads_time = odl_columns_time_input(&model->columns) < inputs;
     odl_fill(w->states, NAN, rows * n);
     for (size_t i = 0; i < n; i++)
-        w->states[i] = segment->outputs[output * n + i] +
+        w->states[i] = segment->states[output * n + i] +
                        jitter * w->spreads[i] * odl_random_normal(&w->random);
     for (size_t r = 0; r < rows; r++) {
         w->times[r] = (reads_time ? segment->origin + begin : 0) + (double)r * w->interval;
@@ -105,7 +110,7 @@ static odl_status add_starts(writer *w, odl_data *starts, odl_error *error) {
 static odl_status run_teacher(const odl_data *starts, int threads, odl_distillation_data *distilled,
                               odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    const size_t n = distilled->teacher->layout.states;
+    const size_t n = distilled->teacher->graph.states;
     double *states = ODL_NEW(&arena, double, (starts->info.rows * n));
     if (!states)
         return ODL_OUT_OF_MEMORY(error);
@@ -129,7 +134,7 @@ odl_status odl_distillation_create(const odl_audit_target *target, uint64_t seed
                                    odl_distillation_data *distilled, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_model *model = target->model;
-    const size_t n = model->layout.states;
+    const size_t n = model->graph.states;
     const size_t rows = 1 + (target->solver.adams_order > 1 ? ADAMS_STEPS : USUAL_STEPS);
     *distilled = (odl_distillation_data){
         .rows = rows, .step = target->solver.step > 0 ? model->effective_step : target->interval};
@@ -147,7 +152,7 @@ odl_status odl_distillation_create(const odl_audit_target *target, uint64_t seed
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < n; i++)
-        w.spreads[i] = odl_gap_spread(&target->own, i);
+        w.spreads[i] = odl_state_spread(&target->own, i);
     odl_data *starts = NULL;
     ODL_TRY(odl_data_create(&distilled->teacher->columns, &starts, error));
     odl_status status = add_starts(&w, starts, error);

@@ -5,8 +5,7 @@
 #include "audit/target.h"
 
 typedef struct odl_distillation_data {
-    /* The target's network, with its hidden states counted as measured and no scaling of states.
-     */
+    /* The target's slope, with every state of it counted as measured, and unscaled. */
     odl_model *teacher;
     odl_data *data; /* short runs of it, with rows only where its steps end */
     size_t rows;    /* of the longest */

@@ -1,14 +1,13 @@
-/* A callback as the target of an audit. It passes for an imported model without a network. */
+/* A callback as the target of an audit: the slope of a model that has no graph. */
 #include "audit/target.h"
 #include "base/error.h"
 #include "solver/times.h"
 #include "system/callback.h"
 
-typedef struct stand_in {
-    odl_model model;
+typedef struct counted_field {
     odl_callback_field callback;
     size_t evaluations;
-} stand_in;
+} counted_field;
 
 static odl_status check_runs(const odl_ode_runs *runs, odl_arena *arena, odl_error *error) {
     if (runs->start_count == 0)
@@ -49,8 +48,8 @@ odl_status odl_target_of_ode(const odl_ode_runs *runs, const odl_audit_options *
     ODL_TRY(odl_trajectory_set_times(&trajectory, runs->times, runs->time_count, arena, error));
     odl_trajectory_set_inputs(&trajectory, ode, arena);
     target->interval = median_interval(&trajectory, arena);
-    stand_in *in = ODL_NEW(arena, stand_in, 1);
-    odl_column_record *records = ODL_NEW(arena, odl_column_record, n);
+    counted_field *in = ODL_NEW(arena, counted_field, 1);
+    const char **names = ODL_NEW(arena, const char *, n);
     odl_run *run = &target->own;
     *run = (odl_run){.threads = 1,
                      .count = count,
@@ -60,15 +59,12 @@ odl_status odl_target_of_ode(const odl_ode_runs *runs, const odl_audit_options *
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_solver_resolve(&solver, target->interval, error));
 
-    for (size_t i = 0; i < n; i++)
-        records[i] = (odl_column_record){.scale = 1, .spread = NAN};
-    in->model = (odl_model){.columns = {.state_count = n},
-                            .layout = {.states = n},
-                            .records = records,
-                            .warmup = 1,
-                            .solver = solver,
-                            .error = NAN,
-                            .horizon = runs->horizon > 0 ? runs->horizon : INFINITY};
+    ODL_TRY(odl_model_create(&(odl_columns){.states = names, .state_count = n},
+                             &(odl_dynamics){.graph = {n, ode->inputs}}, &target->of_callback,
+                             error));
+    odl_model *model = target->of_callback;
+    model->solver = solver;
+    model->horizon = runs->horizon > 0 ? runs->horizon : INFINITY;
     /* Fixed steps are among the trials, and they finish the last step. */
     const double direction = trajectory.mirrored ? -1 : 1;
     in->callback = (odl_callback_field){.field = odl_callback_describe(ode),
@@ -77,8 +73,8 @@ odl_status odl_target_of_ode(const odl_ode_runs *runs, const odl_audit_options *
                                         .direction = direction,
                                         .last_time = direction * INFINITY,
                                         .evaluations = &in->evaluations};
-    target->model = run->model = &in->model;
-    target->field = &in->callback.field;
+    target->model = run->model = model;
+    model->callback = &in->callback.field;
     for (size_t k = 0; k < count; k++) {
         run->segments[k] = (odl_segment){{k, 0, trajectory.count}, 1};
         run->trajectories[k] = trajectory;

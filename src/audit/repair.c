@@ -54,7 +54,7 @@ static odl_status audit(const repair *r, const odl_model *model, odl_audit_targe
 static odl_status choose_solver(const repair *r, const odl_audit_target *target, odl_solver *solver,
                                 odl_error *error) {
     const double tolerance = r->summary.tolerance;
-    const double finest = r->model->layout.network.precision == ODL_F32 ? 1e-5 : 1e-7;
+    const double finest = r->model->precision == ODL_F32 ? 1e-5 : 1e-7;
     const double allowed = fmin(0.1 * tolerance, fmax(r->old.gap / 1000, finest));
     odl_priced_solver cheapest = {0};
     if (target->reference_status == ODL_OK)

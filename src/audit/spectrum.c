@@ -2,6 +2,7 @@
 
 #include "audit/stability.h"
 #include "base/error.h"
+#include "kernel/kernels.h"
 
 #include <lapacke.h>
 
@@ -33,7 +34,7 @@ static probe create_probe(const odl_field *field, odl_arena *arena) {
 static bool linearise(const probe *p, const odl_trajectory *trajectory, size_t output) {
     const odl_field *field = p->field;
     *p->time = trajectory->times[output];
-    odl_copy(p->state, trajectory->outputs + output * field->states, field->states);
+    odl_copy(p->state, trajectory->states + output * field->states, field->states);
     for (size_t i = 0; i < field->inputs; i++)
         p->inputs[i] = odl_signal_value(
             trajectory->signal, odl_signal_piece_at(trajectory->signal, *p->time), i, *p->time);
@@ -63,19 +64,16 @@ odl_status odl_eigenvalues_find(odl_audit_target *target, odl_eigenvalues *found
     ODL_SCOPED_ARENA(arena);
     /* The model's own run is the one that follows the data, as a rule. */
     const odl_run *run = odl_target_runs_wild(target) ? &target->reference.run : &target->own;
-    const size_t n = target->model->layout.states;
+    const size_t n = target->model->graph.states;
     *found = (odl_eigenvalues){.states = n, .segment_span = odl_run_span(run) / (double)run->count};
     if (n > MOST_STATES)
         return ODL_OK;
-    const size_t points = odl_min(odl_divide_up(MOST_MODES, n),
-                                  odl_min(run->rows, target->field ? MOST_SLOW_POINTS : SIZE_MAX));
-    const odl_field *field = target->field;
-    if (!field) {
-        const odl_mlp *mlp = odl_model_field(target->model, ODL_F64, false, &arena);
-        if (!mlp)
-            return ODL_OUT_OF_MEMORY(error);
-        field = &mlp->field;
-    }
+    const size_t points =
+        odl_min(odl_divide_up(MOST_MODES, n),
+                odl_min(run->rows, target->model->callback ? MOST_SLOW_POINTS : SIZE_MAX));
+    const odl_field *field = odl_model_system(target->model, ODL_F64, false, &arena).slope;
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
     const probe p = create_probe(field, &arena);
     found->values = ODL_NEW(&target->arena, odl_complex, (points * n));
     if (arena.failed || !found->values)

@@ -9,14 +9,14 @@
 enum { USUAL_MOST_ROWS = 100000, SAMPLED_SEGMENTS = 8 };
 
 void odl_target_release(odl_audit_target *target) {
+    odl_model_free(target->of_callback);
     odl_arena_release(&target->arena);
     *target = (odl_audit_target){0};
 }
 
 odl_status odl_target_solve(const odl_audit_target *target, const odl_run *run,
                             const odl_solver *solver, odl_error *error) {
-    return odl_gap_solve(run, target->field, solver, target->model->layout.network.precision,
-                         error);
+    return odl_run_solve(run, solver, target->model->precision, error);
 }
 
 /* Keeps about `most_rows` rows: a segment is taken whenever the sample has fallen behind its share.
@@ -25,7 +25,7 @@ static odl_status sample_segments(odl_run *run, size_t most_rows, odl_arena *are
                                   odl_error *error) {
     if (run->rows <= most_rows)
         return ODL_OK;
-    const size_t n = run->model->layout.states, count = run->count;
+    const size_t n = run->model->graph.states, count = run->count;
     const double share = (double)most_rows / (double)run->rows;
     double owed = 0, *starts = run->starts;
     run->count = 0;
@@ -67,9 +67,12 @@ static odl_status restart_from_data(odl_audit_target *target, odl_segment_plan p
             scaled, (odl_row_range){segment->rows.series, segment->rows.first, segment->scored});
     if (10 * guessed > run.count)
         return ODL_OK;
-    /* The inputs may have been averaged. Each series has one whole segment, in order. */
-    for (size_t k = 0; k < run.count; k++)
-        run.trajectories[k].signal = target->own.trajectories[run.segments[k].rows.series].signal;
+    /* The inputs may have been averaged. Both runs have their series in order. */
+    for (size_t k = 0, own = 0; k < run.count; k++) {
+        while (target->own.segments[own].rows.series < run.segments[k].rows.series)
+            own++;
+        run.trajectories[k].signal = target->own.trajectories[own].signal;
+    }
     *segments = run;
     return ODL_OK;
 }
@@ -99,7 +102,7 @@ odl_status odl_target_cut(odl_audit_target *target, const odl_audit_options *opt
 
     const odl_status status = odl_target_solve(target, whole, &target->solver, error);
     if (status == ODL_OK)
-        ODL_TRY(odl_gap_horizon(whole, target->field, &target->solver, &target->horizon, error));
+        ODL_TRY(odl_gap_horizon(whole, &target->solver, &target->horizon, error));
     else if (!odl_is_numerical_failure(status))
         return status;
 
@@ -148,8 +151,8 @@ odl_status odl_target_judge(odl_audit_target *target, odl_error *error) {
     target->own_status = odl_target_solve(target, &target->own, &target->solver, error);
     if (!odl_is_numerical_failure(target->own_status))
         ODL_TRY(target->own_status);
-    const odl_status status = odl_gap_reference_of(&target->own, target->field, target->tolerance,
-                                                   &target->arena, &target->reference, error);
+    const odl_status status = odl_gap_reference(&target->own, target->tolerance, &target->arena,
+                                                &target->reference, error);
     /* A true solution that blows up where the model's solver sails on is a finding. */
     const bool blows_up = status == ODL_ERROR_BLOW_UP || status == ODL_ERROR_UNDERFLOW;
     if (!blows_up || target->own_status != ODL_OK)
@@ -176,8 +179,8 @@ double odl_target_from_data(const odl_audit_target *target, const odl_run *run) 
 
 static double largest_output(const odl_run *run) {
     double largest = 0;
-    for (size_t cell = 0; cell < run->rows * run->model->layout.states; cell++)
-        largest = fmax(largest, fabs(run->outputs[cell]));
+    for (size_t cell = 0; cell < run->rows * run->model->graph.states; cell++)
+        largest = fmax(largest, fabs(run->values.states[cell]));
     return largest;
 }
 

@@ -9,8 +9,8 @@
 /* Starts as {0}. */
 typedef struct odl_audit_target {
     odl_arena arena;
-    const odl_model *model; /* for a callback, a stand-in without a network */
-    const odl_field *field; /* the callback, or NULL */
+    const odl_model *model;
+    odl_model *of_callback; /* the model, if the target made it around a callback */
     odl_scaled scaled;      /* no series for a callback */
     double interval;        /* the median between rows */
     double horizon;

@@ -68,20 +68,21 @@ void odl_trials_of_verdict(const odl_audit_target *target, const odl_eigenvalues
 }
 
 static double evaluation_work(const odl_audit_target *target) {
-    return SOLVER_WORK + (double)target->model->layout.parameters;
+    return SOLVER_WORK + (double)target->model->graph.parameters;
 }
 
 /* A small network can afford far more than the verdict took; a slow field cannot. */
 static double budget_of(const odl_audit_target *target, const odl_audit *audit) {
     /* Every method gets its turn at the model's own step, whatever its stages cost. */
-    const double verdict = fmax((target->field ? 1 : 5) * audit->own.cost, audit->reference.cost);
-    return fmax(4 * verdict, target->field ? 0 : TRIAL_WORK / evaluation_work(target));
+    const double verdict =
+        fmax((target->model->callback ? 1 : 5) * audit->own.cost, audit->reference.cost);
+    return fmax(4 * verdict, target->model->callback ? 0 : TRIAL_WORK / evaluation_work(target));
 }
 
 /* Jacobians and their factors make implicit steps dearer as the states grow in number. */
 static double price_of_step(const odl_audit_target *target, const odl_solver *solver) {
     const odl_method *method = odl_method_find(solver->method);
-    const double n = (double)target->model->layout.states;
+    const double n = (double)target->model->graph.states;
     const bool implicit =
         method->family == ODL_ADAMS_MOULTON || odl_tableau_is_implicit(method->tableau);
     return odl_step_cost(solver) + (implicit ? n + n * n * n / evaluation_work(target) : 0);

@@ -5,6 +5,9 @@
 
 enum { MOST_ITERATIONS = 25, FIRST_STAGE_ROWS = 4, STAGE_GROWTH = 4 };
 
+/* In scaled units: the noise of a measurement that is taken as exact. */
+static const double LEAST_NOISE = 1e-6;
+
 /* Gauss-Newton with step halving, for one segment. */
 typedef struct search {
     double *best;    /* [n] */
@@ -18,12 +21,13 @@ typedef struct search {
 typedef struct estimation {
     const odl_run *run;
     const odl_scaled *scaled;
+    bool exact; /* the rows have no noise */
     size_t n;
     odl_lu lu;
     double *vector;    /* [n] */
     size_t *seen;      /* [n] */
     double *precision; /* [n][n], of the prior */
-    double *weights;   /* [measured] */
+    odl_misfit misfit; /* weighs each output by its noise */
 
     size_t count;            /* segments with several warm-up rows, */
     size_t *segments;        /* which these are */
@@ -43,12 +47,15 @@ static bool factor_covariance(estimation *e, size_t count) {
     return odl_lu_factor(&e->lu);
 }
 
-/* Each state's earliest value in the warm-up, and the prior's conditional mean for the others. */
+/* Each measured state's earliest value in the warm-up, and the prior's conditional mean for the
+ * others. */
 static void first_guess(estimation *e, odl_segment segment, double *start) {
     const odl_model *model = e->run->model;
     size_t count = 0;
     odl_fill(start, NAN, e->n);
-    for (size_t i = 0; i < e->scaled->measured; i++) {
+    for (size_t i = 0; i < odl_min(e->scaled->measured, e->n); i++) {
+        if (!odl_model_state_is_column(model, i))
+            continue;
         for (size_t row = segment.rows.first; row < segment.scored && isnan(start[i]); row++)
             start[i] = odl_scaled_row(e->scaled, segment.rows.series, row)[i];
         e->vector[count] = start[i] - model->prior_mean[i];
@@ -68,7 +75,7 @@ static void first_guess(estimation *e, odl_segment segment, double *start) {
     }
 }
 
-static void find_precision_and_weights(estimation *e) {
+static void find_precision_and_weights(estimation *e, double *weights) {
     const odl_model *model = e->run->model;
     for (size_t i = 0; i < e->n; i++)
         e->seen[i] = i;
@@ -80,7 +87,9 @@ static void find_precision_and_weights(estimation *e) {
     }
     /* An imported model has no record of its error, and no prior worth weighing against data. */
     for (size_t i = 0; i < e->scaled->measured; i++)
-        e->weights[i] = 1 / odl_square(fmax(model->records[i].noise, 1e-6));
+        weights[i] = 1 / (model->saw_data && !e->exact ? fmax(model->records[i].noise, LEAST_NOISE)
+                                                       : LEAST_NOISE);
+    e->misfit = (odl_misfit){ODL_LOSS_MSE, weights, 1, 0};
 }
 
 static void add_prior(const estimation *e, const double *start, search *s) {
@@ -96,18 +105,18 @@ static void add_prior(const estimation *e, const double *start, search *s) {
 static void add_row(void *context, const odl_tangent *tangent) {
     const estimation *e = context;
     const size_t n = e->n, stride = odl_driver_tangent_stride(e->driver);
-    const odl_row_range rows = e->run->segments[e->segments[tangent->index]].rows;
-    const double *measured = odl_scaled_row(e->scaled, rows.series, rows.first + tangent->output);
-    const double *predicted = e->warmups[tangent->index].outputs + tangent->output * n;
+    const odl_targets targets =
+        odl_scaled_targets(e->scaled, e->run->segments[e->segments[tangent->index]].rows);
     search *s = &e->searches[tangent->index];
-    for (size_t i = 0; i < e->scaled->measured; i++) {
-        if (isnan(measured[i]))
+    for (size_t i = 0; i < targets.outputs; i++) {
+        const odl_linear_residual r = odl_misfit_linearised(&e->misfit, &e->warmups[tangent->index],
+                                                            &targets, tangent, stride, i);
+        if (r.weight == 0)
             continue;
-        const double *derivatives = tangent->rows + i * stride, miss = measured[i] - predicted[i];
-        s->cost += e->weights[i] * miss * miss;
-        odl_add_scaled(s->descent, e->weights[i] * miss, derivatives, n);
+        s->cost += r.weight * r.value * r.value;
+        odl_add_scaled(s->descent, -r.weight * r.value, r.derivatives, n);
         for (size_t j = 0; j < n; j++)
-            odl_add_scaled(s->normal + j * n, e->weights[i] * derivatives[j], derivatives, n);
+            odl_add_scaled(s->normal + j * n, r.weight * r.derivatives[j], r.derivatives, n);
     }
 }
 
@@ -180,11 +189,11 @@ static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_er
     const odl_model *model = e->run->model;
     const size_t n = e->n, per_search = n * (n + 3);
     e->precision = ODL_NEW(arena, double, (n * n));
-    e->weights = ODL_NEW(arena, double, n);
+    double *weights = ODL_NEW(arena, double, e->scaled->measured);
     e->searches = ODL_NEW(arena, search, e->count);
     e->warmups = ODL_NEW(arena, odl_trajectory, e->count);
     double *memory = ODL_NEW(arena, double, (e->count * per_search));
-    const odl_mlp *mlp = odl_model_field(model, model->layout.network.precision, false, arena);
+    const odl_system system = odl_model_system(model, model->precision, false, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t k = 0; k < e->count; k++, memory += per_search) {
@@ -198,19 +207,21 @@ static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_er
                                         .derivatives = ODL_START_TANGENTS,
                                         .batch = e->count,
                                         .threads = e->run->threads};
-    ODL_TRY(odl_driver_create(&mlp->field, &options, arena, &e->driver, error));
-    find_precision_and_weights(e);
+    ODL_TRY(odl_driver_create(&system, &options, arena, &e->driver, error));
+    find_precision_and_weights(e, weights);
     /* Over a long warm-up a poor guess falls out of phase, so the rows come in by stages. */
     for (size_t rows = FIRST_STAGE_ROWS; rows < longest; rows *= STAGE_GROWTH)
         ODL_TRY(fit_rows(e, rows, error));
     return fit_rows(e, longest, error);
 }
 
-static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, odl_error *error) {
+static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, bool exact,
+                                  odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    const size_t n = run->model->layout.states;
+    const size_t n = run->model->graph.states;
     estimation e = {.run = run,
                     .scaled = scaled,
+                    .exact = exact,
                     .n = n,
                     .lu = {n, ODL_NEW(&arena, double, (n * n)), ODL_NEW(&arena, size_t, n)},
                     .vector = ODL_NEW(&arena, double, n),
@@ -221,7 +232,7 @@ static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, 
     size_t longest = 0;
     for (size_t k = 0; k < run->count; k++) {
         const odl_segment segment = run->segments[k];
-        if (!odl_model_saw_data(run->model) &&
+        if (!run->model->saw_data &&
             !odl_measures_every_state(
                 scaled, (odl_row_range){segment.rows.series, segment.rows.first, segment.scored}))
             return ODL_FAIL(error, ODL_ERROR_DATA,
@@ -230,7 +241,7 @@ static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, 
                             run->trajectories[k].name);
         first_guess(&e, segment, run->starts + k * n);
         longest = odl_max(longest, segment.scored - segment.rows.first);
-        if (segment.scored - segment.rows.first > 1)
+        if (segment.scored - segment.rows.first > 1 || run->model->outputs.count > 0)
             e.segments[e.count++] = k;
     }
     return e.count > 0 ? refine(&e, longest, &arena, error) : ODL_OK;
@@ -240,5 +251,16 @@ odl_status odl_run_create(const odl_model *model, const odl_scaled *scaled, odl_
                           odl_segment_plan plan, int threads, odl_arena *arena, odl_run *run,
                           odl_error *error) {
     ODL_TRY(odl_run_plan(model, scaled, ranges, plan, threads, arena, run, error));
-    return estimate_starts(run, scaled, error);
+    return estimate_starts(run, scaled, false, error);
+}
+
+odl_status odl_start_from_outputs(const odl_run *run, const double *outputs, odl_error *error) {
+    const odl_model *model = run->model;
+    if (model->start_rule == ODL_START_AS_GIVEN && model->outputs.count == 0) {
+        odl_copy(run->starts, model->prior_mean, model->graph.states);
+        odl_copy(run->starts, outputs, model->columns.state_count);
+        return ODL_OK;
+    }
+    odl_scaled_series row = {.states = outputs};
+    return estimate_starts(run, &(odl_scaled){model->columns.state_count, 1, 1, &row}, true, error);
 }

@@ -47,7 +47,7 @@ static void default_to_training(odl_export_plan *plan) {
     const odl_model *model = plan->model;
     odl_copy(plan->defaults, plan->offsets, plan->states + plan->inputs);
     set_default_state(plan, model->prior_mean);
-    if (plan->reads_time && odl_model_saw_data(model)) {
+    if (plan->reads_time && model->saw_data) {
         const size_t input = odl_columns_time_input(&model->columns);
         plan->start_time = model->records[model->columns.state_count + input].low;
     }
@@ -115,11 +115,11 @@ static void choose_step(odl_export_plan *plan) {
 odl_status odl_export_plan_init(odl_export_plan *plan, const odl_model *model,
                                 const odl_export_options *options, odl_arena *arena,
                                 odl_error *error) {
-    const size_t arguments = model->layout.states + model->layout.inputs;
-    const bool reads_time = odl_columns_time_input(&model->columns) < model->layout.inputs;
+    const size_t arguments = model->graph.states + model->graph.inputs;
+    const bool reads_time = odl_columns_time_input(&model->columns) < model->graph.inputs;
     *plan = (odl_export_plan){.model = model,
-                              .states = model->layout.states,
-                              .inputs = model->layout.inputs - reads_time,
+                              .states = model->graph.states,
+                              .inputs = model->graph.inputs - reads_time,
                               .arguments = arguments,
                               .reads_time = reads_time,
                               .columns = ODL_NEW(arena, size_t, arguments),
@@ -127,7 +127,7 @@ odl_status odl_export_plan_init(odl_export_plan *plan, const odl_model *model,
                               .offsets = ODL_NEW(arena, double, arguments),
                               .scales = ODL_NEW(arena, double, arguments),
                               .defaults = ODL_NEW(arena, double, arguments)};
-    double *storage = ODL_NEW(arena, double, model->layout.parameters);
+    double *storage = ODL_NEW(arena, double, model->graph.parameters);
     if (!arena->failed)
         list_arguments(plan, arena);
     if (arena->failed)

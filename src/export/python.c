@@ -4,7 +4,7 @@ bool odl_torch_needs_centre(const odl_export_plan *plan) {
     bool any_offset = false;
     for (size_t i = 0; i < plan->states; i++)
         any_offset |= plan->offsets[i] != 0;
-    return any_offset && plan->model->layout.network.cubed_states;
+    return any_offset && plan->model->graph.calls[0].layout.network.cubed_states;
 }
 
 static void write_constants(const odl_template *t, odl_buffer *out) {
@@ -33,7 +33,8 @@ static void write_modules(const odl_template *t, odl_buffer *out) {
     odl_markup_add(out, "        super().__init__(");
     for (size_t l = 0; l < plan->weights.depth; l++) {
         if (l > 0)
-            odl_markup_add(out, ", nn.%s, ", activations[plan->model->layout.network.activation]);
+            odl_markup_add(out, ", nn.%s, ",
+                           activations[plan->model->graph.calls[0].layout.network.activation]);
         odl_markup_add(out, "nn.Linear(%zu, %zu)", plan->weights.layers[l].in,
                        plan->weights.layers[l].out);
     }
@@ -48,9 +49,9 @@ static void write_modules(const odl_template *t, odl_buffer *out) {
 
 static void write_argument(const odl_template *t, odl_buffer *out) {
     const odl_export_plan *plan = t->plan;
-    const char *states = odl_torch_needs_centre(plan)               ? "(y - self.centre) ** 3"
-                         : plan->model->layout.network.cubed_states ? "y**3"
-                                                                    : "y";
+    const char *states = odl_torch_needs_centre(plan) ? "(y - self.centre) ** 3"
+                         : plan->model->graph.calls[0].layout.network.cubed_states ? "y**3"
+                                                                                   : "y";
     if (plan->arguments == plan->states) {
         odl_markup_add(out, "        x = %s\n", states);
         return;

@@ -70,7 +70,7 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
                                      {"fmi2Functions.h", write_standard_include},
                                      {0}};
     const odl_scheme *scheme = &plan->scheme;
-    const odl_network *network = &plan->model->layout.network;
+    const odl_network *network = &plan->model->graph.calls[0].layout.network;
     const odl_feature features[] = {
         {"HAS_INPUTS", plan->inputs > 0},
         {"HAS_TIME", plan->reads_time},
@@ -99,7 +99,7 @@ char *odl_source_remark(const odl_export_plan *plan) {
     if (plan->scheme.adaptive && plan->inputs > 0)
         g_string_append(remark, "Stepping cannot foresee a change of the inputs, so it then agrees "
                                 "with predict to the solver's tolerance. ");
-    if (plan->model->layout.network.precision == ODL_F32)
+    if (plan->model->precision == ODL_F32)
         g_string_append(remark, "The code computes in double, and predict in float. ");
     return g_strchomp(g_string_free(remark, FALSE));
 }

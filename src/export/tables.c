@@ -126,7 +126,7 @@ static void add_matrix(odl_buffer *out, const double *matrix, size_t rows, size_
 void odl_write_weights(const odl_template *t, odl_buffer *out) {
     const odl_export_plan *plan = t->plan;
     const odl_weights *weights = &plan->weights;
-    const odl_layout *layout = &plan->model->layout;
+    const odl_layout *layout = &plan->model->graph.calls[0].layout;
     g_autofree char *activation =
         g_ascii_strup(odl_activation_names()[layout->network.activation], -1);
     odl_markup_add(out,

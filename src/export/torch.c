@@ -13,7 +13,8 @@ static void fold_arguments(const odl_export_plan *plan, size_t rows, double *mat
                            double *biases) {
     for (size_t r = 0; r < rows; r++) {
         for (size_t i = 0; i < plan->arguments; i++) {
-            const bool cubed = i < plan->states && plan->model->layout.network.cubed_states;
+            const bool cubed =
+                i < plan->states && plan->model->graph.calls[0].layout.network.cubed_states;
             double *weight = &matrix[r * plan->arguments + plan->columns[i]];
             *weight /= cubed ? pow(plan->scales[i], 3) : plan->scales[i];
             if (!cubed)
@@ -32,7 +33,7 @@ static void fold_slopes(const odl_export_plan *plan, size_t columns, double *mat
 /* Folded weights can cancel each other heavily, so they are double whatever the model's precision.
  */
 static odl_weights fold_scaling(const odl_export_plan *plan, double *storage) {
-    const odl_layout *layout = &plan->model->layout;
+    const odl_layout *layout = &plan->model->graph.calls[0].layout;
     const odl_layer *first = &layout->layers[0], *last = &layout->layers[layout->depth - 1];
     odl_weights weights = odl_model_weights(plan->model, storage);
     weights.precision = ODL_F64;
@@ -86,11 +87,11 @@ odl_status odl_torch_save(const odl_export_plan *plan, const char *path, odl_are
         {"inputs", names_as_json(plan->names + plan->states, plan->inputs, &scratch)},
         {"verdict", odl_verdict_names()[plan->verdict]}};
 
-    double *storage = ODL_NEW(&scratch, double, plan->model->layout.parameters);
+    double *storage = ODL_NEW(&scratch, double, plan->model->graph.parameters);
     if (!storage)
         return ODL_OUT_OF_MEMORY(error);
     const odl_weights weights = fold_scaling(plan, storage);
-    if (!odl_all_finite(storage, plan->model->layout.parameters))
+    if (!odl_all_finite(storage, plan->model->graph.parameters))
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "the scaling is too extreme to fold into the weights");
     odl_tensor tensors[ODL_MAX_WEIGHT_TENSORS + 1];

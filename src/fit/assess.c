@@ -11,7 +11,7 @@ static const double GOOD_ERROR = 0.3;
 static void set_prior_mean(const odl_training *training, odl_row_ranges trained,
                            odl_candidate *candidate) {
     odl_model *model = candidate->model;
-    const size_t n = model->layout.states;
+    const size_t n = model->graph.states;
     bool starts_alike = false;
     for (size_t k = 0; k < trained.count; k++)
         starts_alike |= odl_starts_alike(odl_hidden_of(model)) && trained.items[k].first == 0;
@@ -49,7 +49,7 @@ static double autocovariance(const odl_training *training, odl_row_ranges traine
 void odl_assess_prior(const odl_training *training, odl_row_ranges trained,
                       odl_candidate *candidate) {
     odl_model *model = candidate->model;
-    const size_t n = model->layout.states, measured = training->scaled.measured;
+    const size_t n = model->graph.states, measured = training->scaled.measured;
     const double share = 1 / (double)odl_rows_in(trained), *mean = model->prior_mean;
     set_prior_mean(training, trained, candidate);
     odl_fill(model->prior_covariance, 0, n * n);
@@ -114,7 +114,7 @@ odl_status odl_assess_error(const odl_training *training, const odl_model *model
         ODL_TRY(status);
     odl_run_errors(&run, &training->scaled, sums);
     for (size_t i = 0; status != ODL_OK && i < measured; i++)
-        sums[i] = (odl_error_sums){INFINITY, INFINITY, 1};
+        sums[i] = (odl_error_sums){INFINITY, INFINITY, INFINITY, 1};
     *overall = overall_error(training, sums);
     return ODL_OK;
 }
@@ -184,7 +184,7 @@ odl_status odl_assess_horizon(const odl_training *training, odl_row_ranges range
 
 /* Replaces a run's outputs by each state's last value in the warm-up. */
 static void persist(const odl_run *run, const odl_scaled *scaled) {
-    const size_t n = run->model->layout.states;
+    const size_t n = run->model->graph.states;
     for (size_t k = 0; k < run->count; k++) {
         const odl_segment segment = run->segments[k];
         for (size_t i = 0; i < scaled->measured; i++) {
@@ -192,7 +192,8 @@ static void persist(const odl_run *run, const odl_scaled *scaled) {
             for (size_t row = segment.rows.first; row < segment.rows.end; row++) {
                 const double seen = odl_scaled_row(scaled, segment.rows.series, row)[i];
                 last = row < segment.scored && !isnan(seen) ? seen : last;
-                run->trajectories[k].outputs[(row - segment.rows.first) * n + i] = last;
+                run->trajectories[k]
+                    .outputs[(row - segment.rows.first) * run->values.output_stride + i] = last;
             }
         }
     }

@@ -37,7 +37,14 @@ static size_t record_column(const odl_data *data, size_t column, odl_column_reco
     const double spread = high > low ? range * sqrt(squares / (double)count) : 1;
     /* A constant column is scaled by its own size, so that its unit does not matter either. */
     const double scale = high > low || low == 0 ? spread : fabs(low);
-    *record = (odl_column_record){low + range * mean, scale, spread, low, high, 0.1};
+    *record = (odl_column_record){.offset = low + range * mean,
+                                  .scale = scale,
+                                  .spread = spread,
+                                  .low = low,
+                                  .high = high,
+                                  .noise = 0.1,
+                                  .error = NAN,
+                                  .has_skill = true};
     return count;
 }
 
@@ -163,7 +170,8 @@ odl_status odl_find_data_stats(odl_training *training, odl_error *error) {
     ODL_TRY(odl_data_median_interval(data, &training->interval, error));
     if (training->interval == 0)
         return ODL_FAIL(error, ODL_ERROR_DATA, "a fit needs a series with two different times");
-    ODL_TRY(odl_model_create(&data->info.columns, 0, &(odl_network){0}, &training->blank, error));
+    ODL_TRY(odl_architecture_model(&(odl_architecture){.states = data->info.columns.state_count},
+                                   &data->info.columns, &training->blank, error));
     training->blank->hold = options->init ? options->init->hold : options->hold;
     training->weights = ODL_NEW(arena, double, data->info.columns.state_count);
     if (arena->failed)

@@ -44,7 +44,7 @@ static odl_status choose_settings(odl_plan *plan, odl_error *error) {
 
 static odl_status judge(const odl_plan *plan, const odl_fit_summary *summary, odl_error *error) {
     const odl_model *model = plan->best.model;
-    if (!isfinite(model->error) || !odl_all_finite(model->parameters, model->layout.parameters))
+    if (!isfinite(model->error) || !odl_all_finite(model->parameters, model->graph.parameters))
         return ODL_FAIL(error, ODL_ERROR_FIT,
                         "the fit failed: every model that it tried blows up within one window; "
                         "try a smaller step, or leave the solver to the fit");
@@ -76,6 +76,7 @@ odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_mod
     ODL_TRY(odl_plan_summarise(&plan, summary, error));
     summary->checkpoint_failed = !checkpointed;
     ODL_TRY(judge(&plan, summary, error));
+    plan.best.model->unfinished = summary->stopped;
     *model = odl_model_take(&plan.best.model);
     return ODL_OK;
 }

@@ -7,7 +7,7 @@ enum { MOST_REGRESSION_ROWS = 20000 };
 
 static void copy_measured(const odl_training *training, odl_candidate *candidate, size_t series) {
     const odl_series *source = training->scaled.series[series].source;
-    const size_t n = candidate->model->layout.states;
+    const size_t n = candidate->model->graph.states;
     double *state_estimates = odl_state_estimate(training, candidate, series, 0);
     for (size_t i = 0; i < training->scaled.measured; i++) {
         for (size_t r = 0; r < source->rows; r++)
@@ -59,7 +59,7 @@ static void regressors(const odl_training *training, const odl_candidate *candid
 static odl_status regress(const odl_training *training, odl_row_ranges ranges,
                           const odl_candidate *candidate, const odl_candidate *other, size_t states,
                           odl_arena *arena, regression *fit, odl_error *error) {
-    const size_t size = states + candidate->model->layout.inputs + 1;
+    const size_t size = states + candidate->model->graph.inputs + 1;
     *fit = (regression){states,
                         size,
                         {size, ODL_NEW(arena, double, (size * size)), ODL_NEW(arena, size_t, size)},
@@ -101,7 +101,7 @@ static odl_status regress(const odl_training *training, odl_row_ranges ranges,
 
 static double mean_product(const odl_training *training, const odl_candidate *candidate, size_t a,
                            size_t b) {
-    const size_t n = candidate->model->layout.states, rows = training->scaled.rows;
+    const size_t n = candidate->model->graph.states, rows = training->scaled.rows;
     double sum = 0;
     for (size_t r = 0; r < rows; r++)
         sum += candidate->state_estimates[r * n + a] * candidate->state_estimates[r * n + b];
@@ -113,7 +113,7 @@ static double mean_product(const odl_training *training, const odl_candidate *ca
 static void differentiate(const odl_training *training, odl_candidate *candidate, size_t from,
                           size_t to) {
     const odl_scaled *scaled = &training->scaled;
-    const size_t n = candidate->model->layout.states;
+    const size_t n = candidate->model->graph.states;
     const size_t reach = odl_max(training->lag, (size_t)fmin(training->rows_per_change * 0.3, 50));
     for (size_t s = 0; s < scaled->count; s++)
         for (size_t r = 0; r < scaled->series[s].source->rows; r++)
@@ -133,7 +133,7 @@ static void differentiate(const odl_training *training, odl_candidate *candidate
 
 odl_status odl_guess_states(const odl_training *training, odl_candidate *candidate,
                             odl_error *error) {
-    const size_t measured = training->scaled.measured, n = candidate->model->layout.states;
+    const size_t measured = training->scaled.measured, n = candidate->model->graph.states;
     for (size_t s = 0; s < training->scaled.count; s++)
         copy_measured(training, candidate, s);
     if (n == measured)
@@ -169,7 +169,7 @@ odl_status odl_guess_unseen_rows(const odl_training *training, odl_row_ranges se
                                  odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     ODL_SCOPED_CANDIDATE(guess);
-    const size_t measured = training->scaled.measured, n = candidate->model->layout.states;
+    const size_t measured = training->scaled.measured, n = candidate->model->graph.states;
     regression fit;
     ODL_TRY(odl_candidate_create(training, n - measured, &(odl_network){0}, &guess, error));
     ODL_TRY(odl_guess_states(training, &guess, error));
@@ -192,7 +192,7 @@ odl_status odl_guess_affine(const odl_training *training, odl_row_ranges ranges,
                             odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_model *model = candidate->model;
-    const odl_layer *layer = &model->layout.layers[0];
+    const odl_layer *layer = &model->graph.calls[0].layout.layers[0];
     regression fit;
     ODL_TRY(regress(training, ranges, candidate, NULL, layer->out, &arena, &fit, error));
     for (size_t out = 0; out < layer->out; out++) {
@@ -205,7 +205,7 @@ odl_status odl_guess_affine(const odl_training *training, odl_row_ranges ranges,
 }
 
 static void draw_unit(odl_model *model, size_t l, size_t unit, odl_random *random) {
-    const odl_layer *layer = &model->layout.layers[l];
+    const odl_layer *layer = &model->graph.calls[0].layout.layers[l];
     for (size_t in = 0; in < layer->in; in++)
         model->parameters[odl_weight_at(layer, unit, in)] =
             odl_random_normal(random) / sqrt((double)layer->in);
@@ -214,7 +214,7 @@ static void draw_unit(odl_model *model, size_t l, size_t unit, odl_random *rando
 
 /* A unit with no weights in has no gradient for its weights out, and the other way round. */
 static bool is_dead(const odl_model *model, size_t l, size_t unit) {
-    const odl_layer *layer = &model->layout.layers[l], *next = layer + 1;
+    const odl_layer *layer = &model->graph.calls[0].layout.layers[l], *next = layer + 1;
     double into = 0, out_of = 0;
     for (size_t in = 0; in < layer->in; in++)
         into += odl_square(model->parameters[odl_weight_at(layer, unit, in)]);
@@ -224,8 +224,8 @@ static bool is_dead(const odl_model *model, size_t l, size_t unit) {
 }
 
 void odl_guess_dead_units(odl_model *model, odl_random *random) {
-    for (size_t l = 0; l + 1 < model->layout.depth; l++) {
-        const odl_layer *next = &model->layout.layers[l + 1];
+    for (size_t l = 0; l + 1 < model->graph.calls[0].layout.depth; l++) {
+        const odl_layer *next = &model->graph.calls[0].layout.layers[l + 1];
         for (size_t unit = 0; unit < next->in; unit++) {
             if (!is_dead(model, l, unit))
                 continue;
@@ -238,8 +238,8 @@ void odl_guess_dead_units(odl_model *model, odl_random *random) {
 }
 
 void odl_guess_plain(odl_model *model, odl_random *random) {
-    for (size_t l = 0; l < model->layout.depth; l++) {
-        const odl_layer *layer = &model->layout.layers[l];
+    for (size_t l = 0; l < model->graph.calls[0].layout.depth; l++) {
+        const odl_layer *layer = &model->graph.calls[0].layout.layers[l];
         for (size_t k = 0; k < layer->in * layer->out; k++)
             model->parameters[layer->weights + k] = 0.1 * odl_random_normal(random);
     }
@@ -250,10 +250,10 @@ odl_status odl_guess_widened(const odl_training *training, const odl_candidate *
                              const odl_network *network, odl_random *random, odl_candidate *widened,
                              odl_error *error) {
     const odl_model *from = affine->model;
-    ODL_TRY(odl_candidate_create(training, from->hidden_states, network, widened, error));
+    ODL_TRY(odl_candidate_create(training, odl_model_hidden_states(from), network, widened, error));
     odl_model *model = widened->model;
-    const odl_layout *layout = &model->layout;
-    const odl_layer *map = &from->layout.layers[0];
+    const odl_layout *layout = &model->graph.calls[0].layout;
+    const odl_layer *map = &from->graph.calls[0].layout.layers[0];
     odl_guess_dead_units(model, random);
     if (network->linear_term && !network->cubed_states) {
         odl_copy(model->parameters + layout->linear.weights, from->parameters + map->weights,

@@ -69,8 +69,10 @@ odl_status odl_options_check(const odl_fit_options *options, const odl_data *dat
                         ODL_MAX_ROWS);
     odl_layout layout;
     const size_t hidden = options->hidden_states > 0 ? (size_t)options->hidden_states : 0;
-    return odl_layout_init(&layout, &options->network, columns->state_count + hidden,
-                           columns->input_count, error);
+    const size_t states = columns->state_count + hidden;
+    ODL_TRY(odl_model_check_size(states, columns->input_count, error));
+    return odl_layout_init(&layout, &options->network, states + columns->input_count, states,
+                           error);
 }
 
 void odl_options_name_method(odl_solver *solver) {
@@ -94,12 +96,13 @@ static odl_network usual_network(const odl_training *training) {
 static odl_status count_weights(const odl_training *training, const odl_network *network,
                                 size_t *weights, odl_error *error) {
     const odl_fit_options *options = &training->options;
-    const size_t hidden = options->init                ? options->init->hidden_states
+    const size_t hidden = options->init                ? odl_model_hidden_states(options->init)
                           : options->hidden_states > 0 ? (size_t)options->hidden_states
                                                        : 0;
     odl_layout layout;
-    ODL_TRY(odl_layout_init(&layout, network, training->scaled.measured + hidden,
-                            training->blank->columns.input_count, error));
+    ODL_TRY(odl_layout_init(
+        &layout, network, training->scaled.measured + hidden + training->blank->columns.input_count,
+        training->scaled.measured + hidden, error));
     *weights = layout.parameters;
     return ODL_OK;
 }
@@ -114,7 +117,7 @@ odl_status odl_options_choose(const odl_training *training, odl_network *network
     *optimizer = options->optimizer == ODL_OPTIMIZER_AUTO && wants_adam ? ODL_OPTIMIZER_ADAM
                                                                         : options->optimizer;
     const bool stochastic = *optimizer == ODL_OPTIMIZER_ADAM || *optimizer == ODL_OPTIMIZER_RMSPROP;
-    *network = options->init ? options->init->layout.network : options->network;
+    *network = options->init ? options->init->graph.calls[0].layout.network : options->network;
     if (!options->init && network->layer_count == 0) {
         *network = usual_network(training);
         network->layers[0] = odl_max(network->layers[0], stochastic ? 50 : 0);

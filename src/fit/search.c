@@ -25,8 +25,8 @@ odl_status odl_search_init(odl_search *search, odl_training *training, const odl
                            odl_error *error) {
     const odl_columns *columns = &training->blank->columns;
     odl_layout layout;
-    ODL_TRY(
-        odl_layout_init(&layout, network, columns->state_count + 1, columns->input_count, error));
+    ODL_TRY(odl_layout_init(&layout, network, columns->state_count + 1 + columns->input_count,
+                            columns->state_count + 1, error));
     const size_t rows =
         (size_t)fmax(SEARCH_WORK / odl_work_per_row(training, &layout, &training->blank->solver),
                      fmax(FEWEST_SAMPLED_ROWS, 50 * training->rows_per_change));

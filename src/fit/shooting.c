@@ -1,8 +1,8 @@
 #include "fit/shooting.h"
 
 #include "base/error.h"
-#include "fit/loss.h"
 #include "fit/windows.h"
+#include "model/loss.h"
 #include "optim/schur.h"
 
 /* The unknowns are the weights, unless they are held, and then the nodes. */
@@ -12,7 +12,7 @@ typedef struct shooting {
     odl_candidate *candidate;
     odl_error *error;
     odl_windows windows;
-    odl_mlp *mlp;
+    odl_system system;
     odl_driver *tangent_driver, *gradient_driver;
     odl_schur *schur;
     size_t n, shared, size;
@@ -33,7 +33,7 @@ static const double *node_of(const shooting *s, size_t window) {
 static void move_to(shooting *s, const double *x) {
     s->x = x;
     if (s->shared > 0)
-        odl_mlp_set(s->mlp, x, 1 / s->candidate->model->time_scale);
+        odl_system_set(&s->system, x, 1 / s->candidate->model->time_scale);
     for (size_t w = 0; w < s->windows.count; w++)
         s->windows.trajectories[w].start = node_of(s, w);
 }
@@ -141,7 +141,7 @@ static void add_residuals(void *context, const odl_tangent *tangent) {
     const double *state = s->windows.trajectories[w].outputs + tangent->output * s->n;
     if (rows.first + tangent->output == rows.end) {
         for (size_t i = 0; i < s->n; i++)
-            odl_schur_add_link(s->schur, tangent->chunk, w, i, tangent->rows + i * stride,
+            odl_schur_add_link(s->schur, tangent->chunk, w, i, tangent->state_rows + i * stride,
                                state[i] - node_of(s, w + 1)[i], s->jump_weights[i]);
         return;
     }
@@ -150,7 +150,7 @@ static void add_residuals(void *context, const odl_tangent *tangent) {
         const double miss = state[i] - measured[i], weight = s->training->weights[i];
         if (!isnan(miss))
             odl_schur_add(
-                s->schur, tangent->chunk, w, tangent->rows + i * stride, miss,
+                s->schur, tangent->chunk, w, tangent->state_rows + i * stride, miss,
                 s->cell_weight * weight * weight *
                     odl_loss_weight(s->training->options.loss, weight * miss, s->loss_floor));
     }
@@ -191,7 +191,7 @@ static bool observe(void *context, double cost) {
  * best linear model and not towards zero. The first layer's weights are the units' sharpness, which
  * is cheap unless the field is to be smooth. The output's biases are free. */
 static void set_weight_penalties(const shooting *s) {
-    const odl_layout *layout = &s->candidate->model->layout;
+    const odl_layout *layout = &s->candidate->model->graph.calls[0].layout;
     const odl_layer *first = &layout->layers[0], *output = &layout->layers[layout->depth - 1];
     const double decay = s->stage->decay;
     odl_fill(s->penalties, decay, s->shared);
@@ -255,8 +255,7 @@ static void set_penalties(shooting *s, const double *x) {
  */
 static size_t affordable_window(const odl_stage *stage, const odl_layout *layout) {
     const size_t most_bytes = (size_t)256 << 20;
-    const size_t per_node =
-        layout->states * (layout->parameters + layout->states + 8) * sizeof(double);
+    const size_t per_node = layout->out * (layout->parameters + layout->out + 8) * sizeof(double);
     const size_t nodes = odl_max(most_bytes / odl_max(per_node, 1), 1);
     return stage->minimiser == ODL_BY_LEVENBERG_MARQUARDT
                ? odl_max(stage->window, odl_divide_up(odl_rows_in(stage->ranges), nodes))
@@ -266,13 +265,13 @@ static size_t affordable_window(const odl_stage *stage, const odl_layout *layout
 static odl_status create_machinery(shooting *s, odl_arena *arena) {
     /* Threads that meet every few microseconds only hold each other up. */
     const int threads =
-        s->windows.outputs * s->candidate->model->layout.parameters < 50000 ? 1 : s->stage->threads;
+        s->windows.outputs * s->candidate->model->graph.parameters < 50000 ? 1 : s->stage->threads;
     odl_driver_options options = {.solver =
                                       odl_training_solver(s->candidate->model, s->windows.longest),
                                   .derivatives = ODL_GRADIENT,
                                   .batch = s->windows.count,
                                   .threads = threads};
-    ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->gradient_driver, s->error));
+    ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->gradient_driver, s->error));
     if (s->stage->minimiser == ODL_BY_LBFGS)
         return ODL_OK;
     /* Each chunk keeps a square matrix, which must be worth its adding up and its memory. */
@@ -280,7 +279,7 @@ static odl_status create_machinery(shooting *s, odl_arena *arena) {
     const size_t chunks = odl_min(s->windows.outputs / 1024 * 2, ((size_t)64 << 20) / square_bytes);
     options.most_chunks = odl_max(2, odl_min(chunks, 32));
     options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
-    ODL_TRY(odl_driver_create(&s->mlp->field, &options, arena, &s->tangent_driver, s->error));
+    ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->tangent_driver, s->error));
     s->schur = odl_schur_create((odl_schur_shape){s->shared, s->n, s->windows.count,
                                                   odl_driver_tangent_stride(s->tangent_driver),
                                                   odl_driver_chunks(s->tangent_driver), threads},
@@ -294,25 +293,25 @@ odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage
     const odl_model *model = candidate->model;
     odl_windows windows;
     ODL_TRY(odl_windows_plan(training, model, stage->ranges,
-                             affordable_window(stage, &model->layout), arena, &windows, error));
-    const size_t n = model->layout.states;
-    const size_t shared = stage->minimiser == ODL_NODES_ONLY ? 0 : model->layout.parameters;
+                             affordable_window(stage, &model->graph.calls[0].layout), arena,
+                             &windows, error));
+    const size_t n = model->graph.states;
+    const size_t shared = stage->minimiser == ODL_NODES_ONLY ? 0 : model->graph.parameters;
     const size_t size = shared + windows.count * n;
-    const shooting problem = {
-        .training = training,
-        .stage = stage,
-        .candidate = candidate,
-        .error = error,
-        .windows = windows,
-        .mlp = odl_model_field(model, model->layout.network.precision, false, arena),
-        .n = n,
-        .shared = shared,
-        .size = size,
-        .jump_weights = ODL_NEW(arena, double, n),
-        .centres = ODL_NEW(arena, double, size),
-        .penalties = ODL_NEW(arena, double, size),
-        .gradient = ODL_NEW(arena, double, size),
-        .loss_floor = 1e-3};
+    const shooting problem = {.training = training,
+                              .stage = stage,
+                              .candidate = candidate,
+                              .error = error,
+                              .windows = windows,
+                              .system = odl_model_system(model, model->precision, false, arena),
+                              .n = n,
+                              .shared = shared,
+                              .size = size,
+                              .jump_weights = ODL_NEW(arena, double, n),
+                              .centres = ODL_NEW(arena, double, size),
+                              .penalties = ODL_NEW(arena, double, size),
+                              .gradient = ODL_NEW(arena, double, size),
+                              .loss_floor = 1e-3};
     shooting *s = odl_arena_copy(arena, &problem, 1, sizeof problem);
     *x = ODL_NEW(arena, double, size);
     if (arena->failed)

@@ -28,11 +28,11 @@ odl_stage odl_tight_stage(const odl_training *training, odl_course course) {
 /* A regression on noisy rates may be wild, but a field of zero never is. */
 static odl_status tame(odl_training *training, const odl_stage *stage, odl_candidate *affine,
                        odl_error *error) {
-    const odl_layout *layout = &affine->model->layout;
+    const odl_layout *layout = &affine->model->graph.calls[0].layout;
     for (size_t tries = 0; tries < 20; tries++) {
         double cost = 0;
         ODL_TRY(odl_shooting_cost(training, stage, affine, &cost, error));
-        if (cost < 10 * (double)layout->states)
+        if (cost < 10 * (double)layout->out)
             break;
         for (size_t p = 0; p < layout->parameters; p++)
             affine->model->parameters[p] /= 3;
@@ -51,7 +51,7 @@ odl_status odl_stage_linear(odl_training *training, odl_course course, odl_hidde
     ODL_TRY(odl_guess_states(training, &affine, error));
     ODL_TRY(odl_guess_affine(training, course.ranges, &affine, error));
     /* With very many states, even a linear model is too large for Levenberg-Marquardt. */
-    if (affine.model->layout.parameters > ODL_WEIGHTS_THAT_SUIT_LM)
+    if (affine.model->graph.parameters > ODL_WEIGHTS_THAT_SUIT_LM)
         stage.minimiser = ODL_BY_LBFGS;
     ODL_TRY(tame(training, &stage, &affine, error));
     /* Some decay keeps a hidden state from shrinking until its jumps cost nothing. It follows the
@@ -89,7 +89,7 @@ odl_status odl_stage_states(odl_training *training, odl_course course, odl_candi
 
 double odl_work_per_row(const odl_training *training, const odl_layout *layout,
                         const odl_solver *solver) {
-    const double n = (double)layout->states, size = (double)layout->parameters + n;
+    const double n = (double)layout->out, size = (double)layout->parameters + n;
     const double residuals = (double)training->scaled.measured + n / (double)training->window;
     const double step = solver->step;
     const double evaluations = step > 0 ? 4 * fmax(1, training->interval / step) : 20;

@@ -69,7 +69,7 @@ static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena
     const odl_training *training = run->training;
     const odl_fit_options *options = &training->options;
     const odl_model *model = run->candidate->model;
-    const size_t count = model->layout.parameters;
+    const size_t count = model->graph.parameters;
     run->starts = ODL_NEW(arena, odl_row_range, training->scaled.rows);
     run->current = odl_arena_copy(arena, model->parameters, count, sizeof(double));
     run->best = odl_arena_copy(arena, model->parameters, count, sizeof(double));
@@ -99,7 +99,10 @@ static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena
                                           .field_rate = 1 / model->time_scale,
                                           .largest_gradient = options->plain_recipe ? INFINITY : 1,
                                           .weight_decay = weight_decay};
-    return odl_trainer_init(&run->trainer, &model->layout, settings, arena, error);
+    const odl_system system = odl_model_system(model, model->precision, false, arena);
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    return odl_trainer_init(&run->trainer, &system, settings, arena, error);
 }
 
 /* Goes back to the best weights, and on from there more slowly. */
@@ -132,7 +135,7 @@ static odl_status check(descent_run *run, odl_error *error) {
 /* A short rise, then half a cosine down to almost nothing. */
 static double rate_at(const descent_run *run, double progress) {
     const odl_fit_options *options = &run->training->options;
-    const size_t widest = run->candidate->model->layout.widest;
+    const size_t widest = run->candidate->model->graph.calls[0].layout.widest;
     const double usual = options->plain_recipe ? 1e-3 : fmin(1e-2, 0.4 / (double)widest);
     const double rate =
         run->caution * (options->learning_rate > 0 ? options->learning_rate : usual);
@@ -177,7 +180,7 @@ static odl_hook hook_for(descent_run *run, size_t iterations, const odl_random *
     odl_candidate *candidate = run->candidate;
     g_autoptr(GChecksum) inputs = odl_candidate_digest(candidate);
     odl_digest_bytes(inputs, candidate->state_estimates,
-                     run->training->scaled.rows * candidate->model->layout.states * sizeof(double));
+                     run->training->scaled.rows * candidate->model->graph.states * sizeof(double));
     ODL_DIGEST_ALL(inputs, uint64_t, iterations, random->state);
     ODL_DIGEST_ALL(inputs, double, run->trainer.options.weight_decay);
     const odl_loop_state own = {{{&run->done, sizeof run->done},

@@ -58,8 +58,9 @@ odl_status odl_plan_summarise(odl_plan *plan, odl_fit_summary *summary, odl_erro
     ODL_TRY(odl_assess_error(
         training, model, (odl_trial_run){training->whole, model->warmup, training->options.threads},
         model->horizon, &overall, sums, error));
-    for (size_t i = 0; i < measured; i++)
-        summary->training_rmse[i] =
-            model->records[i].scale * sqrt(sums[i].squares / (double)sums[i].cells);
+    for (size_t i = 0; i < measured; i++) {
+        model->records[i].error = sqrt(sums[i].squares / (double)sums[i].cells);
+        summary->training_rmse[i] = sqrt(sums[i].data_squares / (double)sums[i].cells);
+    }
     return report_held_out(plan, sums, summary->held_out_rmse, error);
 }

@@ -30,8 +30,9 @@ static odl_stage last_stage(const odl_plan *plan, odl_course course, const odl_m
                             double effort) {
     odl_stage stage = odl_tight_stage(&plan->training, course);
     const double rows = (double)odl_rows_in(course.ranges);
-    const double affordable = effort * 4e9 * (1 + sqrt(rows / 400)) / rows /
-                              odl_work_per_row(&plan->training, &model->layout, &model->solver);
+    const double affordable =
+        effort * 4e9 * (1 + sqrt(rows / 400)) / rows /
+        odl_work_per_row(&plan->training, &model->graph.calls[0].layout, &model->solver);
     if (plan->optimizer == ODL_OPTIMIZER_LM) {
         stage.stopping =
             (odl_stopping){given_or(plan, odl_clamp(affordable, 3, effort * 300)), 2e-3};
@@ -75,10 +76,12 @@ static odl_status start_from_model(odl_plan *plan, odl_course course, odl_candid
                                    odl_error *error) {
     odl_training *training = &plan->training;
     const odl_model *init = training->options.init;
-    ODL_TRY(odl_candidate_create(training, init->hidden_states, &plan->network, candidate, error));
+    ODL_TRY(odl_candidate_create(training, odl_model_hidden_states(init), &plan->network, candidate,
+                                 error));
     odl_model_set_parameters(candidate->model, init->parameters);
     ODL_TRY(odl_guess_states(training, candidate, error));
-    return init->hidden_states > 0 ? odl_stage_states(training, course, candidate, error) : ODL_OK;
+    return odl_model_hidden_states(init) > 0 ? odl_stage_states(training, course, candidate, error)
+                                             : ODL_OK;
 }
 
 static odl_status start_afresh(odl_plan *plan, odl_course course, odl_random *random,

@@ -2,9 +2,10 @@
 #ifndef ODL_FIT_TRAINER_H
 #define ODL_FIT_TRAINER_H
 
+#include "model/residuals.h"
 #include "optim/descent.h"
 #include "solver/adjoint.h"
-#include "system/mlp.h"
+#include "solver/rows.h"
 
 #include <odelock/fit.h>
 
@@ -14,7 +15,7 @@ typedef struct odl_trainer_options {
     odl_loss loss;
     odl_gradient gradient;
     size_t most_points;    /* of a trajectory */
-    size_t measured;       /* the leading states, which have targets */
+    size_t measured;       /* outputs */
     const double *weights; /* [measured], of their residuals */
     double field_rate;
     double largest_gradient; /* a longer one is cut to this length; may be infinite */
@@ -23,7 +24,7 @@ typedef struct odl_trainer_options {
 
 typedef struct odl_trainer {
     odl_trainer_options options;
-    odl_mlp *mlp;
+    odl_system system;
     odl_driver *driver;
     odl_adjoint *adjoint; /* NULL for the exact gradient */
     odl_descent descent;
@@ -33,11 +34,11 @@ typedef struct odl_trainer {
     size_t count;
     odl_trajectory *batch;
     const double **targets;
-    double *outputs, *adjoints;
-    double share; /* of one residual in the mean loss */
+    odl_row_store values;
+    odl_misfit misfit;
 } odl_trainer;
 
-odl_status odl_trainer_init(odl_trainer *trainer, const odl_layout *layout,
+odl_status odl_trainer_init(odl_trainer *trainer, const odl_system *system,
                             odl_trainer_options options, odl_arena *arena, odl_error *error);
 
 /* Puts a trajectory, which needs no outputs, in place `index` of the batch. targets is

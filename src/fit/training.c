@@ -40,7 +40,7 @@ size_t odl_training_warmup(const odl_training *training, size_t hidden_states) {
         return training->options.warmup;
     const size_t rows = training->typical_rows;
     const odl_model *init = training->options.init;
-    if (init && odl_model_saw_data(init))
+    if (init && init->saw_data)
         return odl_min(init->warmup, rows - 1);
     if (hidden_states == 0)
         return 1;
@@ -78,7 +78,7 @@ void odl_candidate_release(odl_candidate *candidate) {
 static odl_status allocate_state_estimates(const odl_training *training, odl_candidate *candidate,
                                            odl_error *error) {
     candidate->state_estimates = ODL_NEW(&candidate->arena, double,
-                                         (training->scaled.rows * candidate->model->layout.states));
+                                         (training->scaled.rows * candidate->model->graph.states));
     return candidate->state_estimates ? ODL_OK : ODL_OUT_OF_MEMORY(error);
 }
 
@@ -87,13 +87,16 @@ odl_status odl_candidate_create(const odl_training *training, size_t hidden_stat
                                 odl_error *error) {
     const odl_model *blank = training->blank;
     odl_candidate_release(candidate);
-    ODL_TRY(odl_model_create(&blank->columns, hidden_states, network, &candidate->model, error));
+    const odl_architecture architecture =
+        odl_plain_architecture(&blank->columns, hidden_states, network);
+    ODL_TRY(odl_architecture_model(&architecture, &blank->columns, &candidate->model, error));
     odl_model *model = candidate->model;
     memcpy(model->records, blank->records,
            (blank->columns.state_count + blank->columns.input_count) * sizeof *blank->records);
     model->time_scale = blank->time_scale;
     model->solver = blank->solver;
     model->hold = blank->hold;
+    model->saw_data = true;
     model->warmup = odl_training_warmup(training, hidden_states);
     candidate->damping = 1e-2;
     return allocate_state_estimates(training, candidate, error);
@@ -105,23 +108,24 @@ odl_status odl_candidate_copy(const odl_training *training, const odl_candidate 
     ODL_TRY(odl_model_copy(from->model, &candidate->model, error));
     ODL_TRY(allocate_state_estimates(training, candidate, error));
     odl_copy(candidate->state_estimates, from->state_estimates,
-             training->scaled.rows * from->model->layout.states);
+             training->scaled.rows * from->model->graph.states);
     candidate->damping = from->damping;
     candidate->smooth = from->smooth;
     candidate->curve = from->curve;
     if (from->prior_mean)
-        candidate->prior_mean = odl_arena_copy(
-            &candidate->arena, from->prior_mean,
-            from->model->layout.linear.in * from->model->layout.linear.out, sizeof(double));
+        candidate->prior_mean = odl_arena_copy(&candidate->arena, from->prior_mean,
+                                               from->model->graph.calls[0].layout.linear.in *
+                                                   from->model->graph.calls[0].layout.linear.out,
+                                               sizeof(double));
     return candidate->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
 GChecksum *odl_candidate_digest(const odl_candidate *candidate) {
     const odl_model *model = candidate->model;
-    const odl_layout *layout = &model->layout;
+    const odl_layout *layout = &model->graph.calls[0].layout;
     GChecksum *digest = g_checksum_new(G_CHECKSUM_SHA256);
     odl_digest_solver(digest, &model->solver);
-    ODL_DIGEST_ALL(digest, uint64_t, layout->states, model->warmup, candidate->curve.seen);
+    ODL_DIGEST_ALL(digest, uint64_t, layout->out, model->warmup, candidate->curve.seen);
     ODL_DIGEST_ALL(digest, double, model->time_scale, candidate->damping);
     odl_digest_bytes(digest, model->parameters, layout->parameters * sizeof(double));
     odl_digest_bytes(digest, candidate->curve.points, candidate->curve.count * sizeof(double));

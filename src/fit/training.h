@@ -3,6 +3,7 @@
 #define ODL_FIT_TRAINING_H
 
 #include "fit/checkpoint.h"
+#include "model/architecture.h"
 #include "model/run.h"
 
 #include <odelock/fit.h>
@@ -67,7 +68,7 @@ static inline bool odl_starts_alike(odl_hidden hidden) {
 }
 
 static inline odl_hidden odl_hidden_of(const odl_model *model) {
-    return (odl_hidden){model->hidden_states, model->warmup};
+    return (odl_hidden){odl_model_hidden_states(model), model->warmup};
 }
 
 /* The model's solver, with a budget that makes wild trial weights fail soon over `rows` rows. */
@@ -84,7 +85,7 @@ void odl_curve_add(odl_curve *curve, double loss);
 typedef struct odl_candidate {
     odl_arena arena;
     odl_model *model;
-    double *state_estimates; /* [rows][layout.states]: the best estimate of the whole state at every
+    double *state_estimates; /* [rows][graph.states]: the best estimate of the whole state at every
                                 row */
     bool smooth; /* its decay favours gentle, far-reaching curvature over sharp local features */
     double *prior_mean; /* what the decay draws the linear term towards; NULL for zero */
@@ -114,7 +115,7 @@ static inline double *odl_state_estimate(const odl_training *training,
                                          const odl_candidate *candidate, size_t series,
                                          size_t row) {
     return candidate->state_estimates + (training->scaled.series[series].source->first_row + row) *
-                                            candidate->model->layout.states;
+                                            candidate->model->graph.states;
 }
 
 #endif

@@ -49,7 +49,7 @@ odl_status odl_windows_plan(const odl_training *training, const odl_model *model
                             odl_row_ranges ranges, size_t rows, odl_arena *arena,
                             odl_windows *windows, odl_error *error) {
     const size_t most = odl_rows_in(ranges) / rows + ranges.count;
-    const size_t n = model->layout.states;
+    const size_t n = model->graph.states;
     *windows = (odl_windows){.items = ODL_NEW(arena, odl_window, most),
                              .trajectories = ODL_NEW(arena, odl_trajectory, most)};
     for (size_t k = 0; !arena->failed && k < ranges.count; k++)
@@ -65,8 +65,9 @@ odl_status odl_windows_plan(const odl_training *training, const odl_model *model
         if (linked)
             times[trajectory->count - 1] = trajectory[1].start_time;
         trajectory->times = times;
-        trajectory->outputs = outputs;
-        trajectory->output_adjoints = outputs + windows->outputs * n;
+        trajectory->states = trajectory->outputs = outputs;
+        trajectory->output_stride = n;
+        trajectory->state_adjoints = trajectory->output_adjoints = outputs + windows->outputs * n;
         times += trajectory->count;
         outputs += trajectory->count * n;
     }
@@ -75,7 +76,7 @@ odl_status odl_windows_plan(const odl_training *training, const odl_model *model
 
 void odl_windows_read_states(const odl_windows *windows, const odl_training *training,
                              const odl_candidate *candidate, double *nodes) {
-    const size_t n = candidate->model->layout.states;
+    const size_t n = candidate->model->graph.states;
     for (size_t w = 0; w < windows->count; w++) {
         const odl_row_range rows = windows->items[w].rows;
         const double *times = training->scaled.series[rows.series].source->times;
@@ -100,6 +101,6 @@ void odl_windows_write_states(const odl_windows *windows, const odl_training *tr
         const odl_row_range rows = windows->items[w].rows;
         odl_copy(odl_state_estimate(training, candidate, rows.series, rows.first),
                  windows->trajectories[w].outputs,
-                 (rows.end - rows.first) * candidate->model->layout.states);
+                 (rows.end - rows.first) * candidate->model->graph.states);
     }
 }

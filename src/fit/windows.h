@@ -20,7 +20,7 @@ odl_status odl_windows_plan(const odl_training *training, const odl_model *model
                             odl_row_ranges ranges, size_t rows, odl_arena *arena,
                             odl_windows *windows, odl_error *error);
 
-/* nodes [count][layout.states], from the candidate's state estimates. */
+/* nodes [count][graph.states], from the candidate's state estimates. */
 void odl_windows_read_states(const odl_windows *windows, const odl_training *training,
                              const odl_candidate *candidate, double *nodes);
 

@@ -15,8 +15,8 @@ static bool is_size(double x) {
 }
 
 static bool weights_are_finite(const odl_model *model) {
-    const double largest = model->layout.network.precision == ODL_F32 ? FLT_MAX : DBL_MAX;
-    for (size_t p = 0; p < model->layout.parameters; p++)
+    const double largest = model->precision == ODL_F32 ? FLT_MAX : DBL_MAX;
+    for (size_t p = 0; p < model->graph.parameters; p++)
         if (!(fabs(model->parameters[p]) <= largest))
             return false;
     return true;
@@ -32,20 +32,24 @@ static bool is_resolved(const odl_solver *solver) {
 /* These give the name of a senseless field, or NULL. A comparison with NaN is false, so a field
  * that is only compared may be NaN, which means that it is unknown. */
 
-static const char *fault_in_record(const odl_column_record *record) {
+static const char *fault_in_record(const odl_column_record *record, bool saw_data) {
     if (!isfinite(record->offset))
         return "offset";
     if (!is_positive(record->scale))
         return "scale";
-    if (record->spread <= 0 || isinf(record->spread))
+    if (record->spread <= 0 || isinf(record->spread) || (saw_data && isnan(record->spread)))
         return "spread";
     if (record->low > record->high)
         return "low";
+    if (!is_size(record->timing.delay))
+        return "delay";
+    if (record->error < 0)
+        return "column_error";
     return record->noise < 0 ? "noise" : NULL;
 }
 
 static const char *fault_in_prior(const odl_model *model) {
-    const size_t states = model->layout.states;
+    const size_t states = model->graph.states;
     if (!odl_all_finite(model->prior_mean, states))
         return "prior_mean";
     for (size_t i = 0; i < states; i++) {
@@ -77,7 +81,7 @@ static const char *fault_in(const odl_model *model) {
         if (rules[r].senseless)
             return rules[r].field;
     for (size_t c = 0; c < model->columns.state_count + model->columns.input_count; c++) {
-        const char *field = fault_in_record(&model->records[c]);
+        const char *field = fault_in_record(&model->records[c], model->saw_data);
         if (field)
             return field;
     }

@@ -1,10 +1,12 @@
-/* The model file: a state dict, with a version, a checksum and the rest of the model as metadata.
+/* The model file: a tensor for each block of parameters, with a version, a checksum and the rest of
+ * the model as metadata.
  */
 #include "formats/file.h"
 
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/output.h"
+#include "model/blocks.h"
 
 /* The checksum is the SHA-256 of the whole file, with zeros in place of its own digits. */
 enum { DIGITS = 64 };
@@ -49,35 +51,44 @@ static odl_status check_seal(const char *bytes, size_t size, odl_error *error) {
     return ODL_OK;
 }
 
-static odl_status check_version(const odl_safetensors *file, odl_error *error) {
+static odl_status read_version(const odl_safetensors *file, uint64_t *version, odl_error *error) {
     const char *text = odl_safetensors_text(file, ODL_FORMAT_KEY);
-    guint64 version = 0;
     if (!text)
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "this is not an odelock model; if it holds PyTorch weights, import them");
-    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT64, &version, NULL))
+    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT64, version, NULL))
         return ODL_FAIL(error, ODL_ERROR_DATA, "the format version is malformed");
-    if (version > ODL_MODEL_FORMAT)
+    if (*version > ODL_MODEL_FORMAT)
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "the file has format version %s, and needs a newer odelock; this one reads "
-                        "version %d",
+                        "up to version %d",
                         text, ODL_MODEL_FORMAT);
     return ODL_OK;
 }
 
-/* Returns the number of tensors [ODL_MAX_WEIGHT_TENSORS + 1]. A large prior comes first, where its
+static const char *dtype_of(const odl_model *model) {
+    return model->precision == ODL_F32 ? "F32" : "F64";
+}
+
+/* Returns the number of tensors [blocks + 1]. A large prior comes first, where its
  * doubles are aligned whatever the weights' precision. */
 static size_t list_tensors(const odl_model *model, odl_arena *arena, odl_tensor *tensors) {
-    const size_t states = model->layout.states;
+    const size_t states = model->graph.states;
     size_t count = 0;
     if (states > ODL_MAX_PRIOR_IN_HEADER)
         tensors[count++] =
             (odl_tensor){ODL_PRIOR_TENSOR, "F64", 2, {states, states}, model->prior_covariance};
-    double *storage = ODL_NEW(arena, double, model->layout.parameters);
-    if (!storage)
-        return 0;
-    const odl_weights weights = odl_model_weights(model, storage);
-    return count + odl_weights_to_tensors(&weights, arena, tensors + count);
+    double *storage = ODL_NEW(arena, double, model->graph.parameters);
+    for (size_t b = 0; storage && b < model->graph.block_count; b++) {
+        const odl_parameter_block *block = &model->graph.blocks[b];
+        odl_block_read(block, model->parameters, storage + block->first);
+        tensors[count++] = (odl_tensor){.name = block->name,
+                                        .dtype = dtype_of(model),
+                                        .rank = block->rank,
+                                        .shape = {block->rows, block->columns},
+                                        .values = storage + block->first};
+    }
+    return count;
 }
 
 odl_status odl_model_to_bytes(const odl_model *model, char **bytes, size_t *size,
@@ -85,7 +96,9 @@ odl_status odl_model_to_bytes(const odl_model *model, char **bytes, size_t *size
     *bytes = NULL;
     ODL_TRY(odl_model_check(model, error));
     ODL_SCOPED_ARENA(arena);
-    odl_tensor tensors[ODL_MAX_WEIGHT_TENSORS + 1];
+    odl_tensor *tensors = ODL_NEW(&arena, odl_tensor, model->graph.block_count + 1);
+    if (!tensors)
+        return ODL_OUT_OF_MEMORY(error);
     const size_t tensor_count = list_tensors(model, &arena, tensors);
 
     char version[16];
@@ -104,7 +117,7 @@ odl_status odl_model_to_bytes(const odl_model *model, char **bytes, size_t *size
 
 /* `prior` may be NULL. */
 static odl_status read_large_prior(const odl_tensor *prior, odl_model *model, odl_error *error) {
-    const size_t states = model->layout.states;
+    const size_t states = model->graph.states;
     if (!prior && states <= ODL_MAX_PRIOR_IN_HEADER)
         return ODL_OK;
     if (!prior || !prior->values || odl_tensor_size(prior) != states * states)
@@ -114,14 +127,39 @@ static odl_status read_large_prior(const odl_tensor *prior, odl_model *model, od
     return ODL_OK;
 }
 
-static odl_status read_model(const odl_safetensors *file, odl_model **model, odl_error *error) {
+/* Every tensor must be a block, but for `others`. */
+static odl_status read_blocks(const odl_safetensors *file, size_t others, odl_model *model,
+                              odl_error *error) {
+    const odl_graph *graph = &model->graph;
+    for (const odl_parameter_block *block = graph->blocks;
+         block < graph->blocks + graph->block_count; block++) {
+        const odl_tensor *tensor = odl_safetensors_tensor(file, block->name);
+        if (!tensor || strcmp(tensor->dtype, dtype_of(model)) != 0 || tensor->rank != block->rank ||
+            odl_tensor_size(tensor) != odl_block_size(block) ||
+            (block->rank > 0 && tensor->shape[0] != block->rows))
+            return ODL_FAIL(error, ODL_ERROR_DATA, "the tensor %s is missing or malformed",
+                            block->name);
+        odl_block_write(block, tensor->values, model->parameters);
+    }
+    if (file->tensor_count != graph->block_count + others)
+        return ODL_FAIL(error, ODL_ERROR_DATA, "the file has tensors that its graph does not use");
+    return ODL_OK;
+}
+
+static odl_status read_model(const odl_safetensors *file, uint64_t version, odl_model **model,
+                             odl_error *error) {
     const odl_tensor *prior = odl_safetensors_tensor(file, ODL_PRIOR_TENSOR);
-    const size_t skipped = prior != NULL;
-    odl_weights weights;
+    const size_t others = prior != NULL;
     ODL_SCOPED_MODEL(read);
-    ODL_TRY(odl_weights_from_tensors(file->tensors + skipped, file->tensor_count - skipped, false,
-                                     &weights, error));
-    ODL_TRY(odl_metadata_read(file, &weights, &read, error));
+    if (version == 1) {
+        odl_weights weights;
+        ODL_TRY(odl_weights_from_tensors(file->tensors + others, file->tensor_count - others, false,
+                                         &weights, error));
+        ODL_TRY(odl_metadata_migrate(file, &weights, &read, error));
+    } else {
+        ODL_TRY(odl_metadata_read(file, &read, error));
+        ODL_TRY(read_blocks(file, others, read, error));
+    }
     ODL_TRY(read_large_prior(prior, read, error));
     ODL_TRY(odl_model_check(read, error));
     *model = odl_model_take(&read);
@@ -134,10 +172,12 @@ odl_status odl_model_from_bytes(const void *bytes, size_t size, odl_model **mode
     odl_safetensors file;
     *model = NULL;
     ODL_TRY(odl_safetensors_decode(bytes, size, &arena, &file, error));
-    ODL_TRY(check_version(&file, error)); /* first, as another version may be sealed another way */
+    uint64_t version = 0;
+    ODL_TRY(read_version(&file, &version,
+                         error)); /* first, as another version may be sealed another way */
     ODL_TRY(check_seal(bytes, size, error));
     odl_error fault;
-    const odl_status status = read_model(&file, model, &fault);
+    const odl_status status = read_model(&file, version, model, &fault);
     if (status == ODL_OK)
         return ODL_OK;
     /* A senseless setting is the file's fault, and not the caller's. */

@@ -17,9 +17,12 @@ enum { ODL_MAX_PRIOR_IN_HEADER = 256 };
 odl_status odl_metadata_write(const odl_model *model, odl_arena *arena, GArray *metadata,
                               odl_error *error);
 
-/* Makes the model that has these weights and the metadata of `file`. */
-odl_status odl_metadata_read(const odl_safetensors *file, const odl_weights *weights,
-                             odl_model **model, odl_error *error);
+/* Makes the model that the metadata of `file` describes, with zero parameters. */
+odl_status odl_metadata_read(const odl_safetensors *file, odl_model **model, odl_error *error);
+
+/* Makes the model of a format 1 file, which is one network with these weights. */
+odl_status odl_metadata_migrate(const odl_safetensors *file, const odl_weights *weights,
+                                odl_model **model, odl_error *error);
 
 /* Refuses a model with values that make no sense. */
 odl_status odl_model_check(const odl_model *model, odl_error *error);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "formats/graph_text.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -139,21 +140,31 @@ static void transfer_names(archive *a, const char *key, const char *const **name
         write_names(a, key, *names, *count);
 }
 
-/* What it takes, with the weights, to create the model. */
-static void transfer_structure(archive *a, odl_import_options *structure) {
+static bool transfer_flag(archive *a, const char *key, bool flag) {
     static const char *const booleans[] = {"false", "true", NULL};
-    odl_columns *columns = &structure->columns;
+    return transfer_choice(a, key, flag, booleans);
+}
+
+/* One flag of each column's record, as a list of 0 and 1. */
+static void transfer_column_flags(archive *a, const char *key, bool *first, size_t count) {
+    double *numbers = ODL_NEW(a->arena, double, count);
+    for (size_t c = 0; numbers && c < count; c++)
+        numbers[c] = first[c * sizeof(odl_column_record)];
+    if (numbers)
+        transfer_numbers(a, key, numbers, count);
+    for (size_t c = 0; numbers && a->file && c < count; c++) {
+        require(a, key, numbers[c] == 0 || numbers[c] == 1);
+        first[c * sizeof(odl_column_record)] = numbers[c] == 1;
+    }
+}
+
+static void transfer_columns(archive *a, odl_columns *columns) {
     transfer_text(a, "time", &columns->time);
     if (a->file ? odl_safetensors_text(a->file, "series") : columns->series)
         transfer_text(a, "series", &columns->series);
     transfer_names(a, "states", &columns->states, &columns->state_count);
     transfer_names(a, "inputs", &columns->inputs, &columns->input_count);
     transfer_numbers(a, "dt", &columns->dt, 1);
-    structure->hidden_states =
-        transfer_count(a, "hidden_states", structure->hidden_states, ODL_MAX_STATES);
-    structure->activation =
-        transfer_choice(a, "activation", structure->activation, odl_activation_names());
-    structure->cubed_states = transfer_choice(a, "cubed_states", structure->cubed_states, booleans);
 }
 
 static void transfer_solver(archive *a, odl_model *model) {
@@ -182,7 +193,7 @@ static void transfer_scaling(archive *a, odl_model *model) {
 }
 
 static void transfer_findings(archive *a, odl_model *model) {
-    const size_t states = model->layout.states;
+    const size_t states = model->graph.states;
     transfer_numbers(a, "prior_mean", model->prior_mean, states);
     if (states <= ODL_MAX_PRIOR_IN_HEADER)
         transfer_numbers(a, "prior_covariance", model->prior_covariance, states * states);
@@ -202,40 +213,80 @@ static odl_status outcome(const archive *a, odl_error *error) {
                     a->file ? "missing or malformed" : "not UTF-8");
 }
 
+/* What format 1 has too. */
 static odl_status transfer_values(archive *a, odl_model *model, odl_error *error) {
     transfer_solver(a, model);
     transfer_scaling(a, model);
     transfer_findings(a, model);
+    ODL_TRY(outcome(a, error));
+    /* The method's name must be the library's own string, which outlives the file. */
+    odl_solver resolved = model->solver;
+    ODL_TRY(odl_solver_resolve(&resolved, 0, error));
+    model->solver.method = resolved.method;
+    return ODL_OK;
+}
+
+/* What format 2 adds. */
+static odl_status transfer_additions(archive *a, odl_model *model, odl_error *error) {
+    static const char *const start_rules[] = {"as given", "likeliest", NULL};
+    const size_t columns = model->columns.state_count + model->columns.input_count;
+    odl_column_record *record = model->records;
+    transfer_column_flags(a, "logarithmic", &record->logarithmic, columns);
+    transfer_column_flags(a, "has_skill", &record->has_skill, columns);
+    transfer_column_flags(a, "is_dose", &record->timing.is_dose, columns);
+    transfer_strided(a, "delay", &record->timing.delay, columns, sizeof *record);
+    transfer_strided(a, "column_error", &record->error, columns, sizeof *record);
+    model->saw_data = transfer_flag(a, "saw_data", model->saw_data);
+    model->start_rule = transfer_choice(a, "start_rule", model->start_rule, start_rules);
+    model->unfinished = transfer_flag(a, "unfinished", model->unfinished);
     return outcome(a, error);
 }
 
 odl_status odl_metadata_write(const odl_model *model, odl_arena *arena, GArray *metadata,
                               odl_error *error) {
     archive a = {.metadata = metadata, .arena = arena};
-    odl_import_options structure = {.columns = model->columns,
-                                    .hidden_states = model->hidden_states,
-                                    .activation = model->layout.network.activation,
-                                    .cubed_states = model->layout.network.cubed_states};
     odl_model shallow_copy = *model; /* transfers assign to scalar fields in either direction */
-    transfer_structure(&a, &structure);
-    return transfer_values(&a, &shallow_copy, error);
+    transfer_columns(&a, &shallow_copy.columns);
+    put(&a, "graph", odl_graph_to_text(model, arena));
+    ODL_TRY(transfer_values(&a, &shallow_copy, error));
+    return transfer_additions(&a, &shallow_copy, error);
 }
 
-odl_status odl_metadata_read(const odl_safetensors *file, const odl_weights *weights,
-                             odl_model **model, odl_error *error) {
+odl_status odl_metadata_read(const odl_safetensors *file, odl_model **model, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     ODL_SCOPED_MODEL(read);
     archive a = {.file = file, .arena = &arena};
-    odl_import_options structure = {0};
-    transfer_structure(&a, &structure);
+    odl_columns columns = {0};
+    odl_dynamics dynamics;
+    transfer_columns(&a, &columns);
+    const char *graph = get(&a, "graph");
     ODL_TRY(outcome(&a, error));
-    ODL_TRY(odl_model_create_with(weights, &structure, &read, error));
+    ODL_TRY(odl_graph_from_text(graph, &columns, &arena, &dynamics, error));
+    ODL_TRY(odl_model_create(&columns, &dynamics, &read, error));
     ODL_TRY(transfer_values(&a, read, error));
+    ODL_TRY(transfer_additions(&a, read, error));
+    *model = odl_model_take(&read);
+    return ODL_OK;
+}
 
-    /* The method's name must be the library's own string, which outlives the file. */
-    odl_solver resolved = read->solver;
-    ODL_TRY(odl_solver_resolve(&resolved, 0, error));
-    read->solver.method = resolved.method;
+odl_status odl_metadata_migrate(const odl_safetensors *file, const odl_weights *weights,
+                                odl_model **model, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    ODL_SCOPED_MODEL(read);
+    archive a = {.file = file, .arena = &arena};
+    odl_import_options network = {0};
+    transfer_columns(&a, &network.columns);
+    network.hidden_states = transfer_count(&a, "hidden_states", 0, ODL_MAX_STATES);
+    network.activation = transfer_choice(&a, "activation", 0, odl_activation_names());
+    network.cubed_states = transfer_flag(&a, "cubed_states", false);
+    ODL_TRY(outcome(&a, error));
+    ODL_TRY(odl_model_create_with(weights, &network, &read, error));
+    ODL_TRY(transfer_values(&a, read, error));
+    /* Format 1 marks an import by a spread of NaN, and has one error for all outputs. */
+    read->saw_data = !isnan(read->records[0].spread);
+    for (odl_column_record *record = read->records;
+         record < read->records + read->columns.state_count; record++)
+        record->error = read->error * record->spread / record->scale;
     *model = odl_model_take(&read);
     return ODL_OK;
 }

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "model/architecture.h"
+#include "model/blocks.h"
 
 static odl_status check_shapes(const odl_weights *weights, const odl_import_options *options,
                                odl_error *error) {
@@ -29,10 +31,12 @@ static odl_status check_shapes(const odl_weights *weights, const odl_import_opti
     return ODL_OK;
 }
 
-static void store_matrix(const double *matrix, const odl_layer *layer, double *parameters) {
-    for (size_t out = 0; out < layer->out; out++)
-        for (size_t in = 0; in < layer->in; in++)
-            parameters[odl_weight_at(layer, out, in)] = matrix[out * layer->in + in];
+/* What `weights` has for a block of its network, or NULL. */
+static const double *values_for(const odl_weights *weights, const odl_parameter_block *block) {
+    if (block->layer == weights->depth)
+        return weights->linear;
+    return block->rank == 2 ? weights->layers[block->layer].weight
+                            : weights->layers[block->layer].bias;
 }
 
 odl_status odl_model_create_with(const odl_weights *weights, const odl_import_options *options,
@@ -47,47 +51,40 @@ odl_status odl_model_create_with(const odl_weights *weights, const odl_import_op
     for (size_t l = 0; l < network.layer_count; l++)
         network.layers[l] = weights->layers[l].out;
     ODL_SCOPED_MODEL(made);
-    ODL_TRY(odl_model_create(&options->columns, options->hidden_states, &network, &made, error));
-
-    const odl_layout *layout = &made->layout;
-    for (size_t l = 0; l < layout->depth; l++) {
-        const odl_dense *dense = &weights->layers[l];
-        store_matrix(dense->weight, &layout->layers[l], made->parameters);
-        if (dense->bias)
-            odl_copy(made->parameters + layout->layers[l].biases, dense->bias, dense->out);
-    }
-    if (weights->linear)
-        store_matrix(weights->linear, &layout->linear, made->parameters);
+    const odl_architecture architecture =
+        odl_plain_architecture(&options->columns, options->hidden_states, &network);
+    ODL_TRY(odl_architecture_model(&architecture, &options->columns, &made, error));
+    const odl_graph *graph = &made->graph;
+    for (const odl_parameter_block *block = graph->blocks;
+         block < graph->blocks + graph->block_count; block++)
+        if (values_for(weights, block))
+            odl_block_write(block, values_for(weights, block), made->parameters);
     odl_model_set_parameters(made, made->parameters);
-    if (!odl_all_finite(made->parameters, layout->parameters))
+    if (!odl_all_finite(made->parameters, graph->parameters))
         return ODL_FAIL(error, ODL_ERROR_DATA, "some weights are not finite");
     *model = odl_model_take(&made);
     return ODL_OK;
 }
 
-/* Each matrix and bias takes the same stretch of `storage` as of the parameters. */
-static const double *fetch_matrix(const double *parameters, const odl_layer *layer,
-                                  double *storage) {
-    double *matrix = storage + layer->weights;
-    for (size_t out = 0; out < layer->out; out++)
-        for (size_t in = 0; in < layer->in; in++)
-            matrix[out * layer->in + in] = parameters[odl_weight_at(layer, out, in)];
-    return matrix;
-}
-
+/* Each block takes the same places in `storage` as among the parameters. */
 odl_weights odl_model_weights(const odl_model *model, double *storage) {
-    const odl_layout *layout = &model->layout;
-    odl_weights weights = {.precision = layout->network.precision, .depth = layout->depth};
-    for (size_t l = 0; l < layout->depth; l++) {
-        const odl_layer *layer = &layout->layers[l];
-        odl_copy(storage + layer->biases, model->parameters + layer->biases, layer->out);
-        weights.layers[l] = (odl_dense){.out = layer->out,
-                                        .in = layer->in,
-                                        .weight = fetch_matrix(model->parameters, layer, storage),
-                                        .bias = storage + layer->biases};
+    const odl_graph *graph = &model->graph;
+    odl_weights weights = {.precision = model->precision};
+    for (const odl_parameter_block *block = graph->blocks;
+         block < graph->blocks + graph->block_count; block++) {
+        double *values = storage + block->first;
+        if (block->role == ODL_SCALAR || block->call != ODL_SLOPE_CALL)
+            continue;
+        odl_block_read(block, model->parameters, values);
+        /* A layer's biases complete it, and the linear term has none. */
+        if (block->rank == 2) {
+            weights.linear = values;
+        } else {
+            weights.layers[weights.depth++] =
+                (odl_dense){block->rows, block[-1].columns, weights.linear, values};
+            weights.linear = NULL;
+        }
     }
-    if (layout->network.linear_term)
-        weights.linear = fetch_matrix(model->parameters, &layout->linear, storage);
     return weights;
 }
 

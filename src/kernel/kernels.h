@@ -22,31 +22,32 @@ static inline size_t odl_padded(size_t count) {
 typedef struct odl_packed odl_packed;
 typedef struct odl_scratch odl_scratch;
 
-/* Slopes are the network's output times the `rate` of pack(). A saved block keeps what the
- * derivatives of one evaluation need. */
+/* results = factor * network(arguments). The first `varying` arguments, such as states, have
+ * derivatives, and the others, such as inputs, are fixed. `saved` keeps what the derivatives of one
+ * evaluation need. */
 typedef struct odl_network_kernels {
     size_t width; /* numbers in a vector */
 
-    odl_packed *(*create)(const odl_layout *layout, odl_arena *arena);
-    void (*pack)(odl_packed *packed, const double *parameters, double rate);
+    odl_packed *(*create)(const odl_layout *layout, size_t varying, odl_arena *arena);
+    void (*pack)(odl_packed *packed, const double *parameters, double factor);
     odl_scratch *(*create_scratch)(const odl_packed *packed, size_t lanes, odl_arena *arena);
     size_t (*saved_bytes)(const odl_packed *packed, size_t lanes);
 
-    /* states, slopes: [states][lanes]; inputs: [inputs][lanes]. */
+    /* Each array is [its count][lanes]. */
     void (*forward)(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                    const double *states, const double *inputs, void *saved, double *slopes);
+                    const double *varying, const double *fixed, void *saved, double *results);
 
-    /* Adds the vector-Jacobian product to state_adjoints, and that of the weights, summed over the
-     * lanes, to the scratch. Not for lone trajectories. */
+    /* Adds the vector-Jacobian product to varying_adjoints, and that of the weights, summed over
+     * the lanes, to the scratch. Not for lone trajectories. */
     void (*backward)(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                     const void *saved, const double *slope_adjoints, double *state_adjoints);
+                     const void *saved, const double *result_adjoints, double *varying_adjoints);
     /* Adds the scratch's weight gradient to gradient [parameters], and clears it. */
     void (*drain_gradient)(const odl_packed *packed, odl_scratch *scratch, double *gradient);
 
-    /* One lane's Jacobians: by_state [states][states] and, unless it is NULL, by_parameter
-     * [states][stride]. Up to a vector's worth of cells after a row's last parameter are spoilt. */
+    /* One lane's Jacobians: by_varying [out][varying] and, unless it is NULL, by_parameter
+     * [out][stride]. Up to a vector's worth of cells after a row's last parameter are spoilt. */
     void (*linearise)(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                      const void *saved, size_t lane, double *by_state, double *by_parameter,
+                      const void *saved, size_t lane, double *by_varying, double *by_parameter,
                       size_t stride);
 } odl_network_kernels;
 

@@ -21,13 +21,11 @@ static odl_status too_many_weights(odl_error *error) {
                     ODL_MAX_PARAMETERS);
 }
 
-static odl_status check(const odl_network *network, size_t states, size_t inputs,
-                        odl_error *error) {
-    if (states == 0)
-        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a model needs at least one state");
-    if (states > ODL_MAX_STATES || inputs > ODL_MAX_STATES)
-        return ODL_FAIL(error, ODL_ERROR_LIMIT, "a model may have at most %d states and %d inputs",
-                        ODL_MAX_STATES, ODL_MAX_STATES);
+static odl_status check(const odl_network *network, size_t in, size_t out, odl_error *error) {
+    if (in == 0 || out == 0)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a network needs an argument and a result");
+    if (in > ODL_MAX_PARAMETERS || out > ODL_MAX_PARAMETERS)
+        return too_many_weights(error);
     if (network->layer_count > ODL_MAX_LAYERS)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "a network may have at most %d hidden layers",
                         ODL_MAX_LAYERS);
@@ -42,19 +40,18 @@ static odl_status check(const odl_network *network, size_t states, size_t inputs
     return ODL_OK;
 }
 
-odl_status odl_layout_init(odl_layout *layout, const odl_network *network, size_t states,
-                           size_t inputs, odl_error *error) {
-    ODL_TRY(check(network, states, inputs, error));
-    *layout = (odl_layout){
-        .network = *network, .states = states, .inputs = inputs, .depth = network->layer_count + 1};
-    size_t in = states + inputs;
-    for (size_t l = 0; l < layout->depth; l++) {
-        const size_t out = l < network->layer_count ? network->layers[l] : states;
-        layout->layers[l] = append_matrix(layout, in, out);
-        layout->parameters += out;
-        in = out;
+odl_status odl_layout_init(odl_layout *layout, const odl_network *network, size_t in, size_t out,
+                           odl_error *error) {
+    ODL_TRY(check(network, in, out, error));
+    *layout =
+        (odl_layout){.network = *network, .in = in, .out = out, .depth = network->layer_count + 1};
+    for (size_t l = 0, from = in; l < layout->depth; l++) {
+        const size_t to = l < network->layer_count ? network->layers[l] : out;
+        layout->layers[l] = append_matrix(layout, from, to);
+        layout->parameters += to;
+        from = to;
     }
     if (network->linear_term)
-        layout->linear = append_matrix(layout, states + inputs, states);
+        layout->linear = append_matrix(layout, in, out);
     return layout->parameters > ODL_MAX_PARAMETERS ? too_many_weights(error) : ODL_OK;
 }

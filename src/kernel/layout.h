@@ -14,8 +14,8 @@ typedef struct odl_layer {
 
 typedef struct odl_layout {
     odl_network network;
-    size_t states, inputs; /* the network maps the states, then the inputs, to the states' slopes */
-    size_t depth;          /* affine maps: the hidden layers, then the output layer */
+    size_t in, out; /* arguments and results */
+    size_t depth;   /* affine maps: the hidden layers, then the output layer */
     odl_layer layers[ODL_MAX_LAYERS + 1];
     odl_layer linear; /* if network.linear_term */
     size_t widest;    /* of all the layers' sides */
@@ -23,8 +23,8 @@ typedef struct odl_layout {
 } odl_layout;
 
 /* Refuses a network that is malformed or past the limits. */
-odl_status odl_layout_init(odl_layout *layout, const odl_network *network, size_t states,
-                           size_t inputs, odl_error *error);
+odl_status odl_layout_init(odl_layout *layout, const odl_network *network, size_t in, size_t out,
+                           odl_error *error);
 
 /* The offset of PyTorch's weight[out][in]. */
 static inline size_t odl_weight_at(const odl_layer *layer, size_t out, size_t in) {

@@ -3,8 +3,9 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "model/architecture.h"
 #include "solver/times.h"
-#include "system/mlp.h"
+#include "system/graph_field.h"
 
 #include <float.h>
 
@@ -24,11 +25,11 @@ typedef struct pass {
 
 struct odl_batch {
     odl_arena arena; /* owns the batch itself, but not its passes */
-    odl_layout layout;
+    odl_dynamics dynamics;
     odl_solver solver;
     int threads;
-    odl_mlp *mlp;
-    double *flat; /* [layout.parameters]: the weights, or their gradient */
+    odl_system system;
+    double *flat; /* [dynamics.graph.parameters]: the weights, or their gradient */
     pass forward, backward;
 };
 
@@ -41,15 +42,19 @@ odl_status odl_batch_create(const odl_batch_options *options, odl_batch **batch,
     *batch = NULL;
     if (options->network.linear_term)
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a batch's network cannot have a linear term");
-    ODL_TRY(odl_layout_init(&made.layout, &options->network, options->states, 0, error));
+    ODL_SCOPED_ARENA(arena);
+    const odl_architecture architecture = {.states = options->states, .network = options->network};
+    ODL_TRY(odl_architecture_dynamics(&architecture, 0, 0, &arena, &made.dynamics, error));
     ODL_TRY(odl_solver_resolve(&made.solver, 0, error));
-    odl_batch *home = ODL_NEW(&made.arena, odl_batch, 1);
-    made.mlp = odl_mlp_create(&made.layout, &made.arena);
-    made.flat = ODL_NEW(&made.arena, double, made.layout.parameters);
-    if (made.arena.failed) {
-        odl_arena_release(&made.arena);
+    const odl_dynamics *dynamics = &made.dynamics;
+    made.system.slope =
+        odl_graph_field(&dynamics->graph, dynamics->slope, dynamics->precision, &arena);
+    made.flat = ODL_NEW(&arena, double, dynamics->graph.parameters);
+    odl_batch *home = ODL_NEW(&arena, odl_batch, 1);
+    if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    }
+    made.arena = arena;
+    arena = (odl_arena){0};
     *home = made;
     *batch = home;
     return ODL_OK;
@@ -75,25 +80,24 @@ static view vector_view(double *values, odl_precision precision, size_t count) {
 }
 
 static view parameter_view(const odl_batch *batch, size_t index) {
-    const odl_layer *layer = &batch->layout.layers[index / 2];
-    const odl_precision precision = batch->layout.network.precision;
-    if (index % 2 == 1)
-        return vector_view(batch->flat + layer->biases, precision, layer->out);
-    return (view){batch->flat + layer->weights,
-                  precision,
-                  {1, layer->out, layer->in},
-                  {0, layer->out_stride, layer->in_stride}};
+    const odl_parameter_block *block = &batch->dynamics.graph.blocks[index];
+    if (block->rank == 1)
+        return vector_view(batch->flat + block->first, batch->dynamics.precision, block->rows);
+    return (view){batch->flat + block->first,
+                  batch->dynamics.precision,
+                  {1, block->rows, block->columns},
+                  {0, block->row_stride, block->column_stride}};
 }
 
 static view starts_view(const odl_batch *batch, const pass *run, double *starts) {
-    return vector_view(starts, batch->layout.network.precision,
-                       run->start_count * batch->layout.states);
+    return vector_view(starts, batch->dynamics.precision,
+                       run->start_count * batch->dynamics.graph.states);
 }
 
 static view outputs_view(const odl_batch *batch, const pass *run, double *outputs) {
-    const size_t states = batch->layout.states;
+    const size_t states = batch->dynamics.graph.states;
     return (view){outputs,
-                  batch->layout.network.precision,
+                  batch->dynamics.precision,
                   {run->time_count, run->start_count, states},
                   {states, run->time_count * states, 1}};
 }
@@ -136,7 +140,7 @@ static odl_status plan(const odl_batch *batch, pass *run, size_t starts, size_t 
     odl_arena_release(&run->arena);
     *run = (pass){0};
     const bool backward = run == &batch->backward;
-    const size_t cells = starts * batch->layout.states;
+    const size_t cells = starts * batch->dynamics.graph.states;
     run->trajectories = ODL_NEW(&run->arena, odl_trajectory, starts);
     run->times = ODL_NEW(&run->arena, double, times);
     run->starts = ODL_NEW(&run->arena, double, cells);
@@ -145,12 +149,12 @@ static odl_status plan(const odl_batch *batch, pass *run, size_t starts, size_t 
         run->start_adjoints = ODL_NEW(&run->arena, double, cells);
         run->output_adjoints = ODL_NEW(&run->arena, double, (times * cells));
     }
-    const bool small = starts * batch->layout.parameters < LEAST_WORK_FOR_THREADS;
+    const bool small = starts * batch->dynamics.graph.parameters < LEAST_WORK_FOR_THREADS;
     const odl_driver_options options = {.solver = batch->solver,
                                         .derivatives = backward ? ODL_GRADIENT : ODL_NO_DERIVATIVES,
                                         .batch = starts,
                                         .threads = small ? 1 : batch->threads};
-    ODL_TRY(odl_driver_create(&batch->mlp->field, &options, &run->arena, &run->driver, error));
+    ODL_TRY(odl_driver_create(&batch->system, &options, &run->arena, &run->driver, error));
     run->start_count = starts;
     run->time_count = times;
     return ODL_OK;
@@ -171,10 +175,10 @@ static void set_trajectories(pass *run, odl_trajectory each, size_t states) {
     for (size_t k = 0; k < run->start_count; k++) {
         const size_t start = k * states, outputs = start * run->time_count;
         each.start = run->starts + start;
-        each.outputs = run->outputs + outputs;
+        each.states = run->outputs + outputs;
         if (run->start_adjoints) {
             each.start_adjoint = run->start_adjoints + start;
-            each.output_adjoints = run->output_adjoints + outputs;
+            each.state_adjoints = run->output_adjoints + outputs;
         }
         run->trajectories[k] = each;
     }
@@ -183,23 +187,23 @@ static void set_trajectories(pass *run, odl_trajectory each, size_t states) {
 /* The trajectories' times may live in `arena`. */
 static odl_status prepare(odl_batch *batch, pass *run, const odl_batch_problem *problem,
                           odl_arena *arena, odl_error *error) {
-    const odl_layout *layout = &batch->layout;
+    const odl_graph *graph = &batch->dynamics.graph;
     ODL_TRY(plan(batch, run, problem->start_count, problem->time_count, error));
     read_tensor(problem->times, vector_view(run->times, problem->time_precision, run->time_count));
     read_tensor(problem->starts, starts_view(batch, run, run->starts));
-    for (size_t p = 0; p < 2 * layout->depth; p++)
+    for (size_t p = 0; p < graph->block_count; p++)
         read_tensor(problem->parameters[p], parameter_view(batch, p));
-    if (!odl_all_finite(run->starts, run->start_count * layout->states))
+    if (!odl_all_finite(run->starts, run->start_count * graph->states))
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a start state is not finite");
-    if (!odl_all_finite(batch->flat, layout->parameters))
+    if (!odl_all_finite(batch->flat, graph->parameters))
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "some weights are not finite");
 
     odl_trajectory each = {0};
     ODL_TRY(odl_trajectory_set_times(&each, run->times, run->time_count, arena, error));
     if (batch->solver.step > 0 && problem->time_precision == ODL_F32)
         snap_to_grid(&each, batch->solver.step, run->times);
-    set_trajectories(run, each, layout->states);
-    odl_mlp_set(batch->mlp, batch->flat, each.mirrored ? -1 : 1);
+    set_trajectories(run, each, graph->states);
+    odl_system_set(&batch->system, batch->flat, each.mirrored ? -1 : 1);
     return ODL_OK;
 }
 
@@ -241,7 +245,7 @@ odl_status odl_batch_pull_back(odl_batch *batch, const odl_batch_problem *proble
                                                   no_loss, NULL, &loss, batch->flat, error);
     ODL_TRY(blame_start(run, status, error));
     write_tensor(starts_view(batch, run, run->start_adjoints), by_starts);
-    for (size_t p = 0; p < 2 * batch->layout.depth; p++)
+    for (size_t p = 0; p < batch->dynamics.graph.block_count; p++)
         write_tensor(parameter_view(batch, p), by_parameters[p]);
     return ODL_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "data/data.h"
+#include "system/graph_field.h"
 
 const char *const *odl_activation_names(void) {
     static const char *const names[] = {"tanh", "softplus", "silu", "elu", "relu", NULL};
@@ -24,14 +25,18 @@ const char *const *odl_verdict_names(void) {
     return names;
 }
 
-/* Moves `draft` to the heap, with arrays of its own that are all zero. */
+/* Moves `draft` to the heap, with a graph of its own, and arrays that are all zero. */
 static odl_status allocate(odl_model draft, odl_model **model, odl_error *error) {
-    const size_t states = draft.layout.states;
+    const size_t states = draft.graph.states;
     odl_arena *arena = &draft.arena;
     *arena = (odl_arena){0};
     *model = ODL_NEW(arena, odl_model, 1);
     draft.columns = odl_columns_copy(&draft.columns, arena);
-    draft.parameters = ODL_NEW(arena, double, draft.layout.parameters);
+    draft.graph = odl_graph_copy(&draft.graph, arena);
+    odl_function *const functions[] = {&draft.slope, &draft.outputs, &draft.start, &draft.jump};
+    for (size_t k = 0; k < ODL_COUNT(functions); k++)
+        *functions[k] = odl_function_copy(*functions[k], arena);
+    draft.parameters = ODL_NEW(arena, double, draft.graph.parameters);
     draft.records =
         ODL_NEW(arena, odl_column_record, draft.columns.state_count + draft.columns.input_count);
     draft.prior_mean = ODL_NEW(arena, double, states);
@@ -45,30 +50,49 @@ static odl_status allocate(odl_model draft, odl_model **model, odl_error *error)
     return ODL_OK;
 }
 
-odl_status odl_model_create(const odl_columns *columns, size_t hidden_states,
-                            const odl_network *network, odl_model **model, odl_error *error) {
-    odl_model draft = {.columns = *columns,
-                       .hidden_states = hidden_states,
-                       .time_scale = 1,
-                       .warmup = 1,
-                       .error = NAN,
-                       .horizon = INFINITY,
-                       .gap = NAN};
-    const size_t states = columns->state_count + odl_min(hidden_states, ODL_MAX_STATES + 1);
-    ODL_TRY(odl_layout_init(&draft.layout, network, states, columns->input_count, error));
+odl_status odl_model_check_size(size_t states, size_t inputs, odl_error *error) {
+    if (states == 0)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a model needs at least one state");
+    if (states > ODL_MAX_STATES || inputs > ODL_MAX_STATES)
+        return ODL_FAIL(error, ODL_ERROR_LIMIT, "a model may have at most %d states and %d inputs",
+                        ODL_MAX_STATES, ODL_MAX_STATES);
+    return ODL_OK;
+}
+
+odl_status odl_model_create(const odl_columns *columns, const odl_dynamics *dynamics,
+                            odl_model **model, odl_error *error) {
+    const odl_model draft = {.columns = *columns,
+                             .graph = dynamics->graph,
+                             .slope = dynamics->slope,
+                             .outputs = dynamics->outputs,
+                             .start = dynamics->start,
+                             .jump = dynamics->jump,
+                             .precision = dynamics->precision,
+                             .time_scale = 1,
+                             .warmup = 1,
+                             .error = NAN,
+                             .horizon = INFINITY,
+                             .gap = NAN};
+    const size_t states = draft.graph.states;
+    ODL_TRY(odl_model_check_size(states, columns->input_count, error));
     ODL_TRY(allocate(draft, model, error));
     for (size_t c = 0; c < columns->state_count + columns->input_count; c++)
-        (*model)->records[c] =
-            (odl_column_record){.scale = 1, .spread = NAN, .low = NAN, .high = NAN, .noise = NAN};
+        (*model)->records[c] = (odl_column_record){.scale = 1,
+                                                   .spread = NAN,
+                                                   .low = NAN,
+                                                   .high = NAN,
+                                                   .noise = NAN,
+                                                   .error = NAN,
+                                                   .has_skill = true};
     for (size_t i = 0; i < states; i++)
         (*model)->prior_covariance[i * states + i] = 1;
     return ODL_OK;
 }
 
 odl_status odl_model_copy(const odl_model *model, odl_model **copy, odl_error *error) {
-    const size_t states = model->layout.states;
+    const size_t states = model->graph.states;
     ODL_TRY(allocate(*model, copy, error));
-    odl_copy((*copy)->parameters, model->parameters, model->layout.parameters);
+    odl_copy((*copy)->parameters, model->parameters, model->graph.parameters);
     memcpy((*copy)->records, model->records,
            (model->columns.state_count + model->columns.input_count) * sizeof *model->records);
     odl_copy((*copy)->prior_mean, model->prior_mean, states);
@@ -92,31 +116,47 @@ odl_model *odl_model_take(odl_model **model) {
 }
 
 void odl_model_set_parameters(odl_model *model, const double *parameters) {
-    const bool single = model->layout.network.precision == ODL_F32;
-    for (size_t p = 0; p < model->layout.parameters; p++)
+    const bool single = model->precision == ODL_F32;
+    for (size_t p = 0; p < model->graph.parameters; p++)
         model->parameters[p] = single ? (double)(float)parameters[p] : parameters[p];
 }
 
-bool odl_model_saw_data(const odl_model *model) {
-    return !isnan(model->records[0].spread);
+odl_system odl_dynamics_system(const odl_dynamics *d, odl_arena *arena) {
+    return (odl_system){.slope = odl_graph_field(&d->graph, d->slope, d->precision, arena),
+                        .outputs = odl_graph_field(&d->graph, d->outputs, d->precision, arena),
+                        .start = odl_graph_field(&d->graph, d->start, d->precision, arena),
+                        .jump = odl_graph_field(&d->graph, d->jump, d->precision, arena)};
+}
+
+odl_system odl_model_system(const odl_model *model, odl_precision precision, bool mirrored,
+                            odl_arena *arena) {
+    odl_system system =
+        odl_dynamics_system(&(odl_dynamics){model->graph, model->slope, model->outputs,
+                                            model->start, model->jump, precision},
+                            arena);
+    if (model->callback)
+        system.slope = model->callback;
+    if (!arena->failed)
+        odl_system_set(&system, model->parameters, (mirrored ? -1 : 1) / model->time_scale);
+    return system;
+}
+
+bool odl_model_state_is_column(const odl_model *model, size_t i) {
+    if (i >= model->columns.state_count || model->outputs.count == 0)
+        return i < model->columns.state_count;
+    odl_node node = model->graph.nodes[model->outputs.nodes[i]];
+    if (node.op == ODL_OP_ADD)
+        node = model->graph.nodes[node.a];
+    return node.op == ODL_OP_STATE && node.a == i;
+}
+
+double odl_model_longest_delay(const odl_model *model) {
+    double longest = 0;
+    for (size_t i = 0; i < model->columns.input_count; i++)
+        longest = fmax(longest, model->records[model->columns.state_count + i].timing.delay);
+    return longest;
 }
 
 double odl_model_tolerance(const odl_model *model) {
     return fmax(1e-4, 0.1 * model->error);
-}
-
-odl_model_info odl_model_describe(const odl_model *model) {
-    return (odl_model_info){.columns = model->columns,
-                            .hidden_states = model->hidden_states,
-                            .network = model->layout.network,
-                            .parameters = model->layout.parameters,
-                            .solver = model->solver,
-                            .effective_step = model->effective_step,
-                            .hold = model->hold,
-                            .warmup = model->warmup,
-                            .error = model->error,
-                            .horizon = model->horizon,
-                            .verdict = model->verdict,
-                            .gap = model->gap,
-                            .tolerance = odl_model_tolerance(model)};
 }

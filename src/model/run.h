@@ -3,7 +3,7 @@
 #define ODL_MODEL_RUN_H
 
 #include "model/scaled.h"
-#include "system/mlp.h"
+#include "solver/rows.h"
 
 /* A segment runs over its rows from a start state that those before `scored` have set. */
 typedef struct odl_segment {
@@ -17,18 +17,22 @@ typedef struct odl_run {
     size_t count, rows;
     odl_segment *segments;        /* [count] */
     odl_trajectory *trajectories; /* [count], pointing into these two: */
-    double *starts;               /* [count][layout.states] */
-    double *outputs;              /* [rows][layout.states] */
+    double *starts;               /* [count][states] */
+    odl_row_store values;
 } odl_run;
 
 typedef struct odl_segment_plan {
     size_t warmup;  /* rows */
     double horizon; /* a new segment begins this often; may be infinite */
-    bool patient;   /* lengthens a series' first warm-up until it has seen every state */
+    bool patient;   /* lengthens a series' first warm-up through replicates, and until it has seen
+                       every output */
 } odl_segment_plan;
 
 /* Segments that score the rows of `ranges`, warming up on the rows before them or, at the start of
- * a series, on its first rows. Their start states are zero. */
+ * a series, on its first rows. Their start states are zero.
+ *
+ * Under a delay a series' first rows depend on inputs that were never recorded. Where its warm-up
+ * has later rows, the early ones get a segment of their own, which scores nothing. */
 odl_status odl_run_plan(const odl_model *model, const odl_scaled *scaled, odl_row_ranges ranges,
                         odl_segment_plan plan, int threads, odl_arena *arena, odl_run *run,
                         odl_error *error);
@@ -46,19 +50,17 @@ odl_status odl_run_solve(const odl_run *run, const odl_solver *solver, odl_preci
 /* With the model's own solver and precision. */
 odl_status odl_run_as_trained(const odl_run *run, odl_error *error);
 
-/* Of the scored rows against the data, in scaled units: sums [measured] each. */
+/* Of one output's scored rows against the data. */
 typedef struct odl_error_sums {
-    double squares, magnitudes;
+    double squares;                       /* in scaled units */
+    double data_squares, data_magnitudes; /* in the data's */
     size_t cells;
 } odl_error_sums;
 
+/* Fills sums [measured]. */
 void odl_run_errors(const odl_run *run, const odl_scaled *scaled, odl_error_sums *sums);
 
 /* Whether any row of `ranges` measures a state after its series' warm-up. */
 bool odl_has_cells_to_score(const odl_scaled *scaled, odl_row_ranges ranges, size_t warmup);
-
-/* The model's field. NULL if the arena fails. */
-odl_mlp *odl_model_field(const odl_model *model, odl_precision precision, bool mirrored,
-                         odl_arena *arena);
 
 #endif

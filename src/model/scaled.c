@@ -16,8 +16,11 @@ odl_signal *odl_model_signal(const odl_model *model, odl_samples samples, odl_ar
             values[r * inputs + time_input] = 0;
         samples.values = values;
     }
+    odl_input_timing *timings = ODL_NEW(&scratch, odl_input_timing, inputs);
+    for (size_t i = 0; timings && i < inputs; i++)
+        timings[i] = model->records[model->columns.state_count + i].timing;
     arena->failed |= scratch.failed;
-    odl_signal *signal = arena->failed ? NULL : odl_signal_create(&samples, arena);
+    odl_signal *signal = arena->failed ? NULL : odl_signal_create_timed(&samples, timings, arena);
     for (size_t i = 0; signal && i < inputs; i++) {
         const odl_column_record *record = &model->records[model->columns.state_count + i];
         if (i == time_input)
@@ -48,8 +51,7 @@ static odl_scaled_series scale_series(const odl_model *model, const odl_series *
     for (size_t r = 0; states && r < series->rows; r++)
         for (size_t i = 0; i < measured; i++)
             states[r * measured + i] =
-                (series->states[r * measured + i] - model->records[i].offset) /
-                model->records[i].scale;
+                odl_to_scaled(&model->records[i], series->states[r * measured + i]);
     const odl_samples samples = {series->rows,   model->columns.input_count,
                                  series->origin, series->times,
                                  series->inputs, model->hold};

@@ -4,7 +4,7 @@
 
 #include "data/data.h"
 #include "model/model.h"
-#include "solver/driver.h"
+#include "model/residuals.h"
 
 typedef struct odl_scaled_series {
     const odl_series *source;
@@ -49,12 +49,19 @@ static inline odl_trajectory odl_scaled_trajectory(const odl_scaled *scaled, odl
                             .origin = series->source->origin,
                             .signal = series->signal,
                             .start_time = times[0],
+                            .opens_series = range.first == 0,
                             .times = times,
                             .count = range.end - range.first};
 }
 
 static inline const double *odl_scaled_row(const odl_scaled *scaled, size_t series, size_t row) {
     return scaled->series[series].states + row * scaled->measured;
+}
+
+/* The measurements in a range, for the trajectory over it. */
+static inline odl_targets odl_scaled_targets(const odl_scaled *scaled, odl_row_range range) {
+    return (odl_targets){odl_scaled_row(scaled, range.series, range.first), range.end - range.first,
+                         scaled->measured, scaled->measured};
 }
 
 #endif

@@ -49,8 +49,7 @@ static odl_status try_solver(ladder *l, odl_solver solver, bool *done, odl_error
         return ODL_OK;
     odl_solver bounded = solver;
     bounded.max_steps = (size_t)(l->best_price / per_step) + 1;
-    const odl_status status = odl_gap_solve(&l->trial, l->reference->field, &bounded,
-                                            l->trial.model->layout.network.precision, error);
+    const odl_status status = odl_run_solve(&l->trial, &bounded, l->trial.model->precision, error);
     if (status != ODL_OK) {
         *done = solver.step == 0;
         return odl_is_numerical_failure(status) ? ODL_OK : status;
@@ -108,7 +107,7 @@ odl_status odl_gap_cheapest_up_to(const odl_reference *reference, double allowed
     /* The likely winners come first, and their prices cut the other ladders short. */
     const bool stiff = odl_tableau_is_implicit(odl_method_find(reference->solver.method)->tableau);
     ODL_TRY(climb_tolerances(&l, stiff ? "radauIIA5" : "dopri5", error));
-    if (stiff || segments->model->layout.states <= MOST_STATES_FOR_CHEAP_NEWTON)
+    if (stiff || segments->model->graph.states <= MOST_STATES_FOR_CHEAP_NEWTON)
         ODL_TRY(climb_tolerances(&l, stiff ? "dopri5" : "radauIIA5", error));
     static const char *const fixed[] = {"rk4", "midpoint", "euler"};
     for (size_t m = 0; interval > 0 && m < ODL_COUNT(fixed); m++)

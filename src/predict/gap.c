@@ -4,47 +4,48 @@
 #include "solver/clock.h"
 #include "solver/method.h"
 
-odl_status odl_gap_solve(const odl_run *run, const odl_field *field, const odl_solver *solver,
-                         odl_precision precision, odl_error *error) {
-    if (!field)
-        return odl_run_solve(run, solver, precision, error);
-    ODL_SCOPED_ARENA(arena);
-    const odl_driver_options options = {.solver = *solver, .batch = run->count, .threads = 1};
-    odl_driver *driver = NULL;
-    ODL_TRY(odl_driver_create(field, &options, &arena, &driver, error));
-    return odl_driver_solve(driver, run->trajectories, run->count, error);
-}
-
-double odl_gap_spread(const odl_run *run, size_t state) {
-    const odl_model *model = run->model;
-    if (odl_model_saw_data(model) && state < model->columns.state_count)
-        return model->records[state].spread / model->records[state].scale;
-    const size_t n = model->layout.states;
-    const double *values = run->outputs + state;
+/* Of values [run->rows], `stride` apart. */
+static double spread_over(const odl_run *run, const double *values, size_t stride) {
     /* Moments are taken in units of the largest value, where no square can overflow or vanish. */
     double size = DBL_MIN, mean = 0, variance = 0;
     for (size_t r = 0; r < run->rows; r++)
-        size = odl_larger(fabs(values[r * n]), size);
+        size = odl_larger(fabs(values[r * stride]), size);
     for (size_t r = 0; r < run->rows; r++)
-        mean += (values[r * n] - values[0]) / size / (double)run->rows;
+        mean += (values[r * stride] - values[0]) / size / (double)run->rows;
     for (size_t r = 0; r < run->rows; r++)
-        variance += odl_square((values[r * n] - values[0]) / size - mean) / (double)run->rows;
+        variance += odl_square((values[r * stride] - values[0]) / size - mean) / (double)run->rows;
     /* A state at rest trembles by its rounding, which is no yardstick. */
-    const double rounding = model->layout.network.precision == ODL_F32 ? FLT_EPSILON : DBL_EPSILON;
+    const double rounding = run->model->precision == ODL_F32 ? FLT_EPSILON : DBL_EPSILON;
     if (variance == 0)
         return 1;
     return sqrt(variance) < 16 * rounding ? size : size * fmax(sqrt(variance), 1e4 * rounding);
 }
 
+double odl_gap_spread(const odl_run *run, size_t output) {
+    const odl_column_record *record = &run->model->records[output];
+    return run->model->saw_data
+               ? record->spread / record->scale
+               : spread_over(run, run->values.outputs + output, run->values.output_stride);
+}
+
+double odl_state_spread(const odl_run *run, size_t state) {
+    return odl_model_state_is_column(run->model, state)
+               ? odl_gap_spread(run, state)
+               : spread_over(run, run->values.states + state, run->values.state_count);
+}
+
 double odl_gap_in(const odl_run *units, const odl_run *a, const odl_run *b) {
-    const size_t n = a->model->layout.states, measured = a->model->columns.state_count;
+    const size_t outputs = a->model->columns.state_count;
     double sum = 0;
-    for (size_t i = 0; i < measured; i++) {
+    for (size_t i = 0; i < outputs; i++) {
         const double spread = odl_gap_spread(units, i);
-        for (size_t cell = i; cell < a->rows * n; cell += n)
-            sum += odl_square((a->outputs[cell] - b->outputs[cell]) / spread);
+        for (size_t k = 0; k < a->count; k++) {
+            const odl_targets targets = odl_targets_of(&b->trajectories[k], outputs);
+            for (size_t row = 0; row < targets.rows; row++)
+                sum += odl_square(odl_residual(&a->trajectories[k], &targets, row, i) / spread);
+        }
     }
-    return isnan(sum) ? INFINITY : sqrt(sum / (double)(a->rows * measured));
+    return isnan(sum) ? INFINITY : sqrt(sum / (double)(a->rows * outputs));
 }
 
 double odl_gap_between(const odl_run *a, const odl_run *b) {
@@ -53,18 +54,18 @@ double odl_gap_between(const odl_run *a, const odl_run *b) {
 
 /* Moves to an implicit method if the explicit one finds the field stiff. */
 static odl_status solve_accurately(odl_reference *r, odl_error *error) {
-    const odl_status status = odl_gap_solve(&r->run, r->field, &r->solver, ODL_F64, error);
+    const odl_status status = odl_run_solve(&r->run, &r->solver, ODL_F64, error);
     if (status != ODL_ERROR_STIFF)
         return status;
     r->solver.method = "radauIIA5";
-    return odl_gap_solve(&r->run, r->field, &r->solver, ODL_F64, error);
+    return odl_run_solve(&r->run, &r->solver, ODL_F64, error);
 }
 
 /* An absolute tolerance must be small beside every state, and an imported model's are unscaled. */
 static double smallest_size(const odl_run *segments) {
-    const size_t n = segments->model->layout.states;
+    const size_t n = segments->model->graph.states;
     double smallest = 1;
-    for (size_t i = 0; !odl_model_saw_data(segments->model) && i < n; i++) {
+    for (size_t i = 0; !segments->model->saw_data && i < n; i++) {
         double size = 0;
         for (size_t k = 0; k < segments->count; k++)
             size = fmax(size, fabs(segments->starts[k * n + i]));
@@ -73,17 +74,16 @@ static double smallest_size(const odl_run *segments) {
     return smallest;
 }
 
-odl_status odl_gap_reference_of(const odl_run *segments, const odl_field *field, double tolerance,
-                                odl_arena *arena, odl_reference *reference, odl_error *error) {
+odl_status odl_gap_reference(const odl_run *segments, double tolerance, odl_arena *arena,
+                             odl_reference *reference, odl_error *error) {
     const odl_solver *own = &segments->model->solver;
     /* The uncertainty is really the error of the coarser solve, so a slow field can spare some. */
-    const double margin = field ? 10 : 100;
+    const double margin = segments->model->callback ? 10 : 100;
     const double rtol = odl_clamp(tolerance / odl_square(margin), 1e-11, 1e-6);
     /* A model that was trained with an adaptive implicit method had a reason to be. */
     const bool stiff =
         own->step == 0 && odl_tableau_is_implicit(odl_method_find(own->method)->tableau);
-    *reference = (odl_reference){.field = field,
-                                 .solver = {.method = stiff ? "radauIIA5" : "dopri5",
+    *reference = (odl_reference){.solver = {.method = stiff ? "radauIIA5" : "dopri5",
                                             .rtol = rtol,
                                             .atol = rtol * smallest_size(segments)},
                                  .uncertainty = NAN};
@@ -101,11 +101,6 @@ odl_status odl_gap_reference_of(const odl_run *segments, const odl_field *field,
         reference->uncertainty = odl_gap_between(&reference->run, &coarser);
     } while (reference->uncertainty > tolerance / margin && reference->solver.rtol > 5e-12);
     return ODL_OK;
-}
-
-odl_status odl_gap_reference(const odl_run *segments, double tolerance, odl_arena *arena,
-                             odl_reference *reference, odl_error *error) {
-    return odl_gap_reference_of(segments, NULL, tolerance, arena, reference, error);
 }
 
 double odl_run_span(const odl_run *run) {

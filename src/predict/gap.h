@@ -2,20 +2,16 @@
  *
  * The gap between two solvers is the RMS difference between their free runs from the same starts,
  * over the measured states, in units of each state's spread. Runs restart at the model's horizon,
- * since past it even a perfect model of a chaotic system parts from itself.
- *
- * Where a function takes a `field`, that stands in for the model's network unless it is NULL. Its
- * evaluations are taken to be slow. */
+ * since past it even a perfect model of a chaotic system parts from itself. */
 #ifndef ODL_PREDICT_GAP_H
 #define ODL_PREDICT_GAP_H
 
 #include "model/run.h"
 
-odl_status odl_gap_solve(const odl_run *run, const odl_field *field, const odl_solver *solver,
-                         odl_precision precision, odl_error *error);
-
-/* Of one state, in scaled units: the model's record or, without one, that of the solved run. */
-double odl_gap_spread(const odl_run *run, size_t state);
+/* Of one output, in scaled units: the model's record or, without one, that of the solved run. */
+double odl_gap_spread(const odl_run *run, size_t output);
+/* Likewise of one of the ODE's states. */
+double odl_state_spread(const odl_run *run, size_t state);
 
 /* Between two solved copies of a run, in the spreads of a third. */
 double odl_gap_in(const odl_run *units, const odl_run *a, const odl_run *b);
@@ -25,17 +21,12 @@ double odl_gap_between(const odl_run *a, const odl_run *b);
 
 typedef struct odl_reference {
     odl_run run;
-    const odl_field *field;
     odl_solver solver;
     double uncertainty; /* its gap from a solve at a hundred times the tolerance */
 } odl_reference;
 
 /* Solves a copy of `segments` in float64, tightening the tolerance until the uncertainty is a small
  * part of `tolerance` or rounding forbids more. A stiff field gets an implicit method. */
-odl_status odl_gap_reference_of(const odl_run *segments, const odl_field *field, double tolerance,
-                                odl_arena *arena, odl_reference *reference, odl_error *error);
-
-/* Of the model's network. */
 odl_status odl_gap_reference(const odl_run *segments, double tolerance, odl_arena *arena,
                              odl_reference *reference, odl_error *error);
 

@@ -34,8 +34,8 @@ static double horizon_of_segment(const odl_trajectory *plain, const odl_trajecto
                                  const double *spreads, size_t n) {
     double travelled = 0, horizon = INFINITY;
     for (size_t o = 1; o < nudged->reached; o++) {
-        const double *state = plain->outputs + o * n;
-        const double growth = distance(state, nudged->outputs + o * n, spreads, n) / NUDGE;
+        const double *state = plain->states + o * n;
+        const double growth = distance(state, nudged->states + o * n, spreads, n) / NUDGE;
         travelled += distance(state, state - n, spreads, n);
         if (growth > GROWTH_AT_HORIZON)
             horizon = fmin(horizon, plain->times[o] - plain->start_time);
@@ -45,25 +45,24 @@ static double horizon_of_segment(const odl_trajectory *plain, const odl_trajecto
     return INFINITY;
 }
 
-odl_status odl_gap_horizon(const odl_run *solved, const odl_field *field, const odl_solver *solver,
-                           double *horizon, odl_error *error) {
+odl_status odl_gap_horizon(const odl_run *solved, const odl_solver *solver, double *horizon,
+                           odl_error *error) {
     const odl_model *model = solved->model;
     *horizon = model->horizon;
     /* Shorter runs could only hide a dependence that training has already found. */
     if (isfinite(*horizon) || model->verdict == ODL_DEPENDENT)
         return ODL_OK;
     ODL_SCOPED_ARENA(arena);
-    const size_t n = model->layout.states;
+    const size_t n = model->graph.states;
     double *spreads = ODL_NEW(&arena, double, n);
     odl_random random = odl_random_seeded(0, 0);
     odl_run nudged;
     ODL_TRY(odl_run_copy(solved, &arena, &nudged, error));
     for (size_t i = 0; i < n; i++)
-        spreads[i] = odl_gap_spread(solved, i);
+        spreads[i] = odl_state_spread(solved, i);
     for (size_t k = 0; k < nudged.count; k++)
         nudge(nudged.starts + k * n, spreads, n, &random);
-    const odl_status status =
-        odl_gap_solve(&nudged, field, solver, model->layout.network.precision, error);
+    const odl_status status = odl_run_solve(&nudged, solver, model->precision, error);
     if (!odl_is_numerical_failure(status))
         ODL_TRY(status);
     for (size_t k = 0; k < nudged.count; k++)
@@ -87,6 +86,7 @@ static size_t cut_segment(const odl_run *run, size_t k, double horizon, const od
             odl_trajectory *piece = &cut->trajectories[at + count];
             *piece = *whole;
             piece->times += first;
+            piece->opens_series &= first == 0;
             piece->count = end - first;
             piece->start_time = first > 0 ? piece->times[0] : whole->start_time;
             cut->segments[at + count] = (odl_segment){
@@ -102,7 +102,7 @@ static size_t cut_segment(const odl_run *run, size_t k, double horizon, const od
 
 odl_status odl_gap_segments(const odl_run *solved, double horizon, odl_arena *arena, odl_run *cut,
                             odl_error *error) {
-    const size_t n = solved->model->layout.states;
+    const size_t n = solved->model->graph.states;
     const odl_run counting = {0};
     *cut = (odl_run){.model = solved->model, .threads = solved->threads};
     for (size_t k = 0; k < solved->count; k++)
@@ -116,7 +116,7 @@ odl_status odl_gap_segments(const odl_run *solved, double horizon, odl_arena *ar
         for (const size_t end = at + cut_segment(solved, k, horizon, &counting, 0); at < end;
              at++) {
             const size_t row = cut->segments[at].rows.first - solved->segments[k].rows.first;
-            odl_copy(cut->starts + at * n, solved->trajectories[k].outputs + row * n, n);
+            odl_copy(cut->starts + at * n, solved->trajectories[k].states + row * n, n);
         }
     }
     return ODL_OK;

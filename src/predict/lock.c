@@ -37,7 +37,7 @@ typedef struct rivals {
 /* Both sides get the same inputs, so that the solver is all that differs. */
 static odl_status measure(const odl_run *run, rivals *r, double *gap, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    const odl_precision precision = run->model->layout.network.precision;
+    const odl_precision precision = run->model->precision;
     odl_run whole, trained, asked;
     double horizon = INFINITY;
     ODL_TRY(odl_run_copy(run, &arena, &whole, error));
@@ -47,7 +47,7 @@ static odl_status measure(const odl_run *run, rivals *r, double *gap, odl_error 
     }
     r->trained.max_steps = r->asked.max_steps;
     ODL_TRY(odl_run_solve(&whole, &r->trained, precision, error));
-    ODL_TRY(odl_gap_horizon(&whole, NULL, &r->trained, &horizon, error));
+    ODL_TRY(odl_gap_horizon(&whole, &r->trained, &horizon, error));
     trained = whole;
     if (isfinite(horizon)) {
         ODL_TRY(odl_gap_segments(&whole, horizon, &arena, &trained, error));
@@ -82,7 +82,7 @@ odl_status odl_lock_solve(const odl_run *run, const odl_predict_options *options
     notes->solver = options->solver;
     ODL_TRY(complete_solver(model, sample_interval, &notes->solver, error));
     /* A solver that fails by itself is reported as such, and not as a fault of the model. */
-    ODL_TRY(odl_run_solve(run, &notes->solver, model->layout.network.precision, error));
+    ODL_TRY(odl_run_solve(run, &notes->solver, model->precision, error));
     rivals r = {model->solver, notes->solver, !same_solver(&model->solver, &notes->solver),
                 odl_inputs_change_step(run)};
     if (options->force || !(r.other_settings || r.other_step))

@@ -10,7 +10,7 @@ odl_predict_options odl_predict_defaults(void) {
 
 /* A network is not to be trusted further than a tenth of a column's range outside it. */
 static bool is_outside(const odl_column_record *record, double scaled) {
-    const double value = record->offset + record->scale * scaled;
+    const double value = odl_to_data(record, scaled);
     const double margin = 0.1 * (record->high - record->low) + 1e-9 * fabs(record->high);
     return value < record->low - margin || value > record->high + margin;
 }
@@ -19,7 +19,8 @@ static bool is_outside(const odl_column_record *record, double scaled) {
 static size_t column_outside(const odl_model *model, const odl_trajectory *trajectory, size_t o) {
     const size_t measured = model->columns.state_count;
     for (size_t i = 0; i < measured; i++)
-        if (is_outside(&model->records[i], trajectory->outputs[o * model->layout.states + i]))
+        if (model->records[i].has_skill &&
+            is_outside(&model->records[i], trajectory->outputs[o * trajectory->output_stride + i]))
             return i;
     const odl_signal *signal = trajectory->signal;
     const size_t piece = signal ? odl_signal_piece_at(signal, trajectory->times[o]) : 0;
@@ -31,7 +32,7 @@ static size_t column_outside(const odl_model *model, const odl_trajectory *traje
 }
 
 static void note_range(const odl_run *run, odl_run_notes *notes) {
-    for (size_t k = 0; odl_model_saw_data(run->model) && k < run->count; k++) {
+    for (size_t k = 0; run->model->saw_data && k < run->count; k++) {
         const odl_trajectory *trajectory = &run->trajectories[k];
         for (size_t o = 0; o < trajectory->count; o++) {
             const size_t column = column_outside(run->model, trajectory, o);
@@ -47,9 +48,28 @@ static void note_range(const odl_run *run, odl_run_notes *notes) {
     }
 }
 
-static void unscale(const odl_model *model, const double *scaled, double *states) {
+/* One row of a trajectory's outputs, in the data's units. */
+static void unscale(const odl_model *model, const odl_trajectory *trajectory, size_t row,
+                    double *values) {
     for (size_t i = 0; i < model->columns.state_count; i++)
-        states[i] = model->records[i].offset + model->records[i].scale * scaled[i];
+        values[i] = odl_to_data(&model->records[i],
+                                trajectory->outputs[row * trajectory->output_stride + i]);
+}
+
+/* The series whose first warm-up, which ends with the first segment that reaches past it, never
+ * measures some output. */
+static size_t count_guessed_starts(const odl_run *run, const odl_scaled *scaled) {
+    size_t count = 0;
+    for (size_t k = 0, next_series = 0; k < run->count; k++) {
+        const odl_segment segment = run->segments[k];
+        const size_t series = segment.rows.series;
+        const bool ends_series = segment.rows.end == scaled->series[series].source->rows;
+        if (series < next_series || (segment.scored == segment.rows.end && !ends_series))
+            continue;
+        count += !odl_measures_every_state(scaled, (odl_row_range){series, 0, segment.scored});
+        next_series = series + 1;
+    }
+    return count;
 }
 
 static odl_status run_over(const odl_model *model, const odl_data *data,
@@ -59,16 +79,16 @@ static odl_status run_over(const odl_model *model, const odl_data *data,
     if (!(options->horizon >= 0))
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the horizon must be positive");
     const odl_segment_plan plan = {.warmup = options->warmup > 0 ? options->warmup : model->warmup,
-                                   .horizon = options->horizon > 0 ? options->horizon : INFINITY};
+                                   .horizon = options->horizon > 0 ? options->horizon : INFINITY,
+                                   .patient = options->warmup == 0 &&
+                                              model->start_rule == ODL_START_LIKELIEST};
     double interval = 0;
     if (options->solver.method)
         ODL_TRY(odl_data_median_interval(data, &interval, error));
     ODL_TRY(odl_scaled_create(model, data, arena, scaled, error));
     ODL_TRY(odl_run_create(model, scaled, odl_scaled_whole(scaled, arena), plan, options->threads,
                            arena, run, error));
-    for (size_t s = 0; s < scaled->count; s++)
-        notes->guessed_starts += !odl_measures_every_state(
-            scaled, (odl_row_range){s, 0, odl_min(plan.warmup, data->series[s].rows)});
+    notes->guessed_starts = count_guessed_starts(run, scaled);
     ODL_TRY(odl_lock_solve(run, options, interval, notes, error));
     note_range(run, notes);
     return ODL_OK;
@@ -85,8 +105,8 @@ odl_status odl_predict(const odl_model *model, const odl_data *data,
     for (size_t k = 0; k < run.count; k++) {
         const odl_row_range rows = run.segments[k].rows;
         const bool opens_series = k == 0 || run.segments[k - 1].rows.series != rows.series;
-        for (size_t row = opens_series ? 0 : run.segments[k].scored; row < rows.end; row++)
-            unscale(model, run.trajectories[k].outputs + (row - rows.first) * model->layout.states,
+        for (size_t row = opens_series ? 0 : run.segments[k - 1].rows.end; row < rows.end; row++)
+            unscale(model, &run.trajectories[k], row - rows.first,
                     states +
                         odl_series_given_row(&data->series[rows.series], row) * scaled.measured);
     }
@@ -107,9 +127,9 @@ odl_status odl_score(const odl_model *model, const odl_data *data,
     odl_run_errors(&run, &scaled, sums);
     size_t scored = 0;
     for (size_t i = 0; i < scaled.measured; i++) {
-        const double scale = model->records[i].scale, cells = (double)sums[i].cells;
-        scores[i] = (odl_state_score){scale * sqrt(sums[i].squares / cells),
-                                      scale * sums[i].magnitudes / cells, sums[i].cells};
+        const double cells = (double)sums[i].cells;
+        scores[i] = (odl_state_score){sqrt(sums[i].data_squares / cells),
+                                      sums[i].data_magnitudes / cells, sums[i].cells};
         scored += sums[i].cells;
     }
     if (scored == 0)
@@ -121,6 +141,11 @@ odl_status odl_score(const odl_model *model, const odl_data *data,
 static odl_status check_start(const odl_model *model, const double *start, const double *inputs,
                               odl_error *error) {
     const odl_columns *columns = &model->columns;
+    for (size_t i = 0; i < columns->state_count; i++)
+        if (model->records[i].logarithmic && start[i] <= 0)
+            return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                            "%s must start above 0, since the model works with its logarithm",
+                            columns->states[i]);
     bool finite = odl_all_finite(start, columns->state_count);
     for (size_t i = 0; i < columns->input_count; i++)
         finite &= i == odl_columns_time_input(columns) || isfinite(inputs[i]);
@@ -152,15 +177,17 @@ odl_status odl_predict_from(const odl_model *model, const double *start, const d
         odl_signal_mirror(signal);
     trajectory.signal = signal;
     ODL_TRY(odl_run_allocate(&run, &arena, error));
-    odl_copy(run.starts, model->prior_mean, model->layout.states);
+    double *scaled_start = ODL_NEW(&arena, double, model->columns.state_count);
+    if (!scaled_start)
+        return ODL_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < model->columns.state_count; i++)
-        run.starts[i] = (start[i] - model->records[i].offset) / model->records[i].scale;
+        scaled_start[i] = odl_to_scaled(&model->records[i], start[i]);
+    ODL_TRY(odl_start_from_outputs(&run, scaled_start, error));
 
     const double interval = count > 1 ? trajectory.times[count - 1] / (double)(count - 1) : 0;
     ODL_TRY(odl_lock_solve(&run, options, interval, notes, error));
     note_range(&run, notes);
     for (size_t o = 0; o < count; o++)
-        unscale(model, run.outputs + o * model->layout.states,
-                states + o * model->columns.state_count);
+        unscale(model, &trajectory, o, states + o * model->columns.state_count);
     return ODL_OK;
 }

@@ -131,28 +131,42 @@ odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
     const odl_status status = odl_run_solve(&dense->run, &plan->solver, plan->precision, error);
     if (!odl_is_numerical_failure(status))
         return status;
-    const size_t n = model->layout.states;
+    const size_t n = model->graph.states;
     for (size_t k = 0; k < dense->run.count; k++) {
         const odl_trajectory *segment = &dense->run.trajectories[k];
-        odl_fill(segment->outputs + segment->reached * n, NAN,
-                 (segment->count - segment->reached) * n);
+        const size_t lost = segment->count - segment->reached, stride = segment->output_stride;
+        odl_fill(segment->states + segment->reached * n, NAN, lost * n);
+        odl_fill(segment->outputs + segment->reached * stride, NAN, lost * stride);
     }
     return ODL_OK;
 }
 
 double odl_dense_run_error(const odl_dense_run *dense, size_t k, size_t row, size_t state) {
     const odl_row_range rows = dense->run.segments[k].rows;
-    const size_t output = (row - rows.first) * dense->density, n = dense->run.model->layout.states;
-    const double predicted = dense->run.trajectories[k].outputs[output * n + state];
-    return (isnan(predicted) ? INFINITY : predicted) -
-           odl_scaled_row(&dense->scaled, rows.series, row)[state];
+    /* Only every density-th output lies on a row. */
+    odl_trajectory on_rows = dense->run.trajectories[k];
+    on_rows.output_stride *= dense->density;
+    const odl_targets targets = odl_scaled_targets(&dense->scaled, rows);
+    const double residual = odl_residual(&on_rows, &targets, row - rows.first, state);
+    const bool is_measured = !isnan(odl_scaled_row(&dense->scaled, rows.series, row)[state]);
+    return isnan(residual) && is_measured ? INFINITY : residual;
+}
+
+/* A measured column, or past those a hidden state. */
+static double shown_value(const odl_model *model, const odl_trajectory *segment, size_t o,
+                          size_t i) {
+    return odl_state_unscaled(model, i,
+                              i < model->columns.state_count
+                                  ? segment->outputs[o * segment->output_stride + i]
+                                  : segment->states[o * model->graph.states + i]);
 }
 
 /* A restart's warm-up repeats rows that the segment before it has drawn. */
 static size_t first_drawn(const odl_dense_run *dense, size_t k) {
     const odl_segment *segments = dense->run.segments;
     const bool restarts = k > 0 && segments[k - 1].rows.series == segments[k].rows.series;
-    return restarts ? (segments[k].scored - 1 - segments[k].rows.first) * dense->density : 0;
+    const size_t last_drawn = restarts ? segments[k - 1].rows.end - 1 : 0;
+    return (odl_max(last_drawn, segments[k].rows.first) - segments[k].rows.first) * dense->density;
 }
 
 static bool is_within(const odl_segment *segment, odl_series_range range) {
@@ -175,9 +189,7 @@ odl_curves odl_curves_of_run(const odl_dense_run *dense, odl_series_range range,
         for (size_t o = first_drawn(dense, k); o < segment->count; o++, at++) {
             curves.times[at] = segment->origin + segment->times[o];
             for (size_t c = 0; c < shown->count; c++)
-                curves.values[c][at] = odl_state_unscaled(
-                    model, shown->states[c],
-                    segment->outputs[o * model->layout.states + shown->states[c]]);
+                curves.values[c][at] = shown_value(model, segment, o, shown->states[c]);
         }
         at++;
     }
@@ -195,9 +207,13 @@ odl_curves odl_curves_of_errors(const odl_dense_run *dense, const odl_shown *sho
         const odl_segment segment = run->segments[k];
         for (size_t row = segment.scored; row < segment.rows.end; row++, at++) {
             curves.times[at] = dense->scaled.series[segment.rows.series].source->times[row];
-            for (size_t c = 0; c < shown->measured; c++)
-                curves.values[c][at] = run->model->records[shown->states[c]].scale *
-                                       odl_dense_run_error(dense, k, row, shown->states[c]);
+            for (size_t c = 0; c < shown->measured; c++) {
+                const size_t i = shown->states[c];
+                curves.values[c][at] = odl_residual_in_data(
+                    &run->model->records[i],
+                    odl_scaled_row(&dense->scaled, segment.rows.series, row)[i],
+                    odl_dense_run_error(dense, k, row, i));
+            }
         }
     }
     return curves;

@@ -31,7 +31,7 @@ static inline odl_column_record odl_state_record(const odl_model *model, size_t 
 
 static inline double odl_state_unscaled(const odl_model *model, size_t state, double scaled) {
     const odl_column_record record = odl_state_record(model, state);
-    return record.offset + record.scale * scaled;
+    return odl_to_data(&record, scaled);
 }
 
 /* Values against time, in the data's units. A row of NaN parts one curve from the next. If the

@@ -45,11 +45,8 @@ static odl_status plots_anew(const audited *a, size_t series, const odl_shown *s
     const size_t warmup = odl_min(a->warmup > 0 ? a->warmup : a->model->warmup, source->rows);
     const double until = source->times[warmup - 1] + a->horizon * (1 + 1e-9);
     const odl_row_range rows = {series, 0, odl_count_up_to(source->times, source->rows, until)};
-    odl_dense_plan plan = {&rows,
-                           {warmup, INFINITY, false},
-                           a->model->solver,
-                           a->model->layout.network.precision,
-                           a->threads};
+    odl_dense_plan plan = {
+        &rows, {warmup, INFINITY, false}, a->model->solver, a->model->precision, a->threads};
     odl_dense_run own, converged;
     ODL_TRY(odl_dense_run_solve(a->model, a->data, &plan, arena, &own, error));
     plan.solver = a->audit->reference.solver;
@@ -124,7 +121,8 @@ static odl_status draw_worst_run(odl_page *page, const audited *a, odl_error *er
     odl_slice slice;
     if (!a->model)
         ODL_TRY(name_states(worst->states, &arena, &columns, error));
-    ODL_TRY(choose_states(worst, &columns, rerun ? a->model->hidden_states : 0, &shown, error));
+    ODL_TRY(choose_states(worst, &columns, rerun ? odl_model_hidden_states(a->model) : 0, &shown,
+                          error));
     if (a->model)
         ODL_TRY(plots_anew(a, worst->series, &shown, &arena, &state_plots, &slice, error));
     if (!rerun) {
@@ -220,7 +218,7 @@ static odl_status draw_before_and_after(odl_page *page, const audited sides[2], 
     g_autofree char *after =
         odl_words("After repair: %s", odl_solver_label(&sides[1].model->solver).text);
     const char *const titles[] = {before, after};
-    ODL_TRY(choose_states(worst, columns, sides->model->hidden_states, &shown, error));
+    ODL_TRY(choose_states(worst, columns, odl_model_hidden_states(sides->model), &shown, error));
     for (size_t s = 0; s < 2; s++) {
         ODL_TRY(
             plots_anew(&sides[s], worst->series, &shown, &arena, &all_plots[s], &slices[s], error));

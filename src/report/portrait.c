@@ -1,6 +1,7 @@
 #include "report/portrait.h"
 
 #include "base/error.h"
+#include "kernel/kernels.h"
 
 #include <glib.h>
 
@@ -8,11 +9,10 @@ enum { MOST_ARROWS_ACROSS = 17, SLOPE_POINTS = 200, MOST_PANELS = 3 };
 
 odl_status odl_slice_through(const odl_run *run, odl_arena *arena, odl_slice *slice,
                              odl_error *error) {
-    const size_t n = run->model->layout.states, inputs = run->model->layout.inputs;
-    const odl_mlp *mlp = odl_model_field(run->model, ODL_F64, false, arena);
-    if (!mlp)
+    const size_t n = run->model->graph.states, inputs = run->model->graph.inputs;
+    const odl_field *field = odl_model_system(run->model, ODL_F64, false, arena).slope;
+    if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    const odl_field *field = &mlp->field;
     *slice = (odl_slice){.model = run->model,
                          .field = field,
                          .work = field->methods->create_work(field, 1, arena),
@@ -26,12 +26,12 @@ odl_status odl_slice_through(const odl_run *run, odl_arena *arena, odl_slice *sl
     double seen = 0;
     for (const odl_trajectory *segment = run->trajectories;
          segment < run->trajectories + run->count; segment++) {
-        for (size_t o = 0; o < segment->count && odl_all_finite(segment->outputs + o * n, n); o++) {
+        for (size_t o = 0; o < segment->count && odl_all_finite(segment->states + o * n, n); o++) {
             const size_t piece =
                 inputs > 0 ? odl_signal_piece_at(segment->signal, segment->times[o]) : 0;
             seen++;
             for (size_t i = 0; i < n; i++)
-                slice->centre[i] += (segment->outputs[o * n + i] - slice->centre[i]) / seen;
+                slice->centre[i] += (segment->states[o * n + i] - slice->centre[i]) / seen;
             for (size_t i = 0; i < inputs; i++)
                 slice->inputs[i] +=
                     (odl_signal_value(segment->signal, piece, i, segment->times[o]) -
@@ -49,12 +49,14 @@ static void find_slopes(const odl_slice *slice, const size_t *states, const doub
     odl_copy(slice->point, slice->centre, slice->field->states);
     for (size_t i = 0; i < count; i++) {
         const odl_column_record record = odl_state_record(slice->model, states[i]);
-        slice->point[states[i]] = (values[i] - record.offset) / record.scale;
+        slice->point[states[i]] = odl_to_scaled(&record, values[i]);
     }
     const odl_points at = {1, &time, slice->point, slice->inputs};
     slice->field->methods->evaluate(slice->field, slice->work, &at, slice->saved, slice->slopes);
-    for (size_t i = 0; i < count; i++)
-        slopes[i] = odl_state_record(slice->model, states[i]).scale * slice->slopes[states[i]];
+    for (size_t i = 0; i < count; i++) {
+        const odl_column_record record = odl_state_record(slice->model, states[i]);
+        slopes[i] = (record.logarithmic ? values[i] : 1) * record.scale * slice->slopes[states[i]];
+    }
 }
 
 /* The middle of the index-th of `count` equal parts of an axis. */
@@ -145,6 +147,9 @@ static void draw_slope(odl_page *page, const odl_state_plots *state_plots, const
 void odl_draw_portraits(odl_page *page, const odl_state_plots *all_plots, const odl_slice *slices,
                         size_t count, const odl_shown *shown) {
     const bool lone = shown->count == 1;
+    /* The field is one of states, and has no arrows to show among outputs that are none. */
+    if (slices && slices->model->outputs.count > 0)
+        slices = NULL;
     if (lone && !slices)
         return;
     odl_page_section(page, lone ? "The learnt field" : "Phase portrait");

@@ -9,7 +9,7 @@ typedef struct odl_slice {
     const odl_model *model;
     const odl_field *field;
     void *work, *saved;
-    double *centre, *inputs; /* scaled: [layout.states] and [layout.inputs] */
+    double *centre, *inputs; /* scaled: [graph.states] and [graph.inputs] */
     double *point, *slopes;  /* room for one evaluation */
 } odl_slice;
 

@@ -62,14 +62,13 @@ static odl_status rank(prediction *p, odl_error *error) {
         if (by_series[s].cells > 0)
             p->ranked[p->ranked_count++] = by_series[s];
     qsort(p->ranked, p->ranked_count, sizeof *p->ranked, compare_errors);
-    p->shown = odl_shown_choose(&info->columns, p->model->hidden_states, by_state);
+    p->shown = odl_shown_choose(&info->columns, odl_model_hidden_states(p->model), by_state);
     return ODL_OK;
 }
 
 static odl_status predict(prediction *p, odl_segment_plan segments, const odl_solver *solver,
                           int threads, odl_error *error) {
-    const odl_dense_plan plan = {NULL, segments, *solver, p->model->layout.network.precision,
-                                 threads};
+    const odl_dense_plan plan = {NULL, segments, *solver, p->model->precision, threads};
     p->horizon = segments.horizon;
     ODL_TRY(odl_dense_run_solve(p->model, p->data, &plan, &p->arena, &p->dense, error));
     return rank(p, error);

@@ -40,7 +40,8 @@ odl_status odl_adjoint_create(const odl_field *field, const odl_driver_options *
         a->ways[k] = (way_back){.start = cells, .arrival = cells + size, .seeds = cells + 2 * size};
     odl_driver_options backward = *options;
     backward.derivatives = ODL_GRADIENT;
-    return odl_driver_create(&a->augmented.field, &backward, arena, &a->driver, error);
+    return odl_driver_create(&(odl_system){.slope = &a->augmented.field}, &backward, arena,
+                             &a->driver, error);
 }
 
 /* Only the pieces that the trajectory meets, since a window may be a small part of its series. */
@@ -52,9 +53,12 @@ static const odl_signal *mirrored_signal(const odl_trajectory *forward, odl_aren
     const size_t pieces =
         odl_signal_piece_at(whole, forward->times[forward->count - 1]) + 1 - first;
     const odl_signal part = {
-        inputs, pieces, odl_arena_copy(arena, whole->starts + first, pieces + 1, sizeof(double)),
+        inputs,
+        pieces,
+        odl_arena_copy(arena, whole->starts + first, pieces + 1, sizeof(double)),
         odl_arena_copy(arena, whole->values + first * inputs, pieces * inputs, sizeof(double)),
-        odl_arena_copy(arena, whole->slopes + first * inputs, pieces * inputs, sizeof(double))};
+        odl_arena_copy(arena, whole->slopes + first * inputs, pieces * inputs, sizeof(double)),
+        NULL};
     odl_signal *signal = odl_arena_copy(arena, &part, 1, sizeof part);
     if (arena->failed)
         return NULL;
@@ -68,7 +72,7 @@ static void set_out(way_back *way, const odl_trajectory *forward, size_t n, odl_
     way->signal = mirrored_signal(forward, arena);
     way->unit = DBL_MIN;
     for (size_t i = 0; i < forward->count * n; i++)
-        way->unit = odl_larger(way->unit, fabs(forward->output_adjoints[i]));
+        way->unit = odl_larger(way->unit, fabs(forward->state_adjoints[i]));
     odl_fill(way->arrival, 0, 2 * n + 1);
     way->seeds[2 * n] = way->unit;
 }
@@ -76,8 +80,8 @@ static void set_out(way_back *way, const odl_trajectory *forward, size_t n, odl_
 /* Takes in one output's state and adjoint. Returns false if no time passed before that output. */
 static bool plan_segment(way_back *way, size_t output, size_t n, odl_trajectory *segment) {
     const odl_trajectory *forward = way->forward;
-    odl_add_scaled(way->arrival + n, 1 / way->unit, forward->output_adjoints + output * n, n);
-    odl_copy(way->start, forward->outputs + output * n, n);
+    odl_add_scaled(way->arrival + n, 1 / way->unit, forward->state_adjoints + output * n, n);
+    odl_copy(way->start, forward->states + output * n, n);
     odl_copy(way->start + n, way->arrival + n, n);
     way->end = -(output > 0 ? forward->times[output - 1] : forward->start_time);
     *segment = (odl_trajectory){.name = forward->name,
@@ -88,8 +92,8 @@ static bool plan_segment(way_back *way, size_t output, size_t n, odl_trajectory 
                                 .start = way->start,
                                 .times = &way->end,
                                 .count = 1,
-                                .outputs = way->arrival,
-                                .output_adjoints = way->seeds};
+                                .states = way->arrival,
+                                .state_adjoints = way->seeds};
     return way->end > segment->start_time;
 }
 

@@ -14,7 +14,7 @@ typedef struct odl_adjoint odl_adjoint;
 odl_status odl_adjoint_create(const odl_field *field, const odl_driver_options *options,
                               odl_arena *arena, odl_adjoint **adjoint, odl_error *error);
 
-/* From the outputs and output_adjoints of a solved batch, finds gradient [parameters], and the
+/* From the outputs and state_adjoints of a solved batch, finds gradient [parameters], and the
  * start_adjoint of each trajectory that has one. */
 odl_status odl_adjoint_gradient(odl_adjoint *adjoint, const odl_trajectory *batch, size_t count,
                                 double *gradient, odl_error *error);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "solver/failure.h"
+#include "solver/output_map.h"
 #include "solver/reverse.h"
 #include "solver/tangent.h"
 
@@ -20,10 +21,11 @@ typedef struct worker {
     odl_integrator integrator;
     double *adjoints;
     odl_tangents tangents;
+    odl_output_map *output_map; /* NULL if the system has none */
 } worker;
 
 struct odl_driver {
-    const odl_field *field;
+    odl_system system;
     odl_scheme scheme;
     size_t lanes, per_tile, tiles, chunks;
     size_t worker_count;
@@ -44,7 +46,7 @@ typedef struct task {
 
 /* Tiles are as wide as the kernels like, but even in number, so that two threads share them. */
 static void plan_tiles(odl_driver *driver, const odl_driver_options *options) {
-    const size_t batch = odl_max(options->batch, 1), width = driver->field->width;
+    const size_t batch = odl_max(options->batch, 1), width = driver->system.slope->width;
     const bool alone =
         width == 1 || (batch < FEWEST_FOR_LANES && options->derivatives != ODL_GRADIENT);
     const size_t vectors = odl_divide_up(batch, width);
@@ -55,7 +57,7 @@ static void plan_tiles(odl_driver *driver, const odl_driver_options *options) {
 
     size_t most_chunks = options->most_chunks > 0 ? options->most_chunks : DEFAULT_CHUNKS;
     if (options->derivatives == ODL_GRADIENT) {
-        driver->sums_stride = odl_padded(driver->field->parameters + 1);
+        driver->sums_stride = odl_padded(driver->system.slope->parameters + 1);
         most_chunks = odl_min(most_chunks, GRADIENT_BYTES / (driver->sums_stride * sizeof(double)));
     }
     driver->chunks = odl_min(driver->tiles, odl_max(most_chunks, 2));
@@ -68,23 +70,25 @@ static worker *create_worker(const odl_driver *driver, const odl_driver_options 
         return NULL;
     const odl_derivatives derivatives = options->derivatives;
     const size_t tape_bytes = options->tape_bytes > 0 ? options->tape_bytes : DEFAULT_TAPE_BYTES;
-    odl_integrator_init(&w->integrator, driver->field, &driver->scheme, driver->lanes,
+    odl_integrator_init(&w->integrator, &driver->system, &driver->scheme, driver->lanes,
                         derivatives == ODL_NO_DERIVATIVES ? 0 : tape_bytes, arena);
     const odl_tile *tile = &w->integrator.tile;
     if (derivatives == ODL_GRADIENT)
         w->adjoints = ODL_NEW(arena, double, (driver->scheme.array_count * tile->bank.stride));
     else if (derivatives != ODL_NO_DERIVATIVES)
         w->tangents = odl_tangents_create(
-            tile, derivatives == ODL_ALL_TANGENTS ? driver->field->parameters : 0, arena);
+            tile, derivatives == ODL_ALL_TANGENTS ? driver->system.slope->parameters : 0, arena);
+    if (driver->system.outputs)
+        w->output_map = odl_output_map_create(driver->system.outputs, &w->tangents, arena);
     return w;
 }
 
-odl_status odl_driver_create(const odl_field *field, const odl_driver_options *options,
+odl_status odl_driver_create(const odl_system *system, const odl_driver_options *options,
                              odl_arena *arena, odl_driver **driver, odl_error *error) {
     odl_driver *d = *driver = ODL_NEW(arena, odl_driver, 1);
     if (!d)
         return ODL_OUT_OF_MEMORY(error);
-    d->field = field;
+    d->system = *system;
     odl_scheme_init(&d->scheme, &options->solver);
     plan_tiles(d, options);
     d->sums = ODL_NEW(arena, double, (d->chunks * d->sums_stride));
@@ -103,19 +107,42 @@ size_t odl_driver_tangent_stride(const odl_driver *driver) {
     return driver->workers[0]->tangents.stride;
 }
 
-static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
+static void sweep_backward(const task *t, worker *w, size_t chunk, size_t first, size_t count) {
     const odl_driver *driver = t->driver;
-    const size_t count = odl_min(driver->per_tile, t->count - first);
+    double *gradient = driver->sums + chunk * driver->sums_stride;
+    for (size_t i = first; i < first + count; i++)
+        gradient[driver->system.slope->parameters] += t->loss_of(t->context, i, &t->batch[i]);
+    if (w->output_map)
+        odl_output_map_vjp(w->output_map, t->batch + first, count, gradient);
+    odl_reverse_sweep(&w->integrator, w->adjoints, gradient);
+}
+
+typedef struct mapped_visit {
+    const task *task;
+    odl_output_map *output_map;
+} mapped_visit;
+
+static void visit_with_outputs(void *context, const odl_tangent *tangent) {
+    const mapped_visit *v = context;
+    odl_tangent mapped = *tangent;
+    mapped.output_rows =
+        odl_output_map_tangents(v->output_map, &v->task->batch[tangent->index], tangent);
+    v->task->visit(v->task->context, &mapped);
+}
+
+static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
+    const size_t count = odl_min(t->driver->per_tile, t->count - first);
     const bool all_solved = odl_integrate(&w->integrator, t->batch + first, count);
-    if (t->loss_of && all_solved) {
-        double *gradient = driver->sums + chunk * driver->sums_stride;
-        for (size_t i = first; i < first + count; i++)
-            gradient[driver->field->parameters] += t->loss_of(t->context, i, &t->batch[i]);
-        odl_reverse_sweep(&w->integrator, w->adjoints, gradient);
-    } else if (t->visit) {
-        odl_tangent_sweep(&w->integrator, &w->tangents,
-                          (odl_tangent){.chunk = chunk, .index = first}, t->visit, t->context);
-    }
+    const odl_tangent place = {.chunk = chunk, .index = first};
+    if (w->output_map)
+        odl_output_map_evaluate(w->output_map, t->batch + first, count);
+    if (t->loss_of && all_solved)
+        sweep_backward(t, w, chunk, first, count);
+    else if (t->visit && w->output_map)
+        odl_tangent_sweep(&w->integrator, &w->tangents, place, visit_with_outputs,
+                          &(mapped_visit){t, w->output_map});
+    else if (t->visit)
+        odl_tangent_sweep(&w->integrator, &w->tangents, place, t->visit, t->context);
 }
 
 static void run_chunk(void *context, size_t chunk, size_t worker_index) {
@@ -166,7 +193,7 @@ odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t
                                odl_trajectory_loss *loss_of, void *context, double *loss,
                                double *gradient, odl_error *error) {
     ODL_TRY(run((task){driver, batch, count, .loss_of = loss_of, .context = context}, error));
-    const size_t parameters = driver->field->parameters;
+    const size_t parameters = driver->system.slope->parameters;
     if (gradient)
         odl_copy(gradient, driver->sums, parameters);
     *loss = driver->sums[parameters];

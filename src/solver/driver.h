@@ -5,8 +5,8 @@
 #ifndef ODL_SOLVER_DRIVER_H
 #define ODL_SOLVER_DRIVER_H
 
-#include "system/field.h"
 #include "system/signal.h"
+#include "system/system.h"
 
 /* The ends of an adaptive solve's accepted steps. A frozen log dictates them, which makes the
  * solve the smooth map that the derivatives are of. */
@@ -25,13 +25,21 @@ typedef struct odl_trajectory {
     const odl_signal *signal; /* NULL without inputs */
     double start_time;        /* where the grid of fixed steps begins */
     const double *start;      /* [states] */
+    bool opens_series;        /* so the system's start map applies to `start` */
     const double *times;      /* [count], sorted, none before start_time */
     size_t count;
-    double *outputs;   /* [count][states] */
+    double *states;    /* [count][states] */
     odl_step_log *log; /* optional */
 
-    double *output_adjoints; /* [count][states], for gradients: d loss / d outputs */
-    double *start_adjoint;   /* [states], optional: receives d loss / d start */
+    /* [count][output_stride]. Without an output map these are the states, and are not written. */
+    double *outputs;
+    size_t output_stride;
+
+    /* For gradients: the derivatives of the loss, in the shapes of what they are taken by. */
+    double *output_adjoints;
+    double *state_adjoints;    /* with an output map, the driver finds these from those */
+    const double *end_adjoint; /* [states], optional: what the last state adds to its own */
+    double *start_adjoint;     /* [states], optional: receives d loss / d start */
 
     /* Set by every solve. */
     odl_status status;
@@ -59,8 +67,9 @@ typedef struct odl_driver_options {
 
 typedef struct odl_driver odl_driver;
 
-/* The driver lives in `arena`. The field must outlive it, and may change its weights. */
-odl_status odl_driver_create(const odl_field *field, const odl_driver_options *options,
+/* The driver lives in `arena`. The system's fields must outlive it, and may change their
+ * parameters. */
+odl_status odl_driver_create(const odl_system *system, const odl_driver_options *options,
                              odl_arena *arena, odl_driver **driver, odl_error *error);
 
 /* A batch is cut into this many runs of consecutive trajectories, whatever the number of threads.
@@ -79,11 +88,12 @@ odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t
                                odl_trajectory_loss *loss_of, void *context, double *loss,
                                double *gradient, odl_error *error);
 
-/* The derivatives of one output. Each row has those by the parameters (with ODL_ALL_TANGENTS),
- * those by the start state, and at least one zero. */
+/* The derivatives at one of a trajectory's times. Each row has those by the parameters (with
+ * ODL_ALL_TANGENTS), those by the start state, and at least one zero. */
 typedef struct odl_tangent {
     size_t chunk, index, output;
-    const double *rows; /* [states][odl_driver_tangent_stride()] */
+    const double *state_rows;  /* [states][odl_driver_tangent_stride()] */
+    const double *output_rows; /* [outputs][likewise] */
 } odl_tangent;
 
 size_t odl_driver_tangent_stride(const odl_driver *driver);

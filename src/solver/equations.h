@@ -25,7 +25,7 @@ typedef struct odl_equations {
  * tolerance. They then start with one Jacobian for all, which is kept from step to step while it
  * serves. No such solve is recorded, so no snapshot needs that Jacobian. */
 static inline bool odl_uses_modified_newton(const odl_tile *tile) {
-    return tile->scheme->adaptive && tile->field->parameters == 0 && !tile->tape.on;
+    return tile->scheme->adaptive && tile->field->is_callback && !tile->tape.on;
 }
 
 /* Finds the Jacobian of each stage. */

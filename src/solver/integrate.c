@@ -13,21 +13,35 @@ struct odl_snapshot {
     bool started, in_step;
 };
 
+static odl_tile_field with_work(const odl_field *field, size_t lanes, odl_arena *arena) {
+    return (odl_tile_field){field, field ? field->methods->create_work(field, lanes, arena) : NULL};
+}
+
+/* Of a jump's saved values, its mask and its two operations. */
+static size_t jump_bytes(const odl_field *field, size_t lanes) {
+    return field ? field->methods->saved_bytes(field, lanes) + 4 * ODL_ALIGNMENT : 0;
+}
+
 /* An action evaluates the first slope, a step and a side step, and probes once. Beside their saved
  * blocks it takes a few operations and a few numbers for each lane, for each stage and Adams
  * formula. */
 static size_t action_bytes(const odl_tile *tile) {
     const size_t stages = 2 * tile->scheme->method->tableau->stages + 3;
     const size_t small = 4 * ODL_ALIGNMENT + sizeof(odl_output_span) * tile->lane_count;
-    return stages * tile->saved_bytes + (stages + ODL_MAX_ADAMS_STEPS + 8) * small;
+    return stages * tile->saved_bytes + (stages + ODL_MAX_ADAMS_STEPS + 8) * small +
+           jump_bytes(tile->start.field, tile->lane_count) +
+           jump_bytes(tile->jump.field, tile->lane_count);
 }
 
-void odl_integrator_init(odl_integrator *integrator, const odl_field *field,
+void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
                          const odl_scheme *scheme, size_t lanes, size_t tape_bytes,
                          odl_arena *arena) {
+    const odl_field *field = system->slope;
     const size_t stride = odl_padded(field->states * lanes);
     odl_tile *tile = &integrator->tile;
     *tile = (odl_tile){.field = field,
+                       .start = with_work(system->start, lanes, arena),
+                       .jump = with_work(system->jump, lanes, arena),
                        .scheme = scheme,
                        .kernels = odl_kernels_in_use()->arrays,
                        .lane_count = lanes,
@@ -49,6 +63,13 @@ static size_t bank_size(const odl_tile *tile) {
     return tile->scheme->array_count * tile->bank.stride;
 }
 
+static void apply_start(odl_tile *tile) {
+    bool *opens = odl_tile_take(tile, sizeof(bool));
+    for (size_t l = 0; l < tile->lane_count; l++)
+        opens[l] = tile->lanes[l].trajectory->opens_series;
+    odl_tile_jump(tile, true, opens);
+}
+
 static void begin(odl_tile *tile, odl_trajectory *trajectories) {
     const size_t lanes = tile->lane_count;
     double *state = odl_tile_array(tile, ODL_STATE);
@@ -61,11 +82,14 @@ static void begin(odl_tile *tile, odl_trajectory *trajectories) {
                        .clock = odl_clock_start(trajectory->signal, tile->scheme->solver.step,
                                                 trajectory->origin, trajectory->start_time),
                        .running = l < tile->count};
+        tile->lanes[l].dose_is_due = odl_lane_is_at_dose(&tile->lanes[l]);
         for (size_t i = 0; i < tile->bank.rows; i++)
             state[i * lanes + l] = trajectory->start[i];
     }
     tile->started = tile->in_step = tile->callback_failed = false;
     odl_tape_clear(&tile->tape);
+    if (tile->start.field)
+        apply_start(tile);
     odl_output_reached(tile);
 }
 

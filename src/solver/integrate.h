@@ -18,7 +18,7 @@ typedef struct odl_integrator {
 } odl_integrator;
 
 /* With tape_bytes = 0 nothing is recorded. */
-void odl_integrator_init(odl_integrator *integrator, const odl_field *field,
+void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
                          const odl_scheme *scheme, size_t lanes, size_t tape_bytes,
                          odl_arena *arena);
 

@@ -5,7 +5,7 @@
 static void write_states(const odl_tile *tile, size_t l, const double *source,
                          const odl_output_span *span) {
     const size_t n = tile->bank.rows, lanes = tile->lane_count;
-    double *outputs = tile->lanes[l].trajectory->outputs;
+    double *outputs = tile->lanes[l].trajectory->states;
     for (size_t o = span->first; o < span->end; o++)
         for (size_t i = 0; i < n; i++)
             outputs[o * n + i] = source[i * lanes + l];
@@ -27,7 +27,7 @@ static void write_interpolated(const odl_tile *tile, size_t l, odl_output_span s
             double sum = 0;
             for (size_t m = ODL_MAX_DENSE_DEGREE; m-- > 0;)
                 sum = (sum + c[m]) * s;
-            trajectory->outputs[o * n + i] = start + sum;
+            trajectory->states[o * n + i] = start + sum;
         }
     }
 }

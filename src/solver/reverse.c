@@ -58,14 +58,15 @@ static void prefetch_what_precedes(const odl_tile *tile, const char *saved) {
 }
 
 static void undo_evaluate(const odl_tile *tile, sweep *s, const odl_operation *operation) {
-    const odl_field *field = tile->field;
+    const odl_tile_field function = odl_tile_field_of(tile, operation);
+    const odl_field *field = function.field;
     prefetch_what_precedes(tile, operation->saved);
-    field->methods->vjp(field, tile->field_work, tile->lane_count, operation->saved,
+    field->methods->vjp(field, function.work, tile->lane_count, operation->saved,
                         odl_bank_array(&s->adjoints, operation->result),
                         odl_bank_array(&s->adjoints, operation->source));
     clear(s, operation->result);
-    if (++s->pulls % PULLS_BETWEEN_DRAINS == 0)
-        field->methods->drain_gradient(field, tile->field_work, s->gradient);
+    if (++s->pulls % PULLS_BETWEEN_DRAINS == 0 || operation->kind == ODL_JUMP)
+        field->methods->drain_gradient(field, function.work, s->gradient);
 }
 
 static void undo_couple(odl_tile *tile, const sweep *s, const odl_operation *operation) {
@@ -84,24 +85,33 @@ static void undo_couple(odl_tile *tile, const sweep *s, const odl_operation *ope
     }
 }
 
-static void undo_emit(const odl_tile *tile, const sweep *s, const odl_operation *operation) {
+/* Adds the adjoint [states] of lane l's state at time number `o` to what that was made from. */
+static inline void add_output_adjoint(const odl_tile *tile, const sweep *s,
+                                      const odl_operation *operation, size_t l, size_t o,
+                                      const double *adjoint) {
     const size_t n = s->adjoints.rows, lanes = s->adjoints.lanes;
+    const odl_output_span *span = &operation->spans[l];
     double *source = odl_bank_array(&s->adjoints, operation->source);
     double *coefficients = odl_bank_array(&s->adjoints, tile->scheme->first_coefficient);
+    for (size_t i = 0; i < n; i++)
+        source[i * lanes + l] += adjoint[i];
+    double power = 1;
+    for (size_t m = 0; m < operation->degree; m++) {
+        power *= (tile->lanes[l].trajectory->times[o] - span->time) * span->per_step;
+        for (size_t i = 0; i < n; i++)
+            coefficients[m * s->adjoints.stride + i * lanes + l] += power * adjoint[i];
+    }
+}
+
+static void undo_emit(const odl_tile *tile, const sweep *s, const odl_operation *operation) {
     for (size_t l = 0; l < tile->count; l++) {
         const odl_trajectory *trajectory = tile->lanes[l].trajectory;
         const odl_output_span span = operation->spans[l];
-        for (size_t o = span.first; o < span.end; o++) {
-            const double *adjoint = trajectory->output_adjoints + o * n;
-            for (size_t i = 0; i < n; i++)
-                source[i * lanes + l] += adjoint[i];
-            double power = 1;
-            for (size_t m = 0; m < operation->degree; m++) {
-                power *= (trajectory->times[o] - span.time) * span.per_step;
-                for (size_t i = 0; i < n; i++)
-                    coefficients[m * s->adjoints.stride + i * lanes + l] += power * adjoint[i];
-            }
-        }
+        for (size_t o = span.first; o < span.end; o++)
+            add_output_adjoint(tile, s, operation, l, o,
+                               trajectory->state_adjoints + o * s->adjoints.rows);
+        if (trajectory->end_adjoint && span.first < span.end && span.end == trajectory->count)
+            add_output_adjoint(tile, s, operation, l, span.end - 1, trajectory->end_adjoint);
     }
 }
 
@@ -117,6 +127,7 @@ static void sweep_section(odl_tile *tile, void *context) {
             undo_copy(s, operation);
             break;
         case ODL_EVALUATE:
+        case ODL_JUMP:
             undo_evaluate(tile, s, operation);
             break;
         case ODL_COUPLE:

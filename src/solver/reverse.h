@@ -4,7 +4,7 @@
 
 #include "solver/integrate.h"
 
-/* Pulls the output_adjoints of the integrator's trajectories back to their start_adjoint, and adds
+/* Pulls the state_adjoints of the integrator's trajectories back to their start_adjoint, and adds
  * the parameters' part to `gradient`. `adjoints` is scratch as large as the tile's bank. */
 void odl_reverse_sweep(odl_integrator *integrator, double *adjoints, double *gradient);
 

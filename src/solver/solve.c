@@ -26,7 +26,7 @@ odl_status odl_solve(const odl_ode *ode, const odl_solver *solver, const double 
     ODL_SCOPED_ARENA(arena);
     odl_driver_options options = {.solver = *solver, .batch = 1, .threads = 1};
     odl_trajectory trajectory = {.name = ode->name, .start = start};
-    trajectory.outputs = out;
+    trajectory.states = out;
     ODL_TRY(check_ode(ode, start, error));
     ODL_TRY(odl_solver_resolve(&options.solver, 0, error));
     ODL_TRY(odl_trajectory_set_times(&trajectory, times, count, &arena, error));
@@ -42,7 +42,8 @@ odl_status odl_solve(const odl_ode *ode, const odl_solver *solver, const double 
                                                                               : times[count - 1],
                                          .evaluations = &evaluations};
     odl_driver *driver = NULL;
-    ODL_TRY(odl_driver_create(&callback.field, &options, &arena, &driver, error));
+    ODL_TRY(odl_driver_create(&(odl_system){.slope = &callback.field}, &options, &arena, &driver,
+                              error));
     const odl_status status = odl_driver_solve(driver, &trajectory, 1, error);
     if (counts)
         *counts = (odl_solve_counts){trajectory.steps, trajectory.rejections, evaluations};

@@ -2,7 +2,21 @@
 
 #include "solver/newton.h"
 
+static void give_doses(odl_tile *tile) {
+    bool *due = odl_tile_take(tile, sizeof(bool)), any = false;
+    for (size_t l = 0; l < tile->lane_count; l++) {
+        odl_lane *lane = &tile->lanes[l];
+        due[l] = lane->running && lane->dose_is_due;
+        any |= due[l];
+        lane->dose_is_due = false;
+    }
+    if (any)
+        odl_tile_jump(tile, false, due);
+}
+
 void odl_stepper_prepare(odl_tile *tile) {
+    if (tile->jump.field)
+        give_doses(tile);
     if (!tile->scheme->starts_explicitly)
         return;
     bool *stale = odl_tile_take(tile, sizeof(bool)), any_stale = false, any_known = false;
@@ -134,6 +148,7 @@ void odl_stepper_commit(odl_tile *tile) {
         if (!lane->accepted)
             continue;
         const bool at_break = odl_clock_advance(&lane->clock, lane->end);
+        lane->dose_is_due = at_break && odl_lane_is_at_dose(lane);
         lane->knows_slope = scheme->fsal && !at_break;
         lane->even_steps = at_break ? 0 : lane->even_steps + 1;
         lane->steps++;

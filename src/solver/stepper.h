@@ -4,7 +4,8 @@
 
 #include "solver/tile.h"
 
-/* Brings ODL_FIRST_SLOPE up to date, if the method or the choice of a first step needs it. */
+/* Gives the doses that are due, and brings ODL_FIRST_SLOPE up to date if the method or the choice
+ * of a first step needs it. */
 void odl_stepper_prepare(odl_tile *tile);
 
 /* Both set the `fault` of lanes whose step is spoilt. The first writes ODL_NEXT. */

@@ -29,25 +29,32 @@ static double *array_of(const sweep *s, odl_array array) {
     return odl_bank_array(&s->tangents->bank, array);
 }
 
+void odl_tangents_chain(const odl_tangents *t, const odl_array_kernels *kernels,
+                        const odl_evaluation *at, const double *state_rows, double *result_rows) {
+    const odl_field *field = at->field;
+    field->methods->linearise(
+        field, at->work, at->lanes, at->saved, at->lane,
+        &(odl_jacobians){t->by_state, t->parameters > 0 ? result_rows : NULL, t->stride});
+    for (size_t i = 0; i < field->results; i++)
+        odl_fill(result_rows + i * t->stride + t->parameters, 0, t->stride - t->parameters);
+    kernels->multiply_add(&(odl_matrix_product){.rows = field->results,
+                                                .columns = t->stride,
+                                                .depth = field->states,
+                                                .a = t->by_state,
+                                                .a_row_stride = field->states,
+                                                .a_depth_stride = 1,
+                                                .b = state_rows,
+                                                .b_stride = t->stride,
+                                                .c = result_rows,
+                                                .c_stride = t->stride});
+}
+
 static void redo_evaluate(const odl_tile *tile, const sweep *s, const odl_operation *operation) {
-    const odl_tangents *t = s->tangents;
-    const size_t n = tile->field->states;
-    double *result = array_of(s, operation->result);
-    tile->field->methods->linearise(
-        tile->field, tile->field_work, tile->lane_count, operation->saved, s->lane,
-        &(odl_jacobians){t->by_state, t->parameters > 0 ? result : NULL, t->stride});
-    for (size_t i = 0; i < n; i++)
-        odl_fill(result + i * t->stride + t->parameters, 0, t->stride - t->parameters);
-    tile->kernels->multiply_add(&(odl_matrix_product){.rows = n,
-                                                      .columns = t->stride,
-                                                      .depth = n,
-                                                      .a = t->by_state,
-                                                      .a_row_stride = n,
-                                                      .a_depth_stride = 1,
-                                                      .b = array_of(s, operation->source),
-                                                      .b_stride = t->stride,
-                                                      .c = result,
-                                                      .c_stride = t->stride});
+    const odl_tile_field function = odl_tile_field_of(tile, operation);
+    const odl_evaluation at = {function.field, function.work, operation->saved, tile->lane_count,
+                               s->lane};
+    odl_tangents_chain(s->tangents, tile->kernels, &at, array_of(s, operation->source),
+                       array_of(s, operation->result));
 }
 
 /* Row k of a block's slopes, counted over all its stages. */
@@ -89,7 +96,7 @@ static void redo_emit(const odl_tile *tile, sweep *s, const odl_operation *opera
     const double *times = tile->lanes[s->lane].trajectory->times, one = 1;
     const double *source = array_of(s, operation->source);
     double *interpolated = array_of(s, (odl_array)tile->scheme->array_count);
-    s->place.rows = operation->degree > 0 ? interpolated : source;
+    s->place.state_rows = s->place.output_rows = operation->degree > 0 ? interpolated : source;
     for (s->place.output = span.first; s->place.output < span.end; s->place.output++) {
         if (operation->degree > 0) {
             odl_sum powers = {.terms = operation->degree};
@@ -123,6 +130,7 @@ static void sweep_section(odl_tile *tile, void *context) {
                          bank->rows);
             break;
         case ODL_EVALUATE:
+        case ODL_JUMP:
             redo_evaluate(tile, s, operation);
             break;
         case ODL_COUPLE:

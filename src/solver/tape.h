@@ -1,6 +1,6 @@
 /* A record of what was done to a tile's arrays.
  *
- * Every method is made of the same five operations, so the reverse sweep and the forward
+ * Every method is made of the same six operations, so the reverse sweep and the forward
  * sensitivities know these and no method. Only evaluations are not linear, so they alone keep
  * values, in their saved blocks. */
 #ifndef ODL_SOLVER_TAPE_H
@@ -14,6 +14,7 @@ typedef enum odl_operation_kind {
     ODL_EVALUATE, /* result = f(source) */
     ODL_COUPLE,   /* a block's slopes, just evaluated, solve its implicit equations */
     ODL_EMIT,     /* outputs = source + sum_m s^(m + 1) coefficient_m */
+    ODL_JUMP,     /* result = g(source), for the system's start or its jump */
 } odl_operation_kind;
 
 /* The outputs of one lane that an ODL_EMIT writes, with s = (their time - time) * per_step. */
@@ -34,7 +35,10 @@ typedef struct odl_operation {
         const odl_block *block;       /* its evaluations are the operations just before */
         const odl_output_span *spans; /* [lanes] */
     };
-    size_t degree; /* of an ODL_EMIT */
+    union {
+        size_t degree; /* of an ODL_EMIT */
+        bool is_start; /* of an ODL_JUMP */
+    };
 } odl_operation;
 
 /* A tape that is off takes no operations, and its memory is reused after each action. */
@@ -60,7 +64,7 @@ static inline odl_operation *odl_tape_record(odl_tape *tape, odl_operation_kind 
         return NULL;
     odl_operation *operation = odl_tape_take(tape, sizeof *operation);
     *operation =
-        (odl_operation){tape->last, NULL, kind, result, source, step, {.saved = operand}, 0};
+        (odl_operation){tape->last, NULL, kind, result, source, step, {.saved = operand}, {0}};
     *(tape->last ? &tape->last->next : &tape->first) = operation;
     return tape->last = operation;
 }

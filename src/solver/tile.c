@@ -41,6 +41,21 @@ void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source) {
     odl_tape_record(&tile->tape, ODL_EVALUATE, result, source, NULL, saved);
 }
 
+void odl_tile_jump(odl_tile *tile, bool is_start, const bool *mask) {
+    const odl_tile_field map = is_start ? tile->start : tile->jump;
+    const odl_field_methods *methods = map.field->methods;
+    void *saved = odl_tape_take(&tile->tape, methods->saved_bytes(map.field, tile->lane_count));
+    odl_tile_move_to(tile, NULL, 0);
+    const odl_points points = {tile->lane_count, tile->times, odl_tile_array(tile, ODL_STATE),
+                               tile->inputs};
+    methods->evaluate(map.field, map.work, &points, saved, odl_tile_array(tile, ODL_STAGE));
+    odl_operation *recorded =
+        odl_tape_record(&tile->tape, ODL_JUMP, ODL_STAGE, ODL_STATE, NULL, saved);
+    if (recorded)
+        recorded->is_start = is_start;
+    odl_tile_copy(tile, ODL_STATE, ODL_STAGE, mask);
+}
+
 void odl_tile_check_finite(odl_tile *tile, odl_array array, const odl_steps *steps) {
     const double *values = odl_tile_array(tile, array);
     if (tile->kernels->all_finite(values, tile->bank.stride))

@@ -20,6 +20,7 @@ typedef struct odl_lane {
     bool accepted;    /* that step stands */
     odl_status fault; /* what spoilt it, if anything did */
 
+    bool dose_is_due;  /* the state has yet to jump at the present time */
     bool knows_slope;  /* ODL_FIRST_SLOPE is up to date */
     size_t even_steps; /* whole fixed steps since the latest break, which Adams formulas may use */
     double proposal;   /* the next adaptive step; 0 before the first */
@@ -38,8 +39,15 @@ typedef struct odl_steps {
     double *end;  /* [lanes]: time + size, but free of its rounding */
 } odl_steps;
 
-typedef struct odl_tile {
+/* A field, with the tile's memory for running it. */
+typedef struct odl_tile_field {
     const odl_field *field;
+    void *work;
+} odl_tile_field;
+
+typedef struct odl_tile {
+    const odl_field *field;     /* the slope */
+    odl_tile_field start, jump; /* without a field if the system has none */
     const odl_scheme *scheme;
     const odl_array_kernels *kernels;
     size_t lane_count, saved_bytes;
@@ -71,6 +79,16 @@ static inline void odl_tile_combine(odl_tile *tile, odl_array result, odl_array 
 }
 void odl_tile_copy(odl_tile *tile, odl_array result, odl_array source, const bool *mask);
 void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source);
+/* Applies the system's start or its jump to ODL_STATE, in the lanes of `mask`. */
+void odl_tile_jump(odl_tile *tile, bool is_start, const bool *mask);
+
+/* What an ODL_EVALUATE or an ODL_JUMP evaluated. */
+static inline odl_tile_field odl_tile_field_of(const odl_tile *tile,
+                                               const odl_operation *operation) {
+    if (operation->kind == ODL_EVALUATE)
+        return (odl_tile_field){tile->field, tile->field_work};
+    return operation->is_start ? tile->start : tile->jump;
+}
 
 void odl_tile_set_points(odl_tile *tile, const odl_steps *steps, double node);
 
@@ -103,6 +121,13 @@ static inline void odl_steps_set(const odl_steps *steps, size_t l, const odl_lan
 
 /* Blames a blow-up on each lane that took a step and has a value in `array` that is not finite. */
 void odl_tile_check_finite(odl_tile *tile, odl_array array, const odl_steps *steps);
+
+/* Whether the lane's time is one at which a dose is given. */
+static inline bool odl_lane_is_at_dose(const odl_lane *lane) {
+    const odl_clock *clock = &lane->clock;
+    return clock->signal && clock->signal->jumps && clock->signal->jumps[clock->piece] &&
+           clock->signal->starts[clock->piece] >= clock->time - odl_clock_slack(clock);
+}
 
 static inline void odl_lane_fail(odl_lane *lane, odl_status status) {
     lane->status = status;

@@ -82,6 +82,8 @@ odl_field odl_callback_describe(const odl_ode *ode) {
     return (odl_field){.methods = &methods,
                        .states = ode->states,
                        .inputs = ode->inputs,
+                       .results = ode->states,
+                       .is_callback = true,
                        .reads_time = true,
                        .width = 1,
                        .rounding = DBL_EPSILON};

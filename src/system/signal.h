@@ -13,6 +13,8 @@ typedef struct odl_signal {
     double *starts; /* [pieces + 1], the last one infinite */
     double *values; /* [pieces][inputs] */
     double *slopes; /* [pieces][inputs] */
+    bool
+        *jumps; /* [pieces]: whether a dose is given where the piece starts; NULL if none ever is */
 } odl_signal;
 
 typedef struct odl_samples {

@@ -20,18 +20,19 @@ static odl_model *repaired(const odl_model *old, odl_data *starts, size_t iterat
         odl_audit_model(model, starts, &(odl_audit_options){.verdict_only = true}, &audit, &error));
     assert_int_equal(audit->verdict, ODL_INDEPENDENT);
     assert_int_equal(model->verdict, ODL_INDEPENDENT);
-    assert_memory_equal(&model->layout, &old->layout, sizeof old->layout);
+    assert_memory_equal(&model->graph.calls[0].layout, &old->graph.calls[0].layout,
+                        sizeof old->graph.calls[0].layout);
     assert_memory_equal(model->records, old->records,
                         (old->columns.state_count + old->columns.input_count) *
                             sizeof *old->records);
-    assert_memory_equal(model->prior_mean, old->prior_mean, old->layout.states * sizeof(double));
+    assert_memory_equal(model->prior_mean, old->prior_mean, old->graph.states * sizeof(double));
     odl_audit_free(audit);
     odl_data_free(starts);
     return model;
 }
 
 static double weight(const odl_model *model, size_t in) {
-    return model->parameters[odl_weight_at(&model->layout.layers[0], 0, in)];
+    return model->parameters[odl_weight_at(&model->graph.calls[0].layout.layers[0], 0, in)];
 }
 
 static double stairs(size_t row) {
@@ -45,12 +46,12 @@ TEST(a_linear_map_gets_its_logarithm_in_either_precision) {
         ODL_SCOPED_MODEL(old);
         ODL_SCOPED_MODEL(model);
         old = linear_model(1, 1, (double[]){-1, 1}, euler);
-        old->layout.network.precision = precision;
+        old->precision = precision;
         model = repaired(old, start_only(old, one, 81, 0.25, stairs), 0);
         assert_near(weight(model, 0), -2 * log(2), 1e-4);
         assert_near(weight(model, 1), 2 * log(2), 1e-4);
         assert_int_equal(weight(model, 0) == (float)weight(model, 0), precision == ODL_F32);
-        assert_false(odl_model_saw_data(model));
+        assert_false(model->saw_data);
     }
 }
 

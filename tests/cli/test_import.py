@@ -96,7 +96,7 @@ def test_damaged_and_newer_files_are_refused_with_the_reason(odelock, linear_mod
     for changed, reason in (
         (content[:-1], "truncated"),
         (content.replace(b'"step":"0.5"', b'"step":"0.1"'), "altered"),
-        (content.replace(b'"odelock_format":"1"', b'"odelock_format":"2"'), "newer"),
+        (content.replace(b'"odelock_format":"2"', b'"odelock_format":"3"'), "newer"),
     ):
         Path("model").write_bytes(changed)
         assert reason in odelock.refusal("predict model --from y=1 --times 0,1 -o out.csv", 1)

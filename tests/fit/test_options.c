@@ -84,7 +84,7 @@ TEST(the_number_of_threads_changes_no_bit) {
         odl_model *three = fitted(data, options);
         options.seed = 1;
         odl_model *reseeded = fitted(data, options);
-        const size_t bytes = one->layout.parameters * sizeof(double);
+        const size_t bytes = one->graph.parameters * sizeof(double);
         assert_memory_equal(one->parameters, three->parameters, bytes);
         assert_memory_not_equal(one->parameters, reseeded->parameters, bytes);
         odl_model_free(one);

@@ -28,7 +28,7 @@ static void set_up(problem *p, odl_solver solver, odl_loss loss) {
                                    &p->candidate, &error));
     assert_ok(odl_guess_states(&p->training, &p->candidate, &error));
     odl_random random = odl_random_seeded(0, 0);
-    for (size_t k = 0; k < p->candidate.model->layout.parameters; k++)
+    for (size_t k = 0; k < p->candidate.model->graph.parameters; k++)
         p->candidate.model->parameters[k] = 0.2 * odl_random_normal(&random);
     p->stage = (odl_stage){.ranges = p->training.whole,
                            .window = 5,
@@ -64,7 +64,7 @@ static void check_derivatives(odl_solver solver, odl_loss loss) {
     problem p;
     set_up(&p, solver, loss);
     const odl_objective *o = &p.objective;
-    const size_t weights = p.candidate.model->layout.parameters;
+    const size_t weights = p.candidate.model->graph.parameters;
     const double damping = 1e13, nodes = (double)(o->size - weights) / 3;
     double cost = 0, same_cost = 1;
     assert_int_equal(o->gradient(o->context, p.x, &cost, p.gradient), ODL_OK);
@@ -103,7 +103,7 @@ TEST(joined_windows_take_the_steps_of_one_free_run) {
         odl_copy(run.starts + 3 * s, odl_state_estimate(&p.training, &p.candidate, s, 0), 3);
     assert_ok(odl_run_as_trained(&run, &error));
     for (size_t cell = 0; cell < 3 * run.rows; cell++)
-        assert_near(p.candidate.state_estimates[cell], run.outputs[cell], 1e-7);
+        assert_near(p.candidate.state_estimates[cell], run.values.outputs[cell], 1e-7);
     tear_down(&p);
 }
 

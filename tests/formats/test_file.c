@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 #include "formats/file.h"
+#include "model/architecture.h"
 #include "support/check.h"
 #include "support/scratch.h"
 
@@ -29,17 +30,26 @@ static double maybe(odl_random *random, double known) {
 }
 
 static void randomise_values(odl_model *model, odl_random *random) {
-    const size_t states = model->layout.states;
-    for (size_t p = 0; p < model->layout.parameters; p++)
+    const size_t states = model->graph.states;
+    for (size_t p = 0; p < model->graph.parameters; p++)
         model->parameters[p] = odl_random_normal(random);
     odl_model_set_parameters(model, model->parameters);
+    model->saw_data = odl_random_below(random, 2);
+    model->start_rule = (odl_start_rule)odl_random_below(random, 2);
+    model->unfinished = odl_random_below(random, 2);
     for (size_t c = 0; c < model->columns.state_count + model->columns.input_count; c++)
-        model->records[c] = (odl_column_record){.offset = any_number(random),
-                                                .scale = any_positive(random),
-                                                .spread = maybe(random, any_positive(random)),
-                                                .low = maybe(random, -any_positive(random)),
-                                                .high = maybe(random, any_positive(random)),
-                                                .noise = maybe(random, any_positive(random))};
+        model->records[c] = (odl_column_record){
+            .offset = any_number(random),
+            .scale = any_positive(random),
+            .logarithmic = odl_random_below(random, 2),
+            .timing = {c < model->columns.state_count ? 0 : any_positive(random),
+                       c >= model->columns.state_count && odl_random_below(random, 2)},
+            .spread = model->saw_data ? any_positive(random) : maybe(random, any_positive(random)),
+            .low = maybe(random, -any_positive(random)),
+            .high = maybe(random, any_positive(random)),
+            .noise = maybe(random, any_positive(random)),
+            .error = maybe(random, any_positive(random)),
+            .has_skill = odl_random_below(random, 2)};
     for (size_t i = 0; i < states; i++)
         model->prior_mean[i] = any_number(random);
     for (size_t i = 0; i < states * states; i++)
@@ -71,7 +81,11 @@ static odl_model *random_model(uint64_t seed, size_t hidden_states) {
     for (size_t l = 0; l < network.layer_count; l++)
         network.layers[l] = 1 + odl_random_below(random, 6);
     odl_model *model = NULL;
-    assert_ok(odl_model_create(&columns, hidden_states, &network, &model, &error));
+    odl_architecture architecture = odl_plain_architecture(&columns, hidden_states, &network);
+    architecture.mixes_outputs = odl_random_below(random, 2);
+    architecture.feedthrough = odl_random_below(random, 2);
+    architecture.output_width = odl_random_below(random, 3);
+    assert_ok(odl_architecture_model(&architecture, &columns, &model, &error));
     randomise_values(model, random);
     model->solver = (odl_solver){.method = odl_method_at(seed % odl_method_count()).name,
                                  .max_steps = odl_random_below(random, 1000)};
@@ -95,20 +109,65 @@ static void assert_same_columns(const odl_columns *a, const odl_columns *b) {
         assert_string_equal(a->inputs[i], b->inputs[i]);
 }
 
+static void assert_same_function(const odl_function *a, const odl_function *b) {
+    assert_same(count);
+    assert_same_array(nodes, a->count);
+}
+
+static void assert_same_network(const odl_network *a, const odl_network *b) {
+    assert_same(layer_count);
+    assert_same_array(layers, a->layer_count);
+    assert_same(activation);
+    assert_same(precision);
+    assert_same(linear_term);
+}
+
+static void assert_same_graph(const odl_graph *a, const odl_graph *b) {
+    assert_same(states);
+    assert_same(parameters);
+    assert_same(node_count);
+    assert_same(call_count);
+    for (size_t k = 0; k < a->node_count; k++) {
+        assert_same(nodes[k].op);
+        assert_same(nodes[k].a);
+        assert_same(nodes[k].b);
+        assert_same(nodes[k].value);
+    }
+    for (size_t c = 0; c < a->call_count; c++) {
+        assert_same_network(&a->calls[c].layout.network, &b->calls[c].layout.network);
+        assert_same_function(&a->calls[c].arguments, &b->calls[c].arguments);
+    }
+}
+
+static void assert_same_record(const odl_column_record *a, const odl_column_record *b) {
+    assert_same(offset);
+    assert_same(scale);
+    assert_same(logarithmic);
+    assert_same(timing.delay);
+    assert_same(timing.is_dose);
+    assert_same(spread);
+    assert_same(low);
+    assert_same(high);
+    assert_same(noise);
+    assert_same(error);
+    assert_same(has_skill);
+}
+
 static void assert_same_model(const odl_model *a, const odl_model *b) {
     assert_same_columns(&a->columns, &b->columns);
-    assert_same(hidden_states);
-    assert_same(layout.network.layer_count);
-    assert_same(layout.network.layers);
-    assert_same(layout.network.activation);
-    assert_same(layout.network.precision);
-    assert_same(layout.network.linear_term);
-    assert_same(layout.network.cubed_states);
-    assert_same_array(parameters, a->layout.parameters);
-    assert_same_array(records, a->columns.state_count + a->columns.input_count);
+    assert_same_graph(&a->graph, &b->graph);
+    assert_same_function(&a->slope, &b->slope);
+    assert_same_function(&a->outputs, &b->outputs);
+    assert_same(precision);
+    assert_same(saw_data);
+    assert_same(start_rule);
+    assert_same(unfinished);
+    assert_same_array(parameters, a->graph.parameters);
+    for (size_t c = 0; c < a->columns.state_count + a->columns.input_count; c++)
+        assert_same_record(&a->records[c], &b->records[c]);
     assert_same(time_scale);
-    assert_same_array(prior_mean, a->layout.states);
-    assert_same_array(prior_covariance, a->layout.states * a->layout.states);
+    assert_same_array(prior_mean, a->graph.states);
+    assert_same_array(prior_covariance, a->graph.states * a->graph.states);
     assert_same(warmup);
     assert_ptr_equal(a->solver.method, b->solver.method);
     assert_same(solver.step);
@@ -193,18 +252,24 @@ TEST(a_valid_checksum_does_not_excuse_senseless_values) {
     const struct {
         const char *key, *text, *reason;
     } cases[] = {
-        {ODL_FORMAT_KEY, "2", "version 2, and needs a newer odelock"},
+        {ODL_FORMAT_KEY, "3", "version 3, and needs a newer odelock"},
         {ODL_FORMAT_KEY, NULL, "import"},
         {"sha256", NULL, "checksum"},
         {"method", "rk5", "no method"},
         {"step", "-1", "step"},
         {"step", "0", "step"},
         {"rtol", "1e-3", "rk4"},
-        {"states", "[\"x\",\"y\"]", "slopes of 1 states"},
+        {"states", "[\"x\",\"y\"]", "graph"},
         {"states", "[1]", "states"},
-        {"inputs", "[\"u\"]", "takes 1 values"},
-        {"hidden_states", "99999", "hidden_states"},
-        {"activation", "gelu", "activation"},
+        {"inputs", "[\"u\"]", "offset"},
+        {"graph", NULL, "graph"},
+        {"graph", "{\"precision\":\"f64\",\"nodes\":[[\"exp\",0]],\"slope\":[0]}", "graph"},
+        {"graph",
+         "{\"precision\":\"f64\",\"nodes\":[[\"state\",0]],\"slope\":[0],\"outputs\":[],\"start\":["
+         "],\"jump\":[]}",
+         "does not use"},
+        {"delay", "-1", "delay"},
+        {"start_rule", "any", "start_rule"},
         {"scale", "0", "scale"},
         {"scale", "1 1", "scale"},
         {"scale", "", "scale"},
@@ -229,7 +294,7 @@ TEST(weights_that_are_not_finite_leave_the_old_file) {
     ODL_SCOPED_MODEL(loaded);
     good = random_model(2, 0);
     bad = random_model(3, 0);
-    bad->layout.network.precision = ODL_F32;
+    bad->precision = ODL_F32;
     assert_ok(odl_model_save(good, "model", &error));
     const double weights[] = {NAN, -INFINITY, 1e39};
     for (size_t i = 0; i < ODL_COUNT(weights); i++) {

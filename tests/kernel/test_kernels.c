@@ -30,13 +30,12 @@ static long double row_times(const odl_layer *layer, const double *parameters, s
     return sum;
 }
 
-/* One slope at point [states + inputs]. */
+/* One slope at point [in]. */
 static long double reference_slope(const odl_layout *layout, const double *parameters,
                                    const double *point, size_t state) {
     long double first[MOST_UNITS] = {0}, x[MOST_UNITS], next[MOST_UNITS] = {0};
-    for (size_t i = 0; i < layout->states + layout->inputs; i++)
-        first[i] =
-            layout->network.cubed_states && i < layout->states ? powl(point[i], 3) : point[i];
+    for (size_t i = 0; i < layout->in; i++)
+        first[i] = point[i];
     memcpy(x, first, sizeof x);
     for (size_t l = 0; l < layout->depth; l++) {
         const odl_layer *layer = &layout->layers[l];
@@ -72,7 +71,7 @@ typedef struct trial {
     odl_layout layout;
     odl_packed *packed;
     odl_scratch *scratch;
-    size_t lanes;
+    size_t lanes, varying;
     double *parameters, *states, *inputs, *slopes;
     void *saved;
     double tolerance;
@@ -87,38 +86,39 @@ static double *random_array(trial *t, size_t count, double spread, uint64_t seed
 }
 
 static void set_up(trial *t, const odl_kernels *set, odl_network network, size_t states,
-                   size_t inputs, size_t vectors) {
+                   size_t inputs, size_t results, size_t vectors) {
     *t = (trial){.kernels = set->networks[network.precision],
+                 .varying = states,
                  .tolerance = network.precision == ODL_F32 ? 2e-5 : 1e-9};
-    assert_ok(odl_layout_init(&t->layout, &network, states, inputs, &error));
+    assert_ok(odl_layout_init(&t->layout, &network, states + inputs, results, &error));
     t->lanes = vectors * t->kernels->width;
-    t->packed = t->kernels->create(&t->layout, &t->arena);
+    t->packed = t->kernels->create(&t->layout, states, &t->arena);
     t->scratch = t->kernels->create_scratch(t->packed, t->lanes, &t->arena);
     t->saved = ODL_NEW(&t->arena, char, t->kernels->saved_bytes(t->packed, t->lanes));
     t->parameters = random_array(t, t->layout.parameters, 0.25, 1);
     t->states = random_array(t, states * t->lanes, 0.7, 2);
     t->inputs = random_array(t, inputs * t->lanes, 1, 3);
-    t->slopes = random_array(t, states * t->lanes, 1, 4);
+    t->slopes = random_array(t, results * t->lanes, 1, 4);
     t->kernels->pack(t->packed, t->parameters, RATE);
     t->kernels->forward(t->packed, t->scratch, t->lanes, t->states, t->inputs, t->saved, t->slopes);
 }
 
 static void point_of(const trial *t, size_t lane, double *point) {
     odl_fill(point, 0, MOST_UNITS);
-    for (size_t i = 0; i < t->layout.states; i++)
+    for (size_t i = 0; i < t->varying; i++)
         point[i] = t->states[i * t->lanes + lane];
-    for (size_t i = 0; i < t->layout.inputs; i++)
-        point[t->layout.states + i] = t->inputs[i * t->lanes + lane];
+    for (size_t i = 0; i < t->layout.in - t->varying; i++)
+        point[t->varying + i] = t->inputs[i * t->lanes + lane];
 }
 
 static void check_values(trial *t) {
-    const size_t n = t->layout.states;
+    const size_t n = t->varying;
     void *saved = ODL_NEW(&t->arena, char, t->kernels->saved_bytes(t->packed, 1));
     for (size_t lane = 0; lane < t->lanes; lane++) {
         double point[MOST_UNITS], alone[MOST_UNITS];
         point_of(t, lane, point);
         t->kernels->forward(t->packed, t->scratch, 1, point, point + n, saved, alone);
-        for (size_t i = 0; i < n; i++) {
+        for (size_t i = 0; i < t->layout.out; i++) {
             const double expected = (double)reference_slope(&t->layout, t->parameters, point, i);
             assert_near(t->slopes[i * t->lanes + lane], RATE * expected, t->tolerance);
             assert_near(alone[i], t->slopes[i * t->lanes + lane], 0);
@@ -127,13 +127,13 @@ static void check_values(trial *t) {
 }
 
 static void check_jacobians(trial *t) {
-    const size_t n = t->layout.states, count = t->layout.parameters, lane = t->lanes - 1;
-    double *by_state = ODL_NEW(&t->arena, double, (n * n)), point[MOST_UNITS];
-    double *by_parameter = ODL_NEW(&t->arena, double, (n * count + ODL_WIDEST_VECTOR));
+    const size_t n = t->varying, count = t->layout.parameters, lane = t->lanes - 1;
+    double *by_state = ODL_NEW(&t->arena, double, (t->layout.out * n)), point[MOST_UNITS];
+    double *by_parameter = ODL_NEW(&t->arena, double, (t->layout.out * count + ODL_WIDEST_VECTOR));
     t->kernels->linearise(t->packed, t->scratch, t->lanes, t->saved, lane, by_state, by_parameter,
                           count);
     point_of(t, lane, point);
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; i < t->layout.out; i++) {
         for (size_t j = 0; j < n; j++)
             assert_near(by_state[i * n + j],
                         RATE * reference_derivative(&t->layout, t->parameters, point, i, &point[j]),
@@ -148,19 +148,19 @@ static void check_jacobians(trial *t) {
 
 /* Against the Jacobians of every lane, which check_jacobians() vouches for. */
 static void check_backward(trial *t) {
-    const size_t n = t->layout.states, count = t->layout.parameters, lanes = t->lanes;
-    const double *adjoints = random_array(t, n * lanes, 1, 5);
+    const size_t n = t->varying, count = t->layout.parameters, lanes = t->lanes;
+    const double *adjoints = random_array(t, t->layout.out * lanes, 1, 5);
     double *pulled = ODL_NEW(&t->arena, double, (n * lanes));
     double *gradient = ODL_NEW(&t->arena, double, count);
-    double *by_state = ODL_NEW(&t->arena, double, (n * n));
-    double *by_parameter = ODL_NEW(&t->arena, double, (n * count + ODL_WIDEST_VECTOR));
+    double *by_state = ODL_NEW(&t->arena, double, (t->layout.out * n));
+    double *by_parameter = ODL_NEW(&t->arena, double, (t->layout.out * count + ODL_WIDEST_VECTOR));
     t->kernels->backward(t->packed, t->scratch, lanes, t->saved, adjoints, pulled);
     t->kernels->drain_gradient(t->packed, t->scratch, gradient);
     t->kernels->drain_gradient(t->packed, t->scratch, gradient);
     for (size_t lane = 0; lane < lanes; lane++) {
         t->kernels->linearise(t->packed, t->scratch, lanes, t->saved, lane, by_state, by_parameter,
                               count);
-        for (size_t i = 0; i < n; i++) {
+        for (size_t i = 0; i < t->layout.out; i++) {
             odl_add_scaled(gradient, -adjoints[i * lanes + lane], by_parameter + i * count, count);
             for (size_t j = 0; j < n; j++)
                 pulled[j * lanes + lane] -= adjoints[i * lanes + lane] * by_state[i * n + j];
@@ -175,16 +175,19 @@ static void check_backward(trial *t) {
 TEST(networks_match_the_reference_at_odd_sizes) {
     const struct {
         odl_network network;
-        size_t states, inputs, vectors;
+        size_t states, inputs, results, vectors;
     } shapes[] = {
-        {{1, {50}, .cubed_states = true}, 2, 0, 2},
-        {{0, {0}, .linear_term = false}, 3, 1, 1},
-        {{1, {1}, .linear_term = true}, 1, 0, 3},
-        {{2, {17, 33}, .linear_term = true, .cubed_states = true}, 5, 2, 4},
-        {{3, {65, 3, 9}, .linear_term = false}, 9, 0, 5},
-        {{1, {9}, .linear_term = true}, 4, 1, 3},
-        {{1, {18}, .linear_term = false}, 1, 2, 1},
-        {{1, {7}, .linear_term = true}, 17, 3, 1},
+        {{1, {50}, .linear_term = false}, 2, 0, 2, 2},
+        {{0, {0}, .linear_term = false}, 3, 1, 3, 1},
+        {{1, {1}, .linear_term = true}, 1, 0, 1, 3},
+        {{2, {17, 33}, .linear_term = true}, 5, 2, 5, 4},
+        {{3, {65, 3, 9}, .linear_term = false}, 9, 0, 9, 5},
+        {{1, {9}, .linear_term = true}, 4, 1, 4, 3},
+        {{1, {18}, .linear_term = false}, 1, 2, 1, 1},
+        {{1, {7}, .linear_term = true}, 17, 3, 17, 1},
+        {{1, {12}, .linear_term = true}, 11, 2, 1, 2},
+        {{1, {40}, .linear_term = true}, 2, 1, 19, 3},
+        {{0, {0}, .linear_term = false}, 0, 3, 2, 1},
     };
     for (size_t s = 0; odl_kernels_at(s); s++) {
         for (size_t k = 0; k < ODL_COUNT(shapes) * 2 * (ODL_RELU + 1); k++) {
@@ -194,7 +197,7 @@ TEST(networks_match_the_reference_at_odd_sizes) {
             network.activation = (odl_activation)(variant / 2);
             trial t;
             set_up(&t, odl_kernels_at(s), network, shapes[shape].states, shapes[shape].inputs,
-                   shapes[shape].vectors);
+                   shapes[shape].results, shapes[shape].vectors);
             check_values(&t);
             check_jacobians(&t);
             check_backward(&t);
@@ -209,7 +212,7 @@ static double worst_ulps(const odl_kernels *set, odl_activation activation,
     const bool single = precision == ODL_F32;
     trial t;
     set_up(&t, set, (odl_network){1, {1}, .activation = activation, .precision = precision}, 1, 0,
-           1);
+           1, 1);
     t.kernels->pack(t.packed, (const double[]){1, 0, 1, 0}, 1);
     odl_random random = odl_random_seeded(0, 0);
     double worst = 0;

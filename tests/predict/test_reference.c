@@ -41,7 +41,7 @@ TEST(the_reference_is_closer_to_the_truth_than_its_uncertainty) {
     odl_reference reference;
     assert_ok(odl_gap_reference(&f.run, 1e-4, &f.arena, &reference, &error));
     assert_below(reference.uncertainty, 1e-6);
-    assert_near(reference.run.outputs[200] / 1e-9, cos(50), reference.uncertainty);
+    assert_near(reference.run.values.outputs[200] / 1e-9, cos(50), reference.uncertainty);
 }
 
 TEST(a_stiff_field_gets_an_implicit_reference) {
@@ -51,12 +51,12 @@ TEST(a_stiff_field_gets_an_implicit_reference) {
     odl_reference reference;
     assert_ok(odl_gap_reference(&f.run, 1e-4, &f.arena, &reference, &error));
     assert_string_equal(reference.solver.method, "radauIIA5");
-    assert_near(reference.run.outputs[41], exp(-2), 1e-7);
+    assert_near(reference.run.values.outputs[41], exp(-2), 1e-7);
 }
 
 static double horizon_of(const fixture *f) {
     double horizon = 0;
-    assert_ok(odl_gap_horizon(&f->run, NULL, &f->model->solver, &horizon, &error));
+    assert_ok(odl_gap_horizon(&f->run, &f->model->solver, &horizon, &error));
     return horizon;
 }
 
@@ -106,7 +106,7 @@ TEST(the_cheapest_solver_meets_its_gap_and_costs_more_for_a_smaller_one) {
         odl_priced_solver cheapest;
         assert_ok(odl_gap_cheapest(&reference, pow(10, -digits), 0.25, &cheapest, &error));
         assert_ok(odl_run_solve(&f.run, &cheapest.solver, ODL_F64, &error));
-        assert_near(f.run.outputs[80], cos(10), 2 * pow(10, -digits));
+        assert_near(f.run.values.outputs[80], cos(10), 2 * pow(10, -digits));
         assert_below(cost, cheapest.cost);
         cost = cheapest.cost;
     }

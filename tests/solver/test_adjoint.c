@@ -14,10 +14,10 @@ TEST(it_is_not_the_gradient_of_the_steps_taken) {
     const odl_network linear = {.precision = ODL_F64};
     const odl_driver_options options = {.solver = {"euler", .step = 0.5}};
     batch *b = batch_create((batch_shape){linear, 1, .count = 1, .times = 1}, &arena);
-    const size_t a = b->layout.layers[0].weights;
-    odl_fill(b->parameters, 0, b->layout.parameters);
+    const size_t a = b->graph.calls[0].layout.layers[0].weights;
+    odl_fill(b->parameters, 0, b->graph.parameters);
     b->parameters[a] = -1;
-    b->starts[0] = b->times[0] = b->output_adjoints[0] = 1;
+    b->starts[0] = b->times[0] = b->state_adjoints[0] = 1;
     batch_gradient(b, options);
     assert_near(b->gradient[a], 0.5, 1e-15);
     batch_adjoint(b, options);
@@ -33,7 +33,7 @@ static double relative_distance(const double *values, const double *reference, s
 
 static double distance_from_exact(batch *b, odl_solver solver) {
     ODL_SCOPED_ARENA(arena);
-    const size_t weights = b->layout.parameters, starts = b->shape.count * b->shape.states;
+    const size_t weights = b->graph.parameters, starts = b->shape.count * b->shape.states;
     batch_gradient(b, (odl_driver_options){.solver = solver});
     const double *by_weight = odl_arena_copy(&arena, b->gradient, weights, sizeof(double));
     const double *by_start = odl_arena_copy(&arena, b->start_adjoints, starts, sizeof(double));
@@ -70,12 +70,12 @@ TEST(it_tends_to_the_exact_gradient_across_breaks) {
 TEST(neither_threads_nor_the_size_of_the_loss_change_a_bit) {
     ODL_SCOPED_ARENA(arena);
     batch *b = batch_create((batch_shape){small, 2, 1, .count = 70, .times = 8}, &arena);
-    const size_t weights = b->layout.parameters;
+    const size_t weights = b->graph.parameters;
     const odl_solver solver = {"dopri5", .rtol = 1e-4, .atol = 1e-6};
     batch_adjoint(b, (odl_driver_options){solver, .threads = 1});
     const double *first = odl_arena_copy(&arena, b->gradient, weights, sizeof(double));
     for (size_t i = 0; i < batch_output_count(b); i++)
-        b->output_adjoints[i] *= 0x1p-40;
+        b->state_adjoints[i] *= 0x1p-40;
     batch_adjoint(b, (odl_driver_options){solver, .threads = 3});
     for (size_t p = 0; p < weights; p++)
         assert_near(b->gradient[p] * 0x1p40, first[p], 0);

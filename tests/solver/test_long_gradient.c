@@ -11,8 +11,8 @@ static double half_squares(void *context, size_t index, const odl_trajectory *tr
     (void)context;
     (void)index;
     const size_t count = trajectory->count * STATES;
-    odl_copy(trajectory->output_adjoints, trajectory->outputs, count);
-    return odl_dot(trajectory->outputs, trajectory->outputs, count) / 2;
+    odl_copy(trajectory->state_adjoints, trajectory->states, count);
+    return odl_dot(trajectory->states, trajectory->states, count) / 2;
 }
 
 /* Differentiates one trajectory over a unit of time. `tape_bytes` is 0 for the default. */
@@ -21,7 +21,7 @@ static batch *gradient_over(size_t steps, size_t tape_bytes, odl_arena *arena) {
     batch *b = batch_create((batch_shape){network, STATES, .count = 1, .times = TIMES}, arena);
     for (size_t i = 0; i < TIMES; i++)
         b->times[i] = (double)i / (TIMES - 1);
-    odl_mlp_set(b->mlp, b->parameters, b->rate);
+    odl_system_set(&b->system, b->parameters, b->rate);
 
     ODL_SCOPED_ARENA(scratch);
     odl_driver *driver = NULL;
@@ -30,7 +30,7 @@ static batch *gradient_over(size_t steps, size_t tape_bytes, odl_arena *arena) {
                                   .batch = 1,
                                   .tape_bytes = tape_bytes};
     assert_ok(odl_solver_resolve(&options.solver, 0, &error));
-    assert_ok(odl_driver_create(&b->mlp->field, &options, &scratch, &driver, &error));
+    assert_ok(odl_driver_create(&b->system, &options, &scratch, &driver, &error));
     assert_ok(odl_driver_gradient(driver, b->trajectories, 1, half_squares, NULL, &b->loss,
                                   b->gradient, &error));
     assert_int_equal(b->trajectories[0].steps, steps);
@@ -56,7 +56,7 @@ TEST(a_million_steps_take_under_100_megabytes) {
 
     /* rk4 has converged long before, in a solve that fits on the tape. */
     const batch *coarse = gradient_over(2000, 0, &arena);
-    const size_t count = fine->layout.parameters;
+    const size_t count = fine->graph.parameters;
     const double length = sqrt(odl_dot(coarse->gradient, coarse->gradient, count));
     for (size_t p = 0; p < count; p++)
         assert_near(fine->gradient[p] / length, coarse->gradient[p] / length, 1e-9);
@@ -72,7 +72,7 @@ TEST(the_default_tape_gives_the_bits_of_a_whole_one) {
 
     assert_near(recomputed->loss, taped->loss, 0);
     assert_memory_equal(recomputed->gradient, taped->gradient,
-                        taped->layout.parameters * sizeof(double));
+                        taped->graph.parameters * sizeof(double));
     assert_memory_equal(recomputed->start_adjoints, taped->start_adjoints, STATES * sizeof(double));
 }
 

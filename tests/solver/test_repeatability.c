@@ -7,7 +7,7 @@ enum { STATES = 3, TIMES = 8 };
 
 static batch *create(size_t count, odl_precision precision, odl_arena *arena) {
     const odl_network network = {.layer_count = 2, .layers = {7, 5}, .precision = precision};
-    return batch_create((batch_shape){network, STATES, 1, ODL_HOLD_LINEAR, count, TIMES}, arena);
+    return batch_create((batch_shape){network, STATES, 1, ODL_HOLD_LINEAR, count, .times = TIMES}, arena);
 }
 
 static void check_bits(const double *a, const double *b, size_t count, odl_solver solver,
@@ -18,9 +18,9 @@ static void check_bits(const double *a, const double *b, size_t count, odl_solve
 }
 
 static void check_same_gradient(const batch *a, const batch *b, odl_solver solver) {
-    check_bits(a->outputs, b->outputs, batch_output_count(a), solver, "output");
+    check_bits(a->states, b->states, batch_output_count(a), solver, "output");
     check_bits(&a->loss, &b->loss, 1, solver, "loss");
-    check_bits(a->gradient, b->gradient, a->layout.parameters, solver, "weight gradient");
+    check_bits(a->gradient, b->gradient, a->graph.parameters, solver, "weight gradient");
     check_bits(a->start_adjoints, b->start_adjoints, a->shape.count * STATES, solver,
                "start gradient");
 }
@@ -54,9 +54,9 @@ static void check_neighbours(odl_solver solver, odl_precision precision, odl_are
     for (size_t c = 0; c < ODL_COUNT(counts); c++) {
         batch *few = create(counts[c], precision, arena);
         batch_solve(few, (odl_driver_options){.solver = solver});
-        check_bits(few->outputs, crowd->outputs, batch_output_count(few), solver, "output");
+        check_bits(few->states, crowd->states, batch_output_count(few), solver, "output");
         batch_gradient(few, (odl_driver_options){.solver = solver});
-        check_bits(few->outputs, crowd->outputs, batch_output_count(few), solver, "taped output");
+        check_bits(few->states, crowd->states, batch_output_count(few), solver, "taped output");
         check_bits(few->start_adjoints, crowd->start_adjoints, counts[c] * STATES, solver,
                    "start gradient");
     }
@@ -77,12 +77,11 @@ static void check_failed_neighbour(odl_solver solver, odl_precision precision, o
     for (size_t i = 0; i < count; i++) {
         assert_int_equal(spoilt->trajectories[i].status == ODL_OK, i != 1);
         if (i != 1)
-            check_bits(spoilt->outputs + i * each, sound->outputs + i * each, each, solver,
-                       "output");
+            check_bits(spoilt->states + i * each, sound->states + i * each, each, solver, "output");
     }
     spoilt->starts[STATES] = sound->starts[STATES];
     assert_ok(odl_driver_solve(driver, spoilt->trajectories, count, &error));
-    check_bits(spoilt->outputs, sound->outputs, count * each, solver, "later output");
+    check_bits(spoilt->states, sound->states, count * each, solver, "later output");
 }
 
 TEST(a_failure_touches_neither_its_neighbours_nor_the_next_call) {
@@ -97,7 +96,7 @@ static void check_snapshots(odl_solver solver, odl_precision precision, odl_aren
     batch_gradient(recomputed, scant);
     check_same_gradient(taped, recomputed, solver);
 
-    const size_t size = batch_output_count(taped) * (taped->layout.parameters + STATES);
+    const size_t size = batch_output_count(taped) * (taped->graph.parameters + STATES);
     double *first = ODL_NEW(arena, double, size), *second = ODL_NEW(arena, double, size);
     batch_tangents(taped, ample, first);
     batch_tangents(recomputed, scant, second);

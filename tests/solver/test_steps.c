@@ -158,10 +158,11 @@ TEST(explicit_steps_cost_what_their_descriptors_say) {
 static batch *linear_batch(const double *matrix, size_t states, size_t count, const double *end,
                            odl_arena *arena) {
     batch *b = batch_create((batch_shape){.states = states, .count = count, .times = 1}, arena);
-    odl_fill(b->parameters, 0, b->layout.parameters);
+    odl_fill(b->parameters, 0, b->graph.parameters);
     odl_fill(b->starts, 0, count * states);
     for (size_t i = 0; i < states * states; i++)
-        b->parameters[odl_weight_at(b->layout.layers, i / states, i % states)] = matrix[i];
+        b->parameters[odl_weight_at(b->graph.calls[0].layout.layers, i / states, i % states)] =
+            matrix[i];
     for (size_t i = 0; i < count; i++) {
         b->trajectories[i].start_time = 0;
         b->trajectories[i].times = end;
@@ -178,8 +179,8 @@ TEST(resting_neighbours_do_not_loosen_the_error_control) {
     alone->starts[0] = crowd->starts[0] = 1;
     batch_solve(alone, options);
     batch_solve(crowd, options);
-    assert_near(alone->outputs[0], cos(20), 0.01);
-    assert_near(crowd->outputs[0], alone->outputs[0], 0);
+    assert_near(alone->states[0], cos(20), 0.01);
+    assert_near(crowd->states[0], alone->states[0], 0);
 }
 
 /* y(1) = (1 + a / 2)^2. The continuous adjoint, under the same steps, would give 0.219. */
@@ -187,9 +188,9 @@ TEST(the_gradient_is_that_of_the_steps_taken) {
     ODL_SCOPED_ARENA(arena);
     const double a = -1, end = 1;
     batch *b = linear_batch(&a, 1, 1, &end, &arena);
-    b->starts[0] = b->output_adjoints[0] = 1;
+    b->starts[0] = b->state_adjoints[0] = 1;
     batch_gradient(b, (odl_driver_options){.solver = {"euler", .step = 0.5}});
-    assert_near(b->gradient[odl_weight_at(b->layout.layers, 0, 0)], 0.5, 0);
+    assert_near(b->gradient[odl_weight_at(b->graph.calls[0].layout.layers, 0, 0)], 0.5, 0);
     assert_near(b->start_adjoints[0], 0.25, 0);
 }
 

@@ -41,8 +41,8 @@ static batch *stored_batch(const odl_safetensors *file, size_t stride, odl_arena
     batch *b =
         batch_create((batch_shape){network, STATES, .count = TRAJECTORIES, .times = count}, arena);
     const size_t starts = (size_t)TRAJECTORIES * STATES;
-    odl_copy(b->parameters, parameters_in(file, "", "parameters", &b->layout, arena),
-             b->layout.parameters);
+    odl_copy(b->parameters, parameters_in(file, "", "parameters", &b->graph.calls[0].layout, arena),
+             b->graph.parameters);
     odl_copy(b->starts, tensor(file, "", "starts", starts), starts);
     const double *cotangents = tensor(file, "", "cotangents", starts * TIMES);
     for (size_t i = 0; i < TRAJECTORIES; i++) {
@@ -50,7 +50,7 @@ static batch *stored_batch(const odl_safetensors *file, size_t stride, odl_arena
         b->trajectories[i].count = count;
         for (size_t o = 0; o < count; o++) {
             b->times[i * count + o] = tensor(file, "", "times", TIMES)[o * stride];
-            odl_copy(b->trajectories[i].output_adjoints + o * STATES,
+            odl_copy(b->trajectories[i].state_adjoints + o * STATES,
                      cotangents + (i * TIMES + o * stride) * STATES, STATES);
         }
     }
@@ -76,12 +76,13 @@ static void check_run(odl_solver solver, bool adjoint, double state_tolerance,
     char name[32];
     (void)snprintf(name, sizeof name, "%s%s", adjoint ? "adjoint." : "", solver.method);
     const size_t starts = (size_t)TRAJECTORIES * STATES, outputs = batch_output_count(b);
-    check_values(b->outputs, tensor(&file, name, ".states", outputs), outputs, state_tolerance,
-                 name, "state");
+    check_values(b->states, tensor(&file, name, ".states", outputs), outputs, state_tolerance, name,
+                 "state");
     check_values(b->start_adjoints, tensor(&file, name, ".d_starts", starts), starts,
                  gradient_tolerance, name, "start gradient");
-    check_values(b->gradient, parameters_in(&file, name, ".d_parameters", &b->layout, &arena),
-                 b->layout.parameters, gradient_tolerance, name, "weight gradient");
+    check_values(b->gradient,
+                 parameters_in(&file, name, ".d_parameters", &b->graph.calls[0].layout, &arena),
+                 b->graph.parameters, gradient_tolerance, name, "weight gradient");
 }
 
 static void check_solver(odl_solver solver, double state_tolerance, double gradient_tolerance) {

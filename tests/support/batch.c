@@ -39,8 +39,9 @@ static odl_signal *random_signal(const batch_shape *shape, double start, odl_ran
     double *values = ODL_NEW(arena, double, (INPUT_ROWS * shape->inputs));
     assert_non_null(values);
     fill_normal(values, INPUT_ROWS * shape->inputs, 1, random);
-    return odl_signal_create(
-        &(odl_samples){INPUT_ROWS, shape->inputs, 0, times, values, shape->hold}, arena);
+    const odl_samples samples = {INPUT_ROWS, shape->inputs, 0, times, values, shape->hold};
+    return shape->timings ? odl_signal_create_timed(&samples, shape->timings, arena)
+                          : odl_signal_create(&samples, arena);
 }
 
 static void init_trajectory(batch *b, size_t index, odl_arena *arena) {
@@ -48,7 +49,7 @@ static void init_trajectory(batch *b, size_t index, odl_arena *arena) {
     odl_random random = odl_random_seeded(1, index + 1);
     const double start_time = index % 2 ? odl_random_uniform(&random) : 0;
     fill_normal(b->starts + index * n, n, 1, &random);
-    fill_normal(b->output_adjoints + first_row * n, b->shape.times * n, 1, &random);
+    fill_normal(b->output_adjoints + first_row * b->width, b->shape.times * b->width, 1, &random);
     fill_times(b->times + first_row, b->shape.times, start_time, &random);
     b->logs[index] =
         (odl_step_log){.ends = ODL_NEW(arena, double, LOG_CAPACITY), .capacity = LOG_CAPACITY};
@@ -58,33 +59,47 @@ static void init_trajectory(batch *b, size_t index, odl_arena *arena) {
         .start = b->starts + index * n,
         .times = b->times + first_row,
         .count = b->shape.times - index * 3 % b->shape.times,
-        .outputs = b->outputs + first_row * n,
+        .states = b->states + first_row * n,
+        .opens_series = index % 3 != 1,
+        .outputs = b->outputs + first_row * b->width,
+        .output_stride = b->width,
+        .output_adjoints = b->output_adjoints + first_row * b->width,
         .log = &b->logs[index],
-        .output_adjoints = b->output_adjoints + first_row * n,
+        .state_adjoints = b->state_adjoints + first_row * n,
         .start_adjoint = b->start_adjoints + index * n};
 }
 
 batch *batch_create(batch_shape shape, odl_arena *arena) {
-    odl_layout layout;
-    assert_ok(odl_layout_init(&layout, &shape.network, shape.states, shape.inputs, &error));
+    odl_dynamics dynamics;
+    if (shape.dynamics)
+        dynamics = *shape.dynamics;
+    else
+        assert_ok(odl_architecture_dynamics(
+            &(odl_architecture){.states = shape.states, .network = shape.network}, 0, shape.inputs,
+            arena, &dynamics, &error));
+    const odl_graph graph = dynamics.graph;
     const size_t starts = shape.count * shape.states, outputs = starts * shape.times;
     const batch made = {.shape = shape,
-                        .layout = layout,
+                        .graph = graph,
                         .rate = 1,
-                        .parameters = ODL_NEW(arena, double, layout.parameters),
+                        .parameters = ODL_NEW(arena, double, graph.parameters),
                         .trajectories = ODL_NEW(arena, odl_trajectory, shape.count),
                         .logs = ODL_NEW(arena, odl_step_log, shape.count),
                         .times = ODL_NEW(arena, double, (shape.count * shape.times)),
                         .starts = ODL_NEW(arena, double, starts),
-                        .outputs = ODL_NEW(arena, double, outputs),
-                        .output_adjoints = ODL_NEW(arena, double, outputs),
+                        .states = ODL_NEW(arena, double, outputs),
+                        .state_adjoints = ODL_NEW(arena, double, outputs),
                         .start_adjoints = ODL_NEW(arena, double, starts),
-                        .gradient = ODL_NEW(arena, double, layout.parameters)};
+                        .gradient = ODL_NEW(arena, double, graph.parameters)};
     batch *b = odl_arena_copy(arena, &made, 1, sizeof made);
     assert_false(arena->failed);
-    b->mlp = odl_mlp_create(&b->layout, arena);
+    b->system = odl_dynamics_system(&dynamics, arena);
+    const bool mapped = b->system.outputs;
+    b->width = mapped ? dynamics.outputs.count : shape.states;
+    b->outputs = mapped ? ODL_NEW(arena, double, batch_output_count(b)) : b->states;
+    b->output_adjoints = mapped ? ODL_NEW(arena, double, batch_output_count(b)) : b->state_adjoints;
     odl_random random = odl_random_seeded(1, 0);
-    fill_normal(b->parameters, layout.parameters, 0.7, &random);
+    fill_normal(b->parameters, graph.parameters, 0.7, &random);
     for (size_t i = 0; i < shape.count; i++)
         init_trajectory(b, i, arena);
     assert_false(arena->failed);
@@ -92,7 +107,7 @@ batch *batch_create(batch_shape shape, odl_arena *arena) {
 }
 
 size_t batch_output_count(const batch *b) {
-    return b->shape.count * b->shape.times * b->shape.states;
+    return b->shape.count * b->shape.times * b->width;
 }
 
 static odl_driver_options completed(const batch *b, odl_driver_options options) {
@@ -106,8 +121,8 @@ static odl_driver_options completed(const batch *b, odl_driver_options options) 
 odl_driver *batch_driver(const batch *b, odl_driver_options options, odl_arena *arena) {
     odl_driver *driver = NULL;
     options = completed(b, options);
-    odl_mlp_set(b->mlp, b->parameters, b->rate);
-    assert_ok(odl_driver_create(&b->mlp->field, &options, arena, &driver, &error));
+    odl_system_set(&b->system, b->parameters, b->rate);
+    assert_ok(odl_driver_create(&b->system, &options, arena, &driver, &error));
     return driver;
 }
 
@@ -120,8 +135,7 @@ void batch_solve(batch *b, odl_driver_options options) {
 static double linear_loss(void *context, size_t index, const odl_trajectory *trajectory) {
     (void)index;
     const batch *b = context;
-    return odl_dot(trajectory->outputs, trajectory->output_adjoints,
-                   trajectory->count * b->shape.states);
+    return odl_dot(trajectory->outputs, trajectory->output_adjoints, trajectory->count * b->width);
 }
 
 void batch_gradient(batch *b, odl_driver_options options) {
@@ -137,12 +151,12 @@ void batch_adjoint(batch *b, odl_driver_options options) {
     odl_adjoint *adjoint = NULL;
     batch_solve(b, options);
     options = completed(b, options);
-    assert_ok(odl_adjoint_create(&b->mlp->field, &options, &arena, &adjoint, &error));
+    assert_ok(odl_adjoint_create(b->system.slope, &options, &arena, &adjoint, &error));
     assert_ok(odl_adjoint_gradient(adjoint, b->trajectories, b->shape.count, b->gradient, &error));
 }
 
 typedef struct collector {
-    const batch_shape *shape;
+    const batch *batch;
     size_t columns, stride;
     double *derivatives;
 } collector;
@@ -150,19 +164,18 @@ typedef struct collector {
 static void collect(void *context, const odl_tangent *tangent) {
     const collector *c = context;
     const size_t first_row =
-        (tangent->index * c->shape->times + tangent->output) * c->shape->states;
+        (tangent->index * c->batch->shape.times + tangent->output) * c->batch->width;
     /* Adding shows up an output that is visited twice. */
-    for (size_t i = 0; i < c->shape->states; i++)
+    for (size_t i = 0; i < c->batch->width; i++)
         odl_add_scaled(c->derivatives + (first_row + i) * c->columns, 1,
-                       tangent->rows + i * c->stride, c->columns);
+                       tangent->output_rows + i * c->stride, c->columns);
 }
 
 void batch_tangents(batch *b, odl_driver_options options, double *derivatives) {
     ODL_SCOPED_ARENA(arena);
     odl_driver *driver = batch_driver(b, options, &arena);
-    const size_t parameters = options.derivatives == ODL_ALL_TANGENTS ? b->layout.parameters : 0;
-    collector c = {&b->shape, parameters + b->shape.states, odl_driver_tangent_stride(driver),
-                   derivatives};
+    const size_t parameters = options.derivatives == ODL_ALL_TANGENTS ? b->graph.parameters : 0;
+    collector c = {b, parameters + b->shape.states, odl_driver_tangent_stride(driver), derivatives};
     odl_fill(derivatives, 0, batch_output_count(b) * c.columns);
     assert_ok(odl_driver_tangents(driver, b->trajectories, b->shape.count, collect, &c, &error));
 }

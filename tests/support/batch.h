@@ -1,33 +1,38 @@
-/* Trajectories of one network, ready for the driver. */
+/* Trajectories of one system, ready for the driver. */
 #ifndef TESTS_SUPPORT_BATCH_H
 #define TESTS_SUPPORT_BATCH_H
 
+#include "model/architecture.h"
 #include "solver/driver.h"
-#include "system/mlp.h"
 
 typedef struct batch_shape {
     odl_network network;
     size_t states, inputs;
     odl_hold hold;
-    size_t count; /* trajectories */
-    size_t times; /* the most outputs of one */
+    size_t count;                    /* trajectories */
+    size_t times;                    /* the most outputs of one */
+    const odl_dynamics *dynamics;    /* optional, in place of the network */
+    const odl_input_timing *timings; /* optional, [inputs] */
 } batch_shape;
 
 typedef struct batch {
     batch_shape shape;
-    odl_layout layout;
-    odl_mlp *mlp;
+    odl_graph graph;
+    odl_system system;
     double rate;
-    double *parameters; /* [layout.parameters]; each solve reads them afresh */
+    double *parameters; /* [graph.parameters]; each solve reads them afresh */
     odl_trajectory *trajectories;
-    odl_step_log *logs;      /* [count] */
-    double *times;           /* [count][times] */
-    double *starts;          /* [count][states] */
-    double *outputs;         /* [count][times][states] */
-    double *output_adjoints; /* likewise: the loss is their dot product with the outputs */
-    double *start_adjoints;  /* [count][states] */
-    double *gradient;        /* [layout.parameters] */
-    double loss;
+    odl_step_log *logs;     /* [count] */
+    double *times;          /* [count][times] */
+    double *starts;         /* [count][states] */
+    double *states;         /* [count][times][states] */
+    double *state_adjoints; /* likewise */
+    size_t width;           /* the outputs at one time */
+    double *outputs,
+        *output_adjoints;   /* [count][times][width]; the states' own without an output map */
+    double *start_adjoints; /* [count][states] */
+    double *gradient;       /* [graph.parameters] */
+    double loss;            /* the outputs' dot product with their adjoints */
 } batch;
 
 /* A random network with trajectories that are awkward for a step of 0.1: of different lengths and
@@ -47,7 +52,7 @@ void batch_gradient(batch *b, odl_driver_options options);
 /* Solves, and fills gradient and start_adjoints by the continuous adjoint. */
 void batch_adjoint(batch *b, odl_driver_options options);
 
-/* Fills derivatives [count][times][states][columns] by forward sensitivities. The columns are the
+/* Fills derivatives [count][times][width][columns] by forward sensitivities. The columns are the
  * parameters, with ODL_ALL_TANGENTS, and then the start state. */
 void batch_tangents(batch *b, odl_driver_options options, double *derivatives);
 

@@ -1,7 +1,8 @@
 #include "support/known_models.h"
 
 #include "base/numbers.h"
-#include "model/model.h"
+#include "model/architecture.h"
+#include "model/blocks.h"
 #include "support/check.h"
 
 static const char *const state_names[] = {"x", "y", "z"}, *const input_names[] = {"u"};
@@ -13,22 +14,22 @@ static odl_model *blank_model(size_t states, size_t inputs, odl_network network,
     const odl_columns columns = {
         .states = state_names, .state_count = states, .inputs = input_names, .input_count = inputs};
     odl_model *model = NULL;
-    assert_ok(odl_model_create(&columns, 0, &network, &model, &error));
+    assert_ok(odl_architecture_model(&(odl_architecture){.states = states, .network = network},
+                                     &columns, &model, &error));
     assert_ok(odl_solver_resolve(&solver, 0, &error));
     model->solver = solver;
     model->effective_step = solver.step;
     return model;
 }
 
-static void set_matrix(odl_model *model, const odl_layer *layer, const double *matrix) {
-    for (size_t out = 0; out < layer->out; out++)
-        for (size_t in = 0; in < layer->in; in++)
-            model->parameters[odl_weight_at(layer, out, in)] = matrix[out * layer->in + in];
+static void set_matrix(odl_model *model, odl_parameter_role role, const double *matrix) {
+    odl_block_write(odl_graph_block(&model->graph, ODL_SLOPE_CALL, role), matrix,
+                    model->parameters);
 }
 
 odl_model *linear_model(size_t states, size_t inputs, const double *matrix, odl_solver solver) {
     odl_model *model = blank_model(states, inputs, (odl_network){0}, solver);
-    set_matrix(model, &model->layout.layers[0], matrix);
+    set_matrix(model, ODL_LINEAR_WEIGHTS, matrix);
     return model;
 }
 
@@ -42,9 +43,9 @@ odl_model *lorenz_model(odl_solver solver) {
                                 {e, e, 0}, {-e, -e, 0}, {e, -e, 0}, {-e, e, 0}};
     const double second[3][8] = {{0}, {-c, -c, c, c}, {0, 0, 0, 0, c, c, -c, -c}};
     const double linear[3][3] = {{-10, 10, 0}, {28, -1, 0}, {0, 0, -8.0 / 3}};
-    set_matrix(model, &model->layout.layers[0], (const double *)first);
-    set_matrix(model, &model->layout.layers[1], (const double *)second);
-    set_matrix(model, &model->layout.linear, (const double *)linear);
+    set_matrix(model, ODL_HIDDEN_WEIGHTS, (const double *)first);
+    set_matrix(model, ODL_RESULT_WEIGHTS, (const double *)second);
+    set_matrix(model, ODL_LINEAR_WEIGHTS, (const double *)linear);
     return model;
 }
 

@@ -120,12 +120,12 @@ INLINE void pull_through(const packed_layer *layer, size_t rows, size_t lanes, c
 
 INLINE void take_output_adjoints(const odl_packed *packed, size_t lanes, const double *from,
                                  real *to) {
-    for (size_t i = 0; i < packed->states * lanes; i += WIDTH)
-        store(to + i, load_doubles(from + i) * packed->rate);
+    for (size_t i = 0; i < packed->out * lanes; i += WIDTH)
+        store(to + i, load_doubles(from + i) * packed->factor);
 }
 
-/* Takes the output's adjoints from the scratch's first tile, and returns the tile of the states'.
- */
+/* Takes the output's adjoints from the scratch's first tile, and returns the tile of the
+ * arguments'. */
 static size_t pull_through_layers(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
                                   const real *saved) {
     size_t tile = 0;
@@ -133,7 +133,7 @@ static size_t pull_through_layers(const odl_packed *packed, odl_scratch *scratch
         const packed_layer *layer = &packed->layers[l];
         real *adjoints = scratch->tiles[tile], *pulled = scratch->tiles[1 - tile];
         add_layer_gradient(layer, scratch, lanes, saved + layer->saved_row * lanes, adjoints);
-        pull_through(layer, l > 0 ? layer->shape.in : packed->states, lanes, adjoints, NULL,
+        pull_through(layer, l > 0 ? layer->shape.in : packed->varying, lanes, adjoints, NULL,
                      pulled);
         if (l > 0)
             scale_by_slope(packed->activation, kept_for_slopes(packed, layer, saved, lanes), pulled,
@@ -143,10 +143,10 @@ static size_t pull_through_layers(const odl_packed *packed, odl_scratch *scratch
 }
 
 void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                      const void *saved, const double *slope_adjoints, double *state_adjoints) {
+                      const void *saved, const double *result_adjoints, double *varying_adjoints) {
     const real *kept = saved;
     size_t tile = 1;
-    take_output_adjoints(packed, lanes, slope_adjoints, scratch->tiles[0]);
+    take_output_adjoints(packed, lanes, result_adjoints, scratch->tiles[0]);
     if (packed->thin)
         packed->thin->backward(packed->layers, lanes, kept, scratch->tiles[0], scratch->gradient,
                                scratch->tiles[1]);
@@ -154,16 +154,12 @@ void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lan
         tile = pull_through_layers(packed, scratch, lanes, kept);
     real *adjoints = scratch->tiles[tile], *spare = scratch->tiles[1 - tile];
     if (packed->linear) {
-        take_output_adjoints(packed, lanes, slope_adjoints, spare);
+        take_output_adjoints(packed, lanes, result_adjoints, spare);
         add_layer_gradient(packed->linear, scratch, lanes, kept, spare);
-        pull_through(packed->linear, packed->states, lanes, spare, adjoints, adjoints);
+        pull_through(packed->linear, packed->varying, lanes, spare, adjoints, adjoints);
     }
-    const real *cube_slopes = kept + packed->layers[0].in_padded * lanes;
-    for (size_t i = 0; i < packed->states * lanes; i += WIDTH) {
-        const vector adjoint =
-            packed->cubed_states ? load(adjoints + i) * load(cube_slopes + i) : load(adjoints + i);
-        add_to_doubles(state_adjoints + i, adjoint);
-    }
+    for (size_t i = 0; i < packed->varying * lanes; i += WIDTH)
+        add_to_doubles(varying_adjoints + i, load(adjoints + i));
 }
 
 /* gradient [count] += the lanes of sums [count][WIDTH] */

@@ -26,19 +26,14 @@ INLINE void apply_layer(const packed_layer *layer, size_t lanes, const real *arg
     multiply(&p);
 }
 
-/* The first layer's argument: the states, cubed if the network asks for that, then the inputs. */
-INLINE void take_argument(const odl_packed *packed, size_t lanes, const double *states,
-                          const double *inputs, real *argument) {
-    const size_t state_cells = packed->states * lanes;
-    real *cube_slopes = argument + packed->layers[0].in_padded * lanes;
-    for (size_t i = 0; i < state_cells; i += WIDTH) {
-        const vector y = load_doubles(states + i);
-        store(argument + i, packed->cubed_states ? y * y * y : y);
-        if (packed->cubed_states)
-            store(cube_slopes + i, 3 * y * y);
-    }
-    for (size_t i = 0; i < packed->inputs * lanes; i++)
-        argument[state_cells + i] = (real)inputs[i];
+/* The first layer's argument, in the network's precision. */
+INLINE void take_argument(const odl_packed *packed, size_t lanes, const double *varying,
+                          const double *fixed, real *argument) {
+    const size_t cells = packed->varying * lanes;
+    for (size_t i = 0; i < cells; i += WIDTH)
+        store(argument + i, load_doubles(varying + i));
+    for (size_t i = 0; i < packed->in * lanes - cells; i++)
+        argument[cells + i] = (real)fixed[i];
 }
 
 static void apply_layers(const odl_packed *packed, size_t lanes, real *saved, real *output) {
@@ -55,15 +50,15 @@ static void apply_layers(const odl_packed *packed, size_t lanes, real *saved, re
 }
 
 void network_forward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                     const double *states, const double *inputs, void *saved, double *slopes) {
+                     const double *varying, const double *fixed, void *saved, double *results) {
     real *output = scratch->tiles[0];
-    take_argument(packed, lanes, states, inputs, saved);
+    take_argument(packed, lanes, varying, fixed, saved);
     if (packed->thin)
         packed->thin->forward(packed->layers, lanes, saved, output);
     else
         apply_layers(packed, lanes, saved, output);
     if (packed->linear)
         apply_layer(packed->linear, lanes, saved, output);
-    for (size_t i = 0; i < packed->states * lanes; i += WIDTH)
-        store_doubles(slopes + i, load(output + i) * packed->rate);
+    for (size_t i = 0; i < packed->out * lanes; i += WIDTH)
+        store_doubles(results + i, load(output + i) * packed->factor);
 }

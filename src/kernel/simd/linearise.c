@@ -1,9 +1,9 @@
 /* The Jacobians of one lane's evaluation, with vectors running along the units.
  *
- * A chain is d slopes / d (a layer's output before its activation): a row for each state. */
+ * A chain is d results / d (a layer's output before its activation): a row for each result. */
 #include "kernel/simd/network.h"
 
-/* A few rows of the Jacobians, those of the states from `first` on. */
+/* A few rows of the Jacobians, those of the results from `first` on. */
 typedef struct pass {
     const odl_packed *packed;
     const real *saved; /* of the one lane */
@@ -15,7 +15,7 @@ typedef struct pass {
 INLINE real *chain_into(const pass *p, size_t l) {
     const size_t row =
         l < p->packed->depth ? p->packed->layers[l].saved_row : p->packed->saved_rows;
-    return p->chains + row * STATES_PER_PASS;
+    return p->chains + row * RESULTS_PER_PASS;
 }
 
 static const real *gather_lane(const odl_packed *packed, const real *saved, size_t lanes,
@@ -50,12 +50,12 @@ INLINE void chain_through(const pass *p, const packed_layer *layer, const real *
 
 static void find_chains(const pass *p) {
     const odl_packed *packed = p->packed;
-    const size_t output_stride = whole_vectors(packed->states);
+    const size_t output_stride = whole_vectors(packed->out);
     real *output_chain = chain_into(p, packed->depth);
     for (size_t i = 0; i < p->rows * output_stride; i += WIDTH)
         store(output_chain + i, splat(0));
     for (size_t r = 0; r < p->rows; r++)
-        output_chain[r * output_stride + p->first + r] = packed->rate;
+        output_chain[r * output_stride + p->first + r] = packed->factor;
 
     for (size_t l = packed->depth; l-- > 0;) {
         const packed_layer *layer = &packed->layers[l];
@@ -69,13 +69,12 @@ static void find_chains(const pass *p) {
         chain_through(p, packed->linear, output_chain, chain_into(p, 0), chain_into(p, 0));
 }
 
-static void write_by_state(const pass *p, double *by_state) {
-    const size_t states = p->packed->states, stride = p->packed->layers[0].in_padded;
-    const real *chain = chain_into(p, 0), *cube_slopes = p->saved + stride;
+static void write_by_varying(const pass *p, double *by_varying) {
+    const size_t varying = p->packed->varying, stride = p->packed->layers[0].in_padded;
+    const real *chain = chain_into(p, 0);
     for (size_t r = 0; r < p->rows; r++)
-        for (size_t j = 0; j < states; j++)
-            by_state[(p->first + r) * states + j] =
-                chain[r * stride + j] * (p->packed->cubed_states ? cube_slopes[j] : 1);
+        for (size_t j = 0; j < varying; j++)
+            by_varying[(p->first + r) * varying + j] = chain[r * stride + j];
 }
 
 /* Whole vectors overrun `count`, so the pieces of a row are written in ascending order. */
@@ -110,15 +109,15 @@ static void write_by_parameter(const pass *p, size_t r, double *row) {
 }
 
 void network_linearise(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                       const void *saved, size_t lane, double *by_state, double *by_parameter,
+                       const void *saved, size_t lane, double *by_varying, double *by_parameter,
                        size_t stride) {
     pass p = {.packed = packed,
               .saved = gather_lane(packed, saved, lanes, lane, scratch->lane_saved),
               .chains = scratch->chain_rows};
-    for (; p.first < packed->states; p.first += STATES_PER_PASS) {
-        p.rows = odl_min(STATES_PER_PASS, packed->states - p.first);
+    for (; p.first < packed->out; p.first += RESULTS_PER_PASS) {
+        p.rows = odl_min(RESULTS_PER_PASS, packed->out - p.first);
         find_chains(&p);
-        write_by_state(&p, by_state);
+        write_by_varying(&p, by_varying);
         for (size_t r = 0; by_parameter && r < p.rows; r++)
             write_by_parameter(&p, r, by_parameter + (p.first + r) * stride);
     }

@@ -14,15 +14,15 @@ static packed_layer create_layer(odl_packed *packed, const odl_layer *shape, boo
     return layer;
 }
 
-static odl_packed *create(const odl_layout *layout, odl_arena *arena) {
+static odl_packed *create(const odl_layout *layout, size_t varying, odl_arena *arena) {
     odl_packed *packed = ODL_NEW(arena, odl_packed, 1);
     packed_layer *layers = ODL_NEW(arena, packed_layer, layout->depth + 1);
     if (arena->failed)
         return NULL;
     *packed = (odl_packed){.activation = layout->network.activation,
-                           .cubed_states = layout->network.cubed_states,
-                           .states = layout->states,
-                           .inputs = layout->inputs,
+                           .in = layout->in,
+                           .varying = varying,
+                           .out = layout->out,
                            .depth = layout->depth,
                            .widest_padded = whole_vectors(layout->widest),
                            .thin = thin_passes_for(layout),
@@ -30,7 +30,7 @@ static odl_packed *create(const odl_layout *layout, odl_arena *arena) {
     for (size_t l = 0; l < layout->depth; l++) {
         layers[l] = create_layer(packed, &layout->layers[l], true, arena);
         layers[l].saved_row = packed->saved_rows;
-        const bool has_slopes = l == 0 ? packed->cubed_states : keeps_slopes(packed->activation);
+        const bool has_slopes = l > 0 && keeps_slopes(packed->activation);
         packed->saved_rows += layers[l].in_padded * (has_slopes ? 2 : 1);
     }
     if (layout->network.linear_term) {
@@ -53,8 +53,8 @@ static void pack_layer(const packed_layer *layer, const double *parameters) {
         layer->biases[out] = (real)parameters[shape->biases + out];
 }
 
-static void pack(odl_packed *packed, const double *parameters, double rate) {
-    packed->rate = (real)rate;
+static void pack(odl_packed *packed, const double *parameters, double factor) {
+    packed->factor = (real)factor;
     for (size_t l = 0; l < packed->depth + (packed->linear != NULL); l++)
         pack_layer(&packed->layers[l], parameters);
 }
@@ -68,7 +68,7 @@ static odl_scratch *create_scratch(const odl_packed *packed, size_t lanes, odl_a
     scratch->gradient = ODL_NEW(arena, real, packed->gradient_size);
     scratch->lane_saved = ODL_NEW(arena, real, packed->saved_rows);
     scratch->chain_rows =
-        ODL_NEW(arena, real, (packed->saved_rows + packed->widest_padded) * STATES_PER_PASS);
+        ODL_NEW(arena, real, (packed->saved_rows + packed->widest_padded) * RESULTS_PER_PASS);
     return scratch;
 }
 

@@ -30,17 +30,17 @@ typedef struct thin_passes {
                      const real *adjoints, real *gradient, real *pulled);
 } thin_passes;
 
-/* NULL unless the network has one hidden layer of tanh units, and only a few states and inputs. */
+/* NULL unless the network has one hidden layer of tanh units, and only a few arguments and results.
+ */
 const thin_passes *thin_passes_for(const odl_layout *layout);
 
 /* A saved block is [saved_rows][lanes]: each layer's argument, padded to whole vectors of rows. If
- * a layer's argument has kept slopes (of SiLU, or of the cube), they follow it. */
+ * a layer's argument has kept slopes (of SiLU), they follow it. */
 struct odl_packed {
     odl_activation activation;
-    bool cubed_states;
-    size_t states, inputs, depth;
+    size_t in, varying, out, depth;
     size_t widest_padded, saved_rows, gradient_size;
-    real rate;
+    real factor;
     const thin_passes *thin;
     packed_layer *layers; /* [depth] */
     packed_layer *linear; /* NULL if there is no linear term, else right after the layers */
@@ -50,14 +50,14 @@ struct odl_scratch {
     real *tiles[3];   /* [widest_padded][lanes] each */
     real *gradient;   /* [gradient_size] */
     real *lane_saved; /* [saved_rows] */
-    real *chain_rows; /* [saved_rows + widest_padded] for each of the states that one pass takes */
+    real *chain_rows; /* [saved_rows + widest_padded] for each of the results that one pass takes */
 };
 
 /* A matrix is thin if its shorter side is no longer than this. */
 enum { THIN_SIDE = 5 };
 
 /* The rows of the Jacobian that linearise() finds together. */
-enum { STATES_PER_PASS = 8 };
+enum { RESULTS_PER_PASS = 8 };
 
 /* What scale_by_slope() needs for the argument of `layer`, which is not the first. */
 INLINE const real *kept_for_slopes(const odl_packed *packed, const packed_layer *layer,
@@ -67,13 +67,13 @@ INLINE const real *kept_for_slopes(const odl_packed *packed, const packed_layer 
 }
 
 void network_forward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                     const double *states, const double *inputs, void *saved, double *slopes);
+                     const double *varying, const double *fixed, void *saved, double *results);
 void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                      const void *saved, const double *slope_adjoints, double *state_adjoints);
+                      const void *saved, const double *result_adjoints, double *varying_adjoints);
 size_t network_gradient_size(const packed_layer *layer);
 void network_drain_gradient(const odl_packed *packed, odl_scratch *scratch, double *gradient);
 void network_linearise(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
-                       const void *saved, size_t lane, double *by_state, double *by_parameter,
+                       const void *saved, size_t lane, double *by_varying, double *by_parameter,
                        size_t stride);
 
 #endif

@@ -4,7 +4,7 @@
 #include "kernel/simd/exponential.h"
 #include "kernel/simd/network.h"
 
-enum { MOST_STATES = 4, PARTS = GROUP };
+enum { MOST_RESULTS = 4, PARTS = GROUP };
 
 typedef struct sizes {
     size_t in, out;
@@ -17,7 +17,7 @@ INLINE vector sum_of_parts(const vector parts[PARTS]) {
 /* `count` units from `first` on, for one vector of lanes. Unit k adds to part k of the sums. */
 INLINE void forward_units(sizes size, const packed_layer *layers, size_t first, size_t count,
                           const vector *argument, real *units, size_t lanes,
-                          vector sums[MOST_STATES][PARTS]) {
+                          vector sums[MOST_RESULTS][PARTS]) {
     const size_t stride = layers[0].out_padded;
     vector values[PARTS];
     UNROLLED for (size_t k = 0; k < count; k++) {
@@ -44,7 +44,7 @@ INLINE void forward_tile(sizes size, const packed_layer *layers, size_t lanes, r
     const size_t width = layers[0].shape.out;
     for (size_t lane = 0; lane < lanes; lane += WIDTH) {
         real *units = saved + layers[1].saved_row * lanes + lane;
-        vector argument[THIN_SIDE], sums[MOST_STATES][PARTS] = {0};
+        vector argument[THIN_SIDE], sums[MOST_RESULTS][PARTS] = {0};
         UNROLLED for (size_t i = 0; i < size.in; i++) {
             argument[i] = load(saved + i * lanes + lane);
         }
@@ -101,7 +101,7 @@ INLINE void backward_tile(sizes size, const packed_layer *layers, size_t lanes, 
          *last_sums = gradient + layers[1].gradient_at;
     for (size_t lane = 0; lane < lanes; lane += WIDTH) {
         const real *units = saved + layers[1].saved_row * lanes + lane;
-        vector argument[THIN_SIDE], from_output[MOST_STATES], to_states[MOST_STATES] = {0};
+        vector argument[THIN_SIDE], from_output[MOST_RESULTS], to_argument[THIN_SIDE] = {0};
         UNROLLED for (size_t i = 0; i < size.in; i++) {
             argument[i] = load(saved + i * lanes + lane);
         }
@@ -122,12 +122,13 @@ INLINE void backward_tile(sizes size, const packed_layer *layers, size_t lanes, 
             }
             real *bias_sum = first_sums + size.in * row + unit * WIDTH;
             store(bias_sum, load(bias_sum) + adjoint);
-            UNROLLED for (size_t o = 0; o < size.out; o++) {
-                to_states[o] = madd(splat(first_weights[o * stride + unit]), adjoint, to_states[o]);
+            UNROLLED for (size_t i = 0; i < size.in; i++) {
+                to_argument[i] =
+                    madd(splat(first_weights[i * stride + unit]), adjoint, to_argument[i]);
             }
         }
-        UNROLLED for (size_t o = 0; o < size.out; o++) {
-            store(pulled + o * lanes + lane, to_states[o]);
+        UNROLLED for (size_t i = 0; i < size.in; i++) {
+            store(pulled + i * lanes + lane, to_argument[i]);
         }
     }
 }
@@ -140,7 +141,7 @@ INLINE void forward(sizes size, const packed_layer *layers, size_t lanes, real *
         forward_tile(size, layers, lanes, saved, output);
 }
 
-/* (states and inputs, states) */
+/* (arguments, results) */
 #define EACH_SIZE(X)                                                                               \
     X(1, 1)                                                                                        \
     X(2, 1)                                                                                        \
@@ -160,9 +161,10 @@ EACH_SIZE(INSTANTIATE)
 #define TABLE_ENTRY(in, out) [in][out] = {forward_##in##_##out, backward_##in##_##out},
 
 const thin_passes *thin_passes_for(const odl_layout *layout) {
-    static const thin_passes table[THIN_SIDE + 1][MOST_STATES + 1] = {EACH_SIZE(TABLE_ENTRY)};
+    static const thin_passes table[THIN_SIDE + 1][MOST_RESULTS + 1] = {EACH_SIZE(TABLE_ENTRY)};
     const size_t in = layout->layers[0].in;
     const bool thin = layout->depth == 2 && layout->network.activation == ODL_TANH &&
-                      in <= THIN_SIDE && is_narrow(layout->states, layout->layers[0].out);
-    return thin ? &table[in][layout->states] : NULL;
+                      in <= THIN_SIDE && layout->out <= in &&
+                      is_narrow(layout->out, layout->layers[0].out);
+    return thin ? &table[in][layout->out] : NULL;
 }

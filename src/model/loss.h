@@ -1,6 +1,6 @@
 /* The loss of one residual, in units of its state's spread. */
-#ifndef ODL_FIT_LOSS_H
-#define ODL_FIT_LOSS_H
+#ifndef ODL_MODEL_LOSS_H
+#define ODL_MODEL_LOSS_H
 
 #include "base/numbers.h"
 

@@ -1,0 +1,278 @@
+#include "expr/interpreter.h"
+
+#include "expr/operations.h"
+
+/* Rows of a Jacobian that one reverse pass finds together. */
+enum { RESULTS_PER_PASS = 8 };
+
+typedef struct call_memory {
+    odl_scratch *scratch;
+    /* The Jacobians of one lane's call: [results][varying] and [results][padded parameters]. The
+     * second is NULL if it would be too large to be wanted. */
+    double *by_argument, *by_weight;
+} call_memory;
+
+struct odl_interpreter {
+    const odl_program *program;
+    call_memory *calls;
+    double *arguments; /* [most arguments][lanes] of one call, or their adjoints */
+    double *adjoints;  /* [length][lanes], or [length][RESULTS_PER_PASS] for a Jacobian */
+    double *gathered;  /* [length]: the gradient by each instruction that is a parameter */
+};
+
+/* One evaluation. */
+typedef struct frame {
+    const odl_program *program;
+    size_t lanes;
+    char *saved;
+} frame;
+
+/* Only Levenberg-Marquardt wants Jacobians by the weights, and it takes few of those. */
+enum { MOST_LINEARISED_WEIGHTS = 1 << 14 };
+
+odl_interpreter *odl_interpreter_create(const odl_program *program, size_t lanes,
+                                        odl_arena *arena) {
+    call_memory *calls = ODL_NEW(arena, call_memory, program->call_count);
+    size_t most_arguments = 0;
+    for (size_t c = 0; !arena->failed && c < program->call_count; c++) {
+        const odl_packed_call *call = &program->calls[c];
+        most_arguments = odl_max(most_arguments, call->arguments.count);
+        calls[c].scratch = program->kernels->create_scratch(call->packed, lanes, arena);
+        calls[c].by_argument = ODL_NEW(arena, double, (call->results * call->varying));
+        if (call->parameters <= MOST_LINEARISED_WEIGHTS)
+            calls[c].by_weight =
+                ODL_NEW(arena, double, (call->results + 1) * odl_padded(call->parameters));
+    }
+    const odl_interpreter made = {
+        program, calls, ODL_NEW(arena, double, odl_padded(most_arguments * lanes)),
+        ODL_NEW(arena, double, odl_padded(program->length * odl_max(lanes, RESULTS_PER_PASS))),
+        ODL_NEW(arena, double, program->length)};
+    return odl_arena_copy(arena, &made, 1, sizeof made);
+}
+
+/* Where a call's own part of `saved` begins. A lone trajectory's results overrun their rows. */
+static size_t saved_before(const odl_program *program, size_t lanes, size_t call) {
+    size_t bytes = (odl_padded(program->saved_rows * lanes) + ODL_WIDEST_VECTOR) * sizeof(double);
+    for (size_t c = 0; c < call; c++)
+        bytes += program->kernels->saved_bytes(program->calls[c].packed, lanes);
+    return bytes;
+}
+
+size_t odl_interpreter_saved_bytes(const odl_program *program, size_t lanes) {
+    return saved_before(program, lanes, program->call_count);
+}
+
+static void *saved_of_call(const frame *f, size_t call) {
+    return f->saved + saved_before(f->program, f->lanes, call);
+}
+
+static double *values_of(const frame *f, size_t k) {
+    const odl_instruction *instruction = &f->program->instructions[k];
+    return instruction->is_uniform ? f->program->uniform + instruction->row * ODL_MOST_LANES
+                                   : (double *)f->saved + instruction->row * f->lanes;
+}
+
+/* A network sums its weights' gradient over all lanes, where zero times an infinite argument would
+ * spoil it. So it gets zeros in place of those, and their lanes' results are made NaN afterwards.
+ */
+static void call_with_finite_arguments(const odl_interpreter *interpreter, const frame *f,
+                                       size_t k) {
+    const size_t c = f->program->instructions[k].node.a, lanes = f->lanes;
+    const odl_packed_call *call = &f->program->calls[c];
+    const size_t cells = call->arguments.count * lanes;
+    double *arguments = interpreter->arguments, *results = values_of(f, k);
+    bool spoilt[ODL_MOST_LANES] = {0};
+    const bool all_finite = f->program->arrays->all_finite(arguments, cells);
+    for (size_t cell = 0; !all_finite && cell < cells; cell++) {
+        spoilt[cell % lanes] |= !isfinite(arguments[cell]);
+        arguments[cell] = isfinite(arguments[cell]) ? arguments[cell] : 0;
+    }
+    f->program->kernels->forward(call->packed, interpreter->calls[c].scratch, lanes, arguments,
+                                 arguments + call->varying * lanes, saved_of_call(f, c), results);
+    for (size_t cell = 0; !all_finite && cell < call->results * lanes; cell++)
+        results[cell] = spoilt[cell % lanes] ? NAN : results[cell];
+}
+
+static void call_network(const odl_interpreter *interpreter, const frame *f, size_t k) {
+    const odl_function arguments = f->program->calls[f->program->instructions[k].node.a].arguments;
+    for (size_t i = 0; i < arguments.count; i++)
+        odl_copy(interpreter->arguments + i * f->lanes, values_of(f, arguments.nodes[i]), f->lanes);
+    call_with_finite_arguments(interpreter, f, k);
+}
+
+void odl_interpreter_evaluate(odl_interpreter *interpreter, size_t lanes, const double *states,
+                              const double *inputs, void *saved, double *results) {
+    const odl_program *program = interpreter->program;
+    const frame f = {program, lanes, saved};
+    for (size_t k = 0; k < program->length; k++) {
+        const odl_node *node = &program->instructions[k].node;
+        if (program->instructions[k].is_uniform)
+            continue;
+        if (node->op == ODL_OP_STATE || node->op == ODL_OP_INPUT)
+            odl_copy(values_of(&f, k),
+                     (node->op == ODL_OP_STATE ? states : inputs) + node->a * lanes, lanes);
+        else if (node->op != ODL_OP_NETWORK)
+            odl_operate(node->op, values_of(&f, node->a), values_of(&f, node->b), values_of(&f, k),
+                        lanes);
+        else if (node->b == 0)
+            call_network(interpreter, &f, k);
+    }
+    for (size_t i = 0; i < program->results.count; i++) {
+        const double *values = values_of(&f, program->results.nodes[i]);
+        for (size_t l = 0; l < lanes; l++)
+            results[i * lanes + l] = program->factor * values[l];
+    }
+}
+
+/* The chain rule, to += adjoint * partial. It selects, since 0 times infinity is NaN. */
+static inline double chain(double adjoint, double partial) {
+    return adjoint == 0 || partial == 0 ? 0 : adjoint * partial;
+}
+
+static void vjp_of_operation(const odl_interpreter *interpreter, const frame *f, size_t k) {
+    const odl_node *node = &f->program->instructions[k].node;
+    const size_t lanes = f->lanes;
+    double by_a[ODL_MOST_LANES], by_b[ODL_MOST_LANES], *adjoints = interpreter->adjoints;
+    odl_differentiate(node->op, values_of(f, node->a), values_of(f, node->b), values_of(f, k), by_a,
+                      by_b, lanes);
+    for (size_t l = 0; l < lanes; l++)
+        adjoints[node->a * lanes + l] += chain(adjoints[k * lanes + l], by_a[l]);
+    for (size_t l = 0; l < lanes; l++)
+        adjoints[node->b * lanes + l] += chain(adjoints[k * lanes + l], by_b[l]);
+}
+
+static void vjp_of_network(const odl_interpreter *interpreter, const frame *f, size_t k) {
+    const size_t c = f->program->instructions[k].node.a, lanes = f->lanes;
+    const odl_packed_call *call = &f->program->calls[c];
+    odl_fill(interpreter->arguments, 0, call->varying * lanes);
+    f->program->kernels->backward(call->packed, interpreter->calls[c].scratch, lanes,
+                                  saved_of_call(f, c), interpreter->adjoints + k * lanes,
+                                  interpreter->arguments);
+    for (size_t i = 0; i < call->varying; i++)
+        odl_add_scaled(interpreter->adjoints + call->arguments.nodes[i] * lanes, 1,
+                       interpreter->arguments + i * lanes, lanes);
+}
+
+void odl_interpreter_vjp(odl_interpreter *interpreter, size_t lanes, const void *saved,
+                         const double *result_adjoints, double *state_adjoints) {
+    const odl_program *program = interpreter->program;
+    const frame f = {program, lanes, (char *)saved};
+    odl_fill(interpreter->adjoints, 0, program->length * lanes);
+    for (size_t i = 0; i < program->results.count; i++)
+        odl_add_scaled(interpreter->adjoints + program->results.nodes[i] * lanes, program->factor,
+                       result_adjoints + i * lanes, lanes);
+    for (size_t k = program->length; k-- > 0;) {
+        const odl_node *node = &program->instructions[k].node;
+        const double *adjoint = interpreter->adjoints + k * lanes;
+        if (!program->instructions[k].has_derivative)
+            continue;
+        if (node->op == ODL_OP_STATE)
+            odl_add_scaled(state_adjoints + node->a * lanes, 1, adjoint, lanes);
+        else if (node->op == ODL_OP_PARAMETER)
+            for (size_t l = 0; l < lanes; l++)
+                interpreter->gathered[k] += adjoint[l];
+        else if (node->op != ODL_OP_NETWORK)
+            vjp_of_operation(interpreter, &f, k);
+        else if (node->b == 0)
+            vjp_of_network(interpreter, &f, k);
+    }
+}
+
+void odl_interpreter_drain_gradient(odl_interpreter *interpreter, double *gradient) {
+    const odl_program *program = interpreter->program;
+    for (size_t c = 0; c < program->call_count; c++)
+        program->kernels->drain_gradient(program->calls[c].packed, interpreter->calls[c].scratch,
+                                         gradient + program->calls[c].first_parameter);
+    for (size_t k = 0; k < program->length; k++)
+        if (program->instructions[k].node.op == ODL_OP_PARAMETER)
+            gradient[program->instructions[k].node.a] += interpreter->gathered[k];
+    odl_fill(interpreter->gathered, 0, program->length);
+}
+
+/* A few rows of one lane's Jacobians. The adjoints are d (these results) / d (each instruction). */
+typedef struct pass {
+    frame frame;
+    size_t lane, rows;
+    double *adjoints; /* [length][RESULTS_PER_PASS] */
+    double *by_state, *by_parameter;
+    size_t stride;
+} pass;
+
+static void pass_on(const pass *p, size_t from, size_t to, double partial) {
+    for (size_t r = 0; r < p->rows; r++)
+        p->adjoints[to * RESULTS_PER_PASS + r] +=
+            chain(p->adjoints[from * RESULTS_PER_PASS + r], partial);
+}
+
+static void pass_through_operation(const pass *p, size_t k) {
+    const frame *f = &p->frame;
+    const odl_node *node = &f->program->instructions[k].node;
+    double by_a = 0, by_b = 0;
+    odl_differentiate(node->op, values_of(f, node->a) + p->lane, values_of(f, node->b) + p->lane,
+                      values_of(f, k) + p->lane, &by_a, &by_b, 1);
+    pass_on(p, k, node->a, by_a);
+    pass_on(p, k, node->b, by_b);
+}
+
+static void pass_through_result(const odl_interpreter *interpreter, const pass *p, size_t k) {
+    const odl_node *node = &interpreter->program->instructions[k].node;
+    const odl_packed_call *call = &interpreter->program->calls[node->a];
+    const call_memory *memory = &interpreter->calls[node->a];
+    for (size_t i = 0; i < call->varying; i++)
+        pass_on(p, k, call->arguments.nodes[i], memory->by_argument[node->b * call->varying + i]);
+    for (size_t r = 0; p->by_parameter && r < p->rows; r++)
+        if (p->adjoints[k * RESULTS_PER_PASS + r] != 0)
+            odl_add_scaled(p->by_parameter + r * p->stride + call->first_parameter,
+                           p->adjoints[k * RESULTS_PER_PASS + r],
+                           memory->by_weight + node->b * odl_padded(call->parameters),
+                           call->parameters);
+}
+
+static void run_pass(const odl_interpreter *interpreter, const pass *p) {
+    const odl_program *program = interpreter->program;
+    for (size_t k = program->length; k-- > 0;) {
+        const odl_node *node = &program->instructions[k].node;
+        const double *adjoint = p->adjoints + k * RESULTS_PER_PASS;
+        if (!program->instructions[k].has_derivative)
+            continue;
+        if (node->op == ODL_OP_STATE)
+            for (size_t r = 0; r < p->rows; r++)
+                p->by_state[r * program->states + node->a] += adjoint[r];
+        else if (node->op == ODL_OP_PARAMETER)
+            for (size_t r = 0; p->by_parameter && r < p->rows; r++)
+                p->by_parameter[r * p->stride + node->a] += adjoint[r];
+        else if (node->op == ODL_OP_NETWORK)
+            pass_through_result(interpreter, p, k);
+        else
+            pass_through_operation(p, k);
+    }
+}
+
+void odl_interpreter_linearise(odl_interpreter *interpreter, size_t lanes, const void *saved,
+                               size_t lane, double *by_state, double *by_parameter, size_t stride) {
+    const odl_program *program = interpreter->program;
+    const size_t results = program->results.count;
+    pass p = {.frame = {program, lanes, (char *)saved},
+              .lane = lane,
+              .adjoints = interpreter->adjoints,
+              .stride = stride};
+    for (size_t c = 0; c < program->call_count; c++) {
+        const call_memory *memory = &interpreter->calls[c];
+        program->kernels->linearise(program->calls[c].packed, memory->scratch, lanes,
+                                    saved_of_call(&p.frame, c), lane, memory->by_argument,
+                                    by_parameter ? memory->by_weight : NULL,
+                                    odl_padded(program->calls[c].parameters));
+    }
+    odl_fill(by_state, 0, results * program->states);
+    for (size_t r = 0; by_parameter && r < results; r++)
+        odl_fill(by_parameter + r * stride, 0, program->parameters);
+    for (size_t first = 0; first < results; first += RESULTS_PER_PASS) {
+        p.rows = odl_min(RESULTS_PER_PASS, results - first);
+        p.by_state = by_state + first * program->states;
+        p.by_parameter = by_parameter ? by_parameter + first * stride : NULL;
+        odl_fill(p.adjoints, 0, program->length * RESULTS_PER_PASS);
+        for (size_t r = 0; r < p.rows; r++)
+            p.adjoints[program->results.nodes[first + r] * RESULTS_PER_PASS + r] = program->factor;
+        run_pass(interpreter, &p);
+    }
+}

@@ -1,0 +1,50 @@
+/* The models that are made of networks and matrices alone, as a default fit or an import gives
+ * them:
+ *
+ *     z' = A z + B v + b + network(z, v)        w = C z + D v + c + network(z, v)
+ *
+ * Where there are states enough, C = [I 0] and c = 0 to begin with, so that a column stays a state.
+ * The slope is call 0 of the graph, and the output map, if there is one, is call 1. */
+#ifndef ODL_MODEL_ARCHITECTURE_H
+#define ODL_MODEL_ARCHITECTURE_H
+
+#include "model/model.h"
+
+enum { ODL_SLOPE_CALL, ODL_OUTPUT_CALL };
+
+typedef struct odl_architecture {
+    size_t states;       /* less those of columns without skill */
+    odl_network network; /* of the slope; without hidden layers it is linear */
+    bool mixes_outputs;  /* C is free, and the states are no columns */
+    bool feedthrough;    /* the outputs read the inputs */
+    size_t output_width; /* of the output network's one layer; 0 for none */
+    /* [outputs], or NULL for all. A column without skill has a state to itself, which stands still
+     * and which nothing else reads. */
+    const bool *has_skill;
+} odl_architecture;
+
+/* The plain Neural ODE: one network, whose first states are the columns. */
+static inline odl_architecture odl_plain_architecture(const odl_columns *columns,
+                                                      size_t hidden_states,
+                                                      const odl_network *network) {
+    /* One state past the limit is refused as any more would be, and cannot overflow. */
+    return (odl_architecture){.states =
+                                  columns->state_count +
+                                  (hidden_states > ODL_MAX_STATES ? ODL_MAX_STATES : hidden_states),
+                              .network = *network};
+}
+
+/* Builds the graph in `arena`. */
+odl_status odl_architecture_dynamics(const odl_architecture *architecture, size_t outputs,
+                                     size_t inputs, odl_arena *arena, odl_dynamics *dynamics,
+                                     odl_error *error);
+
+/* odl_model_create() of that. */
+odl_status odl_architecture_model(const odl_architecture *architecture, const odl_columns *columns,
+                                  odl_model **model, odl_error *error);
+
+/* Where state `state` of the architecture lies among those of its model, which include the ones
+ * that stand still. */
+size_t odl_architecture_place(const odl_architecture *architecture, size_t outputs, size_t state);
+
+#endif

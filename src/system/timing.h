@@ -1,0 +1,24 @@
+/* Signals whose inputs act late, or as doses. */
+#ifndef ODL_SYSTEM_TIMING_H
+#define ODL_SYSTEM_TIMING_H
+
+#include "system/signal.h"
+
+/* A delayed sample that comes within this share of the row interval of another row's time falls on
+ * that row, so that the rounding of times in a file neither cuts a sliver from a step nor shows an
+ * output the sample before. */
+#define ODL_DELAY_SLACK 1e-3
+
+typedef struct odl_input_timing {
+    /* The signal is u(t - delay), and the first sample until that has arrived. */
+    double delay;
+    /* An amount that is given at an instant. The signal has it in the one piece that starts there,
+     * for the system's jump to read, and is 0 elsewhere. An empty cell is no dose. */
+    bool is_dose;
+} odl_input_timing;
+
+/* odl_signal_create(), with timings [inputs]. */
+odl_signal *odl_signal_create_timed(const odl_samples *samples, const odl_input_timing *timings,
+                                    odl_arena *arena);
+
+#endif
