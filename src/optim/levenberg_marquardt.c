@@ -32,7 +32,7 @@ static odl_status follow_step(state *s, double predicted, double *best_cost) {
         const double shortfall = cost - (s->cost - predicted), gain = *best_cost - cost;
         odl_copy(s->best_trial, s->trial, objective->size);
         *best_cost = cost;
-        if (corrections == MOST_CORRECTIONS || shortfall < 0.2 * predicted ||
+        if (!objective->correct || corrections == MOST_CORRECTIONS || shortfall < 0.2 * predicted ||
             gain < 0.5 * shortfall)
             return ODL_OK;
         ODL_TRY(objective->correct(objective->context, s->x, s->step));

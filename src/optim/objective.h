@@ -21,7 +21,8 @@ typedef struct odl_objective {
     odl_status (*cost)(void *context, const double *x, double *cost);
     odl_status (*linearise)(void *context, const double *x, double damping, double *cost);
     double (*propose)(void *context, double damping, double *step);
-    /* Right after `cost` at x + step: bends the step to allow for the residuals' curvature. */
+    /* Right after `cost` at x + step: bends the step to allow for the residuals' curvature. May be
+     * NULL. */
     odl_status (*correct)(void *context, const double *x, double *step);
 
     odl_hook hook;
