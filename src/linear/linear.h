@@ -31,10 +31,6 @@ typedef struct odl_linear_problem {
     double interval; /* the median of the positive steps in time */
     int threads;
 
-    /* May be NULL. Runs on the calling thread, and ends the call with ODL_CANCELLED. */
-    bool (*should_stop)(void *context);
-    void *context;
-
     /* What the user fixed. Zeros leave everything to the search. */
     size_t states;
     const double *delays; /* [k] or NULL; a NaN is chosen */
@@ -52,7 +48,8 @@ typedef struct odl_linear_model {
     double *innovation_rms; /* [m], of predictions one row ahead: the noise level */
     double timescale;       /* 1 / |Re| of the slowest pole, at most the longest record's span */
     /* A pole grows, and errors a few rows ahead show that it truly does. Free runs then mean
-     * nothing, and free_run_rms repeats innovation_rms. */
+     * nothing, and free_run_rms repeats innovation_rms. Growth that the outputs themselves show, so
+     * that free runs follow it, does not set this. */
     bool unstable;
     double score; /* lower is better; comparable within one search */
 
@@ -65,6 +62,7 @@ typedef struct odl_linear_candidate {
     size_t states;
     const double *delays; /* [k], in time */
     bool direct;
+    bool whitened; /* whether it was fitted to residuals filtered by a model of the noise */
     double score;
     double held_out_rms; /* over all outputs; NaN if it was not run on held-out rows */
 } odl_linear_candidate;
@@ -78,11 +76,12 @@ typedef struct odl_linear_result {
 } odl_linear_result;
 
 /* Chooses the order, the delays and D. Everything in `result` lives in `arena`. Data that no linear
- * model suits are no failure: only ODL_ERROR_MEMORY and ODL_CANCELLED are. */
+ * model suits are no failure: only ODL_ERROR_MEMORY and, under a watch, ODL_CANCELLED are. */
 odl_status odl_linear_identify(const odl_linear_problem *problem, odl_arena *arena,
                                odl_linear_result *result, odl_error *error);
 
-/* Refines `start` on other records, with its order, delays and D or lack of one. */
+/* Refines `start` on other records, with its order, delays and D or lack of one. If they
+ * support no fit, the result is `start`. */
 odl_status odl_linear_refit(const odl_linear_problem *problem, const odl_linear_model *start,
                             odl_arena *arena, odl_linear_model *refitted, odl_error *error);
 

@@ -1,0 +1,18 @@
+/* Chooses each input's delay, and whether it has a direct term. */
+#ifndef ODL_LINEAR_ONSETS_H
+#define ODL_LINEAR_ONSETS_H
+
+#include "linear/search.h"
+
+/* First guesses [k] that respect what the user fixed. Unless `may_be_direct`, an input's present
+ * value is not looked at. NULL if the arena fails. */
+odl_onset *odl_guess_onsets(const odl_sample *sample, bool may_be_direct, odl_arena *arena);
+
+/* Moves a model's onsets by whole rows, an input at a time, while its BIC falls. The result is
+ * the model itself if none moves. */
+odl_status odl_tune_onsets(odl_search *search, const odl_modal **modal);
+
+/* The same by fractions of a row, if that gains clearly. */
+odl_status odl_split_rows(odl_search *search, const odl_modal **modal);
+
+#endif
