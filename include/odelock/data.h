@@ -80,6 +80,7 @@ typedef struct odl_columns {
     odl_time_kind time_kind;
     odl_time_unit time_unit; /* of every time and duration, `dt` and `interval` among them */
     double interval; /* the usual time between rows, or 0 if unknown; a data set measures its own */
+    double ignored_interval; /* likewise in a column of times that `dt` overruled, as written */
 } odl_columns;
 
 /* Whether two column names match, whatever their letter case or surrounding spaces. */

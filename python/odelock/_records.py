@@ -64,12 +64,13 @@ class Columns:
     time_kind: str | None = None
     time_unit: str | None = None
     interval: float | None = None  # the usual time between rows
+    ignored_interval: float | None = None  # that of a column of times which dt overruled
 
     @classmethod
     def read(cls, struct: CData) -> Self:
         states = texts(struct.states, struct.state_count)
         inputs = texts(struct.inputs, struct.input_count)
-        timing = "dt", "time_kind", "time_unit", "interval"
+        timing = "dt", "time_kind", "time_unit", "interval", "ignored_interval"
         unknown = {name: None for name in timing if not getattr(struct, name)}
         return read(cls, struct, states=states, inputs=inputs, **unknown)
 

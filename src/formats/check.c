@@ -67,6 +67,10 @@ static const char *fault_in(const odl_model *model) {
     } rules[] = {
         {"states", model->columns.state_count == 0},
         {"dt", !is_size(model->columns.dt)},
+        {"time_kind", (unsigned)model->columns.time_kind > ODL_TIME_ZONED_DATES},
+        {"time_unit", (unsigned)model->columns.time_unit > ODL_YEARS},
+        {"interval", !is_size(model->columns.interval)},
+        {"ignored_interval", !is_size(model->columns.ignored_interval)},
         {"solver", !is_resolved(&model->solver)},
         {"hold", (unsigned)model->hold > ODL_HOLD_LINEAR},
         {"effective_step", !is_size(model->effective_step)},

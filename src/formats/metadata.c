@@ -167,6 +167,13 @@ static void transfer_columns(archive *a, odl_columns *columns) {
     transfer_numbers(a, "dt", &columns->dt, 1);
 }
 
+static void transfer_time(archive *a, odl_columns *columns) {
+    columns->time_kind = transfer_choice(a, "time_kind", columns->time_kind, odl_time_kind_names());
+    columns->time_unit = transfer_choice(a, "time_unit", columns->time_unit, odl_time_unit_names());
+    transfer_numbers(a, "interval", &columns->interval, 1);
+    transfer_numbers(a, "ignored_interval", &columns->ignored_interval, 1);
+}
+
 static void transfer_solver(archive *a, odl_model *model) {
     odl_solver *solver = &model->solver;
     transfer_text(a, "method", &solver->method);
@@ -231,6 +238,7 @@ static odl_status transfer_additions(archive *a, odl_model *model, odl_error *er
     static const char *const start_rules[] = {"as given", "likeliest", NULL};
     const size_t columns = model->columns.state_count + model->columns.input_count;
     odl_column_record *record = model->records;
+    transfer_time(a, &model->columns);
     transfer_column_flags(a, "logarithmic", &record->logarithmic, columns);
     transfer_column_flags(a, "has_skill", &record->has_skill, columns);
     transfer_column_flags(a, "is_dose", &record->timing.is_dose, columns);

@@ -67,6 +67,7 @@ odl_status odl_scaled_create(const odl_model *model, const odl_data *data, odl_a
                         "the model has %zu states and %zu inputs, but the data has %zu and %zu",
                         model->columns.state_count, model->columns.input_count,
                         info->columns.state_count, info->columns.input_count);
+    ODL_TRY(odl_columns_check_time(&model->columns, &info->columns, error));
     if (info->series_count == 0)
         return ODL_FAIL(error, ODL_ERROR_DATA, "the data has no rows");
     *scaled = (odl_scaled){.measured = info->columns.state_count,

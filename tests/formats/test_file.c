@@ -72,7 +72,11 @@ static odl_model *random_model(uint64_t seed, size_t hidden_states) {
                                  .state_count = 1 + odl_random_below(random, 4),
                                  .inputs = awkward_names + odl_random_below(random, 6),
                                  .input_count = odl_random_below(random, 3),
-                                 .dt = fabs(any_number(random))};
+                                 .dt = fabs(any_number(random)),
+                                 .time_kind = (odl_time_kind)(seed % 5),
+                                 .time_unit = (odl_time_unit)(seed % 11),
+                                 .interval = (double)(seed % 4) / 3,
+                                 .ignored_interval = (double)(seed % 6) / 7};
     odl_network network = {.layer_count = odl_random_below(random, 8),
                            .activation = (odl_activation)odl_random_below(random, 5),
                            .precision = (odl_precision)odl_random_below(random, 2),
@@ -101,6 +105,10 @@ static void assert_same_columns(const odl_columns *a, const odl_columns *b) {
     assert_same(state_count);
     assert_same(input_count);
     assert_same(dt);
+    assert_same(time_kind);
+    assert_same(time_unit);
+    assert_same(interval);
+    assert_same(ignored_interval);
     assert_string_equal(a->time, b->time);
     assert_int_equal(g_strcmp0(a->series, b->series), 0);
     for (size_t s = 0; s < a->state_count; s++)
