@@ -204,7 +204,7 @@ static void publish_orders(const odl_search *search, const families *f, const od
 
 static odl_status finish(odl_search *search, const odl_fitted *chosen, odl_fitted *best) {
     const odl_modal *modal = chosen->modal;
-    ODL_TRY(odl_split_rows(search, &modal));
+    ODL_TRY(odl_split_onsets(search, &modal));
     ODL_TRY(fit_to_all(search->problem, modal, chosen->innovation_rms, true, search->arena, best));
     if (!odl_is_fitted(best))
         *best = *chosen;

@@ -147,7 +147,7 @@ odl_status odl_tune_onsets(odl_search *search, const odl_modal **modal) {
     return ODL_OK;
 }
 
-odl_status odl_split_rows(odl_search *search, const odl_modal **modal) {
+odl_status odl_split_onsets(odl_search *search, const odl_modal **modal) {
     const odl_linear_problem *problem = search->problem;
     /* At even rows, a direct term gives held inputs all that a fraction could. */
     if (problem->hold != ODL_HOLD_LINEAR && problem->direct != ODL_DIRECT_NO &&

@@ -13,6 +13,6 @@ odl_onset *odl_guess_onsets(const odl_sample *sample, bool may_be_direct, odl_ar
 odl_status odl_tune_onsets(odl_search *search, const odl_modal **modal);
 
 /* The same by fractions of a row, if that gains clearly. */
-odl_status odl_split_rows(odl_search *search, const odl_modal **modal);
+odl_status odl_split_onsets(odl_search *search, const odl_modal **modal);
 
 #endif
