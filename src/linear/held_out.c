@@ -90,9 +90,27 @@ static double standard_error(const finalist *a, const finalist *b) {
     return sqrt(squares * blocks / (blocks - 1));
 }
 
+/* Under feedback, a plain fit lowers its errors by mimicking the controller. */
+static double handicap(const finalist *f) {
+    const odl_modal *modal = f->fitted->modal;
+    return !modal->whitened && odl_any_fed_back(modal->onsets, modal->inputs) ? SUSPECT_GAIN : 0;
+}
+
+static double lead_of(const finalist *a, const finalist *b) {
+    return b->loss + handicap(b) - (a->loss + handicap(a));
+}
+
+/* A fold's fit starts from the poles that all rows chose, so more of them flatter a rival. This is
+ * their price in the BIC. */
+static double leak(const finalist *rival, const finalist *f) {
+    const double more = (double)rival->fitted->modal->states - (double)f->fitted->modal->states;
+    const double cells = fmin(rival->fitted->independent_cells, f->fitted->independent_cells);
+    return fmax(more, 0) * log1p(cells) / cells;
+}
+
 static bool is_overruled(const final *round, const finalist *f) {
     for (const finalist *rival = round->finalists; rival < round->finalists + round->count; rival++)
-        if (f->loss - rival->loss >
+        if (lead_of(rival, f) - leak(rival, f) >
             fmax(HELD_OUT_TOLERANCE, VETO_ERRORS * standard_error(f, rival)))
             return true;
     return false;
@@ -130,7 +148,7 @@ static const finalist *choose(const final *round, size_t proposals) {
     const finalist *chosen = proposed;
     for (const finalist *f = round->finalists; f < round->finalists + round->count; f++)
         if (f->fitted->modal->states < chosen->fitted->modal->states &&
-            f->loss - proposed->loss + standard_error(f, proposed) <= HELD_OUT_TOLERANCE)
+            lead_of(proposed, f) + standard_error(f, proposed) <= HELD_OUT_TOLERANCE)
             chosen = f;
     return chosen;
 }

@@ -68,17 +68,10 @@ static void walk_level(likelihood *l, double *level, double usual, double factor
         }
 }
 
-static double geometric_mean(const double *values, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += log(values[i]);
-    return exp(sum / (double)count);
-}
-
 /* A pattern search, which the plateaus at negligible levels do not mislead as they would a
  * gradient. The first `free_sensors` sensors' levels are sought too. */
 static odl_status search_levels(likelihood *l, size_t rounds, size_t free_sensors) {
-    const double usual = geometric_mean(l->levels.sensors, l->modal->outputs);
+    const double usual = odl_geometric_mean(l->levels.sensors, l->modal->outputs);
     double cost = evaluate(l), factor = LEVEL_FACTOR;
     for (size_t round = 0; round < rounds; round++, factor = sqrt(factor)) {
         ODL_TRY(odl_check_stop(NULL));
@@ -95,7 +88,7 @@ static odl_status search_levels(likelihood *l, size_t rounds, size_t free_sensor
 static odl_status create(likelihood *l, const odl_modal *modal, const odl_timeline *timeline,
                          const double *sensors, odl_arena *arena) {
     const size_t m = modal->outputs;
-    const double usual = geometric_mean(sensors, m);
+    const double usual = odl_geometric_mean(sensors, m);
     *l = (likelihood){.modal = odl_modal_copy(modal, arena),
                       .timeline = timeline,
                       .levels = {.state = usual,

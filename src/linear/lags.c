@@ -1,118 +1,230 @@
+/* One Gram matrix holds every lag. Each question picks columns from it, in such an order that the
+ * rows of their Cholesky factor are the sums of squares that it asks for. */
 #include "linear/lags.h"
 
 #include "base/numbers.h"
 #include "linear/cholesky.h"
 
-/* The regressors are the constant, the outputs' lags, and then each input's from the oldest on. */
-typedef struct regression {
+/* The columns are the constant, the outputs' lags from 0 on, and each input's from 0 on. */
+typedef struct lagged {
     size_t inputs, outputs;
-    size_t output_lags, input_lags, least;
-    size_t size;   /* of the regressors; the present outputs follow them */
-    size_t stride; /* of the Gram matrix */
+    size_t output_lags, input_lags; /* counting lag 0 */
+    size_t size;
     double rows;
+    const odl_lag *lags; /* [size - 1], after the constant */
     const double *gram;
+} lagged;
+
+/* Some of those columns, and then their factor. */
+typedef struct regression {
+    size_t *columns;
+    size_t count, stride;
+    double *factor;
 } regression;
 
-static size_t regressors(const regression *r) {
-    return 1 + r->outputs * r->output_lags + r->inputs * r->input_lags;
-}
-
-static size_t longest_lag(const regression *r) {
-    return odl_max(r->output_lags, r->least + r->input_lags - 1);
+static size_t input_column(const lagged *l, size_t input, size_t lag) {
+    return 1 + l->outputs * l->output_lags + input * l->input_lags + lag;
 }
 
 /* Takes the most lags that the rows support. Returns whether they support any. */
-static bool choose_lags(regression *r, const odl_grid *grid) {
-    const size_t most_output_lags = odl_max(MOST_REGRESSORS / 4 / r->outputs, 1);
-    for (r->input_lags = MOST_DELAY + DELAY_OUTPUT_LAGS; r->input_lags > 1; r->input_lags--) {
-        r->output_lags =
-            odl_min(odl_min(DELAY_OUTPUT_LAGS, most_output_lags), odl_divide_up(r->input_lags, 4));
-        r->size = regressors(r);
-        const size_t rows = odl_grid_windows(grid, longest_lag(r));
-        r->rows = (double)rows;
-        r->stride = odl_gram_stride(r->size + r->outputs);
-        if (r->size <= MOST_REGRESSORS && rows >= ROWS_PER_REGRESSOR * r->size &&
+static bool choose_lags(lagged *l, const odl_grid *grid, size_t wanted) {
+    const size_t most = odl_min(odl_max(MOST_REGRESSORS / 4 / l->outputs, 1), DELAY_OUTPUT_LAGS);
+    for (l->input_lags = wanted; l->input_lags > 1; l->input_lags--) {
+        l->output_lags = 1 + odl_min(most, odl_divide_up(l->input_lags, 4));
+        l->size = input_column(l, l->inputs, 0);
+        const size_t rows = odl_grid_windows(grid, l->input_lags - 1);
+        l->rows = (double)rows;
+        if (l->size <= MOST_REGRESSORS && rows >= ROWS_PER_REGRESSOR * l->size &&
             2 * rows >= grid->rows)
             return true;
     }
     return false;
 }
 
-static double *lagged_gram(const regression *r, const odl_grid *grid, odl_arena *arena) {
-    odl_lag *lags = ODL_NEW(arena, odl_lag, r->size + r->outputs);
+/* Sets `l`, with up to `wanted` lags of each input. Returns whether it could. */
+static bool sum_lags(lagged *l, const odl_grid *grid, size_t wanted, odl_arena *arena) {
+    *l = (lagged){.inputs = grid->inputs, .outputs = grid->outputs};
+    odl_lag *lags = choose_lags(l, grid, wanted) ? ODL_NEW(arena, odl_lag, l->size) : NULL;
     if (!lags)
-        return NULL;
+        return false;
     size_t count = 0;
-    for (size_t lag = 1; lag <= r->output_lags; lag++)
-        for (size_t o = 0; o < r->outputs; o++)
-            lags[count++] = (odl_lag){r->inputs + o, lag};
-    for (size_t i = 0; i < r->inputs; i++)
-        for (size_t lag = r->input_lags; lag-- > 0;)
-            lags[count++] = (odl_lag){i, r->least + lag};
-    for (size_t o = 0; o < r->outputs; o++)
-        lags[count++] = (odl_lag){r->inputs + o, 0};
-    return odl_grid_gram(grid, lags, count, arena);
+    for (size_t lag = 0; lag < l->output_lags; lag++)
+        for (size_t o = 0; o < l->outputs; o++)
+            lags[count++] = (odl_lag){l->inputs + o, lag};
+    for (size_t i = 0; i < l->inputs; i++)
+        for (size_t lag = 0; lag < l->input_lags; lag++)
+            lags[count++] = (odl_lag){i, lag};
+    l->lags = lags;
+    l->gram = odl_grid_gram(grid, lags, count, arena);
+    return l->gram != NULL;
 }
 
-/* The Cholesky factor, with one input's lags in the place of the last input's. */
-static double *factor_with_last(const regression *r, size_t input, odl_arena *arena) {
-    const size_t total = r->size + r->outputs, last = r->size - r->input_lags;
-    const size_t own = r->size - (r->inputs - input) * r->input_lags;
-    size_t *order = ODL_NEW(arena, size_t, total);
-    double *factor = ODL_NEW(arena, double, r->stride * r->stride);
+/* Appends the outputs' lags [first, end). */
+static void add_outputs(regression *r, const lagged *l, size_t first, size_t end) {
+    for (size_t c = first * l->outputs; c < end * l->outputs; c++)
+        r->columns[r->count++] = 1 + c;
+}
+
+/* Appends an input's lags [first, end), the oldest first. */
+static void add_input(regression *r, const lagged *l, size_t input, size_t first, size_t end) {
+    for (size_t lag = end; lag-- > first;)
+        r->columns[r->count++] = input_column(l, input, lag);
+}
+
+static bool factor(regression *r, const lagged *l, odl_arena *arena) {
+    const size_t stride = odl_gram_stride(l->size), *columns = r->columns;
+    r->stride = odl_gram_stride(r->count);
+    r->factor = ODL_NEW(arena, double, r->stride * r->stride);
+    for (size_t a = 0; r->factor && a < r->count; a++)
+        for (size_t b = a; b < r->count; b++)
+            r->factor[a * r->stride + b] =
+                l->gram[odl_min(columns[a], columns[b]) * stride + odl_max(columns[a], columns[b])];
+    return r->factor && odl_cholesky(r->factor, r->count, r->stride, arena);
+}
+
+/* The sum of squares of a column that the first `regressors` columns leave. */
+static double unexplained(const regression *r, size_t column, size_t regressors) {
+    double squares = 0;
+    for (size_t row = regressors; row <= column; row++)
+        squares += odl_square(r->factor[row * r->stride + column]);
+    return squares;
+}
+
+/* The present inputs, regressed on past inputs, then past outputs, then present outputs. */
+typedef struct control {
+    lagged lagged;
+    regression regression;
+    size_t own, past, present; /* regressors, up to the end of each of those groups */
+} control;
+
+static bool regress_inputs(control *c, const odl_grid *grid, odl_arena *arena) {
+    const lagged *l = &c->lagged;
+    regression *r = &c->regression;
+    if (!sum_lags(&c->lagged, grid, FEEDBACK_LAGS, arena))
+        return false;
+    *r = (regression){.columns = ODL_NEW(arena, size_t, l->size), .count = 1};
+    if (!r->columns)
+        return false;
+    for (size_t i = 0; i < l->inputs; i++)
+        add_input(r, l, i, 1, l->input_lags);
+    c->own = r->count;
+    add_outputs(r, l, 1, l->output_lags);
+    c->past = r->count;
+    add_outputs(r, l, 0, 1);
+    c->present = r->count;
+    for (size_t i = 0; i < l->inputs; i++)
+        add_input(r, l, i, 0, 1);
+    return factor(r, l, arena);
+}
+
+/* How far the regressors [first, end) lower the logarithm of an input's variance. It is 0 unless it
+ * is well above chance. */
+static double gain_of(const control *c, size_t input, size_t first, size_t end) {
+    const double rows = c->lagged.rows, trifle = PREDICTED_INPUT * rows;
+    const double gain = log((unexplained(&c->regression, c->present + input, first) + trifle) /
+                            (unexplained(&c->regression, c->present + input, end) + trifle));
+    return gain > (double)(end - first + 1) * log(rows) / (rows - (double)end) ? gain : 0;
+}
+
+/* Leaves out of `calm` the rows where an input differs by far from what the past predicts. */
+static void drop_leaps(const control *c, size_t input, odl_grid *calm, odl_arena *arena) {
+    const regression *r = &c->regression;
+    const size_t width = calm->inputs + calm->outputs, reach = c->lagged.input_lags - 1;
+    double *weights = ODL_NEW(arena, double, c->past), *news = ODL_NEW(arena, double, calm->rows);
+    double *sorted = ODL_NEW(arena, double, calm->rows);
     if (arena->failed)
-        return NULL;
-    for (size_t c = 0; c < total; c++)
-        order[c] = c;
-    for (size_t lag = 0; lag < r->input_lags; lag++) {
-        order[own + lag] = last + lag;
-        order[last + lag] = own + lag;
+        return;
+    odl_back_substitute(r->factor, r->stride, c->past, c->past, c->present + input, weights);
+    size_t count = 0;
+    for (size_t row = 0; row < calm->rows; row++) {
+        if (calm->ages[row] < reach)
+            continue;
+        double error = calm->values[row * width + input] - weights[0];
+        for (size_t j = 1; j < c->past; j++) {
+            const odl_lag lag = c->lagged.lags[r->columns[j] - 1];
+            error -= weights[j] * calm->values[(row - lag.lag) * width + lag.column];
+        }
+        sorted[count++] = news[row] = fabs(error);
     }
-    for (size_t a = 0; a < total; a++)
-        for (size_t b = a; b < total; b++)
-            factor[a * r->stride + b] =
-                r->gram[odl_min(order[a], order[b]) * r->stride + odl_max(order[a], order[b])];
-    return odl_cholesky(factor, total, r->stride, arena) ? factor : NULL;
+    const double leap = count > 0 ? LEAP * odl_quantile(sorted, count, 0.5) : 0;
+    for (size_t row = 0; row < calm->rows; row++)
+        if (news[row] > leap)
+            calm->ages[row] = 0;
 }
 
-/* Drops the input's newest lags one by one, which adds rows of the factor to the outputs' sums of
- * squares. The first lag is where the deviance, less a price for each lag dropped, is least. The
- * price is twice what a useless lag gains by chance and more, but low enough that the many lags
- * after a response do not outweigh the response. */
-static size_t first_lag(const regression *r, const double *factor, double *squares) {
-    const size_t m = r->outputs;
-    const double freedom = r->rows - (double)r->size, price = 2 * (double)m + log(r->rows);
-    for (size_t o = 0; o < m; o++)
-        for (size_t row = r->size; row <= r->size + o; row++)
-            squares[o] += odl_square(factor[row * r->stride + r->size + o]);
+/* A controller that acts within the row hides from Granger's test, since past inputs then repeat
+ * past outputs. It shows by heteroskedasticity (Rigobon 2003). A direct term ties an input to the
+ * present outputs most closely where the input leaps, and a controller everywhere else. */
+static void find_feedback(const odl_grid *grid, odl_influence *influences, odl_arena *arena) {
+    control all, quiet;
+    odl_grid calm = *grid;
+    calm.ages = odl_arena_copy(arena, grid->ages, grid->rows, sizeof(size_t));
+    if (!regress_inputs(&all, grid, arena))
+        return;
+    for (size_t i = 0; i < grid->inputs; i++) {
+        for (size_t end = all.own + grid->outputs; end <= all.past; end += grid->outputs)
+            influences[i].fed_back |= gain_of(&all, i, all.own, end) > FEEDBACK_GAIN;
+        drop_leaps(&all, i, &calm, arena);
+    }
+    if (!regress_inputs(&quiet, &calm, arena))
+        return;
+    for (size_t i = 0; i < grid->inputs; i++)
+        influences[i].fed_back |=
+            gain_of(&quiet, i, quiet.past, quiet.present) >
+            gain_of(&all, i, all.past, all.present) * CALM_RATIO + FEEDBACK_GAIN;
+}
+
+/* Drops the last `lags` regressors one by one, and returns how many can be spared: where the
+ * deviance, less a price for each, is least. The price is well above what a useless lag gains by
+ * chance, and the walk ends at the first lag that is clearly needed. */
+static size_t count_spare(const lagged *l, const regression *r, size_t lags) {
+    const size_t regressors = r->count - l->outputs;
+    const double freedom = l->rows - (double)regressors;
+    const double price = 2 * (double)l->outputs + log(l->rows);
     double criterion = 0, lowest = 0;
-    size_t first = 0;
-    for (size_t dropped = 1; dropped <= r->input_lags; dropped++) {
-        const double *row = factor + (r->size - dropped) * r->stride + r->size;
-        for (size_t o = 0; o < m; o++) {
-            criterion += freedom * log1p(odl_square(row[o]) / squares[o]);
-            squares[o] += odl_square(row[o]);
-        }
+    size_t spare = 0;
+    for (size_t dropped = 1; dropped <= lags && criterion <= lowest + price; dropped++) {
+        for (size_t column = regressors; column < r->count; column++)
+            criterion += freedom * log(unexplained(r, column, regressors - dropped) /
+                                       unexplained(r, column, regressors - dropped + 1));
         criterion -= price;
         if (criterion < lowest) {
             lowest = criterion;
-            first = dropped;
-        } else if (criterion > lowest + price) {
-            break;
+            spare = dropped;
         }
     }
-    return first == r->input_lags ? 1 : r->least + first;
+    return spare;
 }
 
-void odl_first_lags(const odl_grid *grid, size_t least, size_t *first, odl_arena *arena) {
-    regression r = {.inputs = grid->inputs, .outputs = grid->outputs, .least = least};
-    if (r.inputs > 0 && choose_lags(&r, grid))
-        r.gram = lagged_gram(&r, grid, arena);
-    for (size_t i = 0; i < r.inputs; i++) {
-        ODL_SCOPED_ARENA(scratch);
-        double *squares = ODL_NEW(&scratch, double, r.outputs);
-        const double *factor = r.gram ? factor_with_last(&r, i, &scratch) : NULL;
-        first[i] = factor ? first_lag(&r, factor, squares) : 1;
-        arena->failed |= scratch.failed;
+static void find_first_lag(const lagged *l, size_t input, odl_influence *influences,
+                           odl_arena *arena) {
+    regression r = {.columns = ODL_NEW(arena, size_t, l->size), .count = 1};
+    if (!r.columns)
+        return;
+    add_outputs(&r, l, 1, l->output_lags);
+    for (size_t turn = 1; turn <= l->inputs; turn++) {
+        const size_t i = (input + turn) % l->inputs;
+        add_input(&r, l, i, influences[i].fed_back, l->input_lags);
     }
+    add_outputs(&r, l, 0, 1);
+    if (!factor(&r, l, arena))
+        return;
+    const size_t least = influences[input].fed_back;
+    const size_t first = least + count_spare(l, &r, l->input_lags - least);
+    if (first < l->input_lags)
+        influences[input].first_lag = first;
+}
+
+odl_influence *odl_find_influences(const odl_grid *grid, odl_arena *arena) {
+    odl_influence *influences = ODL_NEW(arena, odl_influence, grid->inputs);
+    for (size_t i = 0; influences && i < grid->inputs; i++)
+        influences[i].first_lag = 1;
+    lagged l;
+    if (influences && grid->inputs > 0 &&
+        sum_lags(&l, grid, MOST_DELAY + DELAY_OUTPUT_LAGS, arena)) {
+        find_feedback(grid, influences, arena);
+        for (size_t i = 0; i < l.inputs; i++)
+            find_first_lag(&l, i, influences, arena);
+    }
+    return arena->failed ? NULL : influences;
 }

@@ -1,12 +1,19 @@
-/* A first guess of the delays: the first lag of each input that a long ARX model cannot spare. */
+/* What a long ARX model tells about each input before any model is fitted. */
 #ifndef ODL_LINEAR_LAGS_H
 #define ODL_LINEAR_LAGS_H
 
 #include "linear/grid.h"
 
-/* Fills first [k] from a grid of undelayed inputs, considering lags from `least` on. An input that
- * shows no effect gets 1, as in a plant with neither a delay nor a direct term. Noise hides the
- * small beginning of a response, so a guess is more often late than early. */
-void odl_first_lags(const odl_grid *grid, size_t least, size_t *first, odl_arena *arena);
+typedef struct odl_influence {
+    /* Whether the outputs drive it, as when past ones help to predict it (Granger 1969). */
+    bool fed_back;
+    /* The first lag that the model cannot spare. It is not 0 under feedback, which would pass for a
+     * direct term, and is 1 if the input shows no effect. Noise hides the small beginning of a
+     * response, so it is more often late than early. */
+    size_t first_lag;
+} odl_influence;
+
+/* Returns [k] for a grid of undelayed inputs, or NULL if the arena fails. */
+odl_influence *odl_find_influences(const odl_grid *grid, odl_arena *arena);
 
 #endif

@@ -1,5 +1,5 @@
 /* The course of the search. Onsets are guessed, and then orders and onsets are chosen in turn.
- * Held- out runs pick among the winners, and that model is fitted to all rows. */
+ * Held-out runs pick among the winners, and that model is fitted to all rows. */
 #include "linear/linear.h"
 
 #include "base/error.h"
@@ -52,7 +52,7 @@ static odl_status set_onsets(odl_search *search, const odl_onset *onsets, famili
     const odl_linear_problem *problem = search->problem;
     search->blank = odl_modal_blank(problem->outputs, problem->inputs, onsets, search->arena);
     search->timeline =
-        search->blank ? timeline_for(&search->sample, search->blank, search->arena) : NULL;
+        search->blank ? timeline_for(search->sample, search->blank, search->arena) : NULL;
     if (!search->timeline)
         return ODL_ERROR_MEMORY;
     *f = (families){.starts = odl_starts_create(search),
@@ -66,7 +66,7 @@ static odl_status set_onsets(odl_search *search, const odl_onset *onsets, famili
 static odl_status revise_onsets(odl_search *search, families *f, odl_family *seeds, bool *moved) {
     const odl_fitted *leader = odl_family_winner(search, &f->whitened);
     if (!odl_is_fitted(leader))
-        leader = odl_best_of(f->plain.members, search->most_states + 1);
+        leader = odl_family_likeliest(search, &f->plain);
     *seeds = f->plain;
     *moved = false;
     if (!odl_is_fitted(leader))
@@ -84,14 +84,14 @@ static odl_status revise_onsets(odl_search *search, families *f, odl_family *see
 
 static odl_status sweep_families(odl_search *search, const odl_family *seeds, families *f) {
     ODL_TRY(odl_sweep_orders(search, &f->starts, seeds, &f->plain));
-    const odl_fitted *winner = odl_family_winner(search, &f->plain);
-    if (!odl_is_fitted(winner) || !odl_has_correlated_residuals(winner))
+    const odl_fitted *likeliest = odl_family_likeliest(search, &f->plain);
+    if (!odl_is_fitted(likeliest) || !odl_has_correlated_residuals(likeliest))
         return ODL_OK;
     return odl_sweep_orders(search, &f->starts, &f->plain, &f->whitened);
 }
 
 static odl_status explore(odl_search *search, families *f) {
-    const odl_onset *guess = odl_guess_onsets(&search->sample, true, search->arena);
+    const odl_onset *guess = odl_guess_onsets(search->sample, search->arena);
     ODL_TRY(guess ? set_onsets(search, guess, f) : ODL_ERROR_MEMORY);
     odl_search_begin_phase(search, SCOUT_SHARE);
     ODL_TRY(odl_scout_orders(search, &f->starts, &f->plain));
@@ -140,9 +140,8 @@ static odl_status fit_to_all(const odl_linear_problem *problem, const odl_modal 
                              odl_fitted *fitted) {
     const size_t rows =
         modal->filtered ? FILTER_ROWS : odl_max(FINAL_CELLS / problem->outputs, SEARCH_ROWS);
-    const odl_sample made = odl_sample_create(problem, rows, arena);
-    const odl_sample *sample = odl_arena_copy(arena, &made, 1, sizeof made);
-    const odl_timeline *timeline = sample ? timeline_for(sample, modal, arena) : NULL;
+    const odl_timeline *timeline =
+        timeline_for(odl_sample_create(problem, rows, arena), modal, arena);
     *fitted = odl_fitted_create(modal, timeline, "all rows", arena);
     if (!fitted->modal)
         return ODL_ERROR_MEMORY;
@@ -221,7 +220,7 @@ static odl_status identify(const odl_linear_problem *problem, odl_arena *arena,
                          .sample = odl_sample_create(problem, rows, &scratch),
                          .allowance = allowance_for(count_cells(problem)),
                          .trace_arena = arena};
-    search.most_states = most_states(&search.sample);
+    search.most_states = search.sample ? most_states(search.sample) : 0;
     if (search.most_states > 0) {
         families f;
         const odl_fitted *chosen = NULL;

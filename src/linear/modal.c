@@ -231,6 +231,13 @@ bool odl_any_direct(const odl_onset *onsets, size_t inputs) {
     return false;
 }
 
+bool odl_any_fed_back(const odl_onset *onsets, size_t inputs) {
+    for (size_t i = 0; i < inputs; i++)
+        if (onsets[i].fed_back)
+            return true;
+    return false;
+}
+
 double odl_modal_growth(const odl_modal *modal) {
     double growth = -INFINITY;
     for (size_t s = 0; s < modal->section_count; s++) {

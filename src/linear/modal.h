@@ -35,7 +35,8 @@ typedef struct odl_pole_limits {
 /* How an input first reaches the outputs. */
 typedef struct odl_onset {
     double delay;
-    bool direct; /* whether it has a column of D */
+    bool direct;   /* whether it has a column of D */
+    bool fed_back; /* whether the outputs drive it in turn */
 } odl_onset;
 
 /* The constant 1 is input number k, so the last columns of B and D are the offsets b and c. */
@@ -86,6 +87,7 @@ size_t odl_modal_parameters(const odl_modal *modal);
 
 double odl_longest_delay(const odl_onset *onsets, size_t inputs);
 bool odl_any_direct(const odl_onset *onsets, size_t inputs);
+bool odl_any_fed_back(const odl_onset *onsets, size_t inputs);
 
 /* The greatest real part of a pole. */
 double odl_modal_growth(const odl_modal *modal);

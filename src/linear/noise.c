@@ -57,10 +57,25 @@ odl_noise odl_noise_fit(const odl_residual_series *series, size_t most, double *
             noise.order = order;
         }
     }
-    noise.correlation = reflections[1];
     set_filters(&noise, reflections);
     odl_noise_deviance(&noise, series, &noise.variance);
     return noise;
+}
+
+/* By the Yule-Walker equations, each filter turns the autocorrelations before its lag into the
+ * next. */
+double odl_noise_redundancy(const odl_noise *noise, size_t count) {
+    double recent[NOISE_ORDER + 1] = {1}, sum = 1; /* the newest first */
+    for (size_t lag = 1; noise->order > 0 && lag < count / FEWEST_EFFECTIVE_ROWS; lag++) {
+        const size_t order = odl_min(lag, noise->order);
+        double next = 0;
+        for (size_t back = 1; back <= order; back++)
+            next -= noise->filters[order][order - back] * recent[back - 1];
+        memmove(recent + 1, recent, NOISE_ORDER * sizeof *recent);
+        recent[0] = next / noise->filters[order][order] + NOT_SUBNORMAL;
+        sum += 2 * odl_square(recent[0]);
+    }
+    return sum;
 }
 
 double odl_noise_deviance(const odl_noise *noise, const odl_residual_series *series,

@@ -19,8 +19,7 @@ typedef struct odl_residual_series {
 typedef struct odl_noise {
     size_t order;
     double filters[NOISE_ORDER + 1][NOISE_ORDER + 1];
-    double variance;    /* of the whitened values */
-    double correlation; /* of neighbouring values before whitening */
+    double variance; /* of the whitened values */
 } odl_noise;
 
 static inline odl_noise odl_white_noise(double variance) {
@@ -29,6 +28,10 @@ static inline odl_noise odl_white_noise(double variance) {
 
 /* By Burg's method, with the order up to `most` that has the least BIC. `scratch` is [2 count]. */
 odl_noise odl_noise_fit(const odl_residual_series *series, size_t most, double *scratch);
+
+/* How many of `count` values tell as much as one independent one, against regressors that are about
+ * as smooth: the sum of the squared autocorrelations (Bartlett 1935). */
+double odl_noise_redundancy(const odl_noise *noise, size_t count);
 
 /* -2 log likelihood less a constant, at the likeliest variance, which it also gives. */
 double odl_noise_deviance(const odl_noise *noise, const odl_residual_series *series,

@@ -5,32 +5,33 @@
 #include "linear/lags.h"
 #include "linear/orders.h"
 
-/* The present onset, five about it, no delay at all, and a later one in place of a fast pole. */
-enum { MOST_MOVES = 8 };
+/* The present onset, five about it, no delay at all, and three in place of a fast mode. */
+enum { MOST_MOVES = 10 };
 
-static bool has_free_delay(const odl_linear_problem *problem, size_t input) {
+bool odl_has_free_delay(const odl_linear_problem *problem, size_t input) {
     return !problem->delays || isnan(problem->delays[input]);
 }
 
-odl_onset *odl_guess_onsets(const odl_sample *sample, bool may_be_direct, odl_arena *arena) {
+odl_onset *odl_guess_onsets(const odl_sample *sample, odl_arena *arena) {
     const odl_linear_problem *problem = &sample->problem;
     const bool always_direct = problem->direct == ODL_DIRECT_YES;
     ODL_SCOPED_ARENA(scratch);
     odl_onset *onsets = ODL_NEW(arena, odl_onset, problem->inputs);
-    size_t *first = ODL_NEW(&scratch, size_t, problem->inputs);
     const odl_timeline *timeline = onsets ? odl_timeline_create(sample, onsets, 0, &scratch) : NULL;
     const odl_grid *grid = timeline ? odl_grid_create(timeline, NULL, &scratch) : NULL;
-    if (grid)
-        odl_first_lags(grid, may_be_direct ? 0 : 1, first, &scratch);
-    arena->failed |= scratch.failed;
-    if (arena->failed)
+    const odl_influence *influences = grid ? odl_find_influences(grid, &scratch) : NULL;
+    if (!influences) {
+        arena->failed = true;
         return NULL;
+    }
     for (size_t i = 0; i < problem->inputs; i++) {
         /* Without a direct term, a held input shows a row later. */
-        const size_t rows = always_direct || first[i] == 0 ? first[i] : first[i] - 1;
-        onsets[i].delay =
-            has_free_delay(problem, i) ? (double)rows * sample->step : problem->delays[i];
-        onsets[i].direct = always_direct || (first[i] == 0 && problem->direct != ODL_DIRECT_NO);
+        const size_t first = influences[i].first_lag, rows = first == 0 ? 0 : first - 1;
+        onsets[i] =
+            (odl_onset){.delay = odl_has_free_delay(problem, i) ? (double)rows * sample->step
+                                                                : problem->delays[i],
+                        .direct = always_direct || (first == 0 && problem->direct != ODL_DIRECT_NO),
+                        .fed_back = influences[i].fed_back};
     }
     return onsets;
 }
@@ -45,41 +46,43 @@ typedef struct moves {
     size_t count;
 } moves;
 
-static bool is_allowed(const moves *m, odl_onset present, odl_onset onset) {
+static bool is_allowed(const moves *m, const odl_onset *present, double delay, bool direct) {
     const odl_linear_problem *problem = m->search->problem;
-    if (onset.direct != present.direct && problem->direct != ODL_DIRECT_CHOOSE)
+    if (direct != present->direct && problem->direct != ODL_DIRECT_CHOOSE)
         return false;
-    return onset.delay == present.delay ||
-           (has_free_delay(problem, m->input) && onset.delay >= 0 &&
-            onset.delay <= fmax(present.delay, LONGEST_DELAY_SHARE * m->search->sample.span));
+    return delay == present->delay ||
+           (odl_has_free_delay(problem, m->input) && delay >= 0 &&
+            delay <= fmax(present->delay, LONGEST_DELAY_SHARE * m->search->sample->span));
 }
 
-static void add_move(moves *m, const odl_modal *modal, odl_onset onset) {
-    if (!modal || !is_allowed(m, modal->onsets[m->input], onset))
+static void add_move(moves *m, const odl_modal *modal, double delay, bool direct) {
+    if (!modal || !is_allowed(m, &modal->onsets[m->input], delay, direct))
         return;
     odl_fitted fitted = odl_fitted_create(modal, m->search->timeline, "onset", m->arena);
     if (!fitted.modal)
         return;
-    fitted.modal->onsets[m->input] = onset;
+    fitted.modal->onsets[m->input].delay = delay;
+    fitted.modal->onsets[m->input].direct = direct;
     fitted.timeline =
-        odl_timeline_create(&m->search->sample, fitted.modal->onsets, m->reach, m->arena);
+        odl_timeline_create(m->search->sample, fitted.modal->onsets, m->reach, m->arena);
     m->fits[m->count++] = fitted;
 }
 
-/* NULL if it has no real pole to spare. */
-static const odl_modal *without_fastest_lag(const moves *m, const odl_modal *modal) {
-    if (m->search->problem->states || modal->states == 1)
-        return NULL;
+/* A fast mode may stand in for a row of delay with each of its states. This tries the delay in its
+ * place. */
+static void add_exchanges(moves *m, const odl_modal *modal, double later) {
     const odl_modes modes = odl_modal_modes(modal, 0, m->arena);
-    size_t fastest = modes.count;
-    double speed = FAST_LAG / m->search->sample.step;
-    for (size_t i = 0; i < modes.count; i++)
-        if (cimag(modes.modes[i].pole) == 0 && -creal(modes.modes[i].pole) > speed) {
-            speed = -creal(modes.modes[i].pole);
-            fastest = i;
-        }
-    return fastest < modes.count ? odl_without_mode(modal, m->search->timeline, fastest, m->arena)
-                                 : NULL;
+    if (m->search->problem->states || modes.count < 2)
+        return;
+    size_t fastest = 0;
+    for (size_t i = 1; i < modes.count; i++)
+        fastest = cabs(modes.modes[i].pole) > cabs(modes.modes[fastest].pole) ? i : fastest;
+    if (cabs(modes.modes[fastest].pole) * m->search->sample->step < FAST_MODE)
+        return;
+    const odl_modal *smaller = odl_without_mode(modal, m->search->timeline, fastest, m->arena);
+    add_move(m, smaller, later, false);
+    add_move(m, smaller, later, true);
+    add_move(m, smaller, later + m->search->problem->interval, true);
 }
 
 /* Tries the onsets `rows` to either side of an input's, and takes the best. Adds its gain to *gain.
@@ -96,16 +99,16 @@ static odl_status move_onset(odl_search *search, size_t input, double rows, cons
                .arena = &arena,
                .input = input,
                .reach = fmax(odl_longest_delay((*modal)->onsets, (*modal)->inputs),
-                             has_free_delay(search->problem, input) ? later : 0)};
-    add_move(&m, *modal, present);
-    add_move(&m, *modal, (odl_onset){present.delay, !present.direct});
+                             odl_has_free_delay(search->problem, input) ? later + interval : 0)};
+    add_move(&m, *modal, present.delay, present.direct);
+    add_move(&m, *modal, present.delay, !present.direct);
     for (int direct = 0; direct <= 1; direct++) {
-        add_move(&m, *modal, (odl_onset){earlier, direct});
-        add_move(&m, *modal, (odl_onset){later, direct});
+        add_move(&m, *modal, earlier, direct);
+        add_move(&m, *modal, later, direct);
     }
     if (earlier != 0 && present.delay > 0 && rows >= 1)
-        add_move(&m, *modal, (odl_onset){0, search->problem->direct == ODL_DIRECT_YES});
-    add_move(&m, without_fastest_lag(&m, *modal), (odl_onset){later, true});
+        add_move(&m, *modal, 0, search->problem->direct == ODL_DIRECT_YES);
+    add_exchanges(&m, *modal, later);
     if (arena.failed)
         return ODL_ERROR_MEMORY;
     if (m.count == 1)
@@ -125,7 +128,7 @@ static odl_status move_onset(odl_search *search, size_t input, double rows, cons
 static odl_status tune_input(odl_search *search, size_t input, const odl_modal **modal) {
     double gain = 0;
     bool moved = false;
-    for (size_t rows = search->sample.thinning, tries = 0;
+    for (size_t rows = search->sample->thinning, tries = 0;
          rows > 0 && tries < MOST_ONSET_MOVES && odl_search_goes_on(search); tries++) {
         const double before = (*modal)->onsets[input].delay;
         ODL_TRY(move_onset(search, input, (double)rows, modal, &gain));
@@ -158,7 +161,7 @@ odl_status odl_split_onsets(odl_search *search, const odl_modal **modal) {
         const odl_modal *split = *modal;
         double gain = 0;
         for (int halvings = 1;
-             halvings <= DELAY_HALVINGS && has_free_delay(problem, i) &&
+             halvings <= DELAY_HALVINGS && odl_has_free_delay(problem, i) &&
              (gain > 0 || halvings < DELAY_HALVINGS) && odl_search_goes_on(search);
              halvings++)
             ODL_TRY(move_onset(search, i, ldexp(1, -halvings), &split, &gain));

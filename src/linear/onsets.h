@@ -4,9 +4,11 @@
 
 #include "linear/search.h"
 
-/* First guesses [k] that respect what the user fixed. Unless `may_be_direct`, an input's present
- * value is not looked at. NULL if the arena fails. */
-odl_onset *odl_guess_onsets(const odl_sample *sample, bool may_be_direct, odl_arena *arena);
+/* Whether the user left an input's delay to the search. */
+bool odl_has_free_delay(const odl_linear_problem *problem, size_t input);
+
+/* First guesses [k] that respect what the user fixed. NULL if the arena fails. */
+odl_onset *odl_guess_onsets(const odl_sample *sample, odl_arena *arena);
 
 /* Moves a model's onsets by whole rows, an input at a time, while its BIC falls. The result is
  * the model itself if none moves. */

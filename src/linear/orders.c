@@ -40,6 +40,14 @@ odl_fitted *odl_family_winner(const odl_search *search, const odl_family *family
     return fixed ? &family->members[fixed] : odl_best_of(family->members, search->most_states + 1);
 }
 
+odl_fitted *odl_family_likeliest(const odl_search *search, const odl_family *family) {
+    odl_fitted *best = family->members;
+    for (odl_fitted *f = family->members; f <= family->members + search->most_states; f++)
+        if (odl_is_fitted(f) && (!odl_is_fitted(best) || f->score < best->score))
+            best = f;
+    return best;
+}
+
 static size_t order_of(const odl_fitted *fitted) {
     return odl_is_fitted(fitted) ? fitted->modal->states : 0;
 }
@@ -83,7 +91,7 @@ static void add_subspace_trials(trials *t, const odl_subspace *subspace, size_t 
     const odl_modes modes = odl_subspace_modes(subspace, order, search->arena);
     if (modes.count == 0)
         return;
-    const double growth = odl_modes_growth(modes) * search->sample.span;
+    const double growth = odl_modes_growth(modes) * search->sample->span;
     add_trial(t, with_modes(search->blank, search->timeline, modes, false, search->arena), source);
     if (growth > VISIBLE_GROWTH && growth < MOST_GROWTH)
         add_trial(t, with_modes(search->blank, search->timeline, modes, true, search->arena),
@@ -113,7 +121,7 @@ static odl_status add_grown_trial(trials *t, size_t order, size_t added) {
     odl_modes modes = odl_modal_modes(modal, 1, &scratch);
     if (scratch.failed)
         return ODL_ERROR_MEMORY;
-    search->work += odl_pursue(grid, modal->noise, search->sample.span, added == 2,
+    search->work += odl_pursue(grid, modal->noise, search->sample->span, added == 2,
                                &modes.modes[modes.count++], &scratch);
     add_trial(t, with_modes(modal, search->timeline, modes, modal->may_grow, &scratch), "grown");
     return scratch.failed ? ODL_ERROR_MEMORY : ODL_OK;
@@ -199,7 +207,8 @@ static odl_status prune_about_winner(odl_search *search, odl_family *family) {
 
 odl_status odl_sweep_orders(odl_search *search, const odl_starts *starts, const odl_family *seeds,
                             odl_family *family) {
-    const size_t fixed = search->problem->states, seeded = winning_order(search, seeds);
+    const size_t fixed = search->problem->states,
+                 seeded = order_of(odl_family_likeliest(search, seeds));
     odl_search_begin_phase(search, ORDERS_SHARE);
     if (seeded > 0) {
         trials t = begin_trials(search, family, 1);

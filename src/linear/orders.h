@@ -27,6 +27,10 @@ odl_starts odl_starts_create(odl_search *search);
 /* The member with the best BIC, or of the order that the user fixed. It may be missing. */
 odl_fitted *odl_family_winner(const odl_search *search, const odl_family *family);
 
+/* The member with the best score. In a plain family, that is one which has spent no modes on a
+ * disturbance. It may be missing. */
+odl_fitted *odl_family_likeliest(const odl_search *search, const odl_family *family);
+
 /* Refines only the most promising of the starts, which gives a fair model quickly. */
 odl_status odl_scout_orders(odl_search *search, const odl_starts *starts, odl_family *family);
 

@@ -25,10 +25,10 @@ static odl_status estimate_states(const odl_linear_problem *problem, const odl_l
     const size_t n = model->states;
     ODL_SCOPED_ARENA(scratch);
     /* Neither is thinned, since noise levels are those of one step. */
-    const odl_sample part = odl_sample_pieces(problem, 1, LEVEL_ROWS, &scratch);
-    const odl_sample whole = odl_sample_pieces(problem, 1, SIZE_MAX, &scratch);
-    const odl_timeline *brief = odl_timeline_create(&part, modal->onsets, 0, &scratch);
-    const odl_timeline *timeline = odl_timeline_create(&whole, modal->onsets, 0, &scratch);
+    const odl_sample *part = odl_sample_pieces(problem, 1, LEVEL_ROWS, &scratch);
+    const odl_sample *whole = odl_sample_pieces(problem, 1, SIZE_MAX, &scratch);
+    const odl_timeline *brief = odl_timeline_create(part, modal->onsets, 0, &scratch);
+    const odl_timeline *timeline = odl_timeline_create(whole, modal->onsets, 0, &scratch);
     if (scratch.failed)
         return ODL_ERROR_MEMORY;
     odl_levels levels;

@@ -233,14 +233,16 @@ static odl_status minimise(refinement *r, const odl_effort *effort) {
     return project(r, r->x);
 }
 
-/* Residuals with the correlation r, against regressors that are about as smooth, tell as much as
- * (1 - r^2) / (1 + r^2) as many independent ones (Bartlett 1935). */
+static double bound_rows(double effective, double rows) {
+    return odl_clamp(effective, fmin(rows, FEWEST_EFFECTIVE_ROWS), MOST_EFFECTIVE_ROWS);
+}
+
 static void measure(refinement *r, odl_fitted *fitted) {
     odl_modal *modal = fitted->modal;
     const double m = (double)modal->outputs;
     double plain_deviance = 0, whitened_deviance = 0;
     fitted->cells = r->cells;
-    fitted->effective_cells = 0;
+    fitted->effective_cells = fitted->independent_cells = 0;
     for (size_t o = 0; o < modal->outputs; o++) {
         const odl_residual_series *series = gather(r, o);
         const double count = (double)series->count;
@@ -252,10 +254,10 @@ static void measure(refinement *r, odl_fitted *fitted) {
         modal->noise[o] = modal->whitened ? noise : white;
         fitted->free_run_rms[o] = sqrt(white.variance);
         fitted->innovation_rms[o] = sqrt(noise.variance);
-        const double shared = modal->whitened ? 0 : odl_square(noise.correlation);
-        fitted->effective_cells +=
-            odl_clamp(count * (1 - shared) / (1 + shared), fmin(count, FEWEST_EFFECTIVE_ROWS),
-                      MOST_EFFECTIVE_ROWS);
+        const double independent =
+            bound_rows(count / odl_noise_redundancy(&noise, series->count), count);
+        fitted->independent_cells += independent;
+        fitted->effective_cells += modal->whitened ? bound_rows(count, count) : independent;
     }
     modal->may_grow = modal->may_grow && odl_modal_growth(modal) > 0;
     fitted->loss = (modal->whitened ? whitened_deviance : plain_deviance) / r->cells;
@@ -263,20 +265,28 @@ static void measure(refinement *r, odl_fitted *fitted) {
                     odl_fitted_price(fitted, fmin(r->cells, m * MOST_EFFECTIVE_ROWS));
 }
 
+double odl_geometric_mean(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += log(values[i]);
+    return exp(sum / (double)count);
+}
+
 double odl_fitted_price(const odl_fitted *fitted, double effective_cells) {
     const odl_modal *modal = fitted->modal;
     const double runs = (double)fitted->timeline->run_count;
     const double parameters = (double)odl_modal_parameters(modal) * log1p(effective_cells);
     const double starts = (double)modal->states * runs * log1p(effective_cells / runs);
-    return (parameters + starts) / effective_cells +
-           (modal->may_grow && modal->inputs > 0 && !modal->filtered ? GROWTH_GAIN : 0);
+    bool suspect = modal->may_grow && modal->inputs > 0 && !modal->filtered;
+    for (const odl_onset *onset = modal->onsets; onset < modal->onsets + modal->inputs; onset++)
+        suspect |= onset->fed_back && onset->direct && onset->delay == 0;
+    return (parameters + starts) / effective_cells + (suspect ? SUSPECT_GAIN : 0);
 }
 
 double odl_fitted_gain(const odl_fitted *challenger, const odl_fitted *incumbent) {
     if (!odl_is_fitted(challenger) || !odl_is_fitted(incumbent))
         return odl_is_fitted(challenger) ? INFINITY : -INFINITY;
-    const double cells =
-        (challenger->loss < incumbent->loss ? challenger : incumbent)->effective_cells;
+    const double cells = fmin(challenger->effective_cells, incumbent->effective_cells);
     return incumbent->loss + odl_fitted_price(incumbent, cells) -
            (challenger->loss + odl_fitted_price(challenger, cells));
 }

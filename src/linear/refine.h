@@ -15,11 +15,14 @@ typedef struct odl_fitted {
     double loss; /* the deviance for each cell that the fit minimises; infinite if it failed */
     double
         score; /* the BIC for each cell, with whitened residuals whether the fit had them or not */
-    double cells;                          /* how many residuals there are */
-    double effective_cells;                /* how many independent ones would tell as much */
-    double work;                           /* that the last refinement took */
+    double cells;             /* how many residuals there are */
+    double independent_cells; /* the same for plain residuals, even if the fit whitened them */
+    double effective_cells;   /* how many independent ones would tell as much */
+    double work;              /* that the last refinement took */
     double *free_run_rms, *innovation_rms; /* [m] */
 } odl_fitted;
+
+double odl_geometric_mean(const double *values, size_t count);
 
 /* Copies a model, to be fitted. Its `modal` is NULL if an argument is or the arena fails. */
 odl_fitted odl_fitted_create(const odl_modal *modal, const odl_timeline *timeline,
@@ -33,7 +36,8 @@ static inline bool odl_is_fitted(const odl_fitted *fitted) {
 double odl_fitted_price(const odl_fitted *fitted, double effective_cells);
 
 /* How far the challenger's BIC for each cell lies below the incumbent's. Both are whitened or
- * neither is. The closer fit shows the noise better, so its effective cells count for both. */
+ * neither is. The fewer effective cells count for both, since modes that fit a disturbance whiten
+ * the residuals, and would vouch for themselves. */
 double odl_fitted_gain(const odl_fitted *challenger, const odl_fitted *incumbent);
 
 typedef struct odl_effort {

@@ -89,19 +89,19 @@ static double longest_span(const odl_linear_problem *problem, double least) {
     return least;
 }
 
-odl_sample odl_sample_pieces(const odl_linear_problem *problem, size_t thinning, size_t most_rows,
-                             odl_arena *arena) {
+odl_sample *odl_sample_pieces(const odl_linear_problem *problem, size_t thinning, size_t most_rows,
+                              odl_arena *arena) {
     odl_sample sample = {
         .problem = *problem, .thinning = thinning, .step = (double)thinning * problem->interval};
     if (odl_linear_rows(problem) / thinning > most_rows)
         keep_pieces(&sample.problem, most_rows * thinning, arena);
     sample.span = longest_span(&sample.problem, sample.step);
     sample.record_span = longest_span(problem, sample.step);
-    return sample;
+    return odl_arena_copy(arena, &sample, 1, sizeof sample);
 }
 
-odl_sample odl_sample_create(const odl_linear_problem *problem, size_t most_rows,
-                             odl_arena *arena) {
+odl_sample *odl_sample_create(const odl_linear_problem *problem, size_t most_rows,
+                              odl_arena *arena) {
     const size_t needed = odl_max(odl_divide_up(odl_linear_rows(problem), most_rows), 1);
     return odl_sample_pieces(problem, choose_thinning(problem, needed), most_rows, arena);
 }

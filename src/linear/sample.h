@@ -13,12 +13,13 @@ typedef struct odl_sample {
     double record_span;         /* the same of the whole records */
 } odl_sample;
 
-/* Keeps about `most_rows`. Check the arena afterwards. */
-odl_sample odl_sample_create(const odl_linear_problem *problem, size_t most_rows, odl_arena *arena);
+/* Keeps about `most_rows`. NULL if the arena fails. */
+odl_sample *odl_sample_create(const odl_linear_problem *problem, size_t most_rows,
+                              odl_arena *arena);
 
 /* The same with a given thinning. */
-odl_sample odl_sample_pieces(const odl_linear_problem *problem, size_t thinning, size_t most_rows,
-                             odl_arena *arena);
+odl_sample *odl_sample_pieces(const odl_linear_problem *problem, size_t thinning, size_t most_rows,
+                              odl_arena *arena);
 
 /* These count the rows whose outputs are read. */
 size_t odl_record_length(const odl_linear_record *record);

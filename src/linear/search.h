@@ -8,7 +8,7 @@
 typedef struct odl_search {
     const odl_linear_problem *problem;
     odl_arena *arena; /* lasts as long as the search */
-    odl_sample sample;
+    const odl_sample *sample;
     size_t most_states;
 
     const odl_modal *blank; /* has the onsets, and no states */

@@ -152,6 +152,8 @@ static void add_runs(walk *w, double reach) {
 
 odl_timeline *odl_timeline_create(const odl_sample *sample, const odl_onset *onsets, double reach,
                                   odl_arena *arena) {
+    if (!sample)
+        return NULL;
     const odl_linear_problem *problem = &sample->problem;
     const size_t k = problem->inputs;
     odl_timeline timeline = {.sample = sample,

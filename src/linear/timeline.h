@@ -29,7 +29,8 @@ typedef struct odl_timeline {
     double *levels, *slopes; /* of the line over the step that follows it */
 } odl_timeline;
 
-/* Rows count from `reach` after their record's row 0. Keeps `sample`. NULL if the arena fails. */
+/* Rows count from `reach` after their record's row 0. Keeps `sample`. NULL if that is, or if the
+ * arena fails. */
 odl_timeline *odl_timeline_create(const odl_sample *sample, const odl_onset *onsets, double reach,
                                   odl_arena *arena);
 

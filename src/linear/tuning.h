@@ -20,8 +20,8 @@ static const double STILL_POLE = 1;
 /* Exponents of growth over a record. Less than the first is not tried as growth. With more than the
  * second, data that stay in bounds point to feedback. */
 static const double VISIBLE_GROWTH = 0.3, FEEDBACK_GROWTH = 3;
-/* A real pole times the step. A faster one may stand in for part of a row of delay. */
-static const double FAST_LAG = 0.5;
+/* A pole times the step. A faster one may stand in for a delay. */
+static const double FAST_MODE = 0.5;
 /* Of a record's span: rows within a delay of its start do not count. */
 static const double LONGEST_DELAY_SHARE = 0.3;
 /* A pole times the longest span. A slower one gets an offset in its slope, since its equilibrium
@@ -53,6 +53,7 @@ static const double SAME_TIME = 1e-4;
 enum {
     MOST_DELAY = 80,       /* in steps of the sample */
     DELAY_OUTPUT_LAGS = 8, /* enough to make the ARX model's errors white, when finding delays */
+    FEEDBACK_LAGS = 40,    /* of the inputs: so many that outputs add no longer memory of them */
     LONG_HORIZON = 40,     /* of the subspace method: shows MOST_STATES through one output */
     HORIZON_RATIO = 4,     /* to the short horizon, which does better on few or rough rows */
     MOST_REGRESSORS = 320, /* keeps a Gram matrix of lags to some ten milliseconds */
@@ -62,6 +63,13 @@ enum {
 
 /* Added to the variance of each lagged column, so that redundant ones can be factored. */
 static const double LAG_RIDGE = 1e-11;
+/* An input is fed back if past outputs explain this share of its news, and more than chance would.
+ * Resampling alone can explain a percent or two. News of less variance than the second is rounding.
+ */
+static const double FEEDBACK_GAIN = 0.03, PREDICTED_INPUT = 1e-6;
+/* News that is so many times the median is a leap: it would be 2.7 standard deviations. Without the
+ * leaps, present outputs must explain so many times more of it. */
+static const double LEAP = 4, CALM_RATIO = 1.5;
 /* The resonances that are matched to residuals: their damping ratio, and the ratio of neighbouring
  * frequencies, at which their half-power bands still overlap. Then that of real poles. */
 static const double PURSUIT_DAMPING = 0.05, RESONANCE_RATIO = 1.08, LAG_RATIO = 1.6;
@@ -115,19 +123,22 @@ enum {
     ONSET_ROUNDS = 2,      /* of choosing the order for the delays, and the delays for the order */
     DELAY_HALVINGS = 3,    /* a delay is found to an eighth of a row */
     MOST_ONSET_MOVES = 16, /* strides double, so they cross any delay in half as many */
+    /* Bounds on the effective rows. The upper makes a state gain about a percent of the variance,
+     * so that long records do not buy states with trifles. The lower keeps smooth residuals, whose
+     * correlation is all but 1, from ruling out every state. */
+    FEWEST_EFFECTIVE_ROWS = 20,
+    MOST_EFFECTIVE_ROWS = 2000,
     FOLDS = 3,
     BLOCKS_PER_FOLD = 4, /* twelve blocks in all give a usable standard error */
     MOST_RIVALS = 3,     /* lower orders of a family that are run on held-out rows */
 };
 
-/* Bounds on the effective rows. The upper makes a state gain about a percent of the variance, so
- * that long records do not buy states with trifles. The lower keeps smooth residuals, whose
- * correlation is all but 1, from ruling out every state. */
-static const double FEWEST_EFFECTIVE_ROWS = 30, MOST_EFFECTIVE_ROWS = 2000;
-/* A fall in the logarithm of the variance that is beyond doubt. A fraction of a row of delay needs
- * the first. A growing pole in a driven plant needs the second, since it could be fitting a drift.
- */
-static const double CLEAR_GAIN = 0.1, GROWTH_GAIN = 0.7;
+/* A fall in the logarithm of the variance that is beyond doubt, as a fraction of a row of delay
+ * needs. */
+static const double CLEAR_GAIN = 0.1;
+/* The same for what could well be an artefact, and would do harm: a growing pole in a driven plant
+ * may fit a drift, and under feedback a direct term or a plain fit may mimic the controller. */
+static const double SUSPECT_GAIN = 0.7;
 /* Held-out variances whose logarithms differ by less are as good as each other: 2% in the error. */
 static const double HELD_OUT_TOLERANCE = 0.04;
 /* Held-out runs overrule the evidence if they differ by so many standard errors. */
