@@ -2,9 +2,19 @@
 
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
+# libmatio is not linked but loaded, by this name, when a MATLAB file is read.
+list(REMOVE_ITEM odelock_pkg_modules matio)
+list(GET ODELOCK_matio_LINK_LIBRARIES 0 matio_link)
+file(REAL_PATH ${matio_link} matio_file)
+string(REGEX MATCH "libmatio\\.so(\\.[0-9]+)?" matio_soname ${matio_file})
+set_source_files_properties(src/data/matio_library.c PROPERTIES
+                            COMPILE_DEFINITIONS ODL_MATIO_SONAME="${matio_soname}")
+set_source_files_properties(src/data/matio_library.c src/data/matlab.c PROPERTIES
+                            INCLUDE_DIRECTORIES "${ODELOCK_matio_INCLUDE_DIRS}")
+
 pkg_check_modules(ODELOCK_DEPS REQUIRED IMPORTED_TARGET ${odelock_pkg_modules})
 set(odelock_dependencies PkgConfig::ODELOCK_DEPS ${odelock_libraries} OpenMP::OpenMP_C
-    Threads::Threads m)
+    Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # The library's private headers, for its own sources and for the tests and benchmarks.
 add_library(odelock_internals INTERFACE)

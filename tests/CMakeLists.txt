@@ -16,6 +16,8 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_link_libraries(solver_sundials PRIVATE sundials_peers)
+target_link_libraries(data_frames PRIVATE ${matio_link})
+target_include_directories(data_frames PRIVATE ${ODELOCK_matio_INCLUDE_DIRS})
 target_link_options(base_memory PRIVATE LINKER:--wrap=calloc,--wrap=free)
 
 if(ODELOCK_SANITIZE)

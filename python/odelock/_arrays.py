@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from odelock._c import Doubles, address, call, create, doubles, lib
+from odelock._c import Doubles, address, call, create, doubles, lib, texts
 from odelock._data import Data, find_name
 from odelock._errors import ArgumentError, DataError
-from odelock._options import as_list
+from odelock._options import ColumnOptions, as_list, set_options
 from odelock._records import Columns
 from odelock._struct import Struct
 
@@ -17,16 +17,19 @@ SHAPES = "[rows], [rows, states], [series, rows, states], or a list of [rows, st
 
 class Arrays(Data):
     def __init__(self, values: Any, options: Mapping[str, Any], model: Columns | None) -> None:
-        for name in options.keys() - {"time", "dt", "states", "inputs"}:
+        for name in options.keys() - {"time", "time_unit", "dt", "states", "inputs"}:
             raise ArgumentError(f"{name}= is for tables; arrays are {SHAPES}")
         self._shape, states = split_states(values)
         self._rows = [len(series) for series in states]
-        dt = options.get("dt", model.dt if model and "time" not in options else None)
-        times = self._times(options.get("time"), dt)
+        names = Struct("odl_columns")
+        timing = {name: options.get(name) for name in ("time_unit", "dt")}
+        if model and not options.keys() & {"time", "dt"}:
+            timing = {"time_unit": model.time_unit or timing["time_unit"], "dt": model.dt}
+        set_options(names, ColumnOptions, timing)
+        times = self._times(options.get("time"), names.pointer.dt or None)
         inputs = self._inputs(options.get("inputs", {}), times, model)
 
-        names = Struct("odl_columns")
-        names.fill({"time": model.time if model else None, "dt": dt})
+        names.fill({"time": model.time if model else None, "time_kind": "numbers"})
         names.fill_list("states", "state_count", state_names(states[0].shape[1], options, model))
         names.fill_list("inputs", "input_count", inputs)
         handle = create("odl_data", lib.odl_data_create, names.pointer)
@@ -34,6 +37,10 @@ class Arrays(Data):
             driving = np.array([column[k] for column in inputs.values()]).T.copy()
             arrays = map(address, (times[k], states[k], driving))
             call(lib.odl_data_add_series, handle, b"%d" % k, rows, *arrays)
+        if model and model.time_unit:
+            lib.odl_data_convert_time(
+                handle, texts(lib.odl_time_unit_names()).index(model.time_unit)
+            )
         super().__init__(handle)
 
     def like(self, states: Doubles) -> Any:

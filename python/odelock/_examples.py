@@ -1,13 +1,13 @@
 """Generated data to try things on."""
 
-import tempfile
-from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from odelock._c import call, create, encoded, lib
+from odelock._c import CData, Doubles, create, encoded, ffi, lib, text
+from odelock._records import Columns
 from odelock._struct import Struct
-from odelock._tables import read_written
 
 
 def example(
@@ -26,7 +26,21 @@ def example(
     options.fill({"seed": seed, "series": series, "points": points, "interval": interval})
     options.fill({"random_times": random_times, "noise": noise, "missing": missing})
     data = create("odl_data", lib.odl_example_generate, encoded(name), options.pointer)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "example")
-        call(lib.odl_table_write_data, data, encoded(path))
-        return read_written(path)
+    info = lib.odl_data_describe(data)
+    runs = [
+        as_frame(lib.odl_data_series(data, s), Columns.read(info.columns))
+        for s in range(info.series_count)
+    ]
+    return pd.concat(runs, ignore_index=True)
+
+
+def as_frame(series: CData, columns: Columns) -> pd.DataFrame:
+    def copy(cells: CData, width: int) -> Doubles:
+        values = np.frombuffer(ffi.buffer(cells, series.rows * width * ffi.sizeof("double")))
+        return values.reshape(series.rows, width).T.copy()
+
+    table: dict[str, Any] = {columns.series: int(text(series.name))} if columns.series else {}
+    table[columns.time] = series.origin + copy(series.times, 1)[0]
+    table.update(zip(columns.states, copy(series.states, len(columns.states)), strict=True))
+    table.update(zip(columns.inputs, copy(series.inputs, len(columns.inputs)), strict=True))
+    return pd.DataFrame(table)

@@ -1,21 +1,20 @@
-"""Data from files and frames. Frames go through the reader of files, so one set of rules says which
-column is what."""
+"""Data from the library's reader of tables, which has one set of rules for files and frames."""
 
-import csv
-import re
-import tempfile
-from collections.abc import Hashable, Mapping, Sequence
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
+from numpy.typing import NDArray
 
-from odelock._c import Doubles, FilePath, address, call, create, encoded, ffi, lib, text
-from odelock._data import Data, find_name
-from odelock._errors import ArgumentError, DataError, Error
-from odelock._options import ColumnOptions, FileOptions, as_list, select, set_options
+from odelock._c import Doubles, FilePath, call, create, ffi, lib, text
+from odelock._cells import frame_pointer
+from odelock._data import Data
+from odelock._options import ColumnOptions, FileOptions, set_options
+from odelock._pandas_files import load
 from odelock._records import Columns
 from odelock._struct import Struct
 
@@ -31,17 +30,19 @@ def fill_columns(struct: Struct, columns: Any, options: Mapping[str, Any]) -> No
     """`columns` is the odl_columns within `struct`, or points to it."""
     pointer = columns if ffi.typeof(columns).kind == "pointer" else ffi.addressof(columns)
     set_options(struct, ColumnOptions, options, pointer)
-    struct.fill({name: options.get(name) for name in ("time_kind", "interval")}, columns)
+    measured = "time_kind", "interval", "ignored_interval"
+    struct.fill({name: options.get(name) for name in measured}, columns)
 
 
-class Files(Data):
+class Table(Data):
     def __init__(
         self,
-        paths: Sequence[FilePath],
+        sources: Sequence[tuple[FilePath, pd.DataFrame | str | None]],
         options: Mapping[str, Any],
         model: Columns | None,
-        state_rows: int | None = None,
+        state_rows: int | None,
     ) -> None:
+        """Each source is a name with a frame, with a text, or with None for the file so called."""
         reading = Struct(lib.odl_table_options_defaults())
         fill_columns(reading, reading.pointer.columns, options)
         if model:
@@ -51,117 +52,73 @@ class Files(Data):
         set_options(reading, FileOptions, options)
         reading.fill({"state_rows": state_rows})
 
-        names = [ffi.new("char[]", encoded(path)) for path in paths]
-        self._table = create("odl_table", lib.odl_table_read, names, len(names), reading.pointer)
+        given = ffi.new("odl_table_source[]", len(sources))
+        for source, (name, contents) in zip(given, sources, strict=True):
+            reading.fill({"name": name}, source)
+            if isinstance(contents, str):
+                source.text = reading.keep(ffi.new("char[]", contents.encode(errors="replace")))
+            elif contents is not None:
+                source.frame = frame_pointer(contents, reading)
+        read = lib.odl_table_read_sources
+        self._table = create("odl_table", read, given, len(given), reading.pointer)
         super().__init__(lib.odl_table_data(self._table))
         info = lib.odl_table_describe(self._table)
         unused = (info.unused[u] for u in range(info.unused_count))
         self.unused_columns = {text(column.name): text(column.reason) for column in unused}
+        self.date = text(info.date) if info.date else None
 
-    def like(self, states: Doubles) -> Any:
-        """What the command line would write."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "states")
-            call(lib.odl_table_write, self._table, address(states), encoded(path))
-            table = read_written(path)
-        names = list(self.columns.states)
-        table.columns = [*table.columns[: -len(names)], *names]
-        return table.astype(dict.fromkeys(names, np.float64))
+    def places(self) -> NDArray[np.uintp]:
+        """For each row as it came, its row in the library's results."""
+        places = np.empty(self.info.rows, np.uintp)
+        call(lib.odl_table_places, self._table, ffi.from_buffer("size_t[]", places))
+        return places
 
 
-class Frames(Files):
+class Files(Table):
     def __init__(
         self,
-        frames: pd.DataFrame | Sequence[pd.DataFrame],
+        paths: Sequence[FilePath],
         options: Mapping[str, Any],
         model: Columns | None,
         state_rows: int | None = None,
     ) -> None:
-        for name in select(options, FileOptions):
-            raise ArgumentError(f"{name}= is for files, and not for frames")
-        self._alone = isinstance(frames, pd.DataFrame)
-        given = [frames] if isinstance(frames, pd.DataFrame) else frames
-        self._frames = [frame.copy(deep=False) for frame in given]
-        options = with_headings(options)
-        with tempfile.TemporaryDirectory() as folder:
-            names = ["frame"] if self._alone else [f"frame {k}" for k in range(len(given))]
-            paths = [Path(folder, name) for name in names]
-            for frame, path in zip(given, paths, strict=True):
-                as_table(frame, options, model).to_csv(
-                    path, index=False, na_rep="NA", quoting=csv.QUOTE_NONNUMERIC
-                )
-            try:
-                super().__init__(
-                    paths, options | {"separator": ",", "decimal": "."}, model, state_rows
-                )
-            except Error as error:
-                raise type(error)(about_frames(str(error), folder)) from None
-        if self.info.rows != sum(map(len, given)):
-            raise DataError(
-                "some rows of the frame are not data; drop those that are empty or text"
-            )
+        sources = [(os.fspath(path), load(path)) for path in paths]
+        super().__init__(sources, options, model, state_rows)
 
     def like(self, states: Doubles) -> Any:
-        """Each frame's index, series and time, with the states under its own labels."""
-        values = super().like(states).to_numpy()[:, -states.shape[1] :].astype(np.float64)
-        results = []
-        for frame in self._frames:
-            headings = [heading(label) for label in frame.columns]
-            keys = [find_name(n, headings) for n in (self.columns.series, self.columns.time) if n]
-            places = [find_name(name, headings) for name in self.columns.states]
-            result = frame.iloc[:, [k for k in keys if k is not None and k not in places]].copy()
-            for s, (name, place) in enumerate(zip(self.columns.states, places, strict=True)):
-                result[name if place is None else frame.columns[place]] = values[: len(frame), s]
-            results.append(result)
-            values = values[len(frame) :]
-        return results[0] if self._alone else results
+        """What the command line would write."""
+        places = self.places()
+        columns = self._times()
+        if self.columns.series or self.info.series_count > 1:
+            columns.insert(0, (self.columns.series or "series", self._labels()[places]))
+        columns += zip(self.columns.states, states[places].T, strict=True)
+        frame = pd.DataFrame({k: values for k, (_, values) in enumerate(columns)})
+        return frame.set_axis([name for name, _ in columns], axis=1)
+
+    def _labels(self) -> NDArray[Any]:
+        """Of each row. They are numbers only if that changes none, as it would 007 or 1.10."""
+        series = [lib.odl_data_series(self.handle, s) for s in range(self.info.series_count)]
+        labels = [text(one.name) for one in series]
+        numbers = numbers_if_all(labels)
+        unchanged = list(map(str, numbers.tolist())) == labels and not pd.isna(numbers).any()
+        return np.repeat(
+            numbers if unchanged else np.array(labels, object), [s.rows for s in series]
+        )
+
+    def _times(self) -> list[tuple[str, NDArray[Any]]]:
+        """The column of days, if there is one, and that of times."""
+        made, size = ffi.new("char **"), ffi.new("size_t *")
+        call(lib.odl_table_time_cells, self._table, made, size)
+        with ffi.gc(made[0], lib.odl_bytes_free) as owned:
+            cells = ffi.unpack(owned, size[0] - 1).decode(errors="replace").split("\0")
+        names = [self.date, self.columns.time] if self.date else [self.columns.time]
+        return [(name, numbers_if_all(cells[k :: len(names)])) for k, name in enumerate(names)]
 
 
-def heading(label: Hashable) -> str:
-    """A row of headings such as 0, 1 would be read as data."""
-    name = " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
-    return f"column {name}" if re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", name.strip()) else name
-
-
-def with_headings(options: Mapping[str, Any]) -> dict[str, Any]:
-    renamed = dict(options)
-    for name in options.keys() - {"dt", "time_unit"}:
-        labels = [options[name]] if name in ("time", "series") else as_list(options[name])
-        if not all(isinstance(label, Hashable) for label in labels):
-            raise ArgumentError(f"with a frame for data, {name}= takes column labels")
-        headings = [heading(label) for label in labels]
-        renamed[name] = headings[0] if name in ("time", "series") else headings
-    return renamed
-
-
-def as_table(frame: pd.DataFrame, options: Mapping[str, Any], model: Columns | None) -> Any:
-    """The frame with its index among its columns, and with numbers where the reader needs them."""
-    headings = [heading(label) for label in frame.columns]
-    columns = [(name, frame.iloc[:, c]) for c, name in enumerate(headings)]
-    timed = "time" in options or "dt" in options
-    timed = timed or any(find_name(name, headings) is not None for name in ("t", "time"))
-    for level, label in reversed(list(enumerate(frame.index.names))):
-        values = frame.index.get_level_values(level).to_series()
-        if label is not None and heading(label) not in headings:
-            columns.insert(0, (heading(label), values))
-        elif label is None and not timed and values.dtype.kind in "fmM":
-            columns.insert(0, ("time", values))
-    asked = [*options.get("states", []), *options.get("inputs", [])]
-    asked += [*model.states, *model.inputs] if model else []
-    cells = [as_cells(values, find_name(name, asked) is not None) for name, values in columns]
-    return pd.DataFrame(dict(enumerate(cells))).set_axis([name for name, _ in columns], axis=1)
-
-
-def as_cells(column: Any, is_asked_for: bool) -> Any:
-    """Flags stay text, and so are no states, unless they are asked for by name."""
-    if types.is_timedelta64_dtype(column):
-        column = column / pd.Timedelta(seconds=1)
-    elif types.is_bool_dtype(column) and is_asked_for:
-        column = column.astype("Float64")
-    return column.reset_index(drop=True)
-
-
-def about_frames(message: str, folder: str) -> str:
-    """Line 2 of the file is row 0 of the frame."""
-    message = message.replace(f"{folder}/", "")
-    return re.sub(r", line (\d+)", lambda line: f", row {int(line[1]) - 2}", message, count=1)
+def numbers_if_all(texts: list[str]) -> NDArray[Any]:
+    """Whole numbers if all are, else reals if all are, else the texts."""
+    cells = np.array(texts, object)
+    for kind in np.int64, np.float64:
+        with contextlib.suppress(ValueError, OverflowError):
+            return cells.astype(kind)
+    return cells

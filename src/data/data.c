@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "data/order.h"
 #include "data/units.h"
 
 #include <float.h>
@@ -193,17 +194,6 @@ static odl_status check_series(const odl_data *data, const odl_series *series, o
                          &info->missing_inputs, error);
 }
 
-/* The median of the first intervals between distinct sorted times, or 0 if there are none. */
-static double usual_interval(const double *times, size_t rows) {
-    enum { ENOUGH = 255 }; /* to tell one unit of time from another */
-    double intervals[ENOUGH];
-    size_t count = 0;
-    for (size_t r = 1; r < rows && count < ENOUGH; r++)
-        if (times[r] > times[r - 1])
-            intervals[count++] = times[r] - times[r - 1];
-    return count > 0 ? odl_quantile(intervals, count, 0.5) : 0;
-}
-
 static odl_status append_series(odl_data *data, const char *name, odl_cells cells,
                                 const odl_data_info *info, odl_error *error) {
     char number[24];
@@ -231,7 +221,7 @@ static odl_status append_series(odl_data *data, const char *name, odl_cells cell
                                                          .notation.unit = info->columns.time_unit};
     data->info = *info;
     if (info->columns.interval == 0)
-        data->info.columns.interval = usual_interval(cells.times, cells.rows);
+        data->info.columns.interval = odl_order_usual_step(cells.times, cells.rows);
     return ODL_OK;
 }
 

@@ -62,8 +62,7 @@ static bool is_surely_data(const odl_record *row, const shape *data) {
 }
 
 static bool names_time(const char *cell) {
-    static const char *const words[] = {"date", "datetime", "timestamp", NULL};
-    return odl_text_time_name(cell) != ODL_NOT_TIME || odl_text_is_one_of(cell, words);
+    return odl_text_time_name(cell) != ODL_NOT_TIME || odl_text_names_dates(cell);
 }
 
 static bool is_bracketed(const char *cell) {
@@ -163,19 +162,33 @@ static void rejoin_units(odl_record *row, size_t width, odl_arena *arena) {
         *row = (odl_record){cells, count, count, row->line, row->comment, row->starts_quoted};
 }
 
+odl_header odl_header_create(size_t width, odl_arena *arena) {
+    return (odl_header){.names = ODL_NEW(arena, const char *, width),
+                        .units = ODL_NEW(arena, const char *, width),
+                        .unnamed = ODL_NEW(arena, bool, width),
+                        .width = width};
+}
+
+void odl_header_name(odl_header *header, size_t column, const char *cell, odl_arena *arena) {
+    g_autofree char *name = odl_text_name(cell);
+    g_autofree char *numbered = g_strdup_printf("column%zu", column + 1);
+    header->unnamed[column] = !*name;
+    header->names[column] = odl_arena_copy_text(arena, *name ? name : numbered);
+}
+
 static void name_columns(const odl_record *names, const odl_record *first, const shape *data,
                          odl_arena *arena, odl_header *header) {
     /* R writes no name above its quoted row labels. */
     const size_t shift = names && names->starts_quoted && first->starts_quoted &&
                          names->count + 1 == first->count && names->extent + 1 == data->extent;
-    header->width = names ? names->extent + shift : odl_max(data->extent, first->extent);
-    header->names = ODL_NEW(arena, const char *, header->width);
-    header->unnamed = ODL_NEW(arena, bool, header->width);
+    *header = odl_header_create(
+        names ? names->extent + shift : odl_max(data->extent, first->extent), arena);
+    header->lines = first->line - 1;
+    const odl_record *units = names && names + 1 < first ? names + 1 : NULL;
     for (size_t c = 0; !arena->failed && c < header->width; c++) {
-        g_autofree char *name = odl_text_name(names && c >= shift ? names->cells[c - shift] : "");
-        g_autofree char *numbered = g_strdup_printf("column%zu", c + 1);
-        header->unnamed[c] = names && !*name;
-        header->names[c] = odl_arena_copy_text(arena, *name ? name : numbered);
+        odl_header_name(header, c, names && c >= shift ? names->cells[c - shift] : "", arena);
+        header->unnamed[c] &= names != NULL;
+        header->units[c] = units ? odl_record_cell(units, c) : NULL;
     }
 }
 
@@ -190,7 +203,7 @@ static bool may_be_one_column(const odl_sample *sample, const odl_record *first)
 }
 
 static odl_status no_data(const odl_records *records, const odl_sample *sample, odl_error *error) {
-    return ODL_FAIL(error, ODL_ERROR_DATA, "%s %s", records->lines.name,
+    return ODL_FAIL(error, ODL_ERROR_DATA, "%s %s", records->lines.stream->name,
                     sample->count == 0 ? "is empty" : "has no rows of numbers");
 }
 
@@ -219,7 +232,6 @@ odl_status odl_header_find(odl_records *records, char separator, odl_arena *aren
         return ODL_FAIL_AT(error, ODL_ERROR_DATA, &records->lines, first->line, ": %s",
                            "the comma could be a decimal mark or part two columns; give "
                            "--separator ';' for the first, or --separator ',' for the second");
-    header->lines = first->line - 1;
     name_columns(names, first, &data, arena, header);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);

@@ -4,21 +4,10 @@
 
 #include <odelock/table.h>
 
-#include <errno.h>
 #include <magic.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { CHUNK = 1 << 16 };
-
-static odl_status cannot_read(const odl_lines *lines, odl_error *error) {
-    return ODL_FAIL(error, ODL_ERROR_IO, "cannot read %s: %s", lines->name, g_strerror(errno));
-}
-
-static odl_status cannot_spool(const odl_lines *lines, odl_error *error) {
-    return ODL_FAIL(error, ODL_ERROR_IO, "cannot keep a temporary copy of %s: %s", lines->name,
-                    g_strerror(errno));
-}
 
 static bool open_converter(odl_lines *lines, const char *encoding) {
     GIConv converter = g_iconv_open("UTF-8", encoding);
@@ -32,36 +21,23 @@ static void close_converter(odl_lines *lines) {
     lines->converter = NULL;
 }
 
-odl_status odl_lines_open(odl_lines *lines, const char *path, const char *encoding,
+odl_status odl_lines_open(odl_lines *lines, odl_stream *stream, const char *encoding,
                           odl_error *error) {
-    const bool standard = strcmp(path, "-") == 0;
-    *lines = (odl_lines){.name = odl_text_clean(standard ? "standard input" : path),
+    *lines = (odl_lines){.stream = stream,
                          .line = g_string_new(NULL),
                          .encoding = encoding,
                          .bytes = g_malloc(CHUNK),
                          .text = g_malloc(CHUNK)};
-    if (encoding && !open_converter(lines, encoding))
-        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "unknown --encoding \"%s\"; iconv -l lists them",
-                        odl_text_excerpt(encoding).text);
-    lines->file = standard ? stdin : fopen(path, "rbe");
-    struct stat about;
-    if (!lines->file || fstat(fileno(lines->file), &about) != 0)
-        return cannot_read(lines, error);
-    if (!standard && S_ISREG(about.st_mode))
+    if (!encoding || open_converter(lines, encoding))
         return ODL_OK;
-    lines->spool = tmpfile();
-    return lines->spool ? ODL_OK : cannot_spool(lines, error);
+    return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "unknown --encoding \"%s\"; iconv -l lists them",
+                    odl_text_excerpt(encoding).text);
 }
 
 void odl_lines_close(odl_lines *lines) {
-    if (lines->file && lines->file != stdin)
-        (void)fclose(lines->file);
-    if (lines->spool)
-        (void)fclose(lines->spool);
     if (lines->line)
         g_string_free(lines->line, TRUE);
     close_converter(lines);
-    g_free(lines->name);
     g_free(lines->bytes);
     g_free(lines->text);
 }
@@ -72,26 +48,7 @@ odl_status odl_lines_rewind(odl_lines *lines, odl_error *error) {
     close_converter(lines);
     if (lines->encoding && !open_converter(lines, lines->encoding))
         return ODL_OUT_OF_MEMORY(error);
-    return fseek(lines->spool ? lines->spool : lines->file, 0, SEEK_SET) == 0
-               ? ODL_OK
-               : cannot_read(lines, error);
-}
-
-/* Tops the chunk up: from the spool while that lasts, then from the file. */
-static odl_status read_bytes(odl_lines *lines, odl_error *error) {
-    if (lines->spool)
-        lines->byte_count +=
-            fread(lines->bytes + lines->byte_count, 1, CHUNK - lines->byte_count, lines->spool);
-    char *fresh = lines->bytes + lines->byte_count;
-    const size_t count =
-        feof(lines->file) ? 0 : fread(fresh, 1, CHUNK - lines->byte_count, lines->file);
-    lines->byte_count += count;
-    if (ferror(lines->file))
-        return cannot_read(lines, error);
-    if (lines->spool && count > 0 &&
-        (fwrite(fresh, 1, count, lines->spool) != count || fflush(lines->spool) != 0))
-        return cannot_spool(lines, error);
-    return lines->spool && ferror(lines->spool) ? cannot_spool(lines, error) : ODL_OK;
+    return odl_stream_rewind(lines->stream, error);
 }
 
 static odl_status not_text(const odl_lines *lines, odl_error *error) {
@@ -121,8 +78,10 @@ static odl_status choose_converter(odl_lines *lines, odl_error *error) {
 /* Makes the next stretch of text, which is empty only at the end of the file. The encoding is
  * named at the first byte that is not ASCII, however far into the file that lies. */
 static odl_status read_text(odl_lines *lines, odl_error *error) {
-    ODL_TRY(read_bytes(lines, error));
-    size_t taken = 0;
+    size_t fresh = 0, taken = 0;
+    ODL_TRY(odl_stream_read(lines->stream, lines->bytes + lines->byte_count,
+                            CHUNK - lines->byte_count, &fresh, error));
+    lines->byte_count += fresh;
     while (!lines->converter && taken < lines->byte_count && !(lines->bytes[taken] & 0x80))
         taken++;
     memcpy(lines->text, lines->bytes, taken);

@@ -3,17 +3,15 @@
 #define ODL_DATA_LINES_H
 
 #include "base/error.h"
+#include "data/stream.h"
 
 #include <glib.h>
-#include <stdio.h>
 
 typedef struct odl_lines {
-    char *name;    /* of the file, fit for a message */
+    odl_stream *stream;
     GString *line; /* the latest, without its end */
     size_t number; /* of the latest, from 1 */
 
-    FILE *file;
-    FILE *spool;          /* what a pipe has given so far; NULL for a regular file */
     const char *encoding; /* as the user named it, or NULL */
     GIConv converter;     /* NULL while the bytes are ASCII */
     char *bytes, *text;   /* a chunk before and after conversion */
@@ -21,8 +19,8 @@ typedef struct odl_lines {
     bool after_return; /* a line feed that comes next belongs to the latest line */
 } odl_lines;
 
-/* "-" is standard input. Close `lines` even if this fails. */
-odl_status odl_lines_open(odl_lines *lines, const char *path, const char *encoding,
+/* Close `lines` even if this fails. */
+odl_status odl_lines_open(odl_lines *lines, odl_stream *stream, const char *encoding,
                           odl_error *error);
 void odl_lines_close(odl_lines *lines);
 odl_status odl_lines_rewind(odl_lines *lines, odl_error *error);
@@ -32,6 +30,7 @@ odl_status odl_lines_next(odl_lines *lines, bool *found, odl_error *error);
 
 /* Like ODL_FAIL, with the file's name and a line number in front. */
 #define ODL_FAIL_AT(error, status, lines, line, format, ...)                                       \
-    ODL_FAIL(error, status, "%s, line %zu" format, (lines)->name, (size_t)(line), __VA_ARGS__)
+    ODL_FAIL(error, status, "%s, line %zu" format, (lines)->stream->name, (size_t)(line),          \
+             __VA_ARGS__)
 
 #endif

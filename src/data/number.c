@@ -2,7 +2,9 @@
 
 #include "data/text.h"
 
+#include <float.h>
 #include <glib.h>
+#include <math.h>
 #include <string.h>
 
 typedef struct scanner {
@@ -100,4 +102,19 @@ bool odl_is_missing(const char *cell) {
     static const char *const words[] = {"",     "NA",   "N/A",  "#N/A",    "<NA>", "NaN",
                                         "-NaN", "null", "None", "missing", NULL};
     return !g_ascii_isdigit(*cell) && odl_text_is_one_of(cell, words);
+}
+
+/* Any decimal of up to 15 digits survives as a normal double, so %.15g finds all that short. */
+odl_spelling odl_number_spell(double value) {
+    odl_spelling spelling = {"NA"};
+    char *text = spelling.text;
+    for (int digits = isnormal(value) ? DBL_DIG : 1; !isnan(value) && digits <= DBL_DECIMAL_DIG;
+         digits++) {
+        const char format[] = {'%', '.', (char)('0' + digits / 10), (char)('0' + digits % 10),
+                               'g', 0};
+        if (g_ascii_strtod(g_ascii_formatd(text, sizeof spelling.text, format, value), NULL) ==
+            value)
+            break;
+    }
+    return spelling;
 }

@@ -1,5 +1,7 @@
 #include "data/order.h"
 
+#include "base/numbers.h"
+
 #include <math.h>
 
 typedef struct trend {
@@ -16,6 +18,20 @@ static trend find_trend(const double *times, size_t count, double longest) {
         falls += step < 0 && step >= -longest;
     }
     return falls > rises ? (trend){-1, rises} : (trend){1, falls};
+}
+
+double odl_order_direction(const double *times, size_t count) {
+    return find_trend(times, count, INFINITY).sign;
+}
+
+double odl_order_usual_step(const double *times, size_t count) {
+    enum { ENOUGH = 255 }; /* to tell one unit of time from another */
+    double steps[ENOUGH];
+    size_t taken = 0;
+    for (size_t r = 1; r < count && taken < ENOUGH; r++)
+        if (times[r] != times[r - 1])
+            steps[taken++] = fabs(times[r] - times[r - 1]);
+    return taken > 0 ? odl_quantile(steps, taken, 0.5) : 0;
 }
 
 void odl_order_unwrap(double *times, size_t count, double day) {

@@ -6,7 +6,13 @@
 
 /* Each takes times [count] in the file's order, and may find the newest first. */
 
-/* Adds or takes away `day` wherever clock times pass midnight. */
+/* -1 if most steps go back in time, else 1. */
+double odl_order_direction(const double *times, size_t count);
+
+/* The median size of the first few hundred steps that are not 0, or 0 if there are none. */
+double odl_order_usual_step(const double *times, size_t count);
+
+/* Adds or takes away `day` wherever clock times pass midnight, or a stopwatch's pass the hour. */
 void odl_order_unwrap(double *times, size_t count, double day);
 
 /* The row at which times start over, as when two runs share a file, or `count`. Rows that are

@@ -4,13 +4,13 @@
 
 #include <string.h>
 
-odl_status odl_records_open(odl_records *records, const char *path, const char *encoding,
+odl_status odl_records_open(odl_records *records, odl_stream *stream, const char *encoding,
                             odl_error *error) {
     *records = (odl_records){.text = g_string_new(NULL),
                              .cells = g_new(const char *, ODL_TABLE_MAX_COLUMNS)};
     (void)csv_init(&records->parser, CSV_STRICT | CSV_EMPTY_IS_NULL);
     csv_set_blk_size(&records->parser, 1 << 16);
-    return odl_lines_open(&records->lines, path, encoding, error);
+    return odl_lines_open(&records->lines, stream, encoding, error);
 }
 
 void odl_records_close(odl_records *records) {

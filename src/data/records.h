@@ -27,7 +27,7 @@ typedef struct odl_records {
 } odl_records;
 
 /* Close `records` even if this fails. */
-odl_status odl_records_open(odl_records *records, const char *path, const char *encoding,
+odl_status odl_records_open(odl_records *records, odl_stream *stream, const char *encoding,
                             odl_error *error);
 void odl_records_close(odl_records *records);
 

@@ -2,9 +2,7 @@
 #ifndef ODL_DATA_ROLES_H
 #define ODL_DATA_ROLES_H
 
-#include "data/scan.h"
-
-#define ODL_NO_COLUMN SIZE_MAX
+#include "data/sheet.h"
 
 /* Each is the index of a column, or ODL_NO_COLUMN. */
 typedef struct odl_roles {
@@ -23,5 +21,10 @@ typedef struct odl_roles {
 odl_status odl_roles_assign(const odl_sheet *sheet, const odl_columns *asked,
                             const odl_columns *model, odl_arena *arena, odl_roles *roles,
                             odl_error *error);
+
+/* For a sheet that `roles` time by dt: whether a column that they leave out surely holds times. If
+ * so, `timed` gets the roles that go by that column. */
+bool odl_roles_find_rival(const odl_sheet *sheet, const odl_roles *roles, const odl_columns *asked,
+                          const odl_columns *model, odl_arena *arena, odl_roles *timed);
 
 #endif

@@ -1,7 +1,8 @@
 #include "data/rows.h"
 
 #include "base/numbers.h"
-#include "data/number.h"
+#include "base/watch.h"
+#include "data/frame.h"
 #include "data/text.h"
 
 typedef struct reader {
@@ -9,13 +10,14 @@ typedef struct reader {
     const odl_roles *roles;
     odl_rows *rows;
     odl_buffer *spellings;
+    GPtrArray *labels;
     GHashTable *series_by_cell, *series_by_label; /* to the `series` entry of its first row */
     char decimal;
     unsigned date_order;
     bool states_may_go_unread;
     size_t least_cells; /* of a row */
     size_t bare_line;   /* of a row of bare separators that no data may follow, or 0 */
-    odl_record row;
+    odl_record row;     /* of a frame, only the line */
 } reader;
 
 unsigned odl_date_order_named(const char *name) {
@@ -26,15 +28,37 @@ unsigned odl_date_order_named(const char *name) {
     return 0;
 }
 
+odl_time_unit odl_rows_time_unit(const odl_sheet *sheet, const odl_roles *roles) {
+    return odl_tally_content(&sheet->scan.columns[roles->time]) == ODL_STAMPS
+               ? ODL_SECONDS
+               : odl_sheet_time_unit(sheet, roles->time);
+}
+
+static size_t frame_row(const reader *read) {
+    return read->row.line - 1;
+}
+
+static const char *cell_text(const reader *read, size_t column, odl_spelling *room) {
+    return read->sheet->is_frame ? odl_frame_text(read->sheet, column, frame_row(read), room)
+                                 : odl_record_cell(&read->row, column);
+}
+
 static odl_status bad_cell(const reader *read, size_t column, const char *complaint,
                            odl_error *error) {
-    const odl_witness witness = {read->row.line, odl_record_cell(&read->row, column)};
+    odl_spelling room;
+    const odl_witness witness = {read->row.line, cell_text(read, column, &room)};
     return odl_sheet_bad_cell(read->sheet, column, witness, complaint, error);
 }
 
 static odl_status read_number(const reader *read, size_t column, odl_number *number, double *value,
                               odl_error *error) {
-    const char *cell = odl_record_cell(&read->row, column);
+    const odl_frame_column *typed = odl_sheet_typed(read->sheet, column);
+    if (typed && read->sheet->scan.columns[column].stamps == 0) {
+        *value = odl_frame_number(typed, frame_row(read));
+        return isinf(*value) ? bad_cell(read, column, "is not a finite number", error) : ODL_OK;
+    }
+    odl_spelling room;
+    const char *cell = cell_text(read, column, &room);
     if (odl_number_scan(cell, read->decimal, number)) {
         *value = g_ascii_strtod(number->text, NULL);
         return isfinite(*value) ? ODL_OK : bad_cell(read, column, "is too large", error);
@@ -55,8 +79,14 @@ static odl_status read_number(const reader *read, size_t column, odl_number *num
 
 static odl_status read_stamp(const reader *read, size_t column, odl_stamp *stamp,
                              odl_error *error) {
-    const char *cell = odl_record_cell(&read->row, column);
+    const odl_frame_column *typed = odl_sheet_typed(read->sheet, column);
+    if (typed && column == read->roles->time && odl_frame_stamp(typed, frame_row(read), stamp))
+        return ODL_OK;
+    odl_spelling room;
+    const char *cell = cell_text(read, column, &room);
     if (odl_stamp_parse(cell, read->date_order, stamp)) {
+        if (read->rows->pair == ODL_MINUTES_SECONDS && odl_stamp_is_pair(cell))
+            stamp->seconds /= 60;
         odl_buffer_add(read->spellings, cell, strlen(cell) + 1);
         return ODL_OK;
     }
@@ -69,13 +99,15 @@ static odl_status read_stamp(const reader *read, size_t column, odl_stamp *stamp
 
 static odl_status read_calendar_time(const reader *read, double *time, odl_error *error) {
     const odl_roles *roles = read->roles;
-    odl_stamp day = {ODL_DATE, 0, 0}, stamp;
+    odl_stamp day = {.kind = ODL_TIME_DATES}, stamp;
     if (roles->date != ODL_NO_COLUMN)
         ODL_TRY(read_stamp(read, roles->date, &day, error));
-    if (day.kind != ODL_DATE)
+    if (day.kind != ODL_TIME_DATES)
         return bad_cell(read, roles->date, "is not a date", error);
     ODL_TRY(read_stamp(read, roles->time, &stamp, error));
     stamp.seconds += day.seconds;
+    if (roles->date != ODL_NO_COLUMN && stamp.kind == ODL_TIME_CLOCK)
+        stamp.kind = ODL_TIME_DATES;
     if (read->rows->count == 0)
         read->rows->origin = stamp;
     const odl_stamp *origin = &read->rows->origin;
@@ -90,18 +122,29 @@ static odl_status read_calendar_time(const reader *read, double *time, odl_error
 
 static odl_status read_time(const reader *read, double *time, odl_error *error) {
     const size_t column = read->roles->time;
-    if (odl_is_missing(odl_record_cell(&read->row, column)))
+    const odl_frame_column *typed = odl_sheet_typed(read->sheet, column);
+    odl_spelling room;
+    if (typed ? isnan(odl_frame_number(typed, frame_row(read)))
+              : odl_is_missing(cell_text(read, column, &room)))
         return bad_cell(read, column, "is not a time, and every row needs one", error);
     if (read->rows->calendar)
         return read_calendar_time(read, time, error);
     odl_number number;
     ODL_TRY(read_number(read, column, &number, time, error));
-    odl_buffer_add(read->spellings, number.text, strlen(number.text) + 1);
+    if (!typed)
+        odl_buffer_add(read->spellings, number.text, strlen(number.text) + 1);
     return ODL_OK;
 }
 
 static odl_status read_series(const reader *read, uint32_t *series, odl_error *error) {
-    const char *cell = odl_record_cell(&read->row, read->roles->series);
+    const odl_frame_column *typed = odl_sheet_typed(read->sheet, read->roles->series);
+    const int64_t *bits = typed ? (const int64_t *)typed->cells + frame_row(read) : NULL;
+    if (bits && read->rows->count > 0 && memcmp(bits, bits - 1, sizeof *bits) == 0) {
+        *series = series[-1]; /* which saves spelling the cell */
+        return ODL_OK;
+    }
+    odl_spelling room;
+    const char *cell = cell_text(read, read->roles->series, &room);
     const uint32_t *known = g_hash_table_lookup(read->series_by_cell, cell);
     if (!known) {
         g_autofree char *label = odl_text_name(cell);
@@ -110,10 +153,10 @@ static odl_status read_series(const reader *read, uint32_t *series, odl_error *e
                             "is not a series label, and every row needs one", error);
         known = g_hash_table_lookup(read->series_by_label, label);
         if (!known) {
-            *series = read->rows->labels->len;
+            *series = read->labels->len;
             known = series;
             g_hash_table_insert(read->series_by_label, label, series);
-            g_ptr_array_add(read->rows->labels, g_steal_pointer(&label));
+            g_ptr_array_add(read->labels, g_steal_pointer(&label));
         }
         g_hash_table_insert(read->series_by_cell, g_strdup(cell), (void *)known);
     }
@@ -125,8 +168,6 @@ static odl_status read_row(reader *read, odl_error *error) {
     const odl_roles *roles = read->roles;
     odl_rows *rows = read->rows;
     const size_t r = rows->count;
-    ODL_TRY(odl_header_check_row(&read->sheet->header, &read->sheet->records.lines, &read->row,
-                                 read->least_cells, error));
     rows->lines[r] = read->row.line;
     if (roles->time != ODL_NO_COLUMN)
         ODL_TRY(read_time(read, &rows->times[r], error));
@@ -195,8 +236,36 @@ static odl_status read_range(reader *read, odl_records *records, const odl_table
             continue;
         if (read->rows->count == capacity) /* a logger has added rows since the scan */
             break;
+        ODL_TRY(odl_header_check_row(&read->sheet->header, &records->lines, &read->row,
+                                     read->least_cells, error));
         ODL_TRY(read_row(read, error));
     }
+    return ODL_OK;
+}
+
+static odl_status read_frame(reader *read, size_t first_row, size_t count, odl_error *error) {
+    odl_pace pace = {0};
+    for (size_t r = first_row; r < first_row + count; r++) {
+        if (odl_must_stop_paced(&pace))
+            return odl_check_stop(error);
+        read->row.line = r + 1;
+        ODL_TRY(read_row(read, error));
+    }
+    return ODL_OK;
+}
+
+/* Settles the order of dates, and what a time such as 10:15 is. */
+static odl_status prepare_stamps(reader *read, const odl_table_options *options, odl_error *error) {
+    const odl_roles *roles = read->roles;
+    const bool has_date = roles->date != ODL_NO_COLUMN;
+    if (options->clock && g_ascii_strcasecmp(options->clock, "m:ss") == 0)
+        read->rows->pair = ODL_MINUTES_SECONDS;
+    else if (!options->clock && !has_date)
+        ODL_TRY(odl_sheet_pair(read->sheet, roles->time, &read->rows->pair, error));
+    if (!options->date_order)
+        return odl_sheet_date_order(read->sheet, has_date ? roles->date : roles->time,
+                                    &read->date_order, error);
+    read->date_order = odl_date_order_named(options->date_order);
     return ODL_OK;
 }
 
@@ -229,17 +298,14 @@ static odl_status prepare(reader *read, const odl_table_options *options, odl_ar
         read->decimal = options->decimal[0];
     else
         ODL_TRY(odl_sheet_decimal_mark(sheet, columns, count, &read->decimal, error));
-    if (options->date_order)
-        read->date_order = odl_date_order_named(options->date_order);
-    else if (read->rows->calendar)
-        return odl_sheet_date_order(sheet, roles->date != ODL_NO_COLUMN ? roles->date : roles->time,
-                                    &read->date_order, error);
-    return ODL_OK;
+    return read->rows->calendar ? prepare_stamps(read, options, error) : ODL_OK;
 }
 
 odl_status odl_rows_read(odl_sheet *sheet, const odl_roles *roles, const odl_table_options *options,
                          odl_arena *arena, odl_table *table, odl_rows *rows, odl_error *error) {
-    const size_t capacity = sheet->scan.rows - odl_min(sheet->scan.rows, options->first_row);
+    const size_t end =
+        sheet->is_frame ? odl_min(sheet->scan.rows, options->end_row) : sheet->scan.rows;
+    const size_t capacity = end - odl_min(end, options->first_row);
     rows->times = ODL_NEW(&table->arena, double, capacity);
     rows->states = ODL_NEW(&table->arena, double, (capacity * roles->names.state_count));
     rows->inputs = ODL_NEW(&table->arena, double, (capacity * roles->names.input_count));
@@ -249,17 +315,24 @@ odl_status odl_rows_read(odl_sheet *sheet, const odl_roles *roles, const odl_tab
         return ODL_OUT_OF_MEMORY(error);
     g_autoptr(GHashTable) by_cell = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
     reader read = {.sheet = sheet,
                    .roles = roles,
                    .rows = rows,
                    .spellings = &table->spellings,
+                   .labels = labels,
                    .series_by_cell = by_cell,
                    .series_by_label = by_label,
                    .states_may_go_unread = options->state_rows != SIZE_MAX};
     ODL_TRY(prepare(&read, options, arena, error));
-    ODL_TRY(read_range(&read, &sheet->records, options, capacity, error));
+    ODL_TRY(sheet->is_frame ? read_frame(&read, options->first_row, capacity, error)
+                            : read_range(&read, &sheet->records, options, capacity, error));
     if (rows->count == 0)
         return ODL_FAIL(error, ODL_ERROR_DATA, "%s has %zu data rows, and --rows starts at %zu",
-                        sheet->records.lines.name, sheet->scan.filled_rows, options->first_row);
-    return table->spellings.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+                        sheet->name, sheet->scan.filled_rows, options->first_row);
+    rows->label_count = labels->len;
+    rows->labels = ODL_NEW(arena, const char *, labels->len);
+    for (size_t s = 0; rows->labels && s < labels->len; s++)
+        rows->labels[s] = odl_arena_copy_text(arena, labels->pdata[s]);
+    return table->spellings.failed || arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }

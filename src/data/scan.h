@@ -26,7 +26,10 @@ typedef struct odl_tally {
     odl_witness twofold[2]; /* a number with this mark, which may be decimal or between thousands */
     size_t in_order[3];     /* stamps that are valid as dmy, mdy and ymd */
     odl_witness first_stamp;
-    bool named_date; /* so 20240131 is a date, and not a number */
+    size_t pairs;          /* clock times such as 10:15 */
+    size_t watch_times;    /* and such as 10:15.5 */
+    odl_witness long_pair; /* one that no day has, such as 59:30 */
+    bool named_date;       /* so 20240131 is a date, and not a number */
 } odl_tally;
 
 typedef struct odl_scan {
@@ -35,29 +38,15 @@ typedef struct odl_scan {
     size_t filled_rows; /* without them */
 } odl_scan;
 
+/* Of no rows as yet. The caller checks the arena. */
+odl_scan odl_scan_create(const odl_header *header, odl_arena *arena);
+
+void odl_tally_cell(odl_tally *tally, odl_witness seen, odl_arena *arena);
+
 odl_status odl_scan_take(odl_records *records, const odl_header *header, size_t end_row,
                          odl_arena *arena, odl_scan *scan, odl_error *error);
 
 /* One number makes a column of numbers, so that typos are reported and never drop it. */
 odl_content odl_tally_content(const odl_tally *tally);
-
-/* One file, and what is known about it before its values are read. */
-typedef struct odl_sheet {
-    odl_records records;
-    odl_header header;
-    odl_scan scan;
-} odl_sheet;
-
-/* The decimal mark of columns [count], or a message if their numbers do not settle it. */
-odl_status odl_sheet_decimal_mark(const odl_sheet *sheet, const size_t *columns, size_t count,
-                                  char *decimal, odl_error *error);
-
-/* Likewise for the order of a column's dates. */
-odl_status odl_sheet_date_order(const odl_sheet *sheet, size_t column, unsigned *order,
-                                odl_error *error);
-
-/* Fails with: FILE, line N, column NAME: "CELL" COMPLAINT. */
-odl_status odl_sheet_bad_cell(const odl_sheet *sheet, size_t column, odl_witness witness,
-                              const char *complaint, odl_error *error);
 
 #endif

@@ -115,7 +115,7 @@ static bool read_clock(const char **at, odl_stamp *stamp) {
         return false;
     if (read_fraction(at, &stamp->nanoseconds) && !has_seconds) {
         stamp->seconds += 60 * hours + minutes;
-        return stamp->kind == ODL_CLOCK;
+        return stamp->kind == ODL_TIME_CLOCK;
     }
     (void)(skip(at, " ") || skip(at, "\u202F"));
     const bool afternoon = skip(at, "pm");
@@ -125,16 +125,26 @@ static bool read_clock(const char **at, odl_stamp *stamp) {
         hours = hours % 12 + (afternoon ? 12 : 0);
     }
     stamp->seconds += 3600 * (int64_t)hours + 60 * (int64_t)minutes + seconds;
-    return stamp->kind == ODL_CLOCK || hours <= 24;
+    return stamp->kind == ODL_TIME_CLOCK || hours <= 24;
+}
+
+/* pandas writes a duration as "2 days 10:15:00", and Python as "2 days, 10:15:00". */
+static int64_t read_days(const char **at) {
+    const char *next = *at;
+    int days = 0;
+    if (read_digits(&next, 6, &days) == 0 || !skip(&next, " day"))
+        return 0;
+    *at = next + strspn(next, "s, ");
+    return days;
 }
 
 /* Z, UTC, GMT, or an offset of hours and perhaps minutes. */
 static bool read_zone(const char **at, odl_stamp *stamp) {
     (void)skip(at, " ");
     const bool named = skip(at, "Z") || skip(at, "UTC") || skip(at, "GMT");
-    const int64_t sign = skip(at, "+") ? 1 : skip(at, "-") ? -1 : 0;
-    if (stamp->kind == ODL_DATE && (named || sign != 0))
-        stamp->kind = ODL_ZONED_DATE;
+    const int32_t sign = skip(at, "+") ? 1 : skip(at, "-") ? -1 : 0;
+    if (stamp->kind == ODL_TIME_DATES && (named || sign != 0))
+        stamp->kind = ODL_TIME_ZONED_DATES;
     if (sign == 0)
         return true;
     int hours = 0, minutes = 0;
@@ -142,7 +152,8 @@ static bool read_zone(const char **at, odl_stamp *stamp) {
         return false;
     if ((skip(at, ":") || **at) && (read_digits(at, 2, &minutes) != 2 || minutes > 59))
         return false;
-    stamp->seconds -= sign * 60 * (60 * hours + minutes);
+    stamp->zone = sign * 60 * (60 * hours + minutes);
+    stamp->seconds -= stamp->zone;
     return true;
 }
 
@@ -154,9 +165,10 @@ static bool parse_other_iso(const char *cell, odl_stamp *stamp) {
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     g_autoptr(GDateTime) moment = g_date_time_new_from_iso8601(cell, utc);
     if (moment)
-        *stamp = (odl_stamp){strpbrk(clock, "Z+-") ? ODL_ZONED_DATE : ODL_DATE,
+        *stamp = (odl_stamp){strpbrk(clock, "Z+-") ? ODL_TIME_ZONED_DATES : ODL_TIME_DATES,
                              g_date_time_to_unix(moment),
-                             1000 * (int64_t)g_date_time_get_microsecond(moment)};
+                             1000 * (int64_t)g_date_time_get_microsecond(moment),
+                             (int32_t)(g_date_time_get_utc_offset(moment) / G_USEC_PER_SEC)};
     return moment != NULL;
 }
 
@@ -164,14 +176,14 @@ bool odl_stamp_parse(const char *cell, unsigned order, odl_stamp *stamp) {
     const char *at = cell;
     int64_t days = 0;
     if (read_date(&at, order, &days)) {
-        *stamp = (odl_stamp){ODL_DATE, days * ODL_SECONDS_A_DAY, 0};
+        *stamp = (odl_stamp){.kind = ODL_TIME_DATES, .seconds = days * ODL_SECONDS_A_DAY};
         if (!*at)
             return true;
         if (!skip(&at, "T") && !skip(&at, ", ") && !skip(&at, " "))
             return false;
     } else {
         at = cell;
-        *stamp = (odl_stamp){ODL_CLOCK, 0, 0};
+        *stamp = (odl_stamp){.kind = ODL_TIME_CLOCK, .seconds = read_days(&at) * ODL_SECONDS_A_DAY};
     }
     return (read_clock(&at, stamp) && read_zone(&at, stamp) && !*at) ||
            parse_other_iso(cell, stamp);
@@ -186,4 +198,15 @@ unsigned odl_stamp_orders(const char *cell) {
         if (odl_stamp_parse(cell, order, &stamp))
             orders |= order;
     return orders;
+}
+
+odl_time_notation odl_stamp_notation(odl_stamp stamp) {
+    const double fraction = (double)stamp.nanoseconds / ODL_NANOSECONDS_A_SECOND;
+    return (odl_time_notation){stamp.kind, ODL_SECONDS,
+                               (double)(stamp.seconds + stamp.zone) + fraction, 1, stamp.zone};
+}
+
+bool odl_stamp_is_pair(const char *cell) {
+    const char *colon = cell + strspn(cell, "0123456789");
+    return colon > cell && *colon == ':' && strspn(colon + 1, "0123456789") == 2 && !colon[3];
 }

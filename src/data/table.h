@@ -12,7 +12,12 @@ typedef struct odl_table_file {
     size_t rows;
     size_t first_series;    /* of the data */
     const uint32_t *series; /* [rows] counted from the first; NULL if the file is one series */
-    size_t time_cells;      /* of each row in `spellings`: 0 with dt, 2 for a date and a time */
+    bool has_date;          /* a cell of `spellings`, which comes before the time's */
+
+    /* Times are in `spellings` unless one of these two is set. */
+    double dt;
+    const double *times; /* [rows] of a frame's column that is not text, under `notation` */
+    odl_time_notation notation;
 } odl_table_file;
 
 struct odl_table {
@@ -21,7 +26,6 @@ struct odl_table {
     odl_table_info info;
     odl_table_file *files; /* [file_count] */
     size_t file_count;
-    const char *date;     /* the name of a column of days beside the time column, or NULL */
     odl_buffer spellings; /* the time cells of all rows, each ended by a zero */
 };
 

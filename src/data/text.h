@@ -5,6 +5,9 @@
 #include "base/arena.h"
 #include "data/names.h"
 
+#include <glib.h>
+#include <odelock/data.h>
+
 /* A cell as a name or label: clean, and without the apostrophe that guards a formula. The caller
  * frees it with g_free(). */
 char *odl_text_name(const char *cell);
@@ -21,6 +24,15 @@ typedef struct odl_excerpt {
 } odl_excerpt;
 
 odl_excerpt odl_text_excerpt(const char *text);
+
+/* Adds an excerpt to a list for a message, which ends with "..." once it is long. */
+void odl_text_list_add(GString *list, const char *item);
+
+/* The unit of time in a column's name: "Time (min)", "t_ms", "Year" or "days since 2020". */
+odl_time_unit odl_text_time_unit(const char *name);
+
+/* Whether it is "date", "timestamp" or the like. */
+bool odl_text_names_dates(const char *name);
 
 /* Such as "s" or "(min)". */
 bool odl_text_is_time_unit(const char *text);

@@ -57,6 +57,26 @@ double odl_time_convert(double value, odl_time_unit from, odl_time_unit to) {
     return old >= new ? value *(old / new) : value / (new / old);
 }
 
+odl_time_unit odl_time_unit_nearest(double number, double length, odl_time_unit unit) {
+    odl_time_unit nearest = unit;
+    double least = INFINITY;
+    for (odl_time_unit other = ODL_NANOSECONDS; unit && other <= ODL_YEARS; other++) {
+        const double distance = fabs(log(odl_time_convert(number, other, unit) / length));
+        if (distance < least) {
+            least = distance;
+            nearest = other;
+        }
+    }
+    return nearest;
+}
+
+odl_time_text odl_duration_text(double value, odl_time_unit unit) {
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    const double rounded =
+        g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, "%.6g", value), NULL);
+    return odl_time_format(&(odl_time_notation){.unit = unit}, rounded);
+}
+
 odl_status odl_time_unit_parse(const char *text, odl_time_unit *unit, odl_error *error) {
     *unit = odl_time_unit_named(text);
     if (*unit)

@@ -11,4 +11,10 @@ odl_time_unit odl_time_unit_named(const char *word);
  * a whole number of the other, it is rounded only once. */
 double odl_time_convert(double value, odl_time_unit from, odl_time_unit to);
 
+/* The unit in which `number` comes nearest in ratio to `length` of `unit`; unknown if that is. */
+odl_time_unit odl_time_unit_nearest(double number, double length, odl_time_unit unit);
+
+/* For a message: "300 s", or "300" if the unit is unknown. */
+odl_time_text odl_duration_text(double value, odl_time_unit unit);
+
 #endif

@@ -1,13 +1,10 @@
 #include "base/error.h"
 #include "base/output.h"
+#include "data/cursor.h"
 #include "data/data.h"
-#include "data/number.h"
-#include "data/table.h"
 #include "data/text.h"
 
-#include <float.h>
 #include <glib.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -48,17 +45,8 @@ static void put_text(writer *csv, const char *text) {
     put_bare(csv, cell->str);
 }
 
-/* Any decimal of up to 15 digits survives as a normal double, so %.15g finds all that short. */
 static void put_number(writer *csv, double value) {
-    char text[G_ASCII_DTOSTR_BUF_SIZE] = "NA";
-    for (int digits = isnormal(value) ? DBL_DIG : 1; !isnan(value) && digits <= DBL_DECIMAL_DIG;
-         digits++) {
-        const char format[] = {'%', '.', (char)('0' + digits / 10), (char)('0' + digits % 10),
-                               'g', 0};
-        if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, value), NULL) == value)
-            break;
-    }
-    put_bare(csv, text);
+    put_bare(csv, odl_number_spell(value).text);
 }
 
 static void put_numbers(writer *csv, const double *values, size_t count) {
@@ -77,47 +65,38 @@ static const char *series_heading(const odl_data_info *info) {
     return info->columns.series ? info->columns.series : info->series_count > 1 ? "series" : NULL;
 }
 
-/* Returns the spelling after this one. */
-static const char *put_spelling(writer *csv, const char *spelling) {
+static void put_spelling(writer *csv, const char *spelling) {
     if (strchr(spelling, ','))
         put_text(csv, spelling);
     else
         put_bare(csv, spelling);
-    return spelling + strlen(spelling) + 1;
 }
 
 odl_status odl_table_write(const odl_table *table, const double *states, const char *path,
                            odl_error *error) {
     const odl_data_info info = odl_data_describe(table->data);
     const size_t width = info.columns.state_count;
-    const char *heading = series_heading(&info), *spelling = table->spellings.bytes;
+    const char *heading = series_heading(&info);
     ODL_SCOPED_ARENA(arena);
-    size_t *written = ODL_NEW(&arena, size_t, info.series_count); /* rows of each series */
-    if (!written)
+    odl_cursor row = odl_cursor_start(table, &arena);
+    if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     writer csv;
     ODL_TRY(begin(&csv, path, error));
     if (heading)
         put_text(&csv, heading);
-    if (table->date)
-        put_text(&csv, table->date);
+    if (table->info.date)
+        put_text(&csv, table->info.date);
     put_names(&csv, &info.columns);
     end_row(&csv);
-    for (const odl_table_file *file = table->files; file < table->files + table->file_count;
-         file++) {
-        for (size_t r = 0; r < file->rows && !csv.output.failure; r++) {
-            const size_t index = file->first_series + (file->series ? file->series[r] : 0);
-            const odl_series *series = odl_data_series(table->data, index);
-            const size_t row = written[index]++;
-            if (heading)
-                put_text(&csv, series->name);
-            if (file->time_cells == 0)
-                put_number(&csv, series->times[row]);
-            for (size_t c = 0; c < file->time_cells; c++)
-                spelling = put_spelling(&csv, spelling);
-            put_numbers(&csv, states + (series->first_row + row) * width, width);
-            end_row(&csv);
-        }
+    while (!csv.output.failure && odl_cursor_next(&row)) {
+        if (heading)
+            put_text(&csv, row.series->name);
+        if (table->info.date)
+            put_spelling(&csv, row.date);
+        put_spelling(&csv, odl_cursor_time(&row));
+        put_numbers(&csv, states + row.place * width, width);
+        end_row(&csv);
     }
     return odl_output_close(&csv.output, error);
 }

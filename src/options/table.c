@@ -10,6 +10,11 @@ static const char *const *date_orders(void) {
     return names;
 }
 
+static const char *const *clocks(void) {
+    static const char *const names[] = {"h:mm", "m:ss", NULL};
+    return names;
+}
+
 static const char *const *time_units(void) {
     return odl_time_unit_names() + ODL_NANOSECONDS;
 }
@@ -23,7 +28,8 @@ static const char *const *recipes(void) {
 static const odl_option column_options[] = {
     {"time", "COL", ODL_VALUE_TEXT, AT(time), "the column of times"},
     {"time-unit", "UNIT", ODL_VALUE_TIME_UNIT, AT(time_unit),
-     "the unit of DATA's time, where its header does not say; dates are counted in it (default: s)",
+     "the unit of DATA's time, where its header does not say; without a model that has a unit, all "
+     "times are counted in it",
      .choices = time_units},
     {"dt", "STEP", ODL_VALUE_INTERVAL, AT(dt),
      "the time between rows, for a table without times, as in 0.1 or 5min", AND(time_unit)},
@@ -46,6 +52,10 @@ static const odl_option file_options[] = {
     {"decimal", "CHAR", ODL_VALUE_TEXT, AT(decimal), "the decimal mark: a point or a comma"},
     {"date-order", "ORDER", ODL_VALUE_TEXT, AT(date_order), "how to read dates such as 01/02/2024",
      .choices = date_orders},
+    {"clock", "FORM", ODL_VALUE_TEXT, AT(clock), "how to read times such as 59:30",
+     .choices = clocks},
+    {"zone", "NAME", ODL_VALUE_TEXT, AT(zone),
+     "the time zone of dates that name none, such as Europe/Berlin"},
     {"encoding", "NAME", ODL_VALUE_TEXT, AT(encoding), "the text's encoding, such as windows-1251"},
     {0},
 };

@@ -8,17 +8,17 @@
 /* Of one path, at about 7 bytes each. */
 enum { MOST_MOVES = 12000 };
 
-odl_pixel odl_frame_pixel(const odl_frame *frame, double x, double y) {
+odl_pixel odl_frame_pixel(const odl_plot_frame *frame, double x, double y) {
     return (odl_pixel){frame->width * odl_scale_place(&frame->x, x),
                        frame->height * (1 - odl_scale_place(&frame->y, y))};
 }
 
-bool odl_frame_holds(const odl_frame *frame, odl_pixel pixel) {
+bool odl_frame_holds(const odl_plot_frame *frame, odl_pixel pixel) {
     return pixel.x > -0.5 && pixel.x < frame->width + 0.5 && pixel.y > -0.5 &&
            pixel.y < frame->height + 0.5;
 }
 
-static odl_pixel pixel_at(const odl_frame *frame, odl_trace trace, size_t i) {
+static odl_pixel pixel_at(const odl_plot_frame *frame, odl_trace trace, size_t i) {
     return odl_frame_pixel(frame, trace.x[i], trace.y[i]);
 }
 
@@ -62,7 +62,8 @@ static bool cut(odl_pixel ends[2], bool in_y, double limit, double sign) {
 
 /* The part inside the frame of the segment that ends at point i. Where a line begins, that is the
  * point alone, so a point between two breaks still shows. */
-static bool visible_segment(const odl_frame *frame, odl_trace trace, size_t i, odl_pixel ends[2]) {
+static bool visible_segment(const odl_plot_frame *frame, odl_trace trace, size_t i,
+                            odl_pixel ends[2]) {
     ends[1] = pixel_at(frame, trace, i);
     ends[0] = i > 0 ? pixel_at(frame, trace, i - 1) : ends[1];
     if (!is_finite(ends[0]))
@@ -149,7 +150,7 @@ static void leave(const visit *column, sleeve *line) {
 }
 
 /* Returns false, and gives up, if the line takes too many moves. */
-static bool follow(odl_buffer *out, const odl_frame *frame, odl_trace trace) {
+static bool follow(odl_buffer *out, const odl_plot_frame *frame, odl_trace trace) {
     sleeve line = {.pen = {.out = out}};
     visit column = enter((odl_pixel){NAN, NAN});
     for (size_t i = 0; i < trace.count && line.pen.moves <= MOST_MOVES; i++) {
@@ -180,7 +181,7 @@ typedef struct ink {
     bool *cells; /* [columns][rows] */
 } ink;
 
-static ink blank_ink(const odl_frame *frame, odl_arena *arena) {
+static ink blank_ink(const odl_plot_frame *frame, odl_arena *arena) {
     const size_t columns = (size_t)frame->width + 1, rows = (size_t)frame->height + 1;
     return (ink){columns, rows, ODL_NEW(arena, bool, columns *rows)};
 }
@@ -235,7 +236,7 @@ static void draw_ink(odl_buffer *out, const ink *sheet) {
     stroke_columns(&(odl_pen){.out = out}, sheet, reach);
 }
 
-void odl_path_line(odl_buffer *out, const odl_frame *frame, odl_trace trace) {
+void odl_path_line(odl_buffer *out, const odl_plot_frame *frame, odl_trace trace) {
     const size_t start = out->size;
     if (follow(out, frame, trace))
         return;
@@ -252,7 +253,7 @@ void odl_path_line(odl_buffer *out, const odl_frame *frame, odl_trace trace) {
     draw_ink(out, &sheet);
 }
 
-void odl_path_dots(odl_buffer *out, const odl_frame *frame, odl_trace trace) {
+void odl_path_dots(odl_buffer *out, const odl_plot_frame *frame, odl_trace trace) {
     ODL_SCOPED_ARENA(arena);
     const ink sheet = blank_ink(frame, &arena);
     out->failed |= arena.failed;
@@ -276,7 +277,7 @@ void odl_path_dots(odl_buffer *out, const odl_frame *frame, odl_trace trace) {
     }
 }
 
-void odl_path_polygons(odl_buffer *out, const odl_frame *frame, odl_trace trace) {
+void odl_path_polygons(odl_buffer *out, const odl_plot_frame *frame, odl_trace trace) {
     const double far = 1e5; /* pixels; well outside any frame */
     const size_t stride = odl_max(1, odl_divide_up(trace.count, MOST_MOVES));
     odl_pen pen = {.out = out};

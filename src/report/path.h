@@ -13,13 +13,13 @@ typedef struct odl_pixel {
 } odl_pixel;
 
 /* The inside of a plot's axes. */
-typedef struct odl_frame {
+typedef struct odl_plot_frame {
     odl_scale x, y;
     double width, height;
-} odl_frame;
+} odl_plot_frame;
 
-odl_pixel odl_frame_pixel(const odl_frame *frame, double x, double y);
-bool odl_frame_holds(const odl_frame *frame, odl_pixel pixel);
+odl_pixel odl_frame_pixel(const odl_plot_frame *frame, double x, double y);
+bool odl_frame_holds(const odl_plot_frame *frame, odl_pixel pixel);
 
 /* Writes path data in relative steps. Starts as {out}. */
 typedef struct odl_pen {
@@ -40,10 +40,10 @@ typedef struct odl_trace {
  * column of pixels, less those that lie straight between their neighbours, and dots that coincide
  * are drawn once. Where that still leaves too much, each column's inked stretches are drawn in
  * their place. */
-void odl_path_line(odl_buffer *out, const odl_frame *frame, odl_trace trace);
-void odl_path_dots(odl_buffer *out, const odl_frame *frame, odl_trace trace);
+void odl_path_line(odl_buffer *out, const odl_plot_frame *frame, odl_trace trace);
+void odl_path_dots(odl_buffer *out, const odl_plot_frame *frame, odl_trace trace);
 
 /* To be filled. */
-void odl_path_polygons(odl_buffer *out, const odl_frame *frame, odl_trace trace);
+void odl_path_polygons(odl_buffer *out, const odl_plot_frame *frame, odl_trace trace);
 
 #endif

@@ -12,7 +12,7 @@ enum { INDENT = ODL_SAMPLE_WIDTH + 5, ENTRY_GAP = 12 };
 typedef struct layout {
     double width, height;
     odl_pixel corner; /* of the frame */
-    odl_frame frame;
+    odl_plot_frame frame;
     odl_ticks x, y;
 } layout;
 
@@ -48,7 +48,7 @@ odl_scale odl_plot_scale(const odl_plot *plot, const odl_axis *axis) {
 }
 
 /* Returns the width of the widest label. */
-static double find_y_ticks(const odl_axis *axis, const odl_frame *frame, odl_ticks *ticks) {
+static double find_y_ticks(const odl_axis *axis, const odl_plot_frame *frame, odl_ticks *ticks) {
     *ticks = (odl_ticks){.count = odl_min(axis->category_count, ODL_MAX_TICKS)};
     for (size_t i = 0; i < ticks->count; i++)
         ticks->items[i] = (odl_tick){odl_scale_place(&frame->y, (double)i),
@@ -113,7 +113,7 @@ static double set_heading(odl_buffer *out, const odl_plot *plot, double width) {
 }
 
 static void lay_out(const odl_plot *plot, layout *page) {
-    odl_frame *frame = &page->frame;
+    odl_plot_frame *frame = &page->frame;
     page->width = plot->width > 0 ? plot->width : ODL_HALF_WIDTH;
     page->corner.y = set_heading(NULL, plot, page->width);
     frame->height = fmax(60, (plot->height > 0 ? plot->height : 340) - page->corner.y - BOTTOM);
@@ -128,7 +128,7 @@ static void lay_out(const odl_plot *plot, layout *page) {
 
 /* Lines from each tick with or without a label, `length` pixels into the frame. */
 static void draw_tick_lines(odl_buffer *out, const layout *page, bool labelled, odl_pixel length) {
-    const odl_frame *frame = &page->frame;
+    const odl_plot_frame *frame = &page->frame;
     for (size_t i = 0; i < page->x.count; i++)
         if ((page->x.items[i].label.text[0] != '\0') == labelled)
             odl_markup_add(out, "M%.1f %.0fv%.0f",
@@ -161,7 +161,7 @@ static void draw_name(odl_buffer *out, odl_pixel middle, int angle, double room,
 }
 
 static void draw_labels(odl_buffer *out, const odl_plot *plot, const layout *page) {
-    const odl_frame *frame = &page->frame;
+    const odl_plot_frame *frame = &page->frame;
     const double left = page->corner.x, bottom = page->corner.y + frame->height;
     for (const odl_tick *tick = page->x.items; tick < page->x.items + page->x.count; tick++)
         if (tick->label.text[0])

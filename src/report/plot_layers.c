@@ -25,7 +25,7 @@ static size_t stride_of(const odl_plot_layer *layer) {
     return odl_max(1, odl_divide_up(layer->count, MOST_SINGLES));
 }
 
-static void draw_line(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+static void draw_line(odl_buffer *out, const odl_plot_frame *frame, const odl_plot_layer *layer) {
     const double width = layer->count > 2000 ? 1 : 1.6, lone_point = 5;
     begin_stroke(out, layer->colour, layer->count == 1 ? lone_point : width,
                  layer->mark == ODL_DASHES ? " stroke-dasharray=\"50 45\"" : "");
@@ -33,7 +33,8 @@ static void draw_line(odl_buffer *out, const odl_frame *frame, const odl_plot_la
     end_path(out);
 }
 
-static void draw_broad_line(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+static void draw_broad_line(odl_buffer *out, const odl_plot_frame *frame,
+                            const odl_plot_layer *layer) {
     begin_stroke(out, layer->colour, 4, " stroke-opacity=\".55\"");
     odl_path_line(out, frame, trace_of(layer));
     end_path(out);
@@ -47,7 +48,8 @@ static void draw_head(odl_pen *pen, odl_pixel tip, odl_pixel way, double length,
     odl_pen_line(pen, (odl_pixel){base.x + spread * way.y, base.y - spread * way.x});
 }
 
-static void draw_infinities(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+static void draw_infinities(odl_buffer *out, const odl_plot_frame *frame,
+                            const odl_plot_layer *layer) {
     odl_pen pen = {.out = out};
     for (size_t i = 0; i < layer->count && pen.moves < MOST_SINGLES; i++) {
         const odl_pixel at = odl_frame_pixel(frame, layer->x[i], layer->y[i]);
@@ -64,7 +66,7 @@ static void draw_infinities(odl_buffer *out, const odl_frame *frame, const odl_p
         end_path(out);
 }
 
-static void draw_dots(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+static void draw_dots(odl_buffer *out, const odl_plot_frame *frame, const odl_plot_layer *layer) {
     /* The more dots, the smaller. */
     const double size = odl_clamp(14 / pow((double)layer->count, 0.22), 1.8, 6.5);
     begin_stroke(out, layer->colour, size, "");
@@ -73,7 +75,7 @@ static void draw_dots(odl_buffer *out, const odl_frame *frame, const odl_plot_la
     draw_infinities(out, frame, layer);
 }
 
-static void draw_rings(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+static void draw_rings(odl_buffer *out, const odl_plot_frame *frame, const odl_plot_layer *layer) {
     begin_stroke(out, layer->colour, 1.5, "");
     for (size_t i = 0; i < layer->count; i += stride_of(layer)) {
         const odl_pixel at = odl_frame_pixel(frame, layer->x[i], layer->y[i]);
@@ -85,7 +87,7 @@ static void draw_rings(odl_buffer *out, const odl_frame *frame, const odl_plot_l
 }
 
 /* In pixels for each unit of time. */
-static odl_pixel velocity(const odl_frame *frame, const odl_plot_layer *layer, size_t i) {
+static odl_pixel velocity(const odl_plot_frame *frame, const odl_plot_layer *layer, size_t i) {
     return (odl_pixel){layer->u[i] / (frame->x.high - frame->x.low) * frame->width,
                        -layer->v[i] / (frame->y.high - frame->y.low) * frame->height};
 }
@@ -95,7 +97,7 @@ static bool is_usable(odl_pixel v) {
 }
 
 /* Length goes with the root of speed, so that the slow parts of a field still show their way. */
-static void draw_arrows(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+static void draw_arrows(odl_buffer *out, const odl_plot_frame *frame, const odl_plot_layer *layer) {
     double fastest = 0;
     for (size_t i = 0; i < layer->count; i++) {
         const odl_pixel v = velocity(frame, layer, i);
@@ -120,14 +122,14 @@ static void draw_arrows(odl_buffer *out, const odl_frame *frame, const odl_plot_
     end_path(out);
 }
 
-static void draw_region(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+static void draw_region(odl_buffer *out, const odl_plot_frame *frame, const odl_plot_layer *layer) {
     odl_markup_add(out, "<path fill=\"%s\" fill-opacity=\".2\" fill-rule=\"evenodd\" d=\"",
                    odl_colour_code(layer->colour));
     odl_path_polygons(out, frame, trace_of(layer));
     end_path(out);
 }
 
-static void draw_rules(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer) {
+static void draw_rules(odl_buffer *out, const odl_plot_frame *frame, const odl_plot_layer *layer) {
     const bool upright = layer->mark == ODL_X_RULES;
     odl_pen pen = {.out = out};
     begin_stroke(out, layer->colour, 1.1,
@@ -145,13 +147,13 @@ static void draw_rules(odl_buffer *out, const odl_frame *frame, const odl_plot_l
     end_path(out);
 }
 
-static void draw_line_and_dots(odl_buffer *out, const odl_frame *frame,
+static void draw_line_and_dots(odl_buffer *out, const odl_plot_frame *frame,
                                const odl_plot_layer *layer) {
     draw_line(out, frame, layer);
     draw_dots(out, frame, layer);
 }
 
-typedef void painter(odl_buffer *out, const odl_frame *frame, const odl_plot_layer *layer);
+typedef void painter(odl_buffer *out, const odl_plot_frame *frame, const odl_plot_layer *layer);
 
 static painter *const painters[] = {
     [ODL_LINE] = draw_line,
@@ -167,7 +169,7 @@ static painter *const painters[] = {
 };
 
 /* A nested svg element cuts off what leaves it, and unlike a clip path it needs no id. */
-static void begin_frame(odl_buffer *out, const odl_frame *frame, odl_pixel corner) {
+static void begin_frame(odl_buffer *out, const odl_plot_frame *frame, odl_pixel corner) {
     const double width = frame->width + 2 * overhang, height = frame->height + 2 * overhang;
     odl_markup_add(out,
                    "<svg x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" "
@@ -178,7 +180,7 @@ static void begin_frame(odl_buffer *out, const odl_frame *frame, odl_pixel corne
                    ODL_PATH_UNITS * height);
 }
 
-void odl_plot_layers_draw(odl_buffer *out, const odl_frame *frame, odl_pixel corner,
+void odl_plot_layers_draw(odl_buffer *out, const odl_plot_frame *frame, odl_pixel corner,
                           const odl_plot_layer *layers, size_t count) {
     begin_frame(out, frame, corner);
     for (size_t i = 0; i < count; i++)
@@ -190,7 +192,7 @@ void odl_plot_layers_draw(odl_buffer *out, const odl_frame *frame, odl_pixel cor
 /* A sample is a tiny plot on the unit square. */
 void odl_plot_layers_sample(odl_buffer *out, const odl_plot_layer *layer, odl_pixel left) {
     static const double across[] = {0, 1, 1, 0}, up[] = {0, 0, 1, 1}, middle[] = {0.5, 0.5};
-    const odl_frame frame = {{false, 0, 1}, {false, 0, 1}, ODL_SAMPLE_WIDTH, 12};
+    const odl_plot_frame frame = {{false, 0, 1}, {false, 0, 1}, ODL_SAMPLE_WIDTH, 12};
     const odl_plot_layer point = {layer->mark, layer->colour, NULL, 1,    middle,
                                   middle,      &up[2],        up,   false};
     odl_plot_layer parts[2] = {point, point};

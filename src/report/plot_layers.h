@@ -6,7 +6,7 @@
 #include "report/plot.h"
 
 /* Draws layers [count] into a frame whose top left corner is `corner`, and cuts them off there. */
-void odl_plot_layers_draw(odl_buffer *out, const odl_frame *frame, odl_pixel corner,
+void odl_plot_layers_draw(odl_buffer *out, const odl_plot_frame *frame, odl_pixel corner,
                           const odl_plot_layer *layers, size_t count);
 
 enum { ODL_SAMPLE_WIDTH = 22 };

@@ -108,7 +108,7 @@ TEST(series_may_interleave) {
 TEST(each_file_is_a_series_with_the_first_files_columns) {
     assert_true(g_file_set_contents("one", "t,x,y\n0,1,2\n", -1, NULL));
     assert_true(g_file_set_contents("two", "Y;z;Time;X\n4;9;0;3\n", -1, NULL));
-    assert_true(g_file_set_contents("three", "t,x,y\n10:00,1,2\n", -1, NULL));
+    assert_true(g_file_set_contents("three", "t,x\n0,1\n", -1, NULL));
     const odl_table_options options = odl_table_options_defaults();
     odl_table *table = NULL;
     assert_ok(odl_table_read(NAMES("one", "two"), 2, &options, &table, &error));
@@ -117,7 +117,7 @@ TEST(each_file_is_a_series_with_the_first_files_columns) {
     assert_near(odl_data_series(odl_table_data(table), 1)->states[0], 3, 0);
     odl_table_free(table);
     assert_fails(odl_table_read(NAMES("one", "three"), 2, &options, &table, &error), ODL_ERROR_DATA,
-                 "three does not give its times");
+                 "three has no column \"y\"");
 }
 
 TEST(a_model_requires_its_states_and_prefers_the_rest) {

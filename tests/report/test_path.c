@@ -10,9 +10,9 @@
 enum { WIDTH = 400, HEIGHT = 200, MILLION = 1000000 };
 
 /* Values are pixels, with y upward. */
-static const odl_frame frame = {{false, 0, WIDTH}, {false, 0, HEIGHT}, WIDTH, HEIGHT};
+static const odl_plot_frame frame = {{false, 0, WIDTH}, {false, 0, HEIGHT}, WIDTH, HEIGHT};
 
-typedef void path_writer(odl_buffer *out, const odl_frame *frame, odl_trace trace);
+typedef void path_writer(odl_buffer *out, const odl_plot_frame *frame, odl_trace trace);
 
 /* What a path's vertices cover. */
 typedef struct drawing {
