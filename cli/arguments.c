@@ -186,3 +186,9 @@ odl_status claim_output(invocation *call, const char *path, const char *other_in
     TRY(odl_output_check(path, call->operands, call->operand_count, error));
     return other_input ? odl_output_check(path, &other_input, 1, error) : ODL_OK;
 }
+
+odl_status claim_model_output(invocation *call, const char *path, const char *other_input,
+                              odl_error *error) {
+    TRY(claim_output(call, path, other_input, error));
+    return odl_model_check_output(path, error);
+}

@@ -90,4 +90,8 @@ void print_help(const command *chosen);
 odl_status claim_output(invocation *call, const char *path, const char *other_input,
                         odl_error *error);
 
+/* Likewise, and that a model may replace what is there. */
+odl_status claim_model_output(invocation *call, const char *path, const char *other_input,
+                              odl_error *error);
+
 #endif

@@ -137,6 +137,9 @@ void describe_model(invocation *call, const odl_model_info *model) {
 }
 
 void describe_quality(invocation *call, const odl_model_info *model) {
+    if (model->unfinished)
+        print_row(call, "unfinished", "its fit was stopped early; fit --init goes on from it");
+    put(call->result, "unfinished", json_boolean(model->unfinished));
     if (!isnan(model->error))
         print_row(call, "error", "%.3g of each state's spread, in training", model->error);
     if (isfinite(model->horizon))

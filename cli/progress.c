@@ -6,11 +6,16 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { REDRAW_MS = 100, REPEAT_MS = 1000 };
+enum {
+    REDRAW_MS = 100,
+    REPEAT_MS = 1000,
+    WIND_UP_MS = 1500, /* for a report after a stop, which leaves time to end within two seconds */
+};
 
 static const char erase_rest[] = "\033[K";
 
-static atomic_llong interrupted_at; /* in ms; 0 until then */
+static atomic_llong interrupted_at;     /* in ms; 0 until then */
+static double time_limit_at = INFINITY; /* likewise */
 static bool shows_line;
 static long long started_at, drawn_at;
 
@@ -35,6 +40,25 @@ bool was_interrupted(void) {
     return interrupted_at != 0;
 }
 
+/* Since the signal or the time limit; negative before either. */
+static double overdue_ms(void) {
+    return (double)now_ms() -
+           fmin(time_limit_at, was_interrupted() ? (double)interrupted_at : INFINITY);
+}
+
+static bool is_in_time(G_GNUC_UNUSED const odl_progress *progress, G_GNUC_UNUSED void *user) {
+    return overdue_ms() < 0;
+}
+
+static bool may_wind_up(G_GNUC_UNUSED const odl_progress *progress, G_GNUC_UNUSED void *user) {
+    return overdue_ms() < WIND_UP_MS;
+}
+
+void limit_time(double seconds) {
+    time_limit_at = (double)now_ms() + 1000 * seconds;
+    odl_set_thread_monitor(&(odl_monitor){.report = is_in_time});
+}
+
 static void draw(const odl_progress *progress) {
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_append_printf(line, "%s: %zu", progress->stage, progress->done);
@@ -45,12 +69,12 @@ static void draw(const odl_progress *progress) {
     fprintf(stderr, "\r%s, %lld s%s", line->str, (drawn_at - started_at) / 1000, erase_rest);
 }
 
-static bool report(const odl_progress *progress, G_GNUC_UNUSED void *user) {
+static bool report(const odl_progress *progress, void *user) {
     if (shows_line && now_ms() - drawn_at >= REDRAW_MS) {
         drawn_at = now_ms();
         draw(progress);
     }
-    return !was_interrupted();
+    return is_in_time(progress, user);
 }
 
 odl_monitor start_progress(const invocation *call) {
@@ -61,6 +85,7 @@ odl_monitor start_progress(const invocation *call) {
     shows_line = !call->quiet && isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     started_at = now_ms();
     (void)fflush(stdout); /* what has been printed so far should not wait for the work */
+    odl_set_thread_monitor(&(odl_monitor){.report = may_wind_up});
     return (odl_monitor){.report = report};
 }
 

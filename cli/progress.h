@@ -4,7 +4,11 @@
 
 #include "command.h"
 
-/* From now on, a signal makes the monitor ask to stop. A later one ends the program at once. */
+/* Stops any call of the library that is still at work so many seconds from now. */
+void limit_time(double seconds);
+
+/* From now on, a signal or the time limit makes the monitor ask to stop, and other calls have a
+ * moment left to finish. A later signal ends the program at once. */
 odl_monitor start_progress(const invocation *call);
 
 /* Erases the line. */

@@ -29,6 +29,8 @@ odl_status load_model(const invocation *call, run_settings *run, odl_model **mod
     if (was_given(call, "hold") && run->hold != info.hold && info.columns.input_count > 0)
         return WRONG_USAGE(error, "the model was trained with --hold %s, and runs only with that",
                            odl_hold_names()[info.hold]);
+    if (info.unfinished)
+        print_note(call, "the model is unfinished: its fit was stopped early");
     run->predict.threads = call->threads;
     return ODL_OK;
 }

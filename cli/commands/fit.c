@@ -64,21 +64,36 @@ static void describe_fit(invocation *call, const odl_model *model, const odl_fit
     describe_errors(call, &info.columns, summary);
     describe_quality(call, &info);
     describe_output(call, output);
-    if (was_interrupted())
-        print_message("interrupted; saved the best model so far to %s", output);
-    else if (summary->stopped)
-        print_message("reached the time limit; saved the best model so far to %s", output);
-    if (!summary->has_skill)
+    if (!summary->has_skill && !isnan(summary->training_rmse[0]))
         print_message(
             "warning: the model predicts no better than the data's mean does; check "
             "that --inputs names what drives the system, and --series what tells runs apart");
+}
+
+/* Sets *saved_to, which differs from `output` if an interrupted fit finds a model there. */
+static odl_status save(const odl_model *model, const char *output, const char **saved_to,
+                       odl_error *error) {
+    const bool unfinished = odl_model_describe(model).unfinished;
+    *saved_to = unfinished && was_interrupted() ? keep(odl_unfinished_model_path(output)) : output;
+    TRY(odl_model_save(model, *saved_to, error));
+    if (unfinished)
+        print_message(
+            "%s; saved the best model so far to %s%s",
+            was_interrupted() ? "interrupted" : "reached the time limit", *saved_to,
+            g_str_equal(*saved_to, output) ? "" : format_text(", and left %s as it was", output));
+    return ODL_OK;
 }
 
 static odl_status draw(invocation *call, const fit_settings *given, const odl_model *model,
                        const odl_data *data, const odl_fit_summary *summary, odl_error *error) {
     const odl_report_options options = report_options_for(call);
     g_autoptr(odl_report) report = NULL;
-    TRY(odl_report_fit(model, data, summary, &options, &report, error));
+    const odl_status status = odl_report_fit(model, data, summary, &options, &report, error);
+    if (status == ODL_CANCELLED)
+        return FAIL(error, status,
+                    "the model is saved, but there was no time for its report; odelock score "
+                    "--report draws one");
+    TRY(status);
     return write_report(call, report, given->report, given->output, error);
 }
 
@@ -118,8 +133,9 @@ static odl_status train(invocation *call, const odl_data *data, odl_fit_options 
     if (status == ODL_ERROR_FIT)
         settle_checkpoint(options->checkpoint);
     TRY(status);
-    TRY(odl_model_save(model, given->output, error));
-    describe_fit(call, model, summary, given->output);
+    const char *saved_to = NULL;
+    TRY(save(model, given->output, &saved_to, error));
+    describe_fit(call, model, summary, saved_to);
     if (summary->checkpoint_failed)
         print_message("warning: could not write %s", options->checkpoint);
     settle_checkpoint(options->checkpoint);
@@ -132,7 +148,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     odl_table_options reading = given->table;
     options->threads = call->threads;
     if (given->output || !given->dry_run)
-        TRY(claim_output(call, given->output, given->init, error));
+        TRY(claim_model_output(call, given->output, given->init, error));
     TRY(claim_report(call, given->report, given->output, given->init, error));
     options->checkpoint = given->output ? checkpoint_beside(given->output) : NULL;
     if (options->resume && !options->checkpoint)
@@ -154,7 +170,13 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     }
 
     g_autoptr(odl_table) table = NULL;
-    TRY(odl_table_read(call->operands, call->operand_count, &reading, &table, error));
+    if (options->time_limit > 0)
+        limit_time(options->time_limit);
+    const odl_status status =
+        odl_table_read(call->operands, call->operand_count, &reading, &table, error);
+    if (status == ODL_CANCELLED)
+        return FAIL(error, status, "reached the time limit while reading the data");
+    TRY(status);
     TRY(odl_option_store_convert(call->store, odl_table_data(table), ODL_UNIT_UNKNOWN, error));
     describe_table(call, table, options->hold);
     if (given->dry_run)
@@ -170,8 +192,9 @@ const command fit_command = {
         "Fits a Neural ODE to tables of time series, and saves it with its solver locked in. DATA "
         "may be - for standard input. Time is the column called t or time, or else the first; "
         "every other numeric column is a state, unless it is named as an input. Whatever is not "
-        "given is chosen from the data. Ctrl-C saves the best model so far. A long fit keeps a "
-        "checkpoint, from which --resume reaches the same model as an unbroken run.",
+        "given is chosen from the data. Ctrl-C saves the best model so far, beside any that is "
+        "there. A long fit keeps a checkpoint, from which --resume reaches the same model as an "
+        "unbroken run.",
     .examples =
         (const char *const[]){"spiral.csv -o spiral.safetensors",
                               "runs.csv --series run --inputs heater -o oven.safetensors", NULL},

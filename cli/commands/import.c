@@ -19,7 +19,7 @@ static void set_defaults(void *settings) {
 static odl_status run(invocation *call, void *settings, odl_error *error) {
     const import_settings *given = settings;
     g_autoptr(odl_model) model = NULL;
-    TRY(claim_output(call, given->output, NULL, error));
+    TRY(claim_model_output(call, given->output, NULL, error));
     TRY(odl_option_store_convert(call->store, NULL, given->import.columns.time_unit, error));
     TRY(odl_model_import(call->operands[0], &given->import, &model, error));
     TRY(odl_model_save(model, given->output, error));

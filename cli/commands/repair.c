@@ -57,7 +57,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_model) repaired = NULL;
     g_autoptr(odl_table) table = NULL;
     odl_repair_summary summary;
-    TRY(claim_output(call, given->output, NULL, error));
+    TRY(claim_model_output(call, given->output, NULL, error));
     TRY(claim_report(call, given->report, given->output, NULL, error));
     TRY(load_model(call, &given->run, &model, error));
     TRY(read_data(call, &given->run, model, &table, error));

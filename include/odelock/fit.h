@@ -79,7 +79,8 @@ typedef struct odl_fit_summary {
     bool has_skill;         /* predicts a window better than the data's mean does */
     bool checkpoint_failed; /* its latest write did, and the fit went on without */
 
-    /* Free-run errors up to the model's horizon, [state_count] each. */
+    /* Free-run errors up to the model's horizon, [state_count] each. A fit that was stopped may
+     * have had no time to measure these, which are then NaN, or its skill. */
     double training_rmse[ODL_MAX_STATES];
     double held_out_rmse[ODL_MAX_STATES]; /* the folds' median; NaN if none was held out */
 
@@ -89,7 +90,9 @@ typedef struct odl_fit_summary {
     double curve[ODL_LOSS_CURVE_POINTS];
 } odl_fit_summary;
 
-/* Fits a model to `data`. `summary` may be NULL. */
+/* Fits a model to `data`. `summary` may be NULL. Within two seconds of the time limit, or of a
+ * monitor's request to stop, it returns the best model so far, marked `unfinished`, or
+ * ODL_CANCELLED if it has none yet. */
 ODL_API odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_model **model,
                            odl_fit_summary *summary, odl_error *error);
 

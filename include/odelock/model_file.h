@@ -8,8 +8,17 @@
 enum { ODL_MODEL_FORMAT = 2 };
 
 /* Writes as odl_output_write() does. Equal models give equal bytes. A model that could not be
- * loaded again, such as one with a weight that is not finite, is refused. */
+ * loaded again, such as one with a weight that is not finite, is refused. So, with ODL_ERROR_IO, is
+ * a `path` that holds something other than a model, unless it is empty, a pipe or a device. */
 ODL_API odl_status odl_model_save(const odl_model *model, const char *path, odl_error *error);
+
+/* Call this before long work. It fails if odl_model_save() would refuse `path`. */
+ODL_API odl_status odl_model_check_output(const char *path, odl_error *error);
+
+/* Where to save the model of an interrupted fit in place of `path`, so that it replaces nothing:
+ * `path` itself if that is free, else the first free name of oven.unfinished.safetensors,
+ * oven.unfinished-2.safetensors and so on. The caller frees it with odl_bytes_free(). */
+ODL_API char *odl_unfinished_model_path(const char *path);
 
 /* A truncated, altered, senseless or newer file is ODL_ERROR_DATA, with the reason. */
 ODL_API odl_status odl_model_load(const char *path, odl_model **model, odl_error *error);

@@ -2,8 +2,10 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable
 from pathlib import Path
+from types import TracebackType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -54,10 +56,43 @@ def encoded(words: FilePath) -> bytes:
     return result
 
 
+class Signals:
+    """Python runs its signal handlers only between bytecodes of the main thread. So the library
+    calls back as it works, and stops if a handler raises an exception there."""
+
+    def __init__(self) -> None:
+        self._watching = False
+        self._raised: BaseException | None = None
+        self._monitor = ffi.new("odl_monitor *")
+        self._monitor.report = self._callback = ffi.callback(
+            ffi.typeof(self._monitor.report), lambda *_: True, error=False, onerror=self._keep
+        )
+
+    def _keep(self, _kind: object, raised: BaseException, trace: TracebackType | None) -> None:
+        self._raised = raised.with_traceback(trace)
+
+    def watch(self, function: Callable[..., int], *arguments: object) -> int:
+        if self._watching or threading.current_thread() is not threading.main_thread():
+            return function(*arguments)
+        try:
+            self._watching = True
+            lib.odl_set_thread_monitor(self._monitor)
+            return function(*arguments)
+        finally:
+            # These come before any call, at which another signal could raise.
+            raised, self._raised, self._watching = self._raised, None, False
+            lib.odl_set_thread_monitor(ffi.NULL)
+            if raised is not None:
+                raise raised
+
+
+SIGNALS = Signals()
+
+
 def call(function: Callable[..., int], *arguments: object) -> None:
     """Calls a function whose last parameter is an odl_error, and raises what that describes."""
     error = ffi.new("odl_error *")
-    status = function(*arguments, error)
+    status = SIGNALS.watch(function, *arguments, error)
     if status != lib.ODL_OK:
         raise EXCEPTIONS.get(status, errors.Error)(with_keywords(text(error.message)))
 

@@ -1,11 +1,12 @@
 """Making models: by a fit to data, or by the repair of another."""
 
+import math
 import os
 import warnings
 from pathlib import Path
 from typing import Unpack
 
-from odelock._c import CData, create, ffi, lib
+from odelock._c import CData, call, create, ffi, lib
 from odelock._data import Data
 from odelock._errors import ArgumentError, OdelockWarning
 from odelock._keywords import CheckpointOptions, NetworkOptions, RepairOptions
@@ -68,26 +69,31 @@ def fit(
     table = read_data(data, options, init.info.columns if init else None)
     convert_durations(settings, table.handle)
 
-    summary, handle = ffi.new("odl_fit_summary *"), None
+    made, summary = ffi.new("odl_model **"), ffi.new("odl_fit_summary *")
     try:
         with Watch(settings.pointer.monitor, progress):
-            handle = create("odl_model", lib.odl_fit, table.handle, settings.pointer, after=summary)
-    except KeyboardInterrupt:
-        if handle is None:
+            call(lib.odl_fit, table.handle, settings.pointer, made, summary)
+    except BaseException as raised:
+        if not made[0]:
+            raise
+        best = fitted(made[0], table, summary, threads)  # which owns the handle from here on
+        if not isinstance(raised, KeyboardInterrupt):
             raise
         stop = Interrupted("the best model so far is this exception's `model`")
-        stop.model = fitted(handle, table, summary, threads)
+        stop.model, best._interrupted = best, best.info.unfinished
         raise stop from None
+    model = fitted(made[0], table, summary, threads)
     if summary.checkpoint_failed:
         warnings.warn(f"could not write {checkpoint}", OdelockWarning, 2)
     if checkpoint:
         Path(checkpoint).unlink(missing_ok=True)
-    if not summary.has_skill:
+    if not summary.has_skill and not math.isnan(summary.training_rmse[0]):
         warnings.warn("the model predicts no better than the data's mean", OdelockWarning, 2)
-    return fitted(handle, table, summary, threads)
+    return model
 
 
-def fitted(handle: CData, data: Data, summary: CData, threads: int | None) -> Model:
+def fitted(made: CData, data: Data, summary: CData, threads: int | None) -> Model:
+    handle = ffi.gc(made, lib.odl_model_free)
     model = Model(handle)
     model.fit_summary = read(
         FitSummary,

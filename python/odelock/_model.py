@@ -1,7 +1,9 @@
 """Models: running, saving, importing and exporting them."""
 
+import os
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -42,7 +44,6 @@ from odelock._records import Columns, Export, FitSummary, ModelInfo, RepairSumma
 from odelock._report import Report, Reported, draw
 from odelock._struct import Struct, read
 from odelock._tables import fill_columns
-from odelock._watch import interruptibly
 
 
 class ExportKeywords(DataOptions, ExportOptions):
@@ -66,6 +67,7 @@ class Model(Reported):
         self.fit_summary: FitSummary | None = None
         self.repair_summary: RepairSummary | None = None
         self.report = None
+        self._interrupted = False
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -116,11 +118,7 @@ class Model(Reported):
             raise DataError(f"times has shape {at.shape}, and must have one axis")
         states = np.empty((len(at), len(first)))
         given = address(first), address(constant), address(at), len(at)
-        interruptibly(
-            lambda: call(
-                lib.odl_predict_from, self._handle, *given, run.pointer, address(states), notes
-            )
-        )
+        call(lib.odl_predict_from, self._handle, *given, run.pointer, address(states), notes)
         warn_of(notes, columns, ffi.new("odl_time_notation *", {"unit": unit}), stacklevel=3)
         return states
 
@@ -145,16 +143,26 @@ class Model(Reported):
     def _run(self, function: CData, data: Data, run: Struct, results: CData) -> None:
         notes = ffi.new("odl_run_notes *")
         convert_durations(run, data.handle)
-        interruptibly(
-            lambda: call(function, self._handle, data.handle, run.pointer, results, notes)
-        )
+        call(function, self._handle, data.handle, run.pointer, results, notes)
         series = lib.odl_data_series(data.handle, notes.series)
         name = text(series.name) if data.info.series_count > 1 else None
         warn_of(notes, data.columns, ffi.addressof(series, "notation"), stacklevel=4, series=name)
 
-    def save(self, path: FilePath) -> None:
-        """Writes the file that load() and the command line read, atomically."""
-        call(lib.odl_model_save, self._handle, encoded(path))
+    def save(self, path: FilePath) -> Path:
+        """Writes the file that load() and the command line read, atomically, and returns its path.
+
+        It replaces nothing but a model. That of an interrupted fit goes beside one instead.
+        """
+        name = encoded(path)
+        if self._interrupted:
+            call(lib.odl_model_check_output, name)
+            name = ffi.string(ffi.gc(lib.odl_unfinished_model_path(name), lib.odl_bytes_free))
+        call(lib.odl_model_save, self._handle, name)
+        saved = Path(os.fsdecode(name))
+        if name != encoded(path):
+            news = f"the model is unfinished, so it is saved as {saved}, and {path} is as it was"
+            warnings.warn(news, OdelockWarning, 2)
+        return saved
 
     def export(
         self,
@@ -186,8 +194,8 @@ class Model(Reported):
         call(lib.odl_model_to_bytes, self._handle, contents, size)
         saved = ffi.unpack(owned := ffi.gc(contents[0], lib.odl_bytes_free), size[0])
         ffi.release(owned)
-        summaries = {"fit_summary": self.fit_summary, "repair_summary": self.repair_summary}
-        return from_bytes, (saved,), summaries
+        kept = "fit_summary", "repair_summary", "_interrupted"
+        return from_bytes, (saved,), {name: getattr(self, name) for name in kept}
 
     def __repr__(self) -> str:
         return (

@@ -90,6 +90,7 @@ class ModelInfo:
     verdict: Verdict
     gap: float
     tolerance: float
+    unfinished: bool
 
 
 @dataclass(frozen=True)

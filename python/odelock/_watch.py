@@ -1,6 +1,5 @@
-"""Staying responsive while the library works: progress, Ctrl-C, and exceptions in callbacks."""
+"""Python functions that the library calls back: progress, and the exceptions that they raise."""
 
-import threading
 from collections.abc import Callable
 from types import TracebackType
 from typing import Self, TypeAlias
@@ -12,17 +11,14 @@ from odelock._struct import read
 OnProgress: TypeAlias = Callable[[Progress], object] | None
 
 
-def gets_signals() -> bool:
-    return threading.current_thread() is threading.main_thread()
-
-
 class Watch:
-    """Surrounds a call that takes a monitor. Python runs its signal handlers whenever the library
-    calls back. An exception there stops the work, and is raised once the library has returned."""
+    """Surrounds a call that takes a monitor. An exception in a callback stops the work, and is
+    raised once the library has returned."""
 
     def __init__(self, monitor: CData, progress: OnProgress) -> None:
         self._monitor = monitor
         self._progress = progress
+        self._told: tuple[str, int] | None = None
         self._callbacks: list[CData] = []
         self._raised: BaseException | None = None
 
@@ -41,12 +37,15 @@ class Watch:
         return self._callbacks[-1]
 
     def _report(self, progress: CData, _user: CData) -> None:
-        if self._progress:
-            self._progress(read(Progress, progress))
+        """The library repeats itself while it has no news, and begins with none."""
+        news = read(Progress, progress)
+        if self._progress and (news.done or news.total) and (news.stage, news.done) != self._told:
+            self._told = news.stage, news.done
+            self._progress(news)
 
     def __enter__(self) -> Self:
         # A monitor takes the GIL, so there is none where it would have nothing to do.
-        if self._progress or gets_signals():
+        if self._progress:
             self._monitor.report = self.callback(ffi.typeof(self._monitor.report), self._report)
         return self
 
@@ -56,24 +55,3 @@ class Watch:
         if self._raised is not None:
             # What the library says of being stopped is no news.
             raise self._raised from self._raised.__cause__
-
-
-def interruptibly(work: Callable[[], None]) -> None:
-    """For a call that takes no monitor. Ctrl-C ends the wait at once, and the work runs out in the
-    background, so `work` must itself refer to all the memory that it uses."""
-    if not gets_signals():
-        work()
-        return
-    failures: list[Exception] = []
-
-    def run() -> None:
-        try:
-            work()
-        except Exception as failure:
-            failures.append(failure)
-
-    thread = threading.Thread(target=run, name="odelock", daemon=True)
-    thread.start()
-    thread.join()
-    if failures:
-        raise failures.pop()

@@ -1,6 +1,7 @@
 /* The audit's public face: from a target to a verdict and its evidence. */
 #include "audit/trials.h"
 #include "base/error.h"
+#include "base/watch.h"
 
 #include <stdio.h>
 
@@ -145,7 +146,7 @@ static odl_status gather(odl_audit_target *target, const odl_audit_options *opti
     ODL_TRY(keep_worst_run(target, arena, &audit->worst, error));
     if (options->verdict_only)
         return ODL_OK;
-    return odl_trials_of_others(target, &eigenvalues, &options->monitor, arena, audit, error);
+    return odl_trials_of_others(target, &eigenvalues, arena, audit, error);
 }
 
 static odl_status audit_target(odl_audit_target *target, const odl_audit_options *options,
@@ -163,6 +164,7 @@ static odl_status audit_target(odl_audit_target *target, const odl_audit_options
 
 odl_status odl_audit_model(const odl_model *model, const odl_data *data,
                            const odl_audit_options *options, odl_audit **audit, odl_error *error) {
+    ODL_SCOPED_WATCH(watch, &options->monitor, INFINITY);
     ODL_SCOPED_TARGET(target);
     *audit = NULL;
     ODL_TRY(odl_target_of_model(model, data, options, &target, error));
@@ -171,6 +173,7 @@ odl_status odl_audit_model(const odl_model *model, const odl_data *data,
 
 odl_status odl_audit_ode(const odl_ode_runs *runs, const odl_audit_options *options,
                          odl_audit **audit, odl_error *error) {
+    ODL_SCOPED_WATCH(watch, &options->monitor, INFINITY);
     ODL_SCOPED_TARGET(target);
     *audit = NULL;
     ODL_TRY(odl_target_of_ode(runs, options, &target, error));

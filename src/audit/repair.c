@@ -1,6 +1,7 @@
 /* odl_repair(): a true ODE whose flow is an old model's discrete map. */
 #include "audit/distillation.h"
 #include "base/error.h"
+#include "base/watch.h"
 #include "predict/cheapest.h"
 #include "solver/clock.h"
 
@@ -73,7 +74,6 @@ static odl_status refit(repair *r, const odl_solver *solver, odl_error *error) {
     options.iterations = r->options->iterations;
     options.seed = r->options->seed;
     options.threads = r->options->threads;
-    options.monitor = r->options->monitor;
     ODL_SCOPED_ARENA(arena);
     ODL_SCOPED_MODEL(student);
     odl_fit_summary *summary = ODL_NEW(&arena, odl_fit_summary, 1);
@@ -208,6 +208,7 @@ odl_status odl_repair(const odl_model *model, const odl_data *data,
                       const odl_repair_options *options, odl_model **repaired,
                       odl_repair_summary *summary, odl_error *error) {
     __attribute__((cleanup(release))) repair r = {.options = options, .data = data};
+    ODL_SCOPED_WATCH(watch, &options->monitor, INFINITY);
     *repaired = NULL;
     r.summary.tolerance = options->tolerance != 0 ? options->tolerance : odl_model_tolerance(model);
     ODL_TRY(odl_model_copy(model, &r.original, error));

@@ -1,6 +1,7 @@
 #include "audit/trials.h"
 
 #include "base/error.h"
+#include "base/watch.h"
 #include "predict/cheapest.h"
 #include "solver/method.h"
 
@@ -15,7 +16,6 @@ static const double TRIAL_WORK = 1e9, SOLVER_WORK = 300;
 typedef struct trials {
     const odl_audit_target *target;
     const odl_eigenvalues *eigenvalues;
-    const odl_monitor *monitor;
     odl_progress progress;
     odl_run run;
     double budget; /* of each trial, in evaluations */
@@ -89,7 +89,7 @@ static double price_of_step(const odl_audit_target *target, const odl_solver *so
 }
 
 static odl_status try_solver(trials *t, odl_solver solver, odl_trial *trial, odl_error *error) {
-    if (!odl_monitor_report(t->monitor, t->progress))
+    if (!odl_progress_report(t->progress))
         return ODL_FAIL(error, ODL_CANCELLED, "the audit was stopped");
     t->progress.done++;
     ODL_TRY(odl_solver_resolve(&solver, 0, error));
@@ -186,13 +186,11 @@ static double mean_step(const odl_run *run) {
 }
 
 odl_status odl_trials_of_others(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
-                                const odl_monitor *monitor, odl_arena *arena, odl_audit *audit,
-                                odl_error *error) {
+                                odl_arena *arena, odl_audit *audit, odl_error *error) {
     ODL_SCOPED_ARENA(scratch);
     const size_t most = odl_method_count() + ODL_COUNT(STEP_FACTORS);
     trials t = {.target = target,
                 .eigenvalues = eigenvalues,
-                .monitor = monitor,
                 .progress = {"trying other solvers", 0, most, NAN},
                 .budget = budget_of(target, audit)};
     odl_trial *results = ODL_NEW(arena, odl_trial, most);

@@ -10,7 +10,6 @@ void odl_trials_of_verdict(const odl_audit_target *target, const odl_eigenvalues
 
 /* Then sets its methods, steps, spectrum and cheapest solver, with arrays in `arena`. */
 odl_status odl_trials_of_others(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
-                                const odl_monitor *monitor, odl_arena *arena, odl_audit *audit,
-                                odl_error *error);
+                                odl_arena *arena, odl_audit *audit, odl_error *error);
 
 #endif

@@ -18,7 +18,3 @@ bool odl_is_numerical_failure(odl_status status) {
     return status == ODL_ERROR_BLOW_UP || status == ODL_ERROR_UNDERFLOW ||
            status == ODL_ERROR_BUDGET || status == ODL_ERROR_STIFF || status == ODL_ERROR_NEWTON;
 }
-
-bool odl_monitor_report(const odl_monitor *monitor, odl_progress progress) {
-    return !monitor->report || monitor->report(&progress, monitor->user);
-}

@@ -23,7 +23,4 @@ __attribute__((format(printf, 3, 4))) void odl_error_set(odl_error *error, odl_s
 /* Whether a solve failed because of the field's behaviour, so that other weights might succeed. */
 bool odl_is_numerical_failure(odl_status status);
 
-/* Tells the monitor, if there is one, and returns whether to go on. */
-bool odl_monitor_report(const odl_monitor *monitor, odl_progress progress);
-
 #endif

@@ -1,4 +1,4 @@
-#define _GNU_SOURCE // NOLINT: the C library's name, for O_TMPFILE
+#define _GNU_SOURCE // NOLINT: the C library's name, for O_TMPFILE and memmem()
 #include "base/output.h"
 
 #include "base/error.h"
@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 enum { NO_DESCRIPTOR = -1, MAX_LINKS = 40, NEW_FILE_MODE = 0666, PERMISSIONS = 0777 };
+enum { MARK_WITHIN_BYTES = 128 };
 
 typedef struct destination {
     bool exists;
@@ -206,6 +207,29 @@ odl_status odl_output_check(const char *path, const char *const *inputs, size_t 
                             "the output would overwrite the input file %s; give it another name",
                             is_standard_stream(inputs[i]) ? "behind standard input" : inputs[i]);
     return is_replaced(&to) ? rehearse_replacement(path, error) : ODL_OK;
+}
+
+bool odl_output_is_taken(const char *path) {
+    destination to;
+    return inspect(path, &to, NULL) == ODL_OK && to.exists && is_replaced(&to) &&
+           to.file.st_size > 0;
+}
+
+odl_status odl_output_check_kind(const char *path, odl_file_kind kind, odl_error *error) {
+    if (!odl_output_is_taken(path))
+        return ODL_OK;
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return refused(path, errno, error);
+    char start[MARK_WITHIN_BYTES];
+    const size_t size = fread(start, 1, sizeof start, file);
+    (void)fclose(file);
+    if (memmem(start, size, kind.mark, strlen(kind.mark)))
+        return ODL_OK;
+    return ODL_FAIL(error, ODL_ERROR_IO,
+                    "cannot write %s over %.300s, which holds something else; choose another "
+                    "name, or remove that file",
+                    kind.name, path);
 }
 
 odl_status odl_output_write(const char *path, const void *bytes, size_t size, odl_error *error) {

@@ -19,4 +19,16 @@ odl_status odl_output_open(odl_output *output, const char *path, odl_error *erro
 void odl_output_add(odl_output *output, const void *bytes, size_t size);
 odl_status odl_output_close(odl_output *output, odl_error *error);
 
+/* A kind of file that may replace no other kind. */
+typedef struct odl_file_kind {
+    const char *name; /* with its article */
+    const char *mark; /* text that such a file has within its first bytes */
+} odl_file_kind;
+
+/* Refuses a `path` where writing would replace a file that is neither empty nor of this kind. */
+odl_status odl_output_check_kind(const char *path, odl_file_kind kind, odl_error *error);
+
+/* Whether writing to `path` would replace a file that has contents. */
+bool odl_output_is_taken(const char *path);
+
 #endif

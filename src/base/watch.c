@@ -63,7 +63,7 @@ static void call_monitor(odl_watch *watch) {
     const bool go_on = watch->monitor.report(&watch->progress, watch->monitor.user);
     innermost = around;
     const double now = odl_seconds();
-    watch->next_call = now + CALL_INTERVAL;
+    watch->next_call = go_on ? now + CALL_INTERVAL : INFINITY;
     if (!go_on)
         watch->stop_time = fmin(watch->stop_time, now);
 }
@@ -99,7 +99,7 @@ bool odl_progress_report(odl_progress progress) {
     odl_watch *watch = innermost;
     while (watch && !watch->monitor.report)
         watch = watch->outer;
-    if (watch && has_own_monitor(watch)) {
+    if (watch && has_own_monitor(watch) && isfinite(watch->next_call)) {
         watch->progress = progress;
         call_monitor(watch);
     }

@@ -18,7 +18,7 @@ typedef struct odl_watch {
     pthread_t owner; /* only this thread calls the monitor, and uses the following */
     odl_monitor monitor;
     odl_progress progress; /* the latest, which is repeated while there is no news */
-    double next_call;
+    double next_call;      /* infinite once the monitor has asked to stop */
 } odl_watch;
 
 /* `monitor` may be NULL. `seconds` is the time allowed, or INFINITY. */

@@ -6,9 +6,15 @@
 #include "export/torch.h"
 
 #include <glib.h>
-#include <stdio.h>
 
 enum { LONGEST_NAME = 64 };
+
+/* An export replaces only an earlier one in its format. */
+static const odl_file_kind file_kinds[] = {
+    [ODL_EXPORT_C] = {"exported C", ODL_SOURCE_MARK},
+    [ODL_EXPORT_FMU] = {"an FMU", "modelDescription.xml"}, /* the archive's first member */
+    [ODL_EXPORT_TORCH] = {"exported weights", "\"format\":\"pt\",\"odeint\":"},
+};
 
 typedef struct owned_summary {
     odl_export_summary summary;
@@ -46,17 +52,6 @@ static char *name_after(const char *path) {
     return g_strdup_printf("%s%.*s", prefix, LONGEST_NAME - (int)strlen(prefix), base);
 }
 
-/* Whether writing `path` would destroy something other than an earlier export. */
-static bool holds_other_text(const char *path) {
-    char start[sizeof ODL_SOURCE_MARK] = "";
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rb") : NULL;
-    if (!file)
-        return false;
-    const size_t size = fread(start, 1, sizeof start - 1, file);
-    (void)fclose(file);
-    return size > 0 && strcmp(start, ODL_SOURCE_MARK) != 0;
-}
-
 /* The source and its header. A folder gets files called after the model. */
 static odl_status name_c_files(const char *path, const char *name, odl_arena *arena,
                                odl_export_summary *summary, odl_error *error) {
@@ -76,11 +71,6 @@ static odl_status name_c_files(const char *path, const char *name, odl_arena *ar
                         "character or ??; choose another name");
     for (summary->file_count = 0; summary->file_count < 2; summary->file_count++) {
         g_autofree char *file = g_strconcat(stem, summary->file_count == 0 ? ".c" : ".h", NULL);
-        if (strcmp(file, path) != 0 && holds_other_text(file))
-            return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
-                            "%s is in the way, and is no earlier export; move it, or choose "
-                            "another name",
-                            file);
         summary->files[summary->file_count] = odl_arena_copy_text(arena, file);
     }
     return ODL_OK;
@@ -99,8 +89,10 @@ static odl_status name_outputs(const char *path, const odl_export_options *optio
         ODL_TRY(name_c_files(path, options->name, arena, summary, error));
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    for (size_t k = 0; k < summary->file_count; k++)
+    for (size_t k = 0; k < summary->file_count; k++) {
         ODL_TRY(odl_output_check(summary->files[k], options->keep, options->keep_count, error));
+        ODL_TRY(odl_output_check_kind(summary->files[k], file_kinds[options->format], error));
+    }
     g_autofree char *derived = name_after(summary->files[0]);
     summary->name = odl_arena_copy_text(arena, options->name ? options->name : derived);
     return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;

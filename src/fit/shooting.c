@@ -368,17 +368,19 @@ odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candida
     odl_checkpoint_entry entry;
     if (training->store && stopping.iterations > 0)
         objective.hook = hook_for(s, x, &entry);
-    ODL_TRY(stage->minimiser == ODL_BY_LBFGS
-                ? odl_lbfgs(&objective, stopping, x, &reached, error)
-                : odl_levenberg_marquardt(&objective, stopping,
-                                          s->shared > 0 ? &candidate->damping : &node_damping, x,
-                                          &reached, error));
+    const odl_status status =
+        stage->minimiser == ODL_BY_LBFGS
+            ? odl_lbfgs(&objective, stopping, x, &reached, error)
+            : odl_levenberg_marquardt(&objective, stopping,
+                                      s->shared > 0 ? &candidate->damping : &node_damping, x,
+                                      &reached, error);
+    if (s->shared > 0) /* x is the last accepted point, even of a cancelled stage */
+        odl_model_set_parameters(candidate->model, x);
+    ODL_TRY(status);
     training->iterations += s->steps - s->ticks;
     ODL_TRY(find_cost(s, x, &reached));
     if (isfinite(reached))
         odl_windows_write_states(&s->windows, training, candidate);
-    if (s->shared > 0)
-        odl_model_set_parameters(candidate->model, x);
     candidate->misfit = reached - penalty(s);
     return ODL_OK;
 }

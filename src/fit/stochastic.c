@@ -218,12 +218,15 @@ odl_status odl_train_stochastic(odl_training *training, size_t iterations, doubl
     /* The order of the starts is as large as the data, and quick to make again. */
     for (size_t k = 0; k < run.done; k++)
         shuffle(&run, random);
-    while (run.done < iterations && run.setbacks < MOST_SETBACKS && !training->stopped) {
+    odl_status status = ODL_OK;
+    while (!status && run.done < iterations && run.setbacks < MOST_SETBACKS && !training->stopped) {
         odl_note(&hook, &loop, false);
-        ODL_TRY(iterate(&run, iterations, random, error));
+        status = iterate(&run, iterations, random, error);
     }
-    odl_note(&hook, &loop, true);
-    ODL_TRY(check(&run, error));
+    if (status == ODL_OK) {
+        odl_note(&hook, &loop, true);
+        status = check(&run, error);
+    }
     odl_model_set_parameters(candidate->model, run.best);
-    return ODL_OK;
+    return status;
 }

@@ -154,7 +154,11 @@ static odl_status try_restarts(odl_plan *plan, odl_error *error) {
         __attribute__((cleanup(release_batch)))
         restart_batch h = {.plan = plan, .first = first, .total = total};
         const size_t count = odl_min(at_once, total - first);
-        ODL_TRY(odl_parallel_jobs(count, options->threads, run_restart, &h, error));
+        const odl_status status =
+            odl_parallel_jobs(count, options->threads, run_restart, &h, error);
+        if (status == ODL_CANCELLED && first == 0 && h.candidates[0].model)
+            ODL_TRY(odl_candidate_copy(&plan->training, &h.candidates[0], &plan->best, error));
+        ODL_TRY(status);
         for (size_t k = 0; k < count; k++) {
             if (h.scores[k] < best_score)
                 ODL_TRY(odl_candidate_copy(&plan->training, &h.candidates[k], &plan->best, error));

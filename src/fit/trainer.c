@@ -19,8 +19,7 @@ odl_status odl_trainer_init(odl_trainer *trainer, const odl_system *system,
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     if (options.gradient == ODL_GRADIENT_ADJOINT) {
-        ODL_TRY(
-            odl_adjoint_create(system->slope, &options.driver, arena, &trainer->adjoint, error));
+        ODL_TRY(odl_adjoint_create(system, &options.driver, arena, &trainer->adjoint, error));
         options.driver.derivatives = ODL_NO_DERIVATIVES;
     }
     return odl_driver_create(system, &options.driver, arena, &trainer->driver, error);

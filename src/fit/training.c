@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/watch.h"
 
 void odl_training_begin(odl_training *training) {
-    training->caller = pthread_self();
     training->began = odl_seconds();
     odl_training_enter(training, "training", 1);
 }
@@ -28,8 +28,7 @@ bool odl_training_tick(odl_training *training, double loss, size_t done, size_t 
     const odl_progress progress = {training->stage, total > 0 ? done : iterations, total, loss};
     if (isfinite(training->deadline) && odl_seconds() > training->deadline)
         training->stopped = training->out_of_time = true;
-    if (pthread_equal(pthread_self(), training->caller) &&
-        !odl_monitor_report(&training->options.monitor, progress))
+    if (!odl_progress_report(progress))
         training->stopped = training->cancelled = true;
     return !training->stopped;
 }

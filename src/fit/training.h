@@ -8,7 +8,6 @@
 
 #include <odelock/fit.h>
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 typedef struct odl_training {
@@ -33,7 +32,6 @@ typedef struct odl_training {
     bool has_short_series; /* of a few windows, on average */
 
     /* Stages may run on several threads. */
-    pthread_t caller;
     double began, deadline; /* seconds */
     const char *stage;
     atomic_size_t iterations, candidates;

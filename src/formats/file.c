@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "base/output.h"
 #include "model/blocks.h"
 
 /* The checksum is the SHA-256 of the whole file, with zeros in place of its own digits. */
@@ -187,13 +186,6 @@ odl_status odl_model_from_bytes(const void *bytes, size_t size, odl_model **mode
 
 void odl_bytes_free(char *bytes) {
     g_free(bytes);
-}
-
-odl_status odl_model_save(const odl_model *model, const char *path, odl_error *error) {
-    g_autofree char *bytes = NULL;
-    size_t size = 0;
-    ODL_TRY(odl_blame_file(path, odl_model_to_bytes(model, &bytes, &size, error), error));
-    return odl_output_write(path, bytes, size, error);
 }
 
 odl_status odl_model_load(const char *path, odl_model **model, odl_error *error) {

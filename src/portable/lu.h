@@ -16,11 +16,14 @@ static inline void odl_swap(double *a, double *b) {
     *b = first;
 }
 
-/* P A = L U, with partial pivoting. Returns false if the matrix is singular or not finite. */
-static inline bool odl_lu_factor(const odl_lu *lu) {
+/* P A = L U, with partial pivoting. Returns false if the matrix is singular or not finite, or if
+ * `must_stop`, which may be NULL, says so before some column. */
+static inline bool odl_lu_factor_unless(const odl_lu *lu, bool (*must_stop)(void)) {
     const size_t n = lu->size;
     double *a = lu->matrix;
     for (size_t k = 0; k < n; k++) {
+        if (must_stop && must_stop())
+            return false;
         size_t pivot = k;
         for (size_t i = k + 1; i < n; i++)
             if (fabs(a[i * n + k]) > fabs(a[pivot * n + k]))

@@ -49,6 +49,8 @@ typedef struct odl_iteration {
     odl_update_size update_size;
     double past_residual_size;
     int halvings;
+
+    bool (*must_stop)(void); /* NULL, or what can end a long factorisation */
 } odl_iteration;
 
 typedef enum odl_convergence { ODL_ITERATING, ODL_CONVERGED, ODL_BROKEN_DOWN } odl_convergence;
@@ -80,7 +82,7 @@ static inline bool odl_iteration_factor(const odl_stage_equations *e, odl_iterat
                         (r == q && i == j) - weight * jacobian[i * n + j];
         }
     }
-    return odl_lu_factor(&it->lu);
+    return odl_lu_factor_unless(&it->lu, it->must_stop);
 }
 
 static inline void odl_iteration_residual(const odl_stage_equations *e, odl_iteration *it) {

@@ -25,8 +25,16 @@ struct odl_adjoint {
     double *segment_gradient; /* [parameters] */
 };
 
-odl_status odl_adjoint_create(const odl_field *field, const odl_driver_options *options,
+odl_status odl_adjoint_create(const odl_system *system, const odl_driver_options *options,
                               odl_arena *arena, odl_adjoint **adjoint, odl_error *error) {
+    if (system->outputs || system->start || system->jump)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                        "the continuous adjoint cannot train a model that has %s; use --gradient "
+                        "exact",
+                        system->outputs ? "an output map"
+                        : system->start ? "a start map"
+                                        : "jumps");
+    const odl_field *field = system->slope;
     const odl_adjoint made = {.augmented = odl_augment(field),
                               .ways = ODL_NEW(arena, way_back, options->batch),
                               .segments = ODL_NEW(arena, odl_trajectory, options->batch),

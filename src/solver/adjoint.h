@@ -10,8 +10,8 @@
 
 typedef struct odl_adjoint odl_adjoint;
 
-/* As odl_driver_create(), for a field that odl_augment() takes. */
-odl_status odl_adjoint_create(const odl_field *field, const odl_driver_options *options,
+/* As odl_driver_create(). The system must be a slope alone, which odl_augment() takes. */
+odl_status odl_adjoint_create(const odl_system *system, const odl_driver_options *options,
                               odl_arena *arena, odl_adjoint **adjoint, odl_error *error);
 
 /* From the outputs and state_adjoints of a solved batch, finds gradient [parameters], and the

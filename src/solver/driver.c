@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/watch.h"
 #include "solver/failure.h"
 #include "solver/output_map.h"
 #include "solver/reverse.h"
@@ -178,6 +179,7 @@ static odl_status check_step_count(const task *t, odl_error *error) {
 static odl_status run(task t, odl_error *error) {
     ODL_TRY(check_step_count(&t, error));
     odl_parallel_for(t.driver->chunks, t.driver->worker_count, run_chunk, &t);
+    ODL_TRY(odl_check_stop(error));
     for (size_t i = 0; i < t.count; i++)
         if (t.batch[i].status != ODL_OK)
             return odl_explain_failure(&t.batch[i], &t.driver->scheme.solver, error);

@@ -76,7 +76,8 @@ odl_status odl_driver_create(const odl_system *system, const odl_driver_options 
  * One thread takes each in order, so sums kept by chunk and then added in order are repeatable. */
 size_t odl_driver_chunks(const odl_driver *driver);
 
-/* Each call below solves every trajectory as far as it can, and reports the first that failed. */
+/* Each call below solves every trajectory as far as it can, and reports the first that failed.
+ * A watch may end it with ODL_CANCELLED, and none of its results is then of use. */
 odl_status odl_driver_solve(odl_driver *driver, odl_trajectory *batch, size_t count,
                             odl_error *error);
 

@@ -86,7 +86,7 @@ static void begin(odl_tile *tile, odl_trajectory *trajectories) {
         for (size_t i = 0; i < tile->bank.rows; i++)
             state[i * lanes + l] = trajectory->start[i];
     }
-    tile->started = tile->in_step = tile->callback_failed = false;
+    tile->started = tile->in_step = tile->callback_failed = tile->cancelled = false;
     odl_tape_clear(&tile->tape);
     if (tile->start.field)
         apply_start(tile);
@@ -116,14 +116,15 @@ static void act(odl_tile *tile) {
 static bool is_finished(const odl_tile *tile) {
     for (size_t l = 0; l < tile->count; l++)
         if (tile->lanes[l].running)
-            return tile->callback_failed;
+            return tile->callback_failed || tile->cancelled;
     return true;
 }
 
 static void record_section(odl_integrator *integrator) {
     odl_tile *tile = &integrator->tile;
     while (!is_finished(tile) &&
-           tile->tape.used + integrator->action_bytes <= tile->tape.capacity) {
+           tile->tape.used + integrator->action_bytes <= tile->tape.capacity &&
+           !odl_tile_must_stop(tile)) {
         act(tile);
         if (!tile->tape.on)
             odl_tape_clear(&tile->tape);
@@ -165,6 +166,7 @@ bool odl_integrate(odl_integrator *integrator, odl_trajectory *trajectories, siz
         const odl_lane *lane = &tile->lanes[l];
         odl_trajectory *trajectory = &trajectories[l];
         trajectory->status = tile->callback_failed ? ODL_ERROR_CALLBACK
+                             : tile->cancelled     ? ODL_CANCELLED
                              : lane->running       ? ODL_ERROR_MEMORY
                                                    : lane->status;
         trajectory->reached = lane->next_output;
@@ -196,11 +198,13 @@ void odl_integrator_replay(odl_integrator *integrator, bool backward,
                            void (*sweep)(odl_tile *, void *context), void *context) {
     if (!integrator->first)
         sweep(&integrator->tile, context);
-    for (const odl_snapshot *section = backward ? integrator->last : integrator->first; section;
+    for (const odl_snapshot *section = backward ? integrator->last : integrator->first;
+         section && !integrator->tile.cancelled;
          section = backward ? section->previous : section->next) {
         if (section != integrator->on_tape)
             record_again(integrator, section);
-        sweep(&integrator->tile, context);
+        if (!integrator->tile.cancelled)
+            sweep(&integrator->tile, context);
     }
 }
 

@@ -4,6 +4,9 @@
 #include "solver/equations.h"
 #include "solver/predictor.h"
 
+/* Factoring a matrix of this size takes about a millisecond, so a step is soon over. */
+enum { LARGEST_QUICK_LU = 128 };
+
 struct odl_newton {
     void *last_saved; /* of the last stage that was solved */
     odl_newton_lane *lanes;
@@ -21,11 +24,13 @@ odl_newton *odl_newton_create(const odl_tile *tile, odl_arena *arena) {
     newton->points.values = ODL_NEW(arena, double, (stages * tile->bank.stride));
     newton->slopes.values = ODL_NEW(arena, double, (stages * tile->bank.stride));
     for (size_t l = 0; l < tile->lane_count; l++) {
-        lanes[l].iteration = (odl_iteration){.jacobians = ODL_NEW(arena, double, (size * n)),
-                                             .lu = {.matrix = ODL_NEW(arena, double, (size * size)),
-                                                    .pivots = ODL_NEW(arena, size_t, size)},
-                                             .correction = newton->vector,
-                                             .update = ODL_NEW(arena, double, size)};
+        lanes[l].iteration =
+            (odl_iteration){.jacobians = ODL_NEW(arena, double, (size * n)),
+                            .lu = {.matrix = ODL_NEW(arena, double, (size * size)),
+                                   .pivots = ODL_NEW(arena, size_t, size)},
+                            .correction = newton->vector,
+                            .update = ODL_NEW(arena, double, size),
+                            .must_stop = size > LARGEST_QUICK_LU ? odl_must_stop : NULL};
         lanes[l].kept = ODL_NEW(arena, double, (n * n));
     }
     return newton;

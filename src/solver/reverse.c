@@ -128,6 +128,8 @@ static void sweep_section(odl_tile *tile, void *context) {
             break;
         case ODL_EVALUATE:
         case ODL_JUMP:
+            if (odl_tile_must_stop(tile))
+                return;
             undo_evaluate(tile, s, operation);
             break;
         case ODL_COUPLE:

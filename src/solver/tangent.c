@@ -131,6 +131,8 @@ static void sweep_section(odl_tile *tile, void *context) {
             break;
         case ODL_EVALUATE:
         case ODL_JUMP:
+            if (odl_tile_must_stop(tile))
+                return;
             redo_evaluate(tile, s, operation);
             break;
         case ODL_COUPLE:

@@ -5,6 +5,7 @@
 #ifndef ODL_SOLVER_TILE_H
 #define ODL_SOLVER_TILE_H
 
+#include "base/watch.h"
 #include "solver/clock.h"
 #include "solver/driver.h"
 #include "solver/tape.h"
@@ -57,6 +58,8 @@ typedef struct odl_tile {
     odl_tape tape;
     size_t count;         /* trajectories */
     bool callback_failed; /* so the field must not be called again */
+    bool cancelled;       /* by a watch, so steps and sweeps end where they are */
+    odl_pace pace;
 
     /* These are all that a snapshot needs. */
     odl_bank bank;
@@ -64,6 +67,10 @@ typedef struct odl_tile {
     bool started; /* the first adaptive steps have been chosen */
     bool in_step; /* a step has been accepted, but outputs inside it are still to be written */
 } odl_tile;
+
+static inline bool odl_tile_must_stop(odl_tile *tile) {
+    return tile->cancelled = odl_must_stop_paced(&tile->pace);
+}
 
 static inline double *odl_tile_array(const odl_tile *tile, odl_array array) {
     return odl_bank_array(&tile->bank, array);

@@ -1,6 +1,7 @@
 /* The work of one job: a fit, and a run for each test and solver. */
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/watch.h"
 #include "data/data.h"
 #include "model/model.h"
 #include "study/record.h"
@@ -9,27 +10,13 @@
  * errs by several times as much, on the whole, has run away. */
 static const double RUNAWAY_RANGES = 3;
 
-typedef struct job_work {
-    const odl_study *study;
-    const odl_monitor *monitor;
-    bool cancelled;
-} job_work;
-
-/* A fit that is stopped returns its best model so far, which a study must not take for a result. */
-static bool go_on(const odl_progress *progress, void *user) {
-    job_work *work = user;
-    work->cancelled |= work->monitor && !odl_monitor_report(work->monitor, *progress);
-    return !work->cancelled;
-}
-
 /* Such a failure is one of the study's results. Any other is a fault in its set-up. */
 static bool is_result(odl_status status) {
     return status == ODL_ERROR_FIT || odl_is_numerical_failure(status);
 }
 
-static odl_status fit_job(job_work *work, size_t job, odl_model **model, odl_fit_summary *summary,
-                          odl_error *error) {
-    const odl_study *study = work->study;
+static odl_status fit_job(const odl_study *study, size_t job, odl_model **model,
+                          odl_fit_summary *summary, odl_error *error) {
     odl_fit_options options = study->fit;
     options.solver = study->info.solvers[odl_study_solver_of(study, job)];
     options.gradient = odl_study_gradient_of(study, job);
@@ -37,16 +24,18 @@ static odl_status fit_job(job_work *work, size_t job, odl_model **model, odl_fit
     options.threads = 1;
     options.checkpoint = NULL; /* a study keeps whole jobs */
     options.resume = false;
-    options.monitor = (odl_monitor){go_on, work};
+    options.monitor = (odl_monitor){0};
     odl_status status = odl_fit(study->data, &options, model, summary, error);
     /* A fit hands over a model without skill only when it is told how long to train. */
-    if (status == ODL_ERROR_FIT && options.iterations == 0 && summary->candidates > 0 &&
-        !work->cancelled) {
+    if (status == ODL_ERROR_FIT && options.iterations == 0 && summary->candidates > 0) {
         options.iterations = odl_max(1, summary->iterations / summary->candidates);
         status = odl_fit(study->data, &options, model, summary, error);
     }
-    if (work->cancelled)
+    /* A fit that is stopped returns its best model so far, which is no result of the study. */
+    if (odl_stop_requested())
         return ODL_FAIL(error, ODL_CANCELLED, "the study was stopped");
+    if (status == ODL_CANCELLED)
+        return ODL_FAIL(error, ODL_ERROR_FIT, "the time limit passed before there was a model");
     return status;
 }
 
@@ -78,13 +67,14 @@ static odl_status add_run(const odl_study *study, const odl_model *model, size_t
     return json_array_append_new(runs, run) == 0 ? ODL_OK : ODL_OUT_OF_MEMORY(error);
 }
 
-static odl_status add_runs(job_work *work, const odl_model *model, json_t *runs, odl_error *error) {
-    const size_t solvers = work->study->info.solver_count;
-    const size_t count = work->study->info.test_count * solvers;
+static odl_status add_runs(const odl_study *study, const odl_model *model, json_t *runs,
+                           odl_error *error) {
+    const size_t solvers = study->info.solver_count;
+    const size_t count = study->info.test_count * solvers;
     for (size_t k = 0; k < count; k++) {
-        if (!go_on(&(odl_progress){"predicting", k, count, NAN}, work))
+        if (!odl_progress_report((odl_progress){"predicting", k, count, NAN}))
             return ODL_FAIL(error, ODL_CANCELLED, "the study was stopped");
-        ODL_TRY(add_run(work->study, model, k / solvers, k % solvers, runs, error));
+        ODL_TRY(add_run(study, model, k / solvers, k % solvers, runs, error));
     }
     return ODL_OK;
 }
@@ -101,8 +91,8 @@ odl_status odl_study_work(const odl_study *study, size_t job, const odl_monitor 
     odl_fit_summary *summary = ODL_NEW(&arena, odl_fit_summary, 1);
     if (!summary)
         return ODL_OUT_OF_MEMORY(error);
-    job_work work = {.study = study, .monitor = monitor};
-    const odl_status status = fit_job(&work, job, &model, summary, error);
+    ODL_SCOPED_WATCH(watch, monitor, INFINITY);
+    const odl_status status = fit_job(study, job, &model, summary, error);
     if (!is_result(status))
         ODL_TRY(status);
     json_auto_t *made = status == ODL_OK ? odl_record_of_fit(model, summary->has_skill)
@@ -110,7 +100,7 @@ odl_status odl_study_work(const odl_study *study, size_t job, const odl_monitor 
     if (json_object_set_new(made, "key", json_string(study->keys[job])) != 0)
         return ODL_OUT_OF_MEMORY(error);
     if (status == ODL_OK)
-        ODL_TRY(add_runs(&work, model, json_object_get(made, "runs"), error));
+        ODL_TRY(add_runs(study, model, json_object_get(made, "runs"), error));
     *record = json_dumps(made, JSON_COMPACT);
     return *record ? ODL_OK : ODL_OUT_OF_MEMORY(error);
 }

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/output.h"
 #include "base/parallel.h"
+#include "base/watch.h"
 #include "data/data.h"
 #include "solver/method.h"
 #include "study/record.h"
@@ -12,8 +13,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-
-enum { WATCH_MICROSECONDS = 10000 };
 
 typedef struct waiting_job {
     size_t job;
@@ -27,7 +26,7 @@ typedef struct queue {
     pthread_t caller;
     waiting_job *jobs;
     size_t count;
-    atomic_size_t taken, finished, busy;
+    atomic_size_t taken, finished;
     atomic_bool stopped;
     odl_error reason; /* of the first stop */
 } queue;
@@ -46,8 +45,10 @@ static bool go_on(G_GNUC_UNUSED const odl_progress *within_job, void *user) {
     queue *q = user;
     const odl_study_info *info = &q->study->info;
     const odl_progress progress = {"jobs", info->reused + q->finished, info->cells, NAN};
-    if (pthread_equal(pthread_self(), q->caller) &&
-        !odl_monitor_report(&q->options->monitor, progress))
+    const odl_monitor *monitor = &q->options->monitor;
+    const bool may_ask = monitor->report && pthread_equal(pthread_self(), q->caller);
+    if ((may_ask && !q->stopped && !monitor->report(&progress, monitor->user)) ||
+        odl_stop_requested())
         stop(q, &(odl_error){ODL_CANCELLED, "the study was stopped"});
     return !q->stopped;
 }
@@ -64,18 +65,13 @@ static odl_status finish_job(queue *q, size_t seat, size_t job, odl_error *error
     return ODL_OK;
 }
 
-static void take_jobs(void *context, size_t seat, size_t worker) {
+static void take_jobs(void *context, size_t seat, G_GNUC_UNUSED size_t worker) {
     queue *q = context;
-    q->busy++;
     for (size_t k = q->taken++; k < q->count && go_on(NULL, q); k = q->taken++) {
         odl_error error = {0};
         if (finish_job(q, seat, q->jobs[k].job, &error) != ODL_OK)
             stop(q, &error);
     }
-    q->busy--;
-    /* The calling thread stays awake, so that the last jobs can still be stopped. */
-    while (worker == 0 && q->busy > 0 && go_on(NULL, q))
-        g_usleep(WATCH_MICROSECONDS);
 }
 
 /* Roughly, the evaluations of the field for each sample. */
@@ -130,6 +126,7 @@ odl_status odl_study_run(odl_study *study, const char *folder, const odl_study_r
 
     ODL_SCOPED_ARENA(arena);
     queue q = {.study = study, .folder = folder, .options = options, .caller = pthread_self()};
+    ODL_SCOPED_WATCH(watch, (&(odl_monitor){go_on, &q}), INFINITY);
     ODL_TRY(fill_queue(&q, &arena, error));
     const size_t seats = odl_min(options->crew.size + odl_worker_count(options->threads), q.count);
     odl_parallel_for(seats, seats, take_jobs, &q);

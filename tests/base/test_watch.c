@@ -66,7 +66,7 @@ TEST(a_waiting_caller_still_stops_its_workers) {
     atomic_bool has_begun = false;
     ODL_SCOPED_WATCH(watch, (&(odl_monitor){take_note, &heard}), 60);
     odl_parallel_for(2, 2, outlast_the_caller, &has_begun);
-    assert_true(heard.calls >= 4);
+    assert_int_equal(heard.calls, 4);
     assert_true(pthread_equal(heard.thread, pthread_self()));
 }
 

@@ -250,7 +250,7 @@ def test_column_names_stay_text(odelock, linear_model):
 def test_nothing_else_is_overwritten(odelock):
     import_network(odelock, "--method euler --step 1")
     Path("mine.h").write_text("int mine;\n")
-    assert "mine.h is in the way" in odelock.refusal("export model --format c -o mine.c", 2)
+    assert "over mine.h" in odelock.refusal("export model --format c -o mine.c", 1)
     Path("model").rename("model.c")
     odelock.refusal("export model.c --format c -o model.c", 2)
     for _ in range(2):

@@ -16,7 +16,7 @@ ENDLESS = f"{FIT} --optimizer adam --iterations 1e9"
 
 
 def write_decay(times):
-    """y = 10 + exp(-t), far enough from 0 that a gap read as 0 would ruin a fit."""
+    """y = 10 + exp(-t), far enough from 0 that an empty cell read as 0 would ruin a fit."""
     Path("data.csv").write_text("t,y\n" + "".join(f"{t},{10 + math.exp(-t)}\n" for t in times))
 
 
@@ -126,9 +126,31 @@ def test_refusals_come_before_training(odelock, decay, arguments, status, words)
     assert words in odelock.refusal(f"{ENDLESS} {arguments}", status)
 
 
-def test_a_time_limit_saves_the_best_so_far(odelock, decay):
-    assert odelock.json(f"{ENDLESS} --time-limit 0.2")["stopped"]
-    odelock("info model")
+def test_a_time_limit_saves_the_best_so_far_as_asked(odelock, decay):
+    assert not odelock.json(QUICK)["unfinished"]
+    result = odelock.json(f"{ENDLESS} --time-limit 0.2")
+    assert (result["stopped"], result["output"]) == (True, "model")
+    assert odelock.json("info model")["unfinished"]
+
+
+@pytest.mark.parametrize("optimizer", ["lm", "adam", "lbfgs"])
+def test_a_time_limit_ends_a_fit_in_the_middle_of_a_solve(odelock, decay, optimizer):
+    """One pass over these data takes minutes."""
+    fit = "fit data.csv -o model --layers 30,30 --hidden-states 0 --method dopri8 --step 1e-7"
+    result = odelock.json(f"{fit} --optimizer {optimizer} --time-limit 0.1")
+    assert result["unfinished"]
+    assert result["training_rmse"] == {"y": None}
+    assert odelock.json("info model")["verdict"] == "unaudited"
+
+
+def test_a_stopped_fit_is_no_worse_than_the_model_that_it_continues(odelock, decay):
+    """Adam's first steps at this rate ruin a good model."""
+    odelock(QUICK)
+    before = odelock.json("score model data.csv")["rmse"]["y"]
+    ruin = "--optimizer adam --learning-rate 1 --iterations 1e9"
+    for options in (f"{ruin} --time-limit 0.2", "--method dopri8 --step 1e-7 --time-limit 0.2"):
+        assert odelock.json(f"fit data.csv --init model -o next {options}")["unfinished"]
+        assert odelock.json("score next data.csv")["rmse"]["y"] <= before
 
 
 def read_until(terminal, wanted):
@@ -138,18 +160,34 @@ def read_until(terminal, wanted):
         shown += os.read(terminal, 4096)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_terminal_shows_progress_and_a_signal_saves_the_best_so_far(odelock, decay, number):
+def interrupt(odelock, arguments, number, farewell):
+    """Signals a fit on a terminal once that shows progress."""
     terminal, its_end = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
-    process = subprocess.Popen(odelock.command(ENDLESS), stderr=its_end, env=environment)
+    process = subprocess.Popen(odelock.command(arguments), stderr=its_end, env=environment)
     try:
         read_until(terminal, b", loss ")
         process.send_signal(number)
-        read_until(terminal, b"interrupted; saved the best model so far to model")
+        read_until(terminal, farewell.encode())
         assert process.wait(60) == 0
     finally:
         process.kill()
         os.close(terminal)
         os.close(its_end)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_terminal_shows_progress_and_a_signal_saves_the_best_so_far(odelock, decay, number):
+    interrupt(odelock, ENDLESS, number, "interrupted; saved the best model so far to model")
     assert math.isfinite(odelock.json("score model data.csv")["rmse"]["y"])
+    assert "unfinished" in odelock("info model").stdout
+
+
+def test_an_interrupted_fit_replaces_no_model(odelock, decay):
+    odelock(f"{QUICK} -o good.st")
+    for name in ("good.unfinished.st", "good.unfinished-2.st"):
+        before = {path: path.read_bytes() for path in Path().glob("*.st")}
+        farewell = f"to {name}, and left good.st as it was"
+        interrupt(odelock, f"{ENDLESS} -o good.st --resume", signal.SIGTERM, farewell)
+        assert {path: path.read_bytes() for path in before} == before
+        assert odelock.json(f"info {name}")["unfinished"]

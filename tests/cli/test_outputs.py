@@ -62,10 +62,24 @@ def test_no_file_is_lost(odelock, files, command):
             Path("alias.c").unlink()
     endless = command.replace(TINY, ENDLESS)
     assert "cannot write" in odelock.refusal(endless.format("absent/out.c"), 1)
-    Path("out.c").write_text("the old contents")
+    odelock(command.format("out.c"))
     before = contents()
-    assert "cannot write" in odelock(command.format("out.c"), 1, preexec_fn=full_disk).stderr
+    assert "too large" in odelock(command.format("out.c"), 1, preexec_fn=full_disk).stderr
     assert contents() == before
+
+
+@pytest.mark.parametrize(
+    "command", [c for c in WRITERS if re.match("fit|repair|import|export", c) and "-o {}" in c]
+)
+def test_a_model_replaces_only_its_own_kind_or_an_empty_file(odelock, files, command):
+    endless = command.replace(TINY, ENDLESS).format("out.c")
+    for other in ["data.csv", "weights"] + ["model"] * command.startswith("export"):
+        shutil.copy(other, "out.c")
+        assert "out.c, which holds something else" in odelock.refusal(endless, 1)
+    Path("out.c").write_bytes(b"")
+    for _ in range(2):
+        odelock(command.format("out.c"))
+        assert Path("out.c").stat().st_size > 0
 
 
 def test_a_kill_in_a_long_write_leaves_the_old_file(odelock, files):

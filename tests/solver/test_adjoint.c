@@ -1,5 +1,6 @@
 /* The continuous adjoint. test_torchdiffeq.c compares it with torchdiffeq's. */
 #include "base/numbers.h"
+#include "solver/adjoint.h"
 #include "support/batch.h"
 #include "support/check.h"
 
@@ -81,12 +82,26 @@ TEST(neither_threads_nor_the_size_of_the_loss_change_a_bit) {
         assert_near(b->gradient[p] * 0x1p40, first[p], 0);
 }
 
+TEST(it_refuses_a_system_that_is_more_than_a_slope) {
+    ODL_SCOPED_ARENA(arena);
+    const batch *b = batch_create((batch_shape){small, 2, .count = 1, .times = 2}, &arena);
+    const odl_field *f = b->system.slope;
+    const odl_system systems[] = {{f, .outputs = f}, {f, .start = f}, {f, .jump = f}};
+    const char *const words[] = {"an output map; use --gradient exact", "a start map", "jumps"};
+    const odl_driver_options options = {.solver = {"euler", .step = 0.5}, .batch = 1};
+    odl_adjoint *adjoint = NULL;
+    for (size_t k = 0; k < ODL_COUNT(systems); k++)
+        assert_fails(odl_adjoint_create(&systems[k], &options, &arena, &adjoint, &error),
+                     ODL_ERROR_ARGUMENT, words[k]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_is_not_the_gradient_of_the_steps_taken),
         cmocka_unit_test(it_tends_to_the_exact_gradient),
         cmocka_unit_test(it_tends_to_the_exact_gradient_across_breaks),
         cmocka_unit_test(neither_threads_nor_the_size_of_the_loss_change_a_bit),
+        cmocka_unit_test(it_refuses_a_system_that_is_more_than_a_slope),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

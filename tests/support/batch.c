@@ -151,7 +151,7 @@ void batch_adjoint(batch *b, odl_driver_options options) {
     odl_adjoint *adjoint = NULL;
     batch_solve(b, options);
     options = completed(b, options);
-    assert_ok(odl_adjoint_create(b->system.slope, &options, &arena, &adjoint, &error));
+    assert_ok(odl_adjoint_create(&b->system, &options, &arena, &adjoint, &error));
     assert_ok(odl_adjoint_gradient(adjoint, b->trajectories, b->shape.count, b->gradient, &error));
 }
 
