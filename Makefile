@@ -22,7 +22,7 @@ export PIP_ROOT_USER_ACTION = ignore
 LIBRARY_PACKAGES := $(shell grep -o '^[a-z][^ ]*' cmake/packages.txt)
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build pkg-config $(LIBRARY_PACKAGES)
 TEST_PACKAGES = $(BUILD_PACKAGES) libcmocka-dev libsundials-dev libopenblas-dev locales python3-venv \
-                libopenmpi-dev groff-base fish zsh
+                libopenmpi-dev groff-base fish zsh gcc-mingw-w64-x86-64-win32
 WHEEL_PACKAGES = $(BUILD_PACKAGES) python3-venv
 NEON_PACKAGES = cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES = $(TEST_PACKAGES) git clang-format clang-tidy libomp-dev

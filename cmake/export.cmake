@@ -32,9 +32,10 @@ const odl_embedded_file odl_runtime_files[] = {
 
 # They are also compiled as they stand, around sample numbers, for the warnings and the linter.
 if(ODELOCK_BUILD_TESTS)
-  set(shared_features HAS_INPUTS HAS_TIME HAS_NEWTON HAS_LINEAR_TERM HAS_MODEL_EXCHANGE)
-  set(fixed_features HAS_ADAMS HAS_SAMPLING HAS_GUARD HAS_CUBE)
-  set(adaptive_features HAS_CONTROL HAS_INTERPOLANT HAS_IMPLICIT_STAGES)
+  set(shared_features HAS_INPUTS HAS_TIME HAS_NEWTON HAS_MODEL_EXCHANGE)
+  set(fixed_features HAS_ADAMS HAS_SAMPLING HAS_GUARD)
+  set(adaptive_features HAS_CONTROL HAS_INTERPOLANT HAS_IMPLICIT_STAGES HAS_DELAYS HAS_OUTPUT_MAP
+      HAS_START_SEARCH)
   foreach(kind fixed adaptive)
     add_library(runtime_${kind} OBJECT ${runtime}/model.c ${runtime}/fmu.c)
     set_target_properties(runtime_${kind} PROPERTIES C_STANDARD 99)

@@ -34,6 +34,15 @@ double *odl_matrix_transpose(const double *a, size_t rows, size_t columns, odl_a
     return transposed;
 }
 
+double *odl_matrix_cholesky(const double *a, size_t size, odl_arena *arena) {
+    double *root = finite_copy(a, size * size, arena);
+    for (size_t r = 0; root && r < size; r++)
+        odl_fill(root + r * size + r + 1, 0, size - r - 1);
+    const lapack_int n = (lapack_int)size;
+    return root && succeeded(LAPACKE_dpotrf(LAPACK_ROW_MAJOR, 'L', n, root, n), arena) ? root
+                                                                                       : NULL;
+}
+
 odl_svd odl_matrix_svd(const double *a, size_t rows, size_t columns, odl_arena *arena) {
     double *copy = finite_copy(a, rows * columns, arena);
     const odl_svd svd = {.left = ODL_NEW(arena, double, rows *rows),

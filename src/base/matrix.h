@@ -14,6 +14,9 @@ double *odl_matrix_multiply(const double *a, const double *b, size_t rows, size_
 /* Of a [rows][columns]. */
 double *odl_matrix_transpose(const double *a, size_t rows, size_t columns, odl_arena *arena);
 
+/* The lower triangular root of a = root transpose(root), from the lower triangle of a. */
+double *odl_matrix_cholesky(const double *a, size_t size, odl_arena *arena);
+
 /* a = left diag(values) right, where values fall. */
 typedef struct odl_svd {
     double *left;   /* [rows][rows] */

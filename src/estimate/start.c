@@ -2,11 +2,10 @@
 
 #include "base/error.h"
 #include "base/lu.h"
+#include "estimate/from_outputs.h"
+#include "portable/likeliest.h"
 
 enum { MOST_ITERATIONS = 25, FIRST_STAGE_ROWS = 4, STAGE_GROWTH = 4 };
-
-/* In scaled units: the noise of a measurement that is taken as exact. */
-static const double LEAST_NOISE = 1e-6;
 
 /* Gauss-Newton with step halving, for one segment. */
 typedef struct search {
@@ -21,7 +20,6 @@ typedef struct search {
 typedef struct estimation {
     const odl_run *run;
     const odl_scaled *scaled;
-    bool exact; /* the rows have no noise */
     size_t n;
     odl_lu lu;
     double *vector;    /* [n] */
@@ -36,14 +34,14 @@ typedef struct estimation {
     odl_driver *driver;
 } estimation;
 
-/* Factors the prior's covariance among `count` states. The ridge covers states that never vary. */
+/* Factors the prior's covariance among `count` states. */
 static bool factor_covariance(estimation *e, size_t count) {
     const double *covariance = e->run->model->prior_covariance;
     e->lu.size = count;
     for (size_t a = 0; a < count; a++)
         for (size_t b = 0; b < count; b++)
             e->lu.matrix[a * count + b] =
-                covariance[e->seen[a] * e->n + e->seen[b]] + (a == b) * 1e-4;
+                covariance[e->seen[a] * e->n + e->seen[b]] + (a == b) * ODL_PRIOR_RIDGE;
     return odl_lu_factor(&e->lu);
 }
 
@@ -87,8 +85,8 @@ static void find_precision_and_weights(estimation *e, double *weights) {
     }
     /* An imported model has no record of its error, and no prior worth weighing against data. */
     for (size_t i = 0; i < e->scaled->measured; i++)
-        weights[i] = 1 / (model->saw_data && !e->exact ? fmax(model->records[i].noise, LEAST_NOISE)
-                                                       : LEAST_NOISE);
+        weights[i] = 1 / (model->saw_data ? fmax(model->records[i].noise, ODL_EXACT_NOISE)
+                                          : ODL_EXACT_NOISE);
     e->misfit = (odl_misfit){ODL_LOSS_MSE, weights, 1, 0};
 }
 
@@ -215,13 +213,11 @@ static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_er
     return fit_rows(e, longest, error);
 }
 
-static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, bool exact,
-                                  odl_error *error) {
+static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const size_t n = run->model->graph.states;
     estimation e = {.run = run,
                     .scaled = scaled,
-                    .exact = exact,
                     .n = n,
                     .lu = {n, ODL_NEW(&arena, double, (n * n)), ODL_NEW(&arena, size_t, n)},
                     .vector = ODL_NEW(&arena, double, n),
@@ -251,16 +247,5 @@ odl_status odl_run_create(const odl_model *model, const odl_scaled *scaled, odl_
                           odl_segment_plan plan, int threads, odl_arena *arena, odl_run *run,
                           odl_error *error) {
     ODL_TRY(odl_run_plan(model, scaled, ranges, plan, threads, arena, run, error));
-    return estimate_starts(run, scaled, false, error);
-}
-
-odl_status odl_start_from_outputs(const odl_run *run, const double *outputs, odl_error *error) {
-    const odl_model *model = run->model;
-    if (model->start_rule == ODL_START_AS_GIVEN && model->outputs.count == 0) {
-        odl_copy(run->starts, model->prior_mean, model->graph.states);
-        odl_copy(run->starts, outputs, model->columns.state_count);
-        return ODL_OK;
-    }
-    odl_scaled_series row = {.states = outputs};
-    return estimate_starts(run, &(odl_scaled){model->columns.state_count, 1, 1, &row}, true, error);
+    return estimate_starts(run, scaled, error);
 }

@@ -11,8 +11,4 @@ odl_status odl_run_create(const odl_model *model, const odl_scaled *scaled, odl_
                           odl_segment_plan plan, int threads, odl_arena *arena, odl_run *run,
                           odl_error *error);
 
-/* Sets the start of a run of one segment to a state that has exactly these scaled outputs, or as
- * nearly as any state has. */
-odl_status odl_start_from_outputs(const odl_run *run, const double *outputs, odl_error *error);
-
 #endif

@@ -120,7 +120,7 @@ static odl_status write_files(const odl_model *model, const odl_export_options *
         return odl_torch_save(&plan, summary->files[0], arena, summary, error);
 
     ODL_TRY(odl_source_check(&plan, error));
-    g_autofree char *remark = odl_source_remark(&plan);
+    g_autofree char *remark = odl_source_remark(&plan, options->format);
     summary->remark = odl_arena_copy_text(arena, remark);
     summary->input_step = plan.samples_inputs ? plan.step : 0;
     if (arena->failed)

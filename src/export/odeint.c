@@ -21,8 +21,9 @@ static odl_odeint accurate_solver(const odl_export_plan *plan) {
     const odl_solver *solver = &plan->model->solver;
     double least_scale = INFINITY, least_share = 1;
     for (size_t i = 0; i < plan->states; i++) {
-        least_scale = fmin(least_scale, plan->scales[i]);
-        least_share = fmin(least_share, plan->scales[i] / fabs(plan->offsets[i]));
+        const odl_column_record *record = &plan->records[i];
+        least_scale = fmin(least_scale, record->scale);
+        least_share = fmin(least_share, record->scale / fabs(record->offset));
     }
     const bool adaptive = plan->scheme.adaptive;
     const double rtol = adaptive ? fmin(solver->rtol, TIGHT_RTOL) : TIGHT_RTOL;
@@ -63,6 +64,9 @@ void odl_odeint_write(const odl_odeint *odeint, odl_buffer *out) {
 }
 
 static const char *limits_of_exact(const odl_export_plan *plan) {
+    if (plan->has_logarithms || plan->history > 0)
+        return "odeint() alone knows nothing of the model's logarithms or delays. solve() does, "
+               "and takes the locked solver's steps.";
     if (plan->inputs > 0)
         return "odeint() alone steps across changes of the inputs, and draws straight lines "
                "between steps. solve() does neither, and takes the locked solver's steps.";

@@ -1,7 +1,10 @@
 #include "export/plan.h"
 
 #include "base/error.h"
+#include "data/data.h"
+#include "estimate/from_outputs.h"
 #include "estimate/start.h"
+#include "formats/weights.h"
 #include "model/run.h"
 #include "report/markup.h"
 
@@ -13,50 +16,87 @@ double odl_round_to_digits(double value, int digits) {
     return g_ascii_strtod(text, NULL);
 }
 
-static void list_arguments(odl_export_plan *plan, odl_arena *arena) {
-    const odl_columns *columns = &plan->model->columns;
-    const size_t time_input = odl_columns_time_input(columns);
-    for (size_t i = 0; i < plan->arguments; i++) {
-        const odl_column_record *record = &(odl_column_record){.scale = 1};
-        plan->columns[i] = i;
-        if (i < columns->state_count) {
-            plan->names[i] = columns->states[i];
-            record = &plan->model->records[i];
-        } else if (i < plan->states) {
-            g_autofree char *name = g_strdup_printf("hidden_%zu", i - columns->state_count + 1);
-            plan->names[i] = odl_arena_copy_text(arena, name);
-        } else {
-            const size_t place = i - plan->states;
-            const size_t input = place == plan->inputs ? time_input : place + (place >= time_input);
-            plan->columns[i] = plan->states + input;
-            plan->names[i] = columns->inputs[input];
-            record = &plan->model->records[columns->state_count + input];
-        }
-        plan->offsets[i] = record->offset;
-        plan->scales[i] = record->scale;
+/* On a logarithmic scale, the least that training saw must still be told from zero. */
+double odl_nominal(const odl_column_record *record) {
+    if (!record->logarithmic)
+        return record->scale;
+    return record->low > 0 ? record->low : exp(record->offset);
+}
+
+static const char *name_state(const odl_export_plan *plan, size_t i, odl_arena *arena) {
+    if (!plan->maps_outputs && i < plan->outputs)
+        return plan->model->columns.states[i];
+    g_autofree char *name = plan->maps_outputs
+                                ? g_strdup_printf("state_%zu", i + 1)
+                                : g_strdup_printf("hidden_%zu", i - plan->outputs + 1);
+    return odl_arena_copy_text(arena, name);
+}
+
+static void list_variables(odl_export_plan *plan, odl_arena *arena) {
+    const odl_model *model = plan->model;
+    for (size_t i = 0; i < plan->states; i++) {
+        plan->names[i] = name_state(plan, i, arena);
+        plan->records[i] = odl_model_state_is_column(model, i) ? model->records[i]
+                                                               : (odl_column_record){.scale = 1};
+    }
+    const size_t time_input = odl_columns_time_input(&model->columns);
+    for (size_t i = 0; i < model->graph.inputs; i++) {
+        const size_t place = plan->places[i] =
+            plan->states + (i == time_input ? plan->inputs : i - (i > time_input));
+        plan->names[place] = model->columns.inputs[i];
+        plan->records[place] = model->records[plan->outputs + i];
+    }
+    for (size_t i = 0; i < plan->outputs; i++) {
+        plan->names[plan->arguments + i] = model->columns.states[i];
+        plan->records[plan->arguments + i] = model->records[i];
+        plan->has_logarithms |= model->records[i].logarithmic;
     }
 }
 
-static void set_default_state(odl_export_plan *plan, const double *scaled) {
-    for (size_t i = 0; i < plan->states; i++)
-        plan->defaults[i] = plan->offsets[i] + plan->scales[i] * scaled[i];
+static void list_functions(odl_export_plan *plan, odl_arena *arena) {
+    const odl_model *model = plan->model;
+    plan->graph = odl_graph_copy(&model->graph, arena);
+    plan->measure = plan->maps_outputs ? model->outputs : odl_function_create(plan->outputs, arena);
+    for (size_t i = 0; !plan->maps_outputs && i < plan->measure.count; i++)
+        plan->measure.nodes[i] = odl_graph_state(&plan->graph, i, arena);
+    plan->networks = ODL_NEW(arena, odl_weights, model->graph.call_count);
+    double *storage = ODL_NEW(arena, double, model->graph.parameters);
+    for (size_t c = 0; !arena->failed && c < model->graph.call_count; c++)
+        plan->networks[c] = odl_call_weights(model, c, storage);
+    if (odl_start_needs_search(model))
+        plan->prior_root = odl_prior_root(model, arena);
+}
+
+/* From a scaled state, and scaled inputs in the graph's order. */
+static odl_status set_defaults(odl_export_plan *plan, const double *state, const double *inputs,
+                               odl_error *error) {
+    odl_copy(plan->defaults, state, plan->states);
+    for (size_t i = 0; i < plan->graph.inputs; i++)
+        plan->defaults[plan->places[i]] = inputs[i];
+    ODL_TRY(
+        odl_outputs_of_state(plan->model, state, inputs, plan->defaults + plan->arguments, error));
+    for (size_t i = 0; i < plan->variables; i++)
+        plan->defaults[i] = odl_to_data(&plan->records[i], plan->defaults[i]);
+    if (odl_all_finite(plan->defaults, plan->variables))
+        return ODL_OK;
+    return ODL_FAIL(error, ODL_ERROR_DATA, "the outputs at the default start are not finite");
 }
 
 /* The mean state and inputs of training, over a time in which the state moves. */
-static void default_to_training(odl_export_plan *plan) {
+static odl_status default_to_training(odl_export_plan *plan, double *inputs, odl_error *error) {
     const odl_model *model = plan->model;
-    odl_copy(plan->defaults, plan->offsets, plan->states + plan->inputs);
-    set_default_state(plan, model->prior_mean);
-    if (plan->reads_time && model->saw_data) {
-        const size_t input = odl_columns_time_input(&model->columns);
-        plan->start_time = model->records[model->columns.state_count + input].low;
+    if (plan->reads_time) {
+        const odl_column_record *record = &plan->records[plan->arguments - 1];
+        plan->start_time = model->saw_data ? record->low : 0;
+        inputs[odl_columns_time_input(&model->columns)] = odl_to_scaled(record, plan->start_time);
     }
     const double step = model->solver.step;
     plan->stop_time = plan->start_time + (step > 0 ? 100 * step : 10 * model->time_scale);
+    return set_defaults(plan, model->prior_mean, inputs, error);
 }
 
 static odl_status default_to_data(odl_export_plan *plan, const odl_export_options *options,
-                                  odl_error *error) {
+                                  double *inputs, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_model *model = plan->model;
     odl_scaled scaled;
@@ -65,21 +105,31 @@ static odl_status default_to_data(odl_export_plan *plan, const odl_export_option
     const odl_series *series = scaled.series[0].source;
     odl_row_range first = {0, 0, series->rows};
     const odl_segment_plan segment = {
-        .warmup = options->warmup > 0 ? options->warmup : model->warmup, .horizon = INFINITY};
+        .warmup = options->warmup > 0 ? options->warmup : model->warmup,
+        .horizon = INFINITY,
+        .patient = options->warmup == 0 && model->start_rule == ODL_START_LIKELIEST};
     ODL_TRY(odl_run_create(model, &scaled, (odl_row_ranges){1, &first}, segment, 1, &arena, &run,
                            error));
-    set_default_state(plan, run.starts);
     const odl_signal *signal = scaled.series[0].signal;
-    for (size_t i = plan->states; i < plan->states + plan->inputs; i++) {
-        const size_t input = plan->columns[i] - plan->states;
-        const double value = odl_signal_value(signal, odl_signal_piece_at(signal, 0), input, 0);
-        plan->defaults[i] = plan->offsets[i] + plan->scales[i] * value;
-    }
-    if (odl_series_span(series) > 0) {
-        plan->start_time = series->origin;
-        plan->stop_time = series->origin + odl_series_span(series);
-    }
-    return ODL_OK;
+    for (size_t i = 0; i < model->graph.inputs; i++)
+        inputs[i] = odl_signal_value(signal, odl_signal_piece_at(signal, 0), i, 0);
+    const double span = odl_series_span(series);
+    plan->stop_time = series->origin + (span > 0 ? span : plan->stop_time - plan->start_time);
+    plan->start_time = series->origin;
+    return set_defaults(plan, run.starts, inputs, error);
+}
+
+/* The data's rows count before those of training, and its unit where the model has none. */
+static void describe_time(odl_export_plan *plan, const odl_export_options *options) {
+    /* Enough for a caller whose steps are shorter than the rows, or for a solver's own steps. */
+    enum { LEAST_HISTORY = 256, HISTORY_PER_ROW = 4 };
+    const odl_columns *trained = &plan->model->columns;
+    const odl_columns given = options->data ? options->data->info.columns : *trained;
+    plan->time_unit = trained->time_unit != ODL_UNIT_UNKNOWN ? trained->time_unit : given.time_unit;
+    plan->interval = given.interval > 0 ? given.interval : fmax(trained->interval, trained->dt);
+    const double delay = odl_model_longest_delay(plan->model);
+    const double rows = plan->interval > 0 ? fmin(ceil(delay / plan->interval), ODL_MAX_ROWS) : 0;
+    plan->history = delay > 0 ? odl_max(LEAST_HISTORY, HISTORY_PER_ROW * (size_t)rows) : 0;
 }
 
 static odl_status find_verdict(odl_export_plan *plan, const odl_export_options *options,
@@ -115,28 +165,35 @@ static void choose_step(odl_export_plan *plan) {
 odl_status odl_export_plan_init(odl_export_plan *plan, const odl_model *model,
                                 const odl_export_options *options, odl_arena *arena,
                                 odl_error *error) {
+    if (model->start.count > 0 || model->jump.count > 0)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                        "a model with doses or with a formula for its start cannot be exported");
     const size_t arguments = model->graph.states + model->graph.inputs;
+    const size_t variables = arguments + model->columns.state_count;
     const bool reads_time = odl_columns_time_input(&model->columns) < model->graph.inputs;
     *plan = (odl_export_plan){.model = model,
                               .states = model->graph.states,
                               .inputs = model->graph.inputs - reads_time,
                               .arguments = arguments,
+                              .outputs = model->columns.state_count,
+                              .variables = variables,
                               .reads_time = reads_time,
-                              .columns = ODL_NEW(arena, size_t, arguments),
-                              .names = ODL_NEW(arena, const char *, arguments),
-                              .offsets = ODL_NEW(arena, double, arguments),
-                              .scales = ODL_NEW(arena, double, arguments),
-                              .defaults = ODL_NEW(arena, double, arguments)};
-    double *storage = ODL_NEW(arena, double, model->graph.parameters);
+                              .maps_outputs = model->outputs.count > 0,
+                              .places = ODL_NEW(arena, size_t, model->graph.inputs),
+                              .names = ODL_NEW(arena, const char *, variables),
+                              .records = ODL_NEW(arena, odl_column_record, variables),
+                              .defaults = ODL_NEW(arena, double, variables)};
+    double *scaled_inputs = ODL_NEW(arena, double, model->graph.inputs);
+    list_functions(plan, arena);
     if (!arena->failed)
-        list_arguments(plan, arena);
+        list_variables(plan, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    plan->weights = odl_model_weights(model, storage);
     odl_scheme_init(&plan->scheme, &model->solver);
-    default_to_training(plan);
+    describe_time(plan, options);
+    ODL_TRY(default_to_training(plan, scaled_inputs, error));
     if (options->data)
-        ODL_TRY(default_to_data(plan, options, error));
+        ODL_TRY(default_to_data(plan, options, scaled_inputs, error));
     ODL_TRY(find_verdict(plan, options, error));
     choose_step(plan);
     return ODL_OK;

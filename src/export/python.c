@@ -1,10 +1,41 @@
 #include "export/python.h"
 
-bool odl_torch_needs_centre(const odl_export_plan *plan) {
-    bool any_offset = false;
-    for (size_t i = 0; i < plan->states; i++)
-        any_offset |= plan->offsets[i] != 0;
-    return any_offset && plan->model->graph.calls[0].layout.network.cubed_states;
+#include "base/numbers.h"
+#include "data/data.h"
+#include "export/network.h"
+#include "export/printer.h"
+#include "portable/line.h"
+
+static bool is_node(const odl_graph *graph, size_t k, odl_op op, size_t a) {
+    return graph->nodes[k].op == op && graph->nodes[k].a == a;
+}
+
+/* p if node k is that state to the power p, and else 0. */
+static int degree_in_state(const odl_graph *graph, size_t k, size_t state) {
+    const int degree = odl_monomial_degree(graph->nodes[k].op);
+    if (degree == 0)
+        return is_node(graph, k, ODL_OP_STATE, state);
+    return is_node(graph, graph->nodes[k].a, ODL_OP_STATE, state) ? degree : 0;
+}
+
+odl_sequential odl_as_sequential(const odl_export_plan *plan) {
+    const odl_graph *graph = &plan->model->graph;
+    const odl_call *call = graph->calls;
+    if (plan->maps_outputs || plan->has_logarithms || plan->history > 0 || graph->call_count != 1 ||
+        call->arguments.count != plan->arguments ||
+        call->first_result + plan->states != graph->node_count)
+        return (odl_sequential){0};
+    const size_t *arguments = call->arguments.nodes;
+    odl_sequential form = {true, degree_in_state(graph, arguments[0], 0), false};
+    for (size_t i = 0; i < plan->states; i++) {
+        form.applies &= form.degree > 0 && degree_in_state(graph, arguments[i], i) == form.degree &&
+                        plan->model->slope.nodes[i] == call->first_result + i &&
+                        is_node(graph, call->first_result + i, ODL_OP_NETWORK, 0);
+        form.needs_centre |= form.degree > 1 && plan->records[i].offset != 0;
+    }
+    for (size_t i = 0; i < graph->inputs; i++)
+        form.applies &= is_node(graph, arguments[plan->states + i], ODL_OP_INPUT, i);
+    return form;
 }
 
 static void write_constants(const odl_template *t, odl_buffer *out) {
@@ -16,72 +47,112 @@ static void write_constants(const odl_template *t, odl_buffer *out) {
         odl_markup_add(out, "\n");
     }
     odl_markup_add(out, "START = torch.tensor([");
-    for (size_t i = 0; i < plan->states; i++)
-        odl_markup_add(out, "%s%s", i > 0 ? ", " : "", odl_literal(plan->defaults[i]).text);
+    odl_list_numbers(out, plan->defaults, plan->states, "\n    ");
     odl_markup_add(out, "], dtype=torch.float64)\n");
+    if (odl_as_sequential(plan).applies)
+        return;
+    odl_markup_add(out,
+                   "STATES, OUTPUTS = slice(0, %zu), slice(%zu, None)  # among the variables\n",
+                   plan->states, plan->arguments);
+    if (plan->history == 0)
+        return;
+    odl_markup_add(out, "DELAYS = [");
+    for (size_t i = 0; i < plan->inputs; i++)
+        odl_list_add(out, i, odl_literal(plan->records[plan->states + i].timing.delay).text,
+                     "\n    ");
+    odl_markup_add(out, "]\nDELAY_SLACK = %s\n", odl_literal(ODL_DELAY_SLACK).text);
 }
 
-static void write_modules(const odl_template *t, odl_buffer *out) {
-    /* PyTorch's softplus turns into the identity at its threshold, by default too early for
-     * float64. */
-    static const char *const activations[] = {[ODL_TANH] = "Tanh()",
-                                              [ODL_SOFTPLUS] = "Softplus(threshold=40)",
-                                              [ODL_SILU] = "SiLU()",
-                                              [ODL_ELU] = "ELU()",
-                                              [ODL_RELU] = "ReLU()"};
-    const odl_export_plan *plan = t->plan;
+/* ---- One nn.Sequential ---- */
+
+static void write_layers(const odl_template *t, odl_buffer *out) {
     odl_markup_add(out, "        super().__init__(");
-    for (size_t l = 0; l < plan->weights.depth; l++) {
-        if (l > 0)
-            odl_markup_add(out, ", nn.%s, ",
-                           activations[plan->model->graph.calls[0].layout.network.activation]);
-        odl_markup_add(out, "nn.Linear(%zu, %zu)", plan->weights.layers[l].in,
-                       plan->weights.layers[l].out);
-    }
+    odl_network_write_layers(t->plan, 0, out);
     odl_markup_add(out, ")\n");
-    if (plan->weights.linear)
-        odl_markup_add(out, "        self.linear = nn.Linear(%zu, %zu, bias=False)\n",
-                       plan->arguments, plan->states);
-    if (odl_torch_needs_centre(plan))
+    if (odl_network_has_linear_term(t->plan, 0)) {
+        odl_markup_add(out, "        self.linear = ");
+        odl_network_write_linear_term(t->plan, 0, out);
+        odl_markup_add(out, "\n");
+    }
+    if (odl_as_sequential(t->plan).needs_centre)
         odl_markup_add(out, "        self.register_buffer(\"centre\", torch.zeros(%zu))\n",
-                       plan->states);
+                       t->plan->states);
 }
 
 static void write_argument(const odl_template *t, odl_buffer *out) {
     const odl_export_plan *plan = t->plan;
-    const char *states = odl_torch_needs_centre(plan) ? "(y - self.centre) ** 3"
-                         : plan->model->graph.calls[0].layout.network.cubed_states ? "y**3"
-                                                                                   : "y";
-    if (plan->arguments == plan->states) {
-        odl_markup_add(out, "        x = %s\n", states);
-        return;
-    }
-    const size_t before_time =
-        plan->reads_time ? plan->columns[plan->arguments - 1] - plan->states : plan->inputs;
-    odl_markup_add(out, "        x = torch.cat([%s", states);
+    const odl_sequential form = odl_as_sequential(plan);
+    const bool joins = plan->arguments > plan->states;
+    odl_markup_add(out, "        x = %s%s", joins ? "torch.cat([" : "",
+                   form.needs_centre ? "(y - self.centre)" : "y");
+    if (form.degree > 1)
+        odl_markup_add(out, " ** %d", form.degree);
+    const size_t before_time = odl_min(odl_columns_time_input(&plan->model->columns), plan->inputs);
     if (before_time > 0)
         odl_markup_add(out, ", u[..., :%zu]", before_time);
     if (plan->reads_time)
         odl_markup_add(out, ", t.expand(*y.shape[:-1], 1)");
     if (before_time < plan->inputs)
         odl_markup_add(out, ", u[..., %zu:]", before_time);
-    odl_markup_add(out, "], -1)\n");
+    odl_markup_add(out, "%s\n", joins ? "], -1)" : "");
+}
+
+/* ---- Any graph ---- */
+
+static void write_members(const odl_template *t, odl_buffer *out) {
+    const odl_export_plan *plan = t->plan;
+    for (size_t c = 0; c < plan->graph.call_count; c++) {
+        odl_markup_add(out, "        self.network_%zu = Network(", c);
+        odl_network_write_layers(plan, c, out);
+        if (odl_network_has_linear_term(plan, c)) {
+            odl_markup_add(out, ", linear=");
+            odl_network_write_linear_term(plan, c, out);
+        }
+        odl_markup_add(out, ")\n");
+    }
+    odl_markup_add(out,
+                   "        self.time_scale = %s\n"
+                   "        for name in (\"offset\", \"scale\", \"logarithmic\"):\n"
+                   "            self.register_buffer(name, torch.zeros(%zu))\n",
+                   odl_literal(plan->model->time_scale).text, plan->variables);
+    if (plan->prior_root)
+        odl_markup_add(out,
+                       "        self.register_buffer(\"prior_mean\", torch.zeros(%zu))\n"
+                       "        self.register_buffer(\"prior_root\", torch.zeros(%zu, %zu))\n",
+                       plan->states, plan->states, plan->states);
+}
+
+static void write_slopes(const odl_template *t, odl_buffer *out) {
+    odl_print_python(t->plan, t->plan->model->slope, out);
+}
+
+static void write_outputs(const odl_template *t, odl_buffer *out) {
+    odl_print_python(t->plan, t->plan->measure, out);
 }
 
 void odl_python_write(const odl_export_plan *plan, const odl_odeint *odeint, odl_buffer *out) {
     static const odl_slot slots[] = {{"sample/constants", write_constants},
-                                     {"sample/modules", write_modules},
+                                     {"sample/layers", write_layers},
                                      {"sample/argument", write_argument},
+                                     {"sample/members", write_members},
+                                     {"sample/slopes", write_slopes},
+                                     {"sample/outputs", write_outputs},
                                      {0}};
-    const bool adams = odeint->max_order > 0;
+    const bool adams = odeint->max_order > 0, is_sequential = odl_as_sequential(plan).applies;
     /* Between Euler's steps a straight line is right. */
     const bool needs_help = plan->inputs > 0 || plan->scheme.method->order > 1;
-    const odl_feature features[] = {{"HAS_ODEINT", odeint->method != NULL},
-                                    {"HAS_INPUTS", plan->inputs > 0},
-                                    {"HAS_LINEAR_HOLD", plan->model->hold == ODL_HOLD_LINEAR},
-                                    {"HAS_LINEAR_TERM", plan->weights.linear != NULL},
-                                    {"HAS_OWN_GRID", odeint->exact && !adams && needs_help},
-                                    {"HAS_EXACT_ADAMS", adams},
-                                    {0}};
+    const odl_feature features[] = {
+        {"HAS_ODEINT", odeint->method != NULL},
+        {"HAS_GRAPH", !is_sequential},
+        {"HAS_NETWORKS", plan->graph.call_count > 0},
+        {"HAS_INPUTS", plan->inputs > 0},
+        {"HAS_TIME", plan->reads_time},
+        {"HAS_DELAYS", plan->history > 0},
+        {"HAS_START_SEARCH", plan->prior_root != NULL},
+        {"HAS_LINEAR_HOLD", plan->model->hold == ODL_HOLD_LINEAR},
+        {"HAS_LINEAR_TERM", is_sequential && odl_network_has_linear_term(plan, 0)},
+        {"HAS_OWN_GRID", odeint->exact && !adams && needs_help},
+        {"HAS_EXACT_ADAMS", adams},
+        {0}};
     odl_template_expand(&(odl_template){plan, features, slots, odeint}, "torch.py.in", out);
 }

@@ -4,8 +4,15 @@
 
 #include "export/odeint.h"
 
-/* Whether a buffer called "centre" holds the states' offsets: a cube keeps them out of a bias. */
-bool odl_torch_needs_centre(const odl_export_plan *plan);
+/* A model that is one network of the states and the inputs, in their order, becomes a plain
+ * nn.Sequential with the scaling folded into its weights. */
+typedef struct odl_sequential {
+    bool applies;
+    int degree;        /* the network takes the states to this power */
+    bool needs_centre; /* a buffer of that name, as a power keeps their offsets out of a bias */
+} odl_sequential;
+
+odl_sequential odl_as_sequential(const odl_export_plan *plan);
 
 void odl_python_write(const odl_export_plan *plan, const odl_odeint *odeint, odl_buffer *out);
 

@@ -1,7 +1,11 @@
 #include "export/source.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
+#include "export/network.h"
+#include "export/printer.h"
 #include "export/tables.h"
+#include "portable/likeliest.h"
 
 #include <glib.h>
 
@@ -11,8 +15,13 @@ odl_status odl_source_check(const odl_export_plan *plan, odl_error *error) {
     const odl_scheme *scheme = &plan->scheme;
     const size_t unknowns = scheme->largest_block * plan->states;
     const size_t arrays = 3 * (scheme->method->tableau->stages + scheme->adams.most + 8);
-    const size_t doubles = 4 * unknowns * unknowns + arrays * plan->arguments +
-                           (scheme->largest_block + 4) * odl_count_units(plan);
+    const size_t evaluation =
+        plan->arguments + plan->graph.node_count + odl_units_before(plan, plan->graph.call_count);
+    const size_t running = 4 * unknowns * unknowns + arrays * plan->arguments +
+                           (scheme->largest_block + 4) * evaluation +
+                           3 * plan->history * plan->inputs;
+    const size_t searching = plan->prior_root ? ODL_LIKELIEST_WORK(plan->states, plan->outputs) : 0;
+    const size_t doubles = odl_max(running, searching + 3 * evaluation);
     if (doubles * sizeof(double) <= MOST_STACK_BYTES)
         return ODL_OK;
     return ODL_FAIL(
@@ -50,8 +59,18 @@ static void write_include(const odl_template *t, odl_buffer *out) {
 static void write_fmu_constants(const odl_template *t, odl_buffer *out) {
     odl_markup_add(out, "static const char guid[] = \"%s\";\n",
                    ((const odl_source_names *)t->context)->guid);
-    if (t->plan->verdict == ODL_INDEPENDENT)
-        odl_write_vector(out, "nominals", t->plan->scales, t->plan->states);
+    odl_markup_add(out, "static const double seconds = %s; /* in the model's unit of time */\n",
+                   odl_literal(odl_seconds_per_unit(t->plan)).text);
+    if (t->plan->verdict != ODL_INDEPENDENT)
+        return;
+    odl_markup_add(out, "static const double nominals[] = {");
+    for (size_t i = 0; i < t->plan->states; i++)
+        odl_list_add(out, i, odl_literal(odl_nominal(&t->plan->records[i])).text, "\n    ");
+    odl_markup_add(out, "};\n");
+}
+
+static void write_graph(const odl_template *t, odl_buffer *out) {
+    odl_print_c(t->plan, out);
 }
 
 /* This header is the importer's to bring. */
@@ -64,18 +83,19 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
     static const odl_slot slots[] = {{"sample/about.h", write_about},
                                      {"sample/header.h", write_include},
                                      {"sample/sizes.h", odl_write_sizes},
-                                     {"sample/weights.h", odl_write_weights},
+                                     {"sample/numbers.h", odl_write_numbers},
+                                     {"sample/graph.h", write_graph},
                                      {"sample/method.h", odl_write_method},
                                      {"sample/fmu.h", write_fmu_constants},
                                      {"fmi2Functions.h", write_standard_include},
                                      {0}};
     const odl_scheme *scheme = &plan->scheme;
-    const odl_network *network = &plan->model->graph.calls[0].layout.network;
     const odl_feature features[] = {
         {"HAS_INPUTS", plan->inputs > 0},
         {"HAS_TIME", plan->reads_time},
-        {"HAS_CUBE", network->cubed_states},
-        {"HAS_LINEAR_TERM", network->linear_term},
+        {"HAS_DELAYS", plan->history > 0},
+        {"HAS_OUTPUT_MAP", plan->maps_outputs},
+        {"HAS_START_SEARCH", plan->prior_root != NULL},
         {"HAS_CONTROL", scheme->adaptive},
         {"HAS_INTERPOLANT", scheme->dense_degree > 0},
         {"HAS_ADAMS", scheme->adams.most > 0},
@@ -88,8 +108,18 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
     odl_template_expand(&(odl_template){plan, features, slots, &names}, file, out);
 }
 
-char *odl_source_remark(const odl_export_plan *plan) {
+char *odl_source_remark(const odl_export_plan *plan, odl_export_format format) {
     GString *remark = g_string_new(NULL);
+    if (format == ODL_EXPORT_C && plan->maps_outputs)
+        g_string_append_printf(remark,
+                               "The states are not the columns: %s_measure() and %s_predict() give "
+                               "those. ",
+                               plan->name, plan->name);
+    if (format == ODL_EXPORT_FMU && plan->time_unit == ODL_UNIT_UNKNOWN)
+        g_string_append(remark, "The model's time has no known unit, so importers will take it for "
+                                "seconds; --time-unit names another. ");
+    if (format == ODL_EXPORT_FMU && plan->samples_inputs && plan->model->hold == ODL_HOLD_LINEAR)
+        g_string_append(remark, "The master must give the inputs' slopes. ");
     if (plan->samples_inputs)
         g_string_append(remark,
                         "Inputs are read only where one of the solver's steps begins, since "

@@ -21,6 +21,6 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
                       odl_buffer *out);
 
 /* Where the code can differ from predict. The caller frees it with g_free(). */
-char *odl_source_remark(const odl_export_plan *plan);
+char *odl_source_remark(const odl_export_plan *plan, odl_export_format format);
 
 #endif

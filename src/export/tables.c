@@ -1,41 +1,10 @@
 #include "export/tables.h"
 
 #include "base/numbers.h"
+#include "export/network.h"
 #include "portable/step_size.h"
 
 #include <glib.h>
-
-enum { LINE_WIDTH = 100 };
-
-static size_t column_of(const odl_buffer *out) {
-    size_t column = 0;
-    while (column < out->size && out->bytes[out->size - 1 - column] != '\n')
-        column++;
-    return column;
-}
-
-/* Adds an item of a list, after `line_break` if the line is full. */
-static void add_item(odl_buffer *out, size_t place, const char *item, const char *line_break) {
-    const bool fits = column_of(out) + strlen(item) + strlen(", }; \\") <= LINE_WIDTH;
-    odl_markup_add(out, "%s%s%s", place == 0 ? "" : ",",
-                   place == 0 ? ""
-                   : fits     ? " "
-                              : line_break,
-                   item);
-}
-
-/* Adds values[order[0]], values[order[1]], ...; without an order, as they come. */
-static void add_numbers(odl_buffer *out, const double *values, const size_t *order, size_t count,
-                        const char *line_break) {
-    for (size_t i = 0; i < count; i++)
-        add_item(out, i, odl_literal(values[order ? order[i] : i]).text, line_break);
-}
-
-void odl_write_vector(odl_buffer *out, const char *name, const double *values, size_t count) {
-    odl_markup_add(out, "static const double %s[] = {", name);
-    add_numbers(out, values, NULL, count, "\n    ");
-    odl_markup_add(out, "};\n");
-}
 
 static void write_scalar(odl_buffer *out, const char *name, double value) {
     odl_markup_add(out, "static const double %s = %s;\n", name, odl_literal(value).text);
@@ -46,7 +15,7 @@ static void write_row(odl_buffer *out, const double *values, size_t count) {
     while (count > 1 && values[count - 1] == 0)
         count--;
     odl_markup_add(out, "    {");
-    add_numbers(out, values, NULL, count, "\n     ");
+    odl_list_numbers(out, values, count, "\n     ");
     odl_markup_add(out, "},\n");
 }
 
@@ -67,7 +36,7 @@ static void define_names(const odl_template *t, odl_buffer *out, const char *mac
     odl_template_add(t, out, "#define %s {", macro);
     for (size_t i = 0; i < count; i++) {
         g_autofree char *literal = quote(t->plan->names[first + i]);
-        add_item(out, i, literal, " \\\n    ");
+        odl_list_add(out, i, literal, " \\\n    ");
     }
     odl_markup_add(out, "}\n");
 }
@@ -75,7 +44,15 @@ static void define_names(const odl_template *t, odl_buffer *out, const char *mac
 static void define_defaults(const odl_template *t, odl_buffer *out, const char *macro, size_t first,
                             size_t count) {
     odl_template_add(t, out, "#define %s {", macro);
-    add_numbers(out, t->plan->defaults + first, NULL, count, " \\\n    ");
+    odl_list_numbers(out, t->plan->defaults + first, count, " \\\n    ");
+    odl_markup_add(out, "}\n");
+}
+
+static void define_delays(const odl_template *t, odl_buffer *out) {
+    const odl_column_record *inputs = t->plan->records + t->plan->states;
+    odl_template_add(t, out, "#define MODEL_INPUT_DELAYS {");
+    for (size_t i = 0; i < t->plan->inputs; i++)
+        odl_list_add(out, i, odl_literal(inputs[i].timing.delay).text, " \\\n    ");
     odl_markup_add(out, "}\n");
 }
 
@@ -85,12 +62,18 @@ void odl_write_sizes(const odl_template *t, odl_buffer *out) {
     odl_template_add(t, out,
                      "enum {\n    MODEL_STATES = %zu,\n    MODEL_MEASURED = %zu,\n"
                      "    MODEL_INPUTS = %zu,\n",
-                     plan->states, plan->model->columns.state_count, plan->inputs);
+                     plan->states, plan->outputs, plan->inputs);
     if (plan->inputs > 0)
         odl_template_add(t, out,
                          "    MODEL_LINEAR_HOLD = %d, /* whether training joined the inputs' "
                          "samples by lines */\n",
                          plan->model->hold == ODL_HOLD_LINEAR);
+    if (plan->history > 0)
+        odl_template_add(
+            t, out,
+            "    MODEL_HISTORY = %zu, /* changes of an input that can be on their way; "
+            "may be raised */\n",
+            plan->history);
     if (scheme->largest_block > 0)
         odl_template_add(t, out, "    MODEL_COUPLED_STAGES = %zu,\n", scheme->largest_block);
     if (scheme->adams.most > 0)
@@ -103,64 +86,32 @@ void odl_write_sizes(const odl_template *t, odl_buffer *out) {
         define_names(t, out, "MODEL_INPUT_NAMES", plan->states, plan->inputs);
         define_defaults(t, out, "MODEL_DEFAULT_INPUTS", plan->states, plan->inputs);
     }
+    define_names(t, out, "MODEL_OUTPUT_NAMES", plan->arguments, plan->outputs);
+    define_defaults(t, out, "MODEL_DEFAULT_OUTPUTS", plan->arguments, plan->outputs);
+    if (plan->history > 0)
+        define_delays(t, out);
 }
 
-/* ---- The network ---- */
+/* ---- The scaling and the prior ---- */
 
-size_t odl_count_units(const odl_export_plan *plan) {
-    size_t units = 0;
-    for (size_t l = 0; l < plan->weights.depth; l++)
-        units += plan->weights.layers[l].out;
-    return units;
-}
-
-static void add_matrix(odl_buffer *out, const double *matrix, size_t rows, size_t columns,
-                       const size_t *order) {
-    for (size_t r = 0; r < rows; r++) {
-        odl_markup_add(out, "    ");
-        add_numbers(out, matrix + r * columns, order, columns, "\n        ");
-        odl_markup_add(out, ",\n");
-    }
-}
-
-void odl_write_weights(const odl_template *t, odl_buffer *out) {
+void odl_write_numbers(const odl_template *t, odl_buffer *out) {
     const odl_export_plan *plan = t->plan;
-    const odl_weights *weights = &plan->weights;
-    const odl_layout *layout = &plan->model->graph.calls[0].layout;
-    g_autofree char *activation =
-        g_ascii_strup(odl_activation_names()[layout->network.activation], -1);
     odl_markup_add(out,
-                   "static const int activation = %s;\n\n"
-                   "enum { LAYERS = %zu, ARGUMENTS = %zu, WIDEST = %zu, UNITS = %zu };\n\n"
-                   "static const size_t widths[] = {%zu",
-                   activation, weights->depth, plan->arguments, layout->widest,
-                   odl_count_units(plan), plan->arguments);
-    for (size_t l = 0; l < weights->depth; l++)
-        odl_markup_add(out, ", %zu", weights->layers[l].out);
-    odl_markup_add(out,
-                   "};\n\n/* The network's arguments are the states%s%s, each as "
-                   "(x - offset) / scale. */\n",
-                   plan->inputs > 0 ? ", then the inputs" : "",
-                   plan->reads_time ? ", then time" : "");
-    odl_write_vector(out, "offsets", plan->offsets, plan->arguments);
-    odl_write_vector(out, "scales", plan->scales, plan->arguments);
-    write_scalar(out, "time_scale", plan->model->time_scale);
-
-    odl_markup_add(out, "\nstatic const double weights[] = {\n");
-    for (size_t l = 0; l < weights->depth; l++) {
-        const odl_dense *layer = &weights->layers[l];
-        odl_markup_add(out, "    /* Layer %zu: a matrix [%zu][%zu] */\n", l + 1, layer->out,
-                       layer->in);
-        add_matrix(out, layer->weight, layer->out, layer->in, l == 0 ? plan->columns : NULL);
-        odl_markup_add(out, "    /* and its biases */\n");
-        add_matrix(out, layer->bias, 1, layer->out, NULL);
-    }
+                   "enum { ARGUMENTS = %zu, NODES = %zu, UNITS = %zu };\n\n"
+                   "/* Of the arguments, which are the states%s%s, and then of the outputs. */\n"
+                   "static const scaling scalings[] = {\n",
+                   plan->arguments, plan->graph.node_count,
+                   odl_max(odl_units_before(plan, plan->graph.call_count), 1),
+                   plan->inputs > 0 ? ", the inputs" : "", plan->reads_time ? ", time" : "");
+    for (const odl_column_record *r = plan->records; r < plan->records + plan->variables; r++)
+        odl_markup_add(out, "    {%s, %s, %s},\n", odl_literal(r->offset).text,
+                       odl_literal(r->scale).text, r->logarithmic ? "true" : "false");
     odl_markup_add(out, "};\n");
-    if (weights->linear) {
-        odl_markup_add(out, "\nstatic const double linear_term[N * ARGUMENTS] = {\n");
-        add_matrix(out, weights->linear, plan->states, plan->arguments, plan->columns);
-        odl_markup_add(out, "};\n");
-    }
+    write_scalar(out, "time_scale", plan->model->time_scale);
+    odl_markup_add(out, "\n/* The scaled states of training. */\n");
+    odl_write_vector(out, "prior_mean", plan->model->prior_mean, plan->states);
+    if (plan->prior_root)
+        odl_write_matrix(out, "prior_root", plan->prior_root, plan->states, plan->states);
 }
 
 /* ---- The method, from the library's own tables ---- */

@@ -31,6 +31,43 @@ odl_label odl_literal(double value) {
     return label;
 }
 
+static size_t column_of(const odl_buffer *out) {
+    size_t column = 0;
+    while (column < out->size && out->bytes[out->size - 1 - column] != '\n')
+        column++;
+    return column;
+}
+
+void odl_list_add(odl_buffer *out, size_t place, const char *item, const char *line_break) {
+    enum { LINE_WIDTH = 100 };
+    const bool fits = column_of(out) + strlen(item) + strlen(", }; \\") <= LINE_WIDTH;
+    if (place > 0)
+        odl_markup_add(out, ",%s", fits ? " " : line_break);
+    odl_markup_add(out, "%s", item);
+}
+
+void odl_list_numbers(odl_buffer *out, const double *values, size_t count, const char *line_break) {
+    for (size_t i = 0; i < count; i++)
+        odl_list_add(out, i, odl_literal(values[i]).text, line_break);
+}
+
+void odl_write_vector(odl_buffer *out, const char *name, const double *values, size_t count) {
+    odl_markup_add(out, "static const double %s[] = {", name);
+    odl_list_numbers(out, values, count, "\n    ");
+    odl_markup_add(out, "};\n");
+}
+
+void odl_write_matrix(odl_buffer *out, const char *name, const double *values, size_t rows,
+                      size_t columns) {
+    odl_markup_add(out, "static const double %s[%zu * %zu] = {\n", name, rows, columns);
+    for (size_t r = 0; r < rows; r++) {
+        odl_markup_add(out, "    ");
+        odl_list_numbers(out, values + r * columns, columns, "\n        ");
+        odl_markup_add(out, ",\n");
+    }
+    odl_markup_add(out, "};\n");
+}
+
 static void add_renamed(const odl_template *t, const char *text, odl_buffer *out) {
     g_autofree char *capitals = g_ascii_strup(t->plan->name, -1);
     for (const char *at = text; *at;) {

@@ -53,4 +53,13 @@ odl_status odl_flush_text(odl_buffer *text, const char *path, odl_error *error);
 /* A finite number in the fewest digits that give it back, as C, Python, JSON and XML read it. */
 odl_label odl_literal(double value);
 
+/* Adds item number `place` of a list, after `line_break` if the line is full. */
+void odl_list_add(odl_buffer *out, size_t place, const char *item, const char *line_break);
+void odl_list_numbers(odl_buffer *out, const double *values, size_t count, const char *line_break);
+
+/* Both define `name` as a flat array of doubles in C. */
+void odl_write_vector(odl_buffer *out, const char *name, const double *values, size_t count);
+void odl_write_matrix(odl_buffer *out, const char *name, const double *values, size_t rows,
+                      size_t columns);
+
 #endif

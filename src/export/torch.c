@@ -2,50 +2,70 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "export/network.h"
 #include "export/python.h"
-#include "formats/weights.h"
 
 #include <glib.h>
 #include <jansson.h>
 
-/* Makes matrix [rows][arguments] and biases [rows] take unscaled arguments. */
-static void fold_arguments(const odl_export_plan *plan, size_t rows, double *matrix,
-                           double *biases) {
-    for (size_t r = 0; r < rows; r++) {
-        for (size_t i = 0; i < plan->arguments; i++) {
-            const bool cubed =
-                i < plan->states && plan->model->graph.calls[0].layout.network.cubed_states;
-            double *weight = &matrix[r * plan->arguments + plan->columns[i]];
-            *weight /= cubed ? pow(plan->scales[i], 3) : plan->scales[i];
-            if (!cubed)
-                biases[r] -= *weight * plan->offsets[i];
+/* Beside the networks' own: the scaling, and the prior. */
+enum { MOST_BUFFERS = 5 };
+
+/* The state dict of one nn.Sequential that works in the data's units. */
+static size_t list_folded(const odl_export_plan *plan, odl_sequential form, odl_arena *arena,
+                          odl_tensor *tensors) {
+    double *offsets = ODL_NEW(arena, double, plan->arguments);
+    double *divisors = ODL_NEW(arena, double, plan->arguments);
+    double *factors = ODL_NEW(arena, double, plan->states);
+    double *centre = ODL_NEW(arena, double, plan->states);
+    if (arena->failed)
+        return 0;
+    for (size_t j = 0; j < plan->arguments; j++) {
+        const bool is_state = j < plan->states;
+        const odl_column_record *record =
+            &plan->records[is_state ? j : plan->places[j - plan->states]];
+        const int degree = is_state ? form.degree : 1;
+        offsets[j] = degree == 1 ? record->offset : 0;
+        divisors[j] = pow(record->scale, degree);
+    }
+    for (size_t i = 0; i < plan->states; i++) {
+        factors[i] = plan->records[i].scale / plan->model->time_scale;
+        centre[i] = plan->records[i].offset;
+    }
+    size_t count =
+        odl_network_tensors(plan, 0, &(odl_folding){offsets, divisors, factors}, arena, tensors);
+    if (form.needs_centre)
+        tensors[count++] = (odl_tensor){"centre", "F64", 1, {plan->states}, centre};
+    return count;
+}
+
+/* The state dict of the module in runtime/torch_graph.py.in. */
+static size_t list_unfolded(const odl_export_plan *plan, odl_arena *arena, odl_tensor *tensors) {
+    const size_t variables = plan->variables, n = plan->states;
+    double *offsets = ODL_NEW(arena, double, variables),
+           *scales = ODL_NEW(arena, double, variables);
+    double *logarithmic = ODL_NEW(arena, double, variables);
+    size_t count = 0;
+    for (size_t c = 0; c < plan->graph.call_count; c++) {
+        const size_t end = count + odl_network_tensors(plan, c, NULL, arena, tensors + count);
+        for (; !arena->failed && count < end; count++) {
+            g_autofree char *name = g_strdup_printf("network_%zu.%s", c, tensors[count].name);
+            tensors[count].name = odl_arena_copy_text(arena, name);
         }
     }
-}
-
-/* Makes matrix [states][columns] give unscaled slopes. */
-static void fold_slopes(const odl_export_plan *plan, size_t columns, double *matrix) {
-    for (size_t r = 0; r < plan->states; r++)
-        for (size_t j = 0; j < columns; j++)
-            matrix[r * columns + j] *= plan->scales[r] / plan->model->time_scale;
-}
-
-/* Folded weights can cancel each other heavily, so they are double whatever the model's precision.
- */
-static odl_weights fold_scaling(const odl_export_plan *plan, double *storage) {
-    const odl_layout *layout = &plan->model->graph.calls[0].layout;
-    const odl_layer *first = &layout->layers[0], *last = &layout->layers[layout->depth - 1];
-    odl_weights weights = odl_model_weights(plan->model, storage);
-    weights.precision = ODL_F64;
-    fold_arguments(plan, first->out, storage + first->weights, storage + first->biases);
-    if (weights.linear) {
-        double *linear = storage + layout->linear.weights;
-        fold_arguments(plan, plan->states, linear, storage + last->biases);
-        fold_slopes(plan, plan->arguments, linear);
+    for (size_t i = 0; !arena->failed && i < variables; i++) {
+        offsets[i] = plan->records[i].offset;
+        scales[i] = plan->records[i].scale;
+        logarithmic[i] = plan->records[i].logarithmic;
     }
-    fold_slopes(plan, last->in, storage + last->weights);
-    fold_slopes(plan, 1, storage + last->biases);
-    return weights;
+    tensors[count++] = (odl_tensor){"offset", "F64", 1, {variables}, offsets};
+    tensors[count++] = (odl_tensor){"scale", "F64", 1, {variables}, scales};
+    tensors[count++] = (odl_tensor){"logarithmic", "F64", 1, {variables}, logarithmic};
+    if (plan->prior_root) {
+        tensors[count++] = (odl_tensor){"prior_mean", "F64", 1, {n}, plan->model->prior_mean};
+        tensors[count++] = (odl_tensor){"prior_root", "F64", 2, {n, n}, plan->prior_root};
+    }
+    return count;
 }
 
 /* Moves the text into `arena`. */
@@ -85,21 +105,21 @@ odl_status odl_torch_save(const odl_export_plan *plan, const char *path, odl_are
         {"python", summary->python},
         {"states", names_as_json(plan->names, plan->states, &scratch)},
         {"inputs", names_as_json(plan->names + plan->states, plan->inputs, &scratch)},
+        {"outputs", names_as_json(plan->names + plan->arguments, plan->outputs, &scratch)},
         {"verdict", odl_verdict_names()[plan->verdict]}};
 
-    double *storage = ODL_NEW(&scratch, double, plan->model->graph.parameters);
-    if (!storage)
+    odl_tensor *tensors = ODL_NEW(&scratch, odl_tensor, plan->graph.block_count + MOST_BUFFERS);
+    if (!tensors)
         return ODL_OUT_OF_MEMORY(error);
-    const odl_weights weights = fold_scaling(plan, storage);
-    if (!odl_all_finite(storage, plan->model->graph.parameters))
-        return ODL_FAIL(error, ODL_ERROR_DATA,
-                        "the scaling is too extreme to fold into the weights");
-    odl_tensor tensors[ODL_MAX_WEIGHT_TENSORS + 1];
-    size_t count = odl_weights_to_tensors(&weights, &scratch, tensors);
-    if (odl_torch_needs_centre(plan))
-        tensors[count++] = (odl_tensor){"centre", "F64", 1, {plan->states}, plan->offsets};
+    const odl_sequential form = odl_as_sequential(plan);
+    const size_t count = form.applies ? list_folded(plan, form, &scratch, tensors)
+                                      : list_unfolded(plan, &scratch, tensors);
     if (scratch.failed || arena->failed)
         return ODL_OUT_OF_MEMORY(error);
+    for (size_t k = 0; k < count; k++)
+        if (!odl_all_finite(tensors[k].values, odl_tensor_size(&tensors[k])))
+            return ODL_FAIL(error, ODL_ERROR_DATA,
+                            "the scaling is too extreme to fold into the weights");
     return odl_safetensors_save(&(odl_safetensors){tensors, count, metadata, ODL_COUNT(metadata)},
                                 path, error);
 }

@@ -66,14 +66,13 @@ odl_status odl_model_create_with(const odl_weights *weights, const odl_import_op
     return ODL_OK;
 }
 
-/* Each block takes the same places in `storage` as among the parameters. */
-odl_weights odl_model_weights(const odl_model *model, double *storage) {
+odl_weights odl_call_weights(const odl_model *model, size_t call, double *storage) {
     const odl_graph *graph = &model->graph;
     odl_weights weights = {.precision = model->precision};
     for (const odl_parameter_block *block = graph->blocks;
          block < graph->blocks + graph->block_count; block++) {
         double *values = storage + block->first;
-        if (block->role == ODL_SCALAR || block->call != ODL_SLOPE_CALL)
+        if (block->role == ODL_SCALAR || block->call != call)
             continue;
         odl_block_read(block, model->parameters, values);
         /* A layer's biases complete it, and the linear term has none. */
@@ -86,6 +85,10 @@ odl_weights odl_model_weights(const odl_model *model, double *storage) {
         }
     }
     return weights;
+}
+
+odl_weights odl_model_weights(const odl_model *model, double *storage) {
+    return odl_call_weights(model, ODL_SLOPE_CALL, storage);
 }
 
 double odl_model_scaling(const odl_model *model, double *offsets, double *scales) {

@@ -10,6 +10,10 @@
 /* A weight and a bias for each layer, and the linear term. */
 enum { ODL_MAX_WEIGHT_TENSORS = 2 * (ODL_MAX_LAYERS + 1) + 1 };
 
+/* One of the graph's networks. The result points into storage [graph.parameters], where each block
+ * takes the same places as among the parameters. */
+odl_weights odl_call_weights(const odl_model *model, size_t call, double *storage);
+
 /* Lists `weights` as the state dict of an nn.Sequential, and returns the number of tensors. */
 size_t odl_weights_to_tensors(const odl_weights *weights, odl_arena *arena, odl_tensor *tensors);
 

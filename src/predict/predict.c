@@ -1,5 +1,6 @@
 /* The public face of free runs: scaling in, the lock, and scaling out. */
 #include "base/error.h"
+#include "estimate/from_outputs.h"
 #include "estimate/start.h"
 #include "predict/lock.h"
 #include "solver/times.h"

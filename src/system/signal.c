@@ -1,8 +1,7 @@
 #include "system/signal.h"
 
 #include "base/numbers.h"
-
-#include <float.h>
+#include "portable/line.h"
 
 void odl_fill_missing(const double *times, size_t rows, odl_hold hold, double *column,
                       size_t stride) {
@@ -25,10 +24,8 @@ static bool lies_on_last_piece(const odl_signal *signal, double origin, double t
     const size_t piece = signal->pieces - 1;
     for (size_t i = 0; i < signal->inputs; i++) {
         const size_t cell = piece * signal->inputs + i;
-        const double slope = signal->slopes[cell];
-        const double size = fabs(values[i]) + fabs(signal->values[cell]) +
-                            fabs(slope) * (fabs(origin) + fabs(time));
-        if (fabs(odl_signal_value(signal, piece, i, time) - values[i]) > 8 * DBL_EPSILON * size)
+        if (!odl_line_passes(signal->starts[piece], signal->values[cell], signal->slopes[cell],
+                             origin, time, values[i]))
             return false;
     }
     return true;

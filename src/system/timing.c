@@ -12,19 +12,6 @@ static odl_signal *allocate(size_t inputs, size_t most_pieces, bool has_doses, o
     return odl_arena_copy(arena, &empty, 1, sizeof empty);
 }
 
-/* `time`, or the row's time that it all but is. */
-static double snapped(const odl_samples *samples, double time) {
-    const double *times = samples->times;
-    if (samples->rows < 2)
-        return time;
-    const size_t next =
-        odl_min(odl_max(odl_count_up_to(times, samples->rows, time), 1), samples->rows - 1);
-    const double slack = ODL_DELAY_SLACK * (times[next] - times[next - 1]);
-    return fabs(time - times[next]) <= slack       ? times[next]
-           : fabs(time - times[next - 1]) <= slack ? times[next - 1]
-                                                   : time;
-}
-
 /* The first piece reaches back for ever, and has no dose. Doses at one time add up. */
 static odl_signal *signal_of_doses(const odl_samples *column, odl_arena *arena) {
     odl_signal *signal = allocate(1, column->rows + 1, true, arena);
@@ -52,7 +39,8 @@ static odl_signal *signal_of_input(const odl_samples *samples, size_t input,
     if (arena->failed)
         return NULL;
     for (size_t r = 0; r < samples->rows; r++) {
-        times[r] = timing.delay > 0 ? snapped(samples, samples->times[r] + timing.delay)
+        times[r] = timing.delay > 0 ? odl_snap_to_row(samples->times, samples->rows, 0,
+                                                      samples->times[r] + timing.delay)
                                     : samples->times[r];
         values[r] = samples->values[r * samples->inputs + input];
     }

@@ -2,12 +2,8 @@
 #ifndef ODL_SYSTEM_TIMING_H
 #define ODL_SYSTEM_TIMING_H
 
+#include "portable/line.h"
 #include "system/signal.h"
-
-/* A delayed sample that comes within this share of the row interval of another row's time falls on
- * that row, so that the rounding of times in a file neither cuts a sliver from a step nor shows an
- * output the sample before. */
-#define ODL_DELAY_SLACK 1e-3
 
 typedef struct odl_input_timing {
     /* The signal is u(t - delay), and the first sample until that has arrived. */

@@ -12,6 +12,7 @@ from exporting import (
     EVEN,
     START,
     UNEVEN,
+    Run,
     assert_matches,
     import_network,
     methods,
@@ -19,6 +20,8 @@ from exporting import (
     run_imported,
     stairs,
 )
+from graphs import GRAPHS, Graph, delayed
+from safetensors import safe_open
 
 STRICT = ["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconversion"]
 OK, BAD_ARGUMENT, BLOW_UP, UNDERFLOW, TOO_MANY_STEPS, NO_CONVERGENCE, STEP_CHANGED = range(7)
@@ -59,6 +62,24 @@ class Plant:
         states, rows = np.zeros((len(run.times), self.n)), ctypes.c_size_t(len(run.times))
         assert self.call("simulate", start, rows, run.times, run.inputs, states) in statuses
         return states
+
+    def predict(self, run, start, statuses=(OK, STEP_CHANGED)):
+        outputs, rows = np.zeros(run.predicted.shape), ctypes.c_size_t(len(run.times))
+        assert self.call("predict", start, rows, run.times, run.inputs, outputs) in statuses
+        return outputs
+
+    def measure_through(self, run, linear=False, parts=1):
+        """The columns at each row, from so many calls a row."""
+        x, outputs = self.start.copy(), np.zeros(run.predicted.shape)
+        assert self.call("start", self.run, run.times[0], run.times[-1], x) == OK
+        self.call("measure", self.run, x, run.inputs[0], outputs[0])
+        for r in range(1, len(run.times)):
+            times = np.linspace(*run.times[r - 1 : r + 1], parts + 1)
+            u = np.linspace(run.inputs[r - 1], run.inputs[r - 1 + linear], parts + 1)
+            for k in range(parts):
+                assert self.call("step", self.run, times[k + 1], u[k], u[k + 1], x) == OK
+            self.call("measure", self.run, x, run.inputs[r], outputs[r])
+        return outputs
 
     def step_through(self, times, inputs, start, linear=False, stop=None):
         states = np.tile(start, (len(times), 1))
@@ -109,17 +130,17 @@ def test_a_model_without_inputs(odelock, options):
     check_jacobian(plant, start, None)
 
 
-def check_jacobian(plant, x, u):
+def check_jacobian(plant, x, u, t=600.0):
     def field(state):
         slopes = np.zeros(plant.n)
-        plant.call("field", 600.0, state, u, slopes)
+        plant.call("field", t, state, u, slopes)
         return slopes
 
     jacobian, nudges = np.zeros((plant.n, plant.n)), 1e-6 * np.abs(x)
-    plant.call("jacobian", 600.0, x, u, jacobian)
+    plant.call("jacobian", t, x, u, jacobian)
     changes = np.array([field(x + d) - field(x - d) for d in np.diag(nudges)]).T / 2
     errors = np.abs(jacobian * nudges - changes)
-    assert (errors < 1e-6 * np.abs(changes).max(axis=1, keepdims=True)).all()
+    assert (errors <= 1e-6 * np.abs(changes).max(axis=1, keepdims=True)).all()
 
 
 @pytest.mark.parametrize("options", ["--method rk4", "--method tsit5 --hold linear --cubed-states"])
@@ -128,6 +149,99 @@ def test_a_fitted_model_starts_as_predict_does(odelock, options):
     plant = Plant(odelock, "data.csv", ["-O2"])
     assert_matches(plant.simulate(run, plant.start), run)
     check_jacobian(plant, plant.start, run.inputs[0])
+
+
+@pytest.mark.parametrize("hold", ["zero", "linear"])
+@pytest.mark.parametrize("name", GRAPHS)
+def test_any_graph_matches_predict(odelock, name, hold):
+    run = GRAPHS[name]().run(odelock, f"--method rk4 --step 0.01 --hold {hold}")
+    plant = Plant(odelock, "data.csv", ["-O2"] if hold == "zero" else [])
+    assert plant.summary["verdict"] == "independent"
+    assert_matches(plant.predict(run, plant.start), run)
+    assert_matches(plant.measure_through(run, hold == "linear"), run)
+    check_jacobian(plant, plant.start, run.inputs[0], t=1.0)
+
+
+@pytest.mark.parametrize(
+    "solver",
+    [
+        "dopri5 --rtol 1e-3",
+        "radauIIA5 --rtol 1e-4 --hold linear",
+        "implicit_adams --step 0.01 --hold linear",
+        "euler --step 0.07",
+    ],
+)
+def test_delays_at_uneven_and_repeated_times(odelock, solver):
+    times = np.sort([*UNEVEN, UNEVEN[0], UNEVEN[7], UNEVEN[7] + 0.50001])
+    run = delayed(0.5, 0.11).run(odelock, f"--method {solver}", times, every=2)
+    plant = Plant(odelock, "data.csv")
+    assert_matches(plant.predict(run, plant.start), run)
+
+
+def test_a_delay_is_a_shifted_input(odelock):
+    """The first sample stands for the inputs before it."""
+    run = delayed(0.3, 0).run(odelock, "--method rk4 --step 0.05", every=1)
+    start = Plant(odelock, "data.csv").start
+    run.inputs[:, 0] = run.inputs[np.maximum(np.arange(len(EVEN)) - 3, 0), 0]
+    delayed(0, 0).write(odelock, "--method rk4 --step 0.05")
+    assert_matches(Plant(odelock).predict(run, start), run)
+
+
+def test_more_changes_on_their_way_than_there_is_room_for(odelock):
+    """Held steps of a hundredth of a row, as a master takes them along a line."""
+    graph = Graph(2).damped([5])
+    graph.delays = (1.2, 0)
+    run = graph.run(odelock, "--method rk4 --step 0.01 --hold linear", every=1)
+    plant, fine = Plant(odelock, "data.csv"), np.linspace(0, EVEN[-1], 4001)
+    middles = np.stack([np.interp(fine + 5e-4, EVEN, u) for u in run.inputs.T], axis=1)
+    middles[0] = run.inputs[0]
+    assert_matches(plant.step_through(fine, middles, plant.start)[::100], run, 1e-4)
+
+
+@pytest.mark.parametrize("name", ["logarithmic", "direct term", "many states", "few states"])
+def test_a_state_is_found_as_predict_finds_it(odelock, name):
+    graph = GRAPHS[name]()
+    graph.write(odelock, "--method rk4 --step 0.05")
+    given = ",".join(f"{c}={value}" for c, value in zip(graph.columns, graph.start(), strict=True))
+    rows = odelock.rows(f"predict model --from {given},u=1,v=-1 --times 0:4:0.1")
+    run = Run(
+        EVEN,
+        np.tile([1.0, -1], (41, 1)),
+        np.array([[float(r[c]) for c in graph.columns] for r in rows]),
+    )
+    plant = Plant(odelock)
+    x, y = np.zeros(plant.n), graph.start()
+    assert plant.call("find_state", 0.0, y, run.inputs[0], x) == OK
+    assert_matches(plant.predict(run, x), run)
+    plant.call("outputs", 0.0, x, run.inputs[0], y)
+    assert y == pytest.approx(graph.start() if plant.n >= len(y) else run.predicted[0], abs=1e-12)
+    assert plant.call("find_state", 0.0, y * np.nan, run.inputs[0], x) == BAD_ARGUMENT
+
+
+def test_the_state_found_is_the_conditional_mean(odelock):
+    """For outputs w = C z + c, that is m + P C' (C P C')^-1 (w - C m - c)."""
+    graph = Graph(5).damped([]).mixed([], direct=False)
+    graph.write(odelock, "--method euler --step 1")
+    with safe_open("model", "numpy") as file:
+        keys = ("prior_mean", "prior_covariance", "offset", "scale")
+        mean, covariance, offset, scale = (
+            np.array(file.metadata()[k].split(), float) for k in keys
+        )
+    *_, matrix, bias = graph.tensors.values()
+    spread = covariance.reshape(5, 5) + 1e-4 * np.eye(5)
+    miss = (graph.start() - offset[:2]) / scale[:2] - matrix @ mean - bias
+    x = np.zeros(5)
+    assert Plant(odelock).call("find_state", 0.0, graph.start(), np.zeros(2), x) == OK
+    wanted = mean + spread @ matrix.T @ np.linalg.solve(matrix @ spread @ matrix.T, miss)
+    assert x == pytest.approx(wanted, abs=1e-10)
+
+
+def test_a_logarithmic_state_is_in_the_datas_units(odelock):
+    run = GRAPHS["logarithmic"]().run(odelock, "--method rk4 --step 0.01")
+    plant = Plant(odelock, "data.csv")
+    assert plant.start[:2] == pytest.approx([2, 3])
+    assert_matches(plant.simulate(run, plant.start), run)
+    assert plant.call("start", plant.run, 0.0, 1.0, -plant.start) == BAD_ARGUMENT
 
 
 def test_a_float_model_matches_to_the_rounding_of_float(odelock):
@@ -234,8 +348,9 @@ def test_there_is_no_heap_and_no_variable(odelock):
     subprocess.run([*STRICT, "-O3", "-c", "2 tanks.c", "-o", "object"], check=True)
     symbols = re.findall(r" (\w) (\S+)\n", subprocess.check_output(["nm", "object"], text=True))
     assert {kind for kind, _ in symbols} <= set("TtrU")
+    names = "field jacobian outputs find_state start step measure simulate predict"
     assert {name for kind, name in symbols if kind == "T"} == {
-        f"model_2_tanks_{name}" for name in ("field", "jacobian", "start", "step", "simulate")
+        f"model_2_tanks_{name}" for name in names.split()
     }
     assert not any("alloc" in name for _, name in symbols)
 

@@ -15,6 +15,7 @@ from exporting import (
     stairs,
     write_data,
 )
+from graphs import GRAPHS, delayed
 from safetensors import safe_open
 
 
@@ -27,16 +28,55 @@ def export(odelock, data=""):
     return summary
 
 
-def solve(summary, run, start=None):
+def load(summary):
+    """PyTorch, what the exported code defines, and its field."""
     torch = pytest.importorskip("torch")
     pytest.importorskip("torchdiffeq")
     code = {}
     exec(summary["python"], code)
     field = code["Field"]()
     field.load_state_dict(pytest.importorskip("safetensors.torch").load_file("exported"))
+    return torch, code, field
+
+
+def solve(summary, run, start=None, function="solve"):
+    torch, code, field = load(summary)
     y0 = code["START"] if start is None else torch.tensor(start, dtype=torch.float64)
     inputs = [torch.tensor(run.inputs)] if run.inputs.size > 0 else []
-    return code["solve"](field, y0, torch.tensor(run.times), *inputs).detach().numpy()
+    return code[function](field, y0, torch.tensor(run.times), *inputs).detach().numpy()
+
+
+@pytest.mark.parametrize("hold", ["zero", "linear"])
+@pytest.mark.parametrize("name", GRAPHS)
+def test_any_graph_matches_predict(odelock, name, hold):
+    run = GRAPHS[name]().run(odelock, f"--method midpoint --step 0.1 --hold {hold}")
+    assert_matches(solve(export(odelock, "data.csv"), run, function="predict"), run)
+
+
+def test_delays_under_an_accurate_solver(odelock):
+    run = delayed(0.15, 0.25).run(odelock, "--method tsit5 --rtol 1e-9", EVEN[:15])
+    assert_matches(solve(export(odelock, "data.csv"), run, function="predict"), run, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["logarithmic", "direct term", "few states"])
+def test_a_state_is_found_as_predict_finds_it(odelock, name):
+    graph = GRAPHS[name]()
+    graph.write(odelock, "--method euler --step 0.1")
+    given = ",".join(f"{c}={value}" for c, value in zip(graph.columns, graph.start(), strict=True))
+    rows = odelock.rows(f"predict model --from {given},u=1,v=-1 --times 0:1:0.1")
+    torch, code, field = load(export(odelock))
+    t, u = torch.tensor(EVEN[:11]), torch.tensor([[1.0, -1]] * 11).double()
+    y0 = field.find_state(t[0], torch.tensor(graph.start()), u[0])
+    wanted = np.array([[float(row[c]) for c in graph.columns] for row in rows])
+    assert code["predict"](field, y0, t, u).detach().numpy() == pytest.approx(wanted, abs=1e-9)
+
+
+def test_the_field_of_a_logarithmic_state_is_in_the_datas_units(odelock):
+    run = GRAPHS["logarithmic"]().run(odelock, "--method dopri5", EVEN[:11], every=99)
+    torch, code, field = load(export(odelock, "data.csv"))
+    u, t = torch.tensor(run.inputs[0]), torch.tensor(run.times)
+    batch = code["odeint"](lambda s, y: field(s, y, u), code["START"].repeat(2, 1), t)
+    assert_matches(batch[:, 1].detach().numpy(), run, 1e-5)
 
 
 @pytest.mark.parametrize(

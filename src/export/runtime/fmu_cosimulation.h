@@ -5,7 +5,7 @@ fmi2Status fmi2SetRealInputDerivatives(fmi2Component component,
                                        const fmi2Integer orders[], const fmi2Real values[]) {
     instance *self = component;
     for (size_t k = 0; k < count; k++) {
-        if (references[k] < FIRST_INPUT || references[k] >= VARIABLES || orders[k] != 1)
+        if (references[k] < FIRST_INPUT || references[k] >= NOW || orders[k] != 1)
             return fail(self, "only the first derivatives of inputs can be set");
         self->now.input_rates[references[k]] = values[k];
     }
@@ -34,22 +34,26 @@ fmi2Status fmi2DoStep(fmi2Component component, fmi2Real point, fmi2Real size,
     (void)never_goes_back;
     if (self->type != fmi2CoSimulation || !now->initialised)
         return fail(self, "only an initialised Co-Simulation can step");
-    if (!(size >= 0 && fabs(point - now->time) <= 1e-3 * size + 8 * DBL_EPSILON * fabs(point)))
+    /* A master's clock drifts, as it adds up its steps. */
+    const double time = now->values[NOW], drift = 1e-3 * size + 8 * DBL_EPSILON * fabs(point);
+    if (!(size >= 0 && fabs(point - time) <= drift))
         return fail(self, "a step must go forward from the end of the one before");
-    const double end = fmax(point + size, now->time);
-    double at_end[VARIABLES + 1];
-    for (size_t i = FIRST_INPUT; i <= VARIABLES; i++)
-        at_end[i] = now->values[i] + now->input_rates[i] * (end - now->time);
-    const model_status status =
-        model_step(&now->run, end, now->values + FIRST_INPUT, at_end + FIRST_INPUT, now->values);
+    if (point + size > now->stop + drift)
+        return fail(self, "a step must not go past the stop time");
+    const double end = fmax(point + size, time);
+    double at_end[VARIABLES];
+    for (size_t i = FIRST_INPUT; i <= NOW; i++)
+        at_end[i] = now->values[i] + now->input_rates[i] * (end - time);
+    const model_status status = model_step(&now->run, end / seconds, now->values + FIRST_INPUT,
+                                           at_end + FIRST_INPUT, now->values);
     if (status != MODEL_OK)
         return fail(self, explain(status));
-    now->time = end;
+    now->values[NOW] = end;
     return fmi2OK;
 }
 
 fmi2Status fmi2GetRealStatus(fmi2Component component, const fmi2StatusKind kind, fmi2Real *value) {
-    *value = ((instance *)component)->now.time;
+    *value = ((instance *)component)->now.values[NOW];
     return kind == fmi2LastSuccessfulTime ? fmi2OK : fmi2Discard;
 }
 

@@ -1,18 +1,34 @@
 /* ---- Instances ---- */
 
-/* Value references count the states, their slopes and the inputs. */
+/* Value references count the states, their slopes, the inputs, time, and the outputs if they are
+ * not the first states. Time is in seconds, and slopes are per second. */
 enum {
     FIRST_SLOPE = MODEL_STATES,
     FIRST_INPUT = 2 * MODEL_STATES,
-    VARIABLES = FIRST_INPUT + MODEL_INPUTS
+    NOW = FIRST_INPUT + MODEL_INPUTS,
+#if HAS_OUTPUT_MAP
+    FIRST_OUTPUT = NOW + 1,
+    FIRST_HIDDEN = 0,
+    VARIABLES = FIRST_OUTPUT + MODEL_MEASURED
+#else
+    FIRST_OUTPUT = 0,
+    FIRST_HIDDEN = MODEL_MEASURED,
+    VARIABLES = NOW + 1
+#endif
 };
+
+static const double default_state[] = MODEL_DEFAULT_STATE,
+                    default_outputs[] = MODEL_DEFAULT_OUTPUTS;
 
 /* All that changes, so that a copy of it is an FMU state. */
 typedef struct memory {
     bool initialised;
-    double time, stop;
-    double values[VARIABLES + 1];      /* by value reference, with a spare for lack of inputs */
-    double input_rates[VARIABLES + 1]; /* likewise */
+    double stop;
+    double values[VARIABLES]; /* by value reference; outputs that are no states as they were set */
+    double input_rates[VARIABLES]; /* likewise */
+#if HAS_DELAYS
+    double recorded_time, recorded[MODEL_INPUTS]; /* the latest that `run` has, in Model Exchange */
+#endif
     model_run run;
 } memory;
 
@@ -39,10 +55,10 @@ const char *fmi2GetVersion(void) {
 
 fmi2Status fmi2Reset(fmi2Component component) {
     memory *now = &((instance *)component)->now;
-    const double states[] = MODEL_DEFAULT_STATE;
     memset(now, 0, sizeof *now);
     now->stop = INFINITY;
-    memcpy(now->values, states, sizeof states);
+    memcpy(now->values + FIRST_OUTPUT, default_outputs, sizeof default_outputs);
+    memcpy(now->values, default_state, sizeof default_state);
 #if HAS_INPUTS
     const double inputs[] = MODEL_DEFAULT_INPUTS;
     memcpy(now->values + FIRST_INPUT, inputs, sizeof inputs);
@@ -94,17 +110,45 @@ fmi2Status fmi2SetupExperiment(fmi2Component component, fmi2Boolean has_toleranc
                                fmi2Real stop) {
     memory *now = &((instance *)component)->now;
     (void)has_tolerance, (void)tolerance;
-    now->time = start;
+    now->values[NOW] = start;
     now->stop = has_stop ? stop : INFINITY;
     return fmi2OK;
+}
+
+#if HAS_START_SEARCH
+static bool differ(const double *values, const double *defaults, size_t first, size_t end) {
+    while (first < end && values[first] == defaults[first])
+        first++;
+    return first < end;
+}
+
+#endif
+/* Completes start values [VARIABLES]. If outputs were set and no other state was, the state is the
+ * likeliest that has them. Importers set every start value, so only a changed one counts as set. */
+static model_status complete_start(double *values) {
+#if HAS_START_SEARCH
+    if (differ(values + FIRST_OUTPUT, default_outputs, 0, MODEL_MEASURED) &&
+        !differ(values, default_state, FIRST_HIDDEN, MODEL_STATES))
+        return model_find_state(values[NOW] / seconds, values + FIRST_OUTPUT, values + FIRST_INPUT,
+                                values);
+#else
+    (void)values;
+#endif
+    return MODEL_OK;
 }
 
 fmi2Status fmi2ExitInitializationMode(fmi2Component component) {
     instance *self = component;
     memory *now = &self->now;
-    if (self->type == fmi2CoSimulation &&
-        model_start(&now->run, now->time, now->stop, now->values) != MODEL_OK)
-        return fail(self, "the start must be finite, and not after the stop time");
+    if (complete_start(now->values) != MODEL_OK ||
+        model_start(&now->run, now->values[NOW] / seconds, now->stop / seconds, now->values) !=
+            MODEL_OK)
+        return fail(self,
+                    "the start must be finite, above any minimum, and not after the stop time");
+#if HAS_DELAYS
+    now->recorded_time = now->values[NOW];
+    memcpy(now->recorded, now->values + FIRST_INPUT, sizeof now->recorded);
+#endif
     now->initialised = true;
     return fmi2OK;
 }

@@ -1,30 +1,65 @@
 /* ---- Variables, and saved states ---- */
 
+/* Fills in the slopes or the outputs among values [VARIABLES], from the others. */
+static void calculate(const instance *self, bool slopes, double *values) {
+    const double t = values[NOW] / seconds, *u = values + FIRST_INPUT;
+#if HAS_DELAYS
+    /* In Model Exchange, a held input changes only at an event. */
+    const memory *now = &self->now;
+    const bool waits = self->type == fmi2ModelExchange && !MODEL_LINEAR_HOLD;
+    double acting[MODEL_INPUTS];
+    model_acting_inputs(&now->run, waits ? now->recorded_time / seconds : t, u, acting);
+    u = acting;
+#else
+    (void)self;
+#endif
+    if (!slopes) {
+        model_outputs(t, values, u, values + FIRST_OUTPUT);
+        return;
+    }
+    model_field(t, values, u, values + FIRST_SLOPE);
+    for (size_t i = FIRST_SLOPE; i < FIRST_INPUT; i++)
+        values[i] /= seconds;
+}
+
 fmi2Status fmi2GetReal(fmi2Component component, const fmi2ValueReference references[], size_t count,
                        fmi2Real values[]) {
-    instance *self = component;
-    double *all = self->now.values;
-    bool knows_slopes = false;
+    const instance *self = component;
+    bool wants_slopes = false, wants_outputs = false;
     for (size_t k = 0; k < count; k++) {
         if (references[k] >= VARIABLES)
             return fail(self, "there is no such variable");
-        if (references[k] >= FIRST_SLOPE && references[k] < FIRST_INPUT && !knows_slopes) {
-            model_field(self->now.time, all, all + FIRST_INPUT, all + FIRST_SLOPE);
-            knows_slopes = true;
-        }
-        values[k] = all[references[k]];
+        wants_slopes |= references[k] >= FIRST_SLOPE && references[k] < FIRST_INPUT;
+        wants_outputs |= references[k] > NOW;
     }
+    double all[VARIABLES];
+    memcpy(all, self->now.values, sizeof all);
+    if (!self->now.initialised && complete_start(all) != MODEL_OK)
+        return fail(self, "the start must be finite, and above any minimum");
+    if (wants_slopes)
+        calculate(self, true, all);
+    if (wants_outputs)
+        calculate(self, false, all);
+    for (size_t k = 0; k < count; k++)
+        values[k] = all[references[k]];
     return fmi2OK;
+}
+
+static bool can_set(const instance *self, fmi2ValueReference reference) {
+    if (reference < FIRST_SLOPE)
+        return !self->now.initialised || self->type == fmi2ModelExchange;
+    if (reference > NOW)
+        return !self->now.initialised && reference < VARIABLES;
+    return reference >= FIRST_INPUT && reference != NOW;
 }
 
 fmi2Status fmi2SetReal(fmi2Component component, const fmi2ValueReference references[], size_t count,
                        const fmi2Real values[]) {
     instance *self = component;
-    const bool solver_has_states = self->type == fmi2CoSimulation && self->now.initialised;
     for (size_t k = 0; k < count; k++) {
-        const bool is_input = references[k] >= FIRST_INPUT && references[k] < VARIABLES;
-        if (!is_input && (references[k] >= FIRST_SLOPE || solver_has_states))
-            return fail(self, "only inputs can be set, and states before initialisation ends");
+        if (!can_set(self, references[k]))
+            return fail(self,
+                        "only inputs can be set, and start values before initialisation ends");
         self->now.values[references[k]] = values[k];
     }
     return fmi2OK;

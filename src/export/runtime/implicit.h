@@ -96,16 +96,16 @@ static bool solve_block(model_solver *s, const block *stages, double *slopes) {
         extrapolate(s, stages->nodes[r] * stages->h, work.points + r * N);
 #endif
     }
-    double gains[MODEL_COUPLED_STAGES][UNITS];
+    evaluation evaluations[MODEL_COUPLED_STAGES];
     odl_convergence outcome = ODL_ITERATING;
     for (int left = MOST_ITERATIONS; outcome == ODL_ITERATING && left > 0; left--) {
         for (size_t r = 0; r < stages->stages; r++)
             slope_at(s, stages->end, stages->nodes[r], work.points + r * N, slopes + r * N,
-                     gains[r]);
+                     &evaluations[r]);
         if (odl_iteration_backtrack(&work.equations, &work.iteration))
             continue;
         for (size_t r = 0; work.iteration.refresh && r < stages->stages; r++)
-            differentiate(gains[r], s->jacobians + r * N * N);
+            differentiate(&evaluations[r], s->jacobians + r * N * N);
         outcome = odl_iteration_update(&work.equations, &work.iteration);
     }
     if (outcome != ODL_CONVERGED)
@@ -114,7 +114,7 @@ static bool solve_block(model_solver *s, const block *stages, double *slopes) {
         for (size_t i = 0; i < N; i++)
             slopes[r * N + i] = odl_iteration_slope(&work.equations, &work.iteration, r, i);
 #if HAS_CONTROL
-    differentiate(gains[stages->stages - 1], s->jacobians); /* for filter_error() */
+    differentiate(&evaluations[stages->stages - 1], s->jacobians); /* for filter_error() */
 #endif
     return true;
 }

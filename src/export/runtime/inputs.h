@@ -1,41 +1,43 @@
 /* ---- Inputs ---- */
 
-/* The inputs run straight from `from` at `start` to `to` at `end`. */
+/* The inputs from `first` up to `last` run straight from `from` at `start` to `to` at `end`. */
 typedef struct segment {
     double start, end;
     const double *from, *to;
+    size_t first, last;
 } segment;
 
-/* Turns the line about its start, to pass through the end of `g`. */
-static void aim(model_line *line, const segment *g) {
-    for (size_t i = 0; g->from != g->to && i < MODEL_INPUTS; i++)
-        line->slopes[i] = (g->to[i] - line->values[i]) / (g->end - line->start);
+static bool is_finite(const segment *g) {
+    return odl_all_finite(g->from, MODEL_INPUTS) && odl_all_finite(g->to, MODEL_INPUTS);
 }
 
-static model_line line_along(const segment *g) {
-    model_line line = {g->start, {0}, {0}};
-    odl_copy(line.values, g->from, MODEL_INPUTS);
-    aim(&line, g);
-    return line;
+static bool passes(const model_line *line, double origin, double time, double value) {
+    return odl_line_passes(line->start, line->value, line->slope, origin, time, value);
 }
 
-/* Whether the solver's inputs pass through u at `time`, but for rounding. */
-static bool passes_through(const model_solver *s, double time, const double *u) {
-    const model_line *line = &s->inputs;
-    for (size_t i = 0; i < MODEL_INPUTS; i++) {
-        const double size =
-            fabs(u[i]) + fabs(line->values[i]) + fabs(line->slopes[i]) * (fabs(s->origin) + time);
-        if (fabs(input_at(line, i, time) - u[i]) > 8 * DBL_EPSILON * size)
-            return false;
+/* Turns the line about its start, to pass through `value` at `time`. */
+static void aim(model_line *line, double time, double value) {
+    line->slope = (value - line->value) / (time - line->start);
+}
+
+/* Gives the solver's inputs new lines, along `g`. */
+static void take_up(model_solver *s, const segment *g) {
+    for (size_t i = g->first; i < g->last; i++) {
+        const model_line level = {g->start, g->from[i], 0};
+        s->inputs[i] = level;
+        if (g->from != g->to)
+            aim(&s->inputs[i], g->end, g->to[i]);
     }
-    return true;
 }
 
 /* Lets the solver's inputs go on along `g`. Returns false if that would take a break. */
 static bool extend(model_solver *s, const segment *g) {
-    if (!passes_through(s, g->start, g->from) || !passes_through(s, g->end, g->to))
-        return false;
-    aim(&s->inputs, g);
+    for (size_t i = g->first; i < g->last; i++)
+        if (!passes(&s->inputs[i], s->origin, g->start, g->from[i]) ||
+            !passes(&s->inputs[i], s->origin, g->end, g->to[i]))
+            return false;
+    for (size_t i = g->first; g->from != g->to && i < g->last; i++)
+        aim(&s->inputs[i], g->end, g->to[i]);
     return true;
 }
 
@@ -65,29 +67,6 @@ static model_status cross_break(model_solver *s) {
     return status;
 }
 
-/* Gives the solver the inputs' line from row `first` on. Returns the row of the next break, or
- * `rows`. Of rows with one time the last counts, and after the last row the inputs are held. */
-static size_t look_ahead(model_solver *s, size_t first, size_t rows, const double *times,
-                         const double *inputs) {
-    bool begun = false;
-    for (size_t r = first; r < rows; r++) {
-        const bool last = r + 1 == rows;
-        const double start = times[r] - s->origin, *u = inputs + r * MODEL_INPUTS;
-        const segment g = {start, last ? 2 * start : times[r + 1] - s->origin, u,
-                           MODEL_LINEAR_HOLD && !last ? u + MODEL_INPUTS : u};
-        if (!last && g.end == start)
-            continue;
-        if (!begun) {
-            s->inputs = line_along(&g);
-        } else if (!extend(s, &g)) {
-            s->next_break = start;
-            return r;
-        }
-        begun = true;
-    }
-    return rows;
-}
-
 #if HAS_SAMPLING
 /* Steps along `g`, and reads it only at grid points: a break elsewhere would shorten a step, and
  * this model is not known to bear that. A caller's clock may be a little late for a grid point. */
@@ -102,7 +81,7 @@ static model_status follow(model_solver *s, const segment *g, double *x) {
     }
     const bool at_grid_point = g->start <= s->time + lateness && s->time + slack(s) < g->end;
     if (at_grid_point && (g->start == 0 || !extend(s, g))) {
-        s->inputs = line_along(g);
+        take_up(s, g);
         forget_slopes(s);
     }
     return reach(s, g->end, x);
@@ -132,7 +111,7 @@ static model_status follow(model_solver *s, const segment *g, double *x) {
         status = cross_break(s);
     }
     if (breaks || g->start == 0)
-        s->inputs = line_along(g);
+        take_up(s, g);
 #if HAS_CONTROL
     /* Only the next call will tell whether `g` ends in a break. So a copy of the solver runs ahead,
      * on the guess that it ends as it began. */

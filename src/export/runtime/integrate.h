@@ -49,7 +49,7 @@ static model_status reach(model_solver *s, double time, double *x) {
     odl_copy(z, s->state, N);
     if (status == MODEL_OK && inside)
         status = look_inside(s, time, z);
-    for (size_t i = 0; status == MODEL_OK && x && i < N; i++)
-        x[i] = offsets[i] + scales[i] * z[i];
+    if (status == MODEL_OK && x)
+        to_data(scalings, N, z, x);
     return status;
 }

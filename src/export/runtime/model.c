@@ -16,25 +16,40 @@
 #include "portable/grid.h"
 #endif
 
+#if HAS_INPUTS
+#include "portable/line.h"
+
+#endif
 #if HAS_NEWTON
 #include "portable/lu.h"
 
 #include "portable/newton.h"
 
 #endif
-enum { N = MODEL_STATES };
+#if HAS_START_SEARCH
+#include "portable/likeliest.h"
 
+#endif
 /* ---- The model's numbers ---- */
 
-enum { TANH, SOFTPLUS, SILU, ELU, RELU };
+enum { N = MODEL_STATES };
 
-#include "sample/weights.h"
+#include "scaling.h"
+
+#include "sample/numbers.h"
+#if HAS_DELAYS
+static const double delays[] = MODEL_INPUT_DELAYS;
+#endif
 
 #include "sample/method.h"
 
 #include "arrays.h"
 
 #include "network.h"
+
+#include "sample/graph.h"
+
+#include "field.h"
 
 #include "slopes.h"
 
@@ -54,6 +69,12 @@ enum { TANH, SOFTPLUS, SILU, ELU, RELU };
 
 #if HAS_INPUTS
 #include "inputs.h"
+
+#include "samples.h"
+
+#endif
+#if HAS_DELAYS
+#include "delays.h"
 
 #endif
 #include "runs.h"

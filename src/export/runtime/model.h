@@ -10,8 +10,12 @@
 extern "C" {
 #endif
 
-/* A state x [MODEL_STATES] holds the measured states and then the hidden ones. Inputs are
- * u [MODEL_INPUTS], which may be NULL if there are none. All is in the units of the data. */
+#if HAS_OUTPUT_MAP
+/* The measured columns y [MODEL_MEASURED] are a function of the state x [MODEL_STATES]. */
+#else
+/* A state x [MODEL_STATES] holds the measured columns y [MODEL_MEASURED], then hidden states. */
+#endif
+/* Inputs are u [MODEL_INPUTS], which may be NULL if there are none. All is in the data's units. */
 #include "sample/sizes.h"
 
 typedef enum model_status {
@@ -20,22 +24,29 @@ typedef enum model_status {
     MODEL_BLOW_UP,        /* the solution grew without bound */
     MODEL_UNDERFLOW,      /* an adaptive step shrank to nothing */
     MODEL_TOO_MANY_STEPS, /* to the next time; perhaps the model is stiff here */
-    MODEL_NO_CONVERGENCE, /* of an implicit stage */
+    MODEL_NO_CONVERGENCE, /* of an implicit stage, or of the search for a state */
     MODEL_STEP_CHANGED    /* the inputs gave the solver another step than it had in training */
 } model_status;
 
 /* The private parts of a model_run. Their times count from the start, and states are scaled. */
 #if HAS_INPUTS
 typedef struct model_line {
-    double start, values[MODEL_INPUTS], slopes[MODEL_INPUTS];
+    double start, value, slope;
 } model_line;
+
+#endif
+#if HAS_DELAYS
+typedef struct model_history {
+    size_t count;
+    model_line lines[MODEL_HISTORY];
+} model_history;
 
 #endif
 typedef struct model_solver {
     double origin, time, state[MODEL_STATES];
     double next_break; /* where the inputs leave their line; no step crosses it */
 #if HAS_INPUTS
-    model_line inputs;
+    model_line inputs[MODEL_INPUTS];
 #endif
 #if HAS_CONTROL
     double stop, proposal; /* the last time, and the size of the next step; 0 before the first */
@@ -66,13 +77,28 @@ typedef struct model_solver {
 typedef struct model_run {
     model_solver solver;
     double now;
+#if HAS_DELAYS
+    double interval; /* between the caller's latest two times */
+    model_history histories[MODEL_INPUTS];
+#endif
 } model_run;
 
+#if HAS_DELAYS
+/* The next four take the inputs that act at time t, which were given a delay earlier. The functions
+ * of a run apply the delays themselves, and take the inputs before its start to equal the first. */
+
+#endif
 /* The slopes dxdt [MODEL_STATES]. */
 void model_field(double t, const double *x, const double *u, double *dxdt);
 
 /* dfdx[i * MODEL_STATES + j] is the derivative of slope i by state j. */
 void model_jacobian(double t, const double *x, const double *u, double *dfdx);
+
+/* The measured columns of a state. */
+void model_outputs(double t, const double *x, const double *u, double *y);
+
+/* The state that has the columns y, as `odelock predict --from` finds it. */
+model_status model_find_state(double t, const double *y, const double *u, double *x);
 
 /* Begins a run at x(t). Adaptive steps end at `t_stop`; pass INFINITY if it is not known. */
 model_status model_start(model_run *run, double t, double t_stop, const double *x);
@@ -85,6 +111,10 @@ model_status model_start(model_run *run, double t, double t_stop, const double *
 #endif
 model_status model_step(model_run *run, double t, const double *u, const double *u_end, double *x);
 
+/* The measured columns at the time that a run has reached, where its state is x and the inputs are
+ * u from now on. */
+void model_measure(const model_run *run, const double *x, const double *u, double *y);
+
 /* A whole run, as `odelock predict` makes it: from x at times[0], under the samples
  * inputs [rows][MODEL_INPUTS], into states [rows][MODEL_STATES]. */
 #if HAS_GUARD
@@ -92,6 +122,23 @@ model_status model_step(model_run *run, double t, const double *u, const double 
 #endif
 model_status model_simulate(const double *x, size_t rows, const double *times, const double *inputs,
                             double *states);
+
+/* The same run, into the measured columns outputs [rows][MODEL_MEASURED]. */
+model_status model_predict(const double *x, size_t rows, const double *times, const double *inputs,
+                           double *outputs);
+#if HAS_DELAYS
+
+/* These three apply the delays for a solver of your own, on a run that has been started.
+ * The first takes the inputs up to time t as model_step() does, and solves nothing. */
+model_status model_record(model_run *run, double t, const double *u, const double *u_end);
+
+/* The inputs that act at time t, where those given at t are u. t is the latest recorded time, or a
+ * later one. */
+void model_acting_inputs(const model_run *run, double t, const double *u, double *acting);
+
+/* When the next recorded change of an input arrives, or INFINITY. */
+double model_next_arrival(const model_run *run);
+#endif
 
 #ifdef __cplusplus
 }

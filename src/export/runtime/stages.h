@@ -15,9 +15,10 @@ static model_status runge_kutta(model_solver *s, double end, double *slopes, dou
     }
 #else
     for (size_t i = 1; i < MODEL_STAGES; i++) {
-        double stage[N], gains[UNITS];
+        double stage[N];
+        evaluation e;
         combine(stage, s->state, h, a[i], slopes, i);
-        slope_at(s, end, c[i], stage, slopes + i * N, gains);
+        slope_at(s, end, c[i], stage, slopes + i * N, &e);
     }
 #endif
     combine(result, s->state, h, b, slopes, MODEL_STAGES);

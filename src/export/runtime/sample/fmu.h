@@ -1,2 +1,2 @@
 static const char guid[] = "0";
-static const double nominals[] = {1, 1};
+static const double seconds = 1, nominals[] = {1, 1};

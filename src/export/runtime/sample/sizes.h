@@ -1,6 +1,8 @@
 enum {
     MODEL_STATES = 2,
+    MODEL_MEASURED = 2,
     MODEL_INPUTS = 1,
+    MODEL_HISTORY = 8,
     MODEL_LINEAR_HOLD = 1,
     MODEL_STAGES = 2,
     MODEL_COUPLED_STAGES = 1,
@@ -11,3 +13,5 @@ enum {
     { 0, 0 }
 #define MODEL_DEFAULT_INPUTS                                                                       \
     { 0 }
+#define MODEL_DEFAULT_OUTPUTS MODEL_DEFAULT_STATE
+#define MODEL_INPUT_DELAYS MODEL_DEFAULT_INPUTS

@@ -1,0 +1,96 @@
+#include "estimate/from_outputs.h"
+
+#include "base/error.h"
+#include "base/matrix.h"
+#include "kernel/kernels.h"
+#include "portable/likeliest.h"
+#include "system/graph_field.h"
+
+bool odl_start_needs_search(const odl_model *model) {
+    return model->outputs.count > 0 ||
+           (model->start_rule == ODL_START_LIKELIEST && odl_model_hidden_states(model) > 0);
+}
+
+double *odl_prior_root(const odl_model *model, odl_arena *arena) {
+    const size_t n = model->graph.states;
+    double *covariance = odl_arena_copy(arena, model->prior_covariance, n * n, sizeof(double));
+    for (size_t i = 0; covariance && i < n; i++)
+        covariance[i * n + i] += ODL_PRIOR_RIDGE;
+    double *root = odl_matrix_cholesky(covariance, n, arena);
+    if (root || !covariance)
+        return root;
+    /* It is no covariance, so take that of states which are scaled and unrelated. */
+    for (size_t cell = 0; cell < n * n; cell++)
+        covariance[cell] = cell % (n + 1) == 0;
+    return covariance;
+}
+
+/* The output map at one point at a time, under fixed inputs. */
+typedef struct probe {
+    const odl_field *field;
+    void *work, *saved;
+    double *state, *inputs, *outputs;
+} probe;
+
+static probe create_probe(const odl_model *model, odl_arena *arena) {
+    const odl_field *field = odl_graph_field(&model->graph, model->outputs, ODL_F64, arena);
+    if (!field)
+        return (probe){0};
+    field->methods->set(field, model->parameters, 1);
+    return (probe){field,
+                   field->methods->create_work(field, 1, arena),
+                   ODL_NEW(arena, char, field->methods->saved_bytes(field, 1)),
+                   ODL_NEW(arena, double, odl_padded(field->states)),
+                   ODL_NEW(arena, double, odl_padded(field->inputs)),
+                   ODL_NEW(arena, double, odl_padded(field->results))};
+}
+
+/* `jacobian` may be NULL. */
+static void map(void *context, const double *state, double *outputs, double *jacobian) {
+    const probe *p = context;
+    const odl_field *field = p->field;
+    odl_copy(p->state, state, field->states);
+    const odl_points at = {1, &(double){0}, p->state, p->inputs};
+    field->methods->evaluate(field, p->work, &at, p->saved, p->outputs);
+    odl_copy(outputs, p->outputs, field->results);
+    if (jacobian)
+        field->methods->linearise(field, p->work, 1, p->saved, 0,
+                                  &(odl_jacobians){.by_state = jacobian});
+}
+
+odl_status odl_outputs_of_state(const odl_model *model, const double *state, const double *inputs,
+                                double *outputs, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    probe p = create_probe(model, &arena);
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    if (p.field) {
+        odl_copy(p.inputs, inputs, model->graph.inputs);
+        map(&p, state, outputs, NULL);
+    } else {
+        odl_copy(outputs, state, model->columns.state_count);
+    }
+    return ODL_OK;
+}
+
+odl_status odl_start_from_outputs(const odl_run *run, const double *outputs, odl_error *error) {
+    const odl_model *model = run->model;
+    const size_t n = model->graph.states, m = model->columns.state_count;
+    if (!odl_start_needs_search(model)) {
+        odl_copy(run->starts, model->prior_mean, n);
+        odl_copy(run->starts, outputs, m);
+        return ODL_OK;
+    }
+    ODL_SCOPED_ARENA(arena);
+    probe p = create_probe(model, &arena);
+    const odl_likeliest problem = {
+        n, m, model->prior_mean, odl_prior_root(model, &arena), outputs, p.field ? map : NULL, &p};
+    double *work = ODL_NEW(&arena, double, odl_padded(ODL_LIKELIEST_WORK(n, m)));
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    const odl_signal *signal = run->trajectories[0].signal;
+    for (size_t i = 0; p.field && i < model->graph.inputs; i++)
+        p.inputs[i] = odl_signal_value(signal, odl_signal_piece_at(signal, 0), i, 0);
+    odl_likeliest_find(&problem, work, run->starts);
+    return ODL_OK;
+}

@@ -1,0 +1,123 @@
+/* ---- The field and the outputs ---- */
+
+/* Sets all arguments but the states, for the time origin + time. */
+static void set_inputs(evaluation *e, double origin, double time, const double *u) {
+#if HAS_INPUTS
+    for (size_t i = 0; i < MODEL_INPUTS; i++)
+        e->x[N + i] = (u[i] - scalings[N + i].offset) / scalings[N + i].scale;
+#else
+    (void)e, (void)u;
+#endif
+#if HAS_TIME
+    const scaling *clock = &scalings[ARGUMENTS - 1];
+    e->x[ARGUMENTS - 1] = (origin - clock->offset + time) / clock->scale;
+#else
+    (void)origin, (void)time;
+#endif
+}
+
+/* The slopes of the scaled states z. */
+static void evaluate(double origin, double time, const double *z, const double *u, double *slope,
+                     evaluation *e) {
+    odl_copy(e->x, z, N);
+    set_inputs(e, origin, time, u);
+    find_slopes(e, slope);
+    for (size_t i = 0; i < N; i++)
+        slope[i] /= time_scale;
+}
+
+/* The Jacobian [N][N] of those slopes, by carrying a change of each state through the graph. */
+static void differentiate(const evaluation *e, double *jacobian) {
+    for (size_t j = 0; j < N; j++) {
+        evaluation d;
+        double column[N];
+        odl_fill(d.x, 0, N);
+        d.x[j] = 1;
+        find_slopes_change(e, &d, column);
+        for (size_t i = 0; i < N; i++)
+            jacobian[i * N + j] = column[i] / time_scale;
+    }
+}
+
+/* dx/dz of state i, where x is its value in the data's units. */
+static double stretch(size_t i, const double *x) {
+    return scalings[i].logarithmic ? scalings[i].scale * x[i] : scalings[i].scale;
+}
+
+void model_field(double t, const double *x, const double *u, double *dxdt) {
+    evaluation e;
+    double z[N], slope[N];
+    to_scaled(scalings, N, x, z);
+    evaluate(t, 0, z, u, slope, &e);
+    for (size_t i = 0; i < N; i++)
+        dxdt[i] = stretch(i, x) * slope[i];
+}
+
+void model_jacobian(double t, const double *x, const double *u, double *dfdx) {
+    evaluation e;
+    double z[N], slope[N];
+    to_scaled(scalings, N, x, z);
+    evaluate(t, 0, z, u, slope, &e);
+    differentiate(&e, dfdx);
+    for (size_t i = 0; i < N; i++) {
+        for (size_t j = 0; j < N; j++)
+            dfdx[i * N + j] *= stretch(i, x) / stretch(j, x);
+        if (scalings[i].logarithmic) /* its stretch grows with it */
+            dfdx[i * N + i] += scalings[i].scale * slope[i];
+    }
+}
+
+void model_outputs(double t, const double *x, const double *u, double *y) {
+#if HAS_OUTPUT_MAP
+    evaluation e;
+    double scaled[MODEL_MEASURED];
+    to_scaled(scalings, N, x, e.x);
+    set_inputs(&e, t, 0, u);
+    find_outputs(&e, scaled);
+    to_data(scalings + ARGUMENTS, MODEL_MEASURED, scaled, y);
+#else
+    (void)t, (void)u;
+    memmove(y, x, MODEL_MEASURED * sizeof *y);
+#endif
+}
+
+#if HAS_OUTPUT_MAP
+/* The scaled outputs of z and their Jacobian, under the inputs of the evaluation `context`. */
+static void linearise_outputs(void *context, const double *z, double *outputs, double *jacobian) {
+    evaluation *e = (evaluation *)context, d;
+    odl_copy(e->x, z, N);
+    find_outputs(e, outputs);
+    for (size_t j = 0; j < N; j++) {
+        double column[MODEL_MEASURED];
+        odl_fill(d.x, 0, N);
+        d.x[j] = 1;
+        find_outputs_change(e, &d, column);
+        for (size_t i = 0; i < MODEL_MEASURED; i++)
+            jacobian[i * N + j] = column[i];
+    }
+}
+
+#endif
+model_status model_find_state(double t, const double *y, const double *u, double *x) {
+    evaluation e;
+    double targets[MODEL_MEASURED], z[N];
+    to_scaled(scalings + ARGUMENTS, MODEL_MEASURED, y, targets);
+    set_inputs(&e, t, 0, u);
+    if (!odl_all_finite(targets, MODEL_MEASURED) || !odl_all_finite(e.x + N, ARGUMENTS - N))
+        return MODEL_BAD_ARGUMENT;
+#if HAS_START_SEARCH
+    double work[ODL_LIKELIEST_WORK(N, MODEL_MEASURED)];
+    odl_likeliest problem = {N, MODEL_MEASURED, prior_mean, prior_root, targets, NULL, &e};
+#if HAS_OUTPUT_MAP
+    problem.map = linearise_outputs;
+#endif
+    odl_likeliest_find(&problem, work, z);
+#else
+    odl_copy(z, prior_mean, N);
+    odl_copy(z, targets, MODEL_MEASURED);
+#endif
+    if (!odl_all_finite(z, N))
+        return MODEL_NO_CONVERGENCE;
+    to_data(scalings, N, z, x);
+    return MODEL_OK;
+}
