@@ -14,7 +14,7 @@ typedef struct audit_settings {
 
 #define SETTINGS audit_settings
 
-enum { TABLE_WIDTH = 6 };
+enum { TABLE_WIDTH = 6, MOST_LISTED_OUTPUTS = 12 };
 
 static json_t *trial_json(const odl_trial *trial, bool has_data) {
     json_t *object = solver_json(&trial->solver);
@@ -72,10 +72,25 @@ static void describe_spectrum(invocation *call, const odl_spectrum *spectrum) {
                   largest, spectrum->unstable_count, spectrum->mode_count);
 }
 
+static void describe_outputs(invocation *call, const odl_audit *audit) {
+    json_t *outputs = json_object();
+    for (size_t i = 0; i < audit->output_count; i++) {
+        const odl_output_gap *output = &audit->outputs[i];
+        put(outputs, output->name,
+            json_pack("{so so}", "gap", number_json(output->gap), "tolerance",
+                      number_json(output->tolerance)));
+        if (audit->output_count > 1 && audit->output_count <= MOST_LISTED_OUTPUTS)
+            print_row(call, i == 0 ? "gaps" : "", "%s: %s (tolerance %.2g)", output->name,
+                      measured(output->gap), output->tolerance);
+    }
+    put(call->result, "outputs", outputs);
+}
+
 static void describe_verdict(invocation *call, const odl_audit *audit, odl_time_unit unit) {
     print_result(call, "%s", audit->sentence);
     if (!call->quiet)
         print_result(call, "%s", "");
+    describe_outputs(call, audit);
     if (isfinite(audit->uncertainty) && !isnan(audit->reference.from_reference))
         print_row(call, "reference", "%s; %.2g from a solve at 100 times that tolerance",
                   solver_text(&audit->reference.solver), audit->uncertainty);
@@ -153,7 +168,8 @@ const command audit_command = {
     .usage = (const char *const[]){"MODEL DATA...", NULL},
     .description =
         "Runs the model from DATA's start states, under its own solver and under a converged one, "
-        "and exits with status 3 if the two differ by more than the tolerance. It also tries every "
+        "and exits with status 3 if the two differ in any output by more than its tolerance. It "
+        "also tries every "
         "method and other steps, checks stability, and finds the cheapest solver that will do. "
         "Errors are RMS, in units of each state's spread. DATA's states may be empty after the "
         "first row of each series.",

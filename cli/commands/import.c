@@ -35,10 +35,12 @@ const command import_command = {
     .summary = "make a model from PyTorch weights",
     .usage = (const char *const[]){"WEIGHTS --states X,Y --method NAME [--step H] -o MODEL", NULL},
     .description =
-        "Reads the state dict of an nn.Sequential MLP from a safetensors file: 0.weight, 0.bias, "
-        "2.weight and so on, under any common prefix, in F32 or F64. The network is fed the states "
+        "Reads the state dict of an MLP from a safetensors file: 0.weight, 0.bias, "
+        "2.weight and so on, or fc1.weight, fc2.weight, under any common prefix, in F32 or F64. "
+        "The network is fed the states "
         "and then the inputs, unscaled; an input called t or time is time. Give the solver that "
-        "it was trained with, which the model then keeps.",
+        "it was trained with, which the model then keeps. The state dict of "
+        "odelock.torch.NeuralODE brings its own.",
     .examples =
         (const char *const[]){"net.safetensors --states x,y --method dopri5 -o m.safetensors",
                               NULL},

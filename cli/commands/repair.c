@@ -20,9 +20,10 @@ static const odl_option file_options[] = {
 };
 
 static json_t *side_json(const odl_repair_side *side) {
-    return json_pack("{so ss so so so}", "solver", solver_json(&side->solver), "verdict",
-                     odl_verdict_names()[side->verdict], "gap", number_json(side->gap), "from_old",
-                     number_json(side->from_old), "from_data", number_json(side->from_data));
+    return json_pack("{so ss so so so so}", "solver", solver_json(&side->solver), "verdict",
+                     odl_verdict_names()[side->verdict], "gap", number_json(side->gap), "tolerance",
+                     number_json(side->tolerance), "from_old", number_json(side->from_old),
+                     "from_data", number_json(side->from_data));
 }
 
 static void describe_repair(invocation *call, const odl_repair_summary *summary,
@@ -33,8 +34,8 @@ static void describe_repair(invocation *call, const odl_repair_summary *summary,
         {"", "before", "after"},
         {"solver", solver_text(&before->solver), solver_text(&after->solver)},
         {"verdict", verdicts[before->verdict], verdicts[after->verdict]},
-        {format_text("gap (tolerance %.2g)", summary->tolerance), measured(before->gap),
-         measured(after->gap)},
+        {"gap", measured(before->gap), measured(after->gap)},
+        {"tolerance", measured(before->tolerance), measured(after->tolerance)},
         {"converged run, from the old model's", measured(before->from_old),
          measured(after->from_old)},
         {"converged run, from the data", measured(before->from_data), measured(after->from_data)},

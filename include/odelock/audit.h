@@ -1,16 +1,17 @@
 /* Whether a model depends on its solver, and the repair of one that does.
  *
- * Every gap and error here is an RMS difference between free runs, over the measured states, in
- * units of each state's spread. Runs restart at the model's horizon. */
+ * An output's gap is the RMS difference between two free runs, in units of its spread. Each output
+ * has its own tolerance. Where one gap is given, it is that of the output with the largest share of
+ * its tolerance, which decides. Runs restart at the model's horizon. */
 #ifndef ODELOCK_AUDIT_H
 #define ODELOCK_AUDIT_H
 
 #include <odelock/model.h>
 
 typedef struct odl_audit_options {
-    double tolerance;  /* of the gap; 0: the model's own */
+    double tolerance;  /* of every output's gap; 0: each has its own */
     size_t warmup;     /* the first rows of a series, which set its start state; 0: the model's */
-    size_t most_rows;  /* of more rows than this, an even sample is audited; 0: 100000 */
+    size_t most_rows;  /* of more rows than this, an even sample is audited; 0: all */
     bool verdict_only; /* leaves out the methods, the steps, the spectrum and the cheapest solver */
     int threads;       /* 0: one for each core. The count changes no result. */
     odl_monitor monitor;
@@ -33,7 +34,7 @@ ODL_API const char *const *odl_trial_status_names(void);
 typedef struct odl_trial {
     odl_solver solver;
     odl_trial_status status;
-    double from_data; /* NaN too when the data hold start states only */
+    double from_data; /* RMS over the outputs; NaN too when the data hold start states only */
     double from_reference;
     double from_own; /* the run under the model's own solver */
     double cost;     /* roughly, in evaluations of the field */
@@ -80,22 +81,33 @@ typedef struct odl_audit_run {
     const double *measured;  /* NaN where nothing was */
 } odl_audit_run;
 
+typedef struct odl_output_gap {
+    const char *name;
+    double gap, tolerance;
+} odl_output_gap;
+
 typedef struct odl_audit {
     odl_verdict verdict;
     char sentence[512]; /* the verdict in plain words, and what to do next */
     double gap;         /* own.from_reference; infinite if the reference blew up */
     double tolerance;
+    size_t output_count, deciding_output;
+    const odl_output_gap *outputs;
     double horizon;
     size_t rows, audited_rows; /* given, and in the sample */
     bool has_data;             /* states are measured beyond the starts */
 
-    odl_trial own; /* its step is the one that was in effect in training */
+    /* Its step is the one that was in effect in training. For a given solution its solver is the
+     * nearest of the library's, or one whose method is "unknown". */
+    odl_trial own;
+    char own_solver[128]; /* in words */
     odl_trial reference;
-    double uncertainty; /* the reference's gap from a solve at a hundred times its tolerance */
+    double uncertainty; /* the reference's gap from the solve before, at a looser tolerance */
     bool converged;     /* that is too small to change the verdict */
     odl_audit_run worst;
 
-    /* Every method: fixed-step ones at the model's step, adaptive ones at default tolerances. */
+    /* Every method: fixed-step ones at the model's step, adaptive ones at default tolerances. Of
+     * more than 100000 rows, these and the steps run a sample. */
     size_t method_count;
     const odl_trial *methods;
 
@@ -106,7 +118,8 @@ typedef struct odl_audit {
 
     odl_spectrum spectrum;
 
-    /* The cheapest solver that the lock accepts, which may be the model's own. */
+    /* The cheapest solver that the lock accepts, which may be the model's own. It has no method if
+     * only an unknown solver will do. */
     odl_trial cheapest;
 } odl_audit;
 
@@ -115,6 +128,14 @@ typedef struct odl_audit {
 ODL_API odl_status odl_audit_model(const odl_model *model, const odl_data *data,
                                    const odl_audit_options *options, odl_audit **audit,
                                    odl_error *error);
+
+/* The runs that a solver outside the library gave. */
+typedef struct odl_ode_solution {
+    const double *states; /* [start_count][time_count][states]; not finite where it failed */
+    const char *solver;   /* optional: what to call it */
+    odl_precision precision;
+    size_t evaluations; /* of the field, if they were counted */
+} odl_ode_solution;
 
 /* A field that was trained elsewhere, and where to run it. */
 typedef struct odl_ode_runs {
@@ -125,6 +146,23 @@ typedef struct odl_ode_runs {
     size_t time_count;
     const double *times; /* [time_count], forward or backward; each start is at the first */
     double horizon;      /* for a chaotic system, how far ahead the field predicts; 0: no limit */
+
+    /* The rest is optional. */
+    odl_precision precision; /* in which the callback computes */
+
+    /* The run to judge, in place of the library's under `solver`. That is then the nearest of the
+     * library's solvers, about which others are tried, or has no method. */
+    odl_ode_solution solution;
+
+    /* Times that no step of the reference crosses, such as those around a brief forcing. */
+    size_t stop_count;
+    const double *stops;
+
+    /* States that are judged together, such as one quantity in every sample of a batch. By default
+     * each state is an output, called y[0], y[1] and so on. */
+    size_t output_count;
+    const size_t *output_of_state;   /* [states] */
+    const char *const *output_names; /* [output_count], or NULL */
 } odl_ode_runs;
 
 /* The same audit of a callback. Spreads are the runs' own, and the default tolerance is 1e-4. The
@@ -135,7 +173,7 @@ ODL_API odl_status odl_audit_ode(const odl_ode_runs *runs, const odl_audit_optio
 ODL_API void odl_audit_free(odl_audit *audit);
 
 typedef struct odl_repair_options {
-    double tolerance;  /* that the new model must meet; 0: the old model's own */
+    double tolerance;  /* that the new model must meet; 0: each output's own */
     size_t warmup;     /* as for an audit */
     size_t iterations; /* of the refit; 0 leaves the choice to it */
     uint64_t seed;
@@ -148,7 +186,7 @@ ODL_API odl_repair_options odl_repair_defaults(void);
 typedef struct odl_repair_side {
     odl_solver solver;
     odl_verdict verdict;
-    double gap;
+    double gap, tolerance;
     /* Of the run under a converged solver: from the old model under its own solver, and from the
      * data (NaN if they hold start states only). */
     double from_old, from_data;
@@ -156,9 +194,9 @@ typedef struct odl_repair_side {
 
 typedef struct odl_repair_summary {
     odl_repair_side before, after;
-    double tolerance;
-    double horizon; /* of both sides' runs; under chaos it may be shorter than the old model's */
-    bool refitted;  /* false if the model was independent already, and is returned as it was */
+    double tolerance; /* after.tolerance */
+    double horizon;   /* of both sides' runs; under chaos it may be shorter than the old model's */
+    bool refitted;    /* false if the model was independent already, and is returned as it was */
 } odl_repair_summary;
 
 /* Refits the network, under an accurate solver, to the steps that `model` takes from the start

@@ -7,7 +7,7 @@
 Options have the command line's names, with underscores. `odelock.torch` is for PyTorch users.
 """
 
-from odelock._audit import Audit, Trial, audit
+from odelock._audit import Audit, OutputGap, Trial, audit
 from odelock._c import lib, text
 from odelock._errors import (
     ArgumentError,
@@ -47,7 +47,7 @@ export = Model.export
 __all__ = [
     "ArgumentError", "Audit", "DataError", "Error", "Export", "FileError", "FitError",
     "FitSummary", "Interrupted", "LimitError", "LockedError", "Model", "ModelInfo", "Network",
-    "OdelockWarning", "Progress", "RepairSide", "RepairSummary", "Report", "Score", "Solver",
-    "SolverError", "Study", "Trial", "audit", "example", "export", "fit", "import_weights", "load",
-    "predict", "repair", "save", "score", "study",
+    "OdelockWarning", "OutputGap", "Progress", "RepairSide", "RepairSummary", "Report", "Score",
+    "Solver", "SolverError", "Study", "Trial", "audit", "example", "export", "fit",
+    "import_weights", "load", "predict", "repair", "save", "score", "study",
 ]  # fmt: skip

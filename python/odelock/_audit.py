@@ -4,13 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, Unpack
 
-import numpy as np
-
-from odelock._c import CData, address, create, doubles, ffi, lib
-from odelock._errors import ArgumentError, DataError
-from odelock._field import as_field, from_odeint, is_for_torch
+from odelock._c import CData, create, ffi, lib, text
+from odelock._function_runs import FunctionUnderAudit, ode_runs
 from odelock._model import Model
-from odelock._options import DataOptions, FileOptions, SolverOptions, check, select
+from odelock._options import DataOptions, FileOptions, SolverOptions, check
 from odelock._reading import read_data
 from odelock._records import Solver, Verdict
 from odelock._report import Report, Reported, draw
@@ -35,11 +32,20 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class OutputGap:
+    gap: float
+    tolerance: float
+
+
+@dataclass(frozen=True)
 class Audit(Reported):
+    """`gap` and `tolerance` are of the output that has the largest share of its tolerance."""
+
     verdict: Verdict
     gap: float
     tolerance: float
     sentence: str
+    outputs: dict[str, OutputGap] = field(repr=False, hash=False)
     horizon: float = field(repr=False)
     converged: bool = field(repr=False)
     own: Trial = field(repr=False)
@@ -55,6 +61,8 @@ class Audit(Reported):
 
 class FunctionOptions(SolverOptions, total=False):
     options: Mapping[str, Any] | None  # as torchdiffeq's odeint() takes them
+    solution: Any  # what any other solver gave
+    args: Any  # for f(t, y, args) or f(t, y, *args)
     horizon: float | None
     batched: bool | None
 
@@ -83,10 +91,11 @@ def audit(
 
         audit(model, data)
         audit(f, y0, t, method="euler", options={"step_size": 0.1})
+        audit(f, y0, t, solution=y)
 
-    The second form takes any function or PyTorch module f(t, y), with the arguments that
-    torchdiffeq's odeint() had in training. The first of several axes of y0 counts separate starts,
-    unless `batched` is false. A dependent model is a result, not an exception.
+    The last two take any function or PyTorch module f(t, y). One judges the run that torchdiffeq's
+    odeint() gives with those arguments, and the other a run that any solver gave. A dependent model
+    is a result, not an exception.
     """
     settings = Struct(lib.odl_audit_defaults())
     settings.fill({"tolerance": tolerance, "warmup": warmup, "most_rows": most_rows})
@@ -100,8 +109,8 @@ def audit(
         else:
             check(options, FunctionOptions)
             table, audited = None, (ffi.NULL,) * 3
-            runs = function_runs(subject, data, time, options, watch)
-            found = create("odl_audit", lib.odl_audit_ode, runs.pointer, settings.pointer)
+            with ode_runs(FunctionUnderAudit(subject, data, time, options), watch) as runs:
+                found = create("odl_audit", lib.odl_audit_ode, runs.pointer, settings.pointer)
 
     def page(_borrowed_from: object = table) -> str:
         return draw(lib.odl_report_audit, found, *audited, threads=threads)
@@ -109,37 +118,9 @@ def audit(
     return read(
         Audit,
         found,
+        outputs={text(o.name): read(OutputGap, o) for o in found.outputs[0 : found.output_count]},
         methods=tuple(Trial.read(found.methods[k]) for k in range(found.method_count)),
         steps=tuple(Trial.read(found.steps[k]) for k in range(found.step_count)),
-        cheapest=None if verdict_only else Trial.read(found.cheapest),
+        cheapest=Trial.read(found.cheapest) if found.cheapest.solver.method else None,
         report=Report(page),
     )
-
-
-def function_runs(
-    function: Any, start: Any, time: Any, options: Mapping[str, Any], watch: Watch
-) -> Struct:
-    if not callable(function) or time is None:
-        raise ArgumentError("audit() takes a Model and data, or a function f(t, y), y0 and times")
-    times = doubles(time, "time")
-    if times.ndim != 1 or len(times) < 2:
-        raise DataError(f"time has shape {times.shape}, and must be a list of two or more")
-    if isinstance(locked := getattr(function, "solver", None), Solver):  # a NeuralODE
-        function = function.net
-        options = {**({} if "method" in options else locked.options()), **options}
-    wrapped = as_field(function, start, times[0], batched=options.get("batched") is not False)
-    count, states = wrapped.starts.shape
-
-    def slope(t: float, state: CData, _inputs: CData, slopes: CData, _user: CData) -> None:
-        given = np.frombuffer(ffi.buffer(state[0:states])).copy()
-        np.frombuffer(ffi.buffer(slopes[0:states]))[:] = wrapped.slope(t, given)
-
-    ode = ffi.new("odl_ode *", {"states": states})
-    ode.slope = watch.callback(ffi.typeof(ode.slope), slope)
-    runs = Struct("odl_ode_runs")
-    runs.fill({"ode": ode, "start_count": count, "starts": address(wrapped.starts)})
-    runs.fill({"horizon": options.get("horizon")})
-    runs.fill_list("times", "time_count", times)
-    solver, odeint = select(options, SolverOptions), options.get("options") or {}
-    runs.fill(from_odeint(solver, odeint, is_for_torch(function, start)), runs.pointer.solver)
-    return runs

@@ -1,20 +1,25 @@
 """A Python function f(t, y), as something that the library can solve."""
 
+import functools
+import inspect
+import math
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from odelock._c import Doubles, doubles
 from odelock._errors import ArgumentError, DataError
 
+Function: TypeAlias = Callable[..., Any]
+Shape: TypeAlias = tuple[int, ...]
 
-@dataclass(frozen=True)
-class Field:
-    starts: Doubles  # [start_count][states]
-    slope: Callable[[float, Doubles], Doubles]  # on one flat state
+# A few values are quantities of their own, perhaps in different units. More than this many are an
+# image, a mesh or a vector of features, in which some value always stands nearly still.
+MOST_SEPARATE_VALUES = 64
 
 
 def is_tensor(value: object) -> bool:
@@ -31,55 +36,179 @@ def is_for_torch(function: object, start: Any) -> bool:
     )
 
 
-def as_field(function: Callable[..., Any], start: Any, t0: float, batched: bool) -> Field:
-    """With `batched`, the first of two or more axes counts separate starts."""
-    for_torch = is_for_torch(function, start)
-    in_parts = for_torch and isinstance(start, tuple) and is_tensor(start[0])
-    parts = [doubles(part, "the start") for part in (start if in_parts else [start])]
-    batched = batched and all(part.ndim > 1 and len(part) == len(parts[0]) for part in parts)
-    if any(part.size == 0 for part in parts):
-        raise DataError("the start state is empty")
-    rows = [part.reshape(len(part) if batched else 1, -1) for part in parts]
-    # PyTorch's modules expect the batch axis, and functions written for SciPy do not.
-    axis = (1,) if for_torch else ()
-    shapes = [axis + part.shape[1:] if batched else part.shape for part in parts]
-    ends = np.cumsum([row.shape[1] for row in rows])
-    spans = [slice(end - row.shape[1], end) for end, row in zip(ends, rows, strict=True)]
-    starts = np.hstack(rows)
+@dataclass(frozen=True)
+class Layout:
+    """How y, which is one array or a tuple of them, lies in the library's flat states."""
 
-    def shaped(state: Doubles) -> Any:
-        pieces = [state[span].reshape(shape) for span, shape in zip(spans, shapes, strict=True)]
-        return tuple(pieces) if in_parts else pieces[0]
+    shapes: tuple[Shape, ...]  # of the parts of y0
+    in_parts: bool
+    has_batch_axis: bool  # the first of several axes counts samples or nodes, not quantities
+    is_split: bool = False  # along that axis, into starts that f gets one at a time
 
-    if for_torch:
-        from odelock.torch._function import on_arrays
+    @classmethod
+    def of(cls, start: Any, in_parts: bool, has_batch_axis: bool) -> Self:
+        shapes = [doubles(part, "the start").shape for part in (start if in_parts else [start])]
+        if any(0 in shape for shape in shapes):
+            raise DataError("the start state is empty")
+        return cls(tuple(shapes), in_parts, has_batch_axis)
 
-        function = on_arrays(function, start[0] if in_parts else start, t0, shaped(starts[0]))
+    @property
+    def count(self) -> int:
+        return self.shapes[0][0] if self.is_split else 1
 
-    def slope(t: float, state: Doubles) -> Doubles:
-        result = function(t, shaped(state))
-        slopes = np.concatenate(
-            [np.ravel(piece) for piece in (result if in_parts else [result])], dtype=np.float64
-        )
+    def parts(self, y: Any) -> Sequence[Any]:
+        return y if self.in_parts else [y]
+
+    def flatten(self, y: Any, what: str) -> Doubles:
+        """Gives [count][states]."""
+        return np.hstack([doubles(part, what).reshape(self.count, -1) for part in self.parts(y)])
+
+    def unflatten(self, state: Doubles) -> Any:
+        """One start's state as f takes it."""
+        shapes = [shape[1:] if self.is_split else shape for shape in self.shapes]
+        pieces = np.split(state, np.cumsum([math.prod(shape) for shape in shapes[:-1]], dtype=int))
+        parts = [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+        return tuple(parts) if self.in_parts else parts[0]
+
+    def sample_shape(self, shape: Shape) -> Shape:
+        return shape[1:] if self.has_batch_axis and len(shape) > 1 else shape
+
+    def is_large(self) -> bool:
+        return any(math.prod(self.sample_shape(s)) > MOST_SEPARATE_VALUES for s in self.shapes)
+
+    def outputs(self) -> tuple[list[str], NDArray[np.uintp]]:
+        """The names of the outputs that each get a gap, and the output of each state. A value is
+        one output through the whole batch, and a large part is one output altogether."""
+        names: list[str] = []
+        of_states = []
+        for k, shape in enumerate(self.shapes):
+            name, sample = f"y[{k}]" if self.in_parts else "y", self.sample_shape(shape)
+            batch = [":"] * (len(shape) - len(sample))
+            found = [name]
+            if shape and math.prod(sample) <= MOST_SEPARATE_VALUES:
+                found = [f"{name}[{', '.join([*batch, *map(str, i)])}]" for i in np.ndindex(sample)]
+            states = np.arange(math.prod(shape) // self.count)
+            of_states.append(len(names) + states % len(found))
+            names += found
+        return names, np.concatenate(of_states).astype(np.uintp)
+
+
+@dataclass
+class Field:
+    function: Function  # f(t, y) on arrays in the shapes of the layout
+    layout: Layout
+    starts: Doubles  # [layout.count][states]
+    precision: str = "f64"  # in which f computes
+    calls: int = 0
+
+    def slope(self, t: float, state: Doubles) -> Doubles:
+        self.calls += 1
+        result = self.function(t, self.layout.unflatten(state.copy()))
+        slopes = np.concatenate([np.ravel(p) for p in self.layout.parts(result)], dtype=np.float64)
         if slopes.size != state.size:
             raise DataError(f"f(t, y) gives {slopes.size} values for a state of {state.size}")
         return slopes
 
-    return Field(starts, slope)
+
+def with_arguments(function: Function, args: Any) -> Function:
+    """SciPy calls f(t, y, *args), and diffrax f(t, y, args), where args may be None."""
+    try:
+        signature = inspect.signature(getattr(function, "forward", function))
+    except ValueError:  # a function in C
+        signature = inspect.signature(lambda *_: None)
+
+    def takes(*extra: Any) -> bool:
+        try:
+            return signature.bind(0, 0, *extra) is not None
+        except TypeError:
+            return False
+
+    if args is None and (takes() or not takes(None)):
+        return function
+    named = signature.parameters.get("args")
+    wants_one = named is not None and named.kind is not named.VAR_POSITIONAL
+    extra = args if isinstance(args, tuple) and takes(*args) and not wants_one else (args,)
+    return lambda t, y: function(t, y, *extra)
 
 
-def from_odeint(
-    solver: dict[str, Any], options: Mapping[str, Any], for_torch: bool
-) -> dict[str, Any]:
-    """Our solver options for the arguments of torchdiffeq's odeint()."""
-    ignored = {"first_step", "safety", "ifactor", "dfactor", "dtype", "norm", "perturb"}
-    for name in options.keys() - ignored - {"step_size", "max_order", "max_num_steps"}:
-        raise ArgumentError(f"options[{name!r}] has no counterpart in odelock's solvers")
-    step = options.get("step_size")
-    solver = {"step": step and float(step), "max_steps": options.get("max_num_steps")} | solver
-    method = solver.setdefault("method", "dopri5")
-    if method == "fixed_adams":
-        method = solver["method"] = "implicit_adams"
-    if method.endswith("_adams") and (for_torch or "max_order" in options):
-        solver.setdefault("adams_order", options.get("max_order", 12) - 1)
-    return solver
+def on_own_arrays(function: Function, layout: Layout, start: Any) -> Function:
+    """Gives a function for JAX, or another array library, that library's arrays."""
+    first = layout.parts(start)[0]
+    if isinstance(first, np.ndarray | np.generic) or not hasattr(first, "__array_namespace__"):
+        return function
+    convert = functools.partial(first.__array_namespace__().asarray, dtype=first.dtype)
+    return lambda t, y: function(t, tuple(map(convert, y)) if layout.in_parts else convert(y))
+
+
+def agree(a: Doubles, b: Doubles) -> bool:
+    """To well within what float32 or a GPU's order of summing could make of one function."""
+    size = np.abs(np.nan_to_num(a)).max()
+    return bool(np.allclose(a, b, rtol=1e-3, atol=1e-3 * size, equal_nan=True))
+
+
+def check_is_function(field: Field, t0: float) -> None:
+    if not agree(field.slope(t0, field.starts[0]), field.slope(t0, field.starts[0])):
+        raise ArgumentError(
+            "f(t, y) gives different slopes for the same state, so it is no ODE; switch off its "
+            "dropout or noise, as module.eval() does"
+        )
+
+
+def split(whole: Field) -> Field:
+    """The field that runs each row of the first axis alone, if y0 has rows."""
+    shapes = whole.layout.shapes
+    if any(len(shape) < 2 or shape[0] != shapes[0][0] for shape in shapes):
+        return whole
+    layout = replace(whole.layout, is_split=True)
+    starts = layout.flatten(whole.layout.unflatten(whole.starts[0]), "the start")
+    return replace(whole, layout=layout, starts=starts)
+
+
+def slopes_by_row(field: Field, rows: Field, t0: float, order: Any) -> Doubles | None:
+    """The slopes [rows][states] that `field` gives at the starts, taken in that order. None if f
+    cannot take them in that form."""
+    starts = rows.starts[order]
+    try:
+        if field is rows:
+            return np.array([rows.slope(t0, start) for start in starts])
+        pieces = zip(*(rows.layout.parts(rows.layout.unflatten(s)) for s in starts), strict=True)
+        y = [np.stack(piece) for piece in pieces]
+        result = field.function(t0, tuple(y) if field.layout.in_parts else y[0])
+        shapes = tuple(getattr(part, "shape", None) for part in field.layout.parts(result))
+        return rows.layout.flatten(result, "f(t, y)") if shapes == field.layout.shapes else None
+    except Exception:
+        return None
+
+
+def whole_or_split(whole: Field, t0: float) -> Field:
+    """A function for SciPy takes one start, so a y0 with rows may be a list of starts. It is split
+    only if f cannot take it whole."""
+    rows = split(whole)
+    if rows is whole:
+        return whole
+    order = np.arange(rows.layout.count)
+    together = slopes_by_row(whole, rows, t0, order)
+    if together is None:
+        return rows
+    apart = slopes_by_row(rows, rows, t0, order)
+    if apart is None or agree(together, apart):
+        return whole
+    # Both forms work, and differ. If the rows' order does not matter, they are peers that interact.
+    order = np.roll(order, 1)
+    reordered = slopes_by_row(whole, rows, t0, order)
+    if reordered is not None and agree(together[order], reordered):
+        return whole
+    raise ArgumentError(
+        "f(t, y) takes y0 whole and row by row, with different results; pass batched=True if each "
+        "row is a start of its own, or batched=False if y0 is one state"
+    )
+
+
+def field_of_arrays(
+    function: Function, start: Any, layout: Layout, t0: float, batched: bool | None
+) -> Field:
+    starts = layout.flatten(start, "the start")
+    whole = Field(on_own_arrays(function, layout, start), layout, starts)
+    if batched is None:
+        return whole_or_split(whole, t0)
+    return split(whole) if batched else whole

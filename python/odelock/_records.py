@@ -116,6 +116,7 @@ class RepairSide:
     solver: Solver
     verdict: Verdict
     gap: float
+    tolerance: float
     from_old: float
     from_data: float
 

@@ -5,8 +5,6 @@
 #include "predict/cheapest.h"
 #include "solver/clock.h"
 
-#include <odelock/fit.h>
-
 #include <stdio.h>
 
 enum { MOST_ROUNDS = 4, MOST_HALVINGS = 4 };
@@ -16,17 +14,18 @@ static const double LEAST_GAIN = 10;
 
 typedef struct repair {
     const odl_repair_options *options;
+    odl_audit_options auditing;
     const odl_data *data;
     odl_model *original; /* a copy, whose horizon may be shortened */
     odl_audit_target old;
-    odl_distillation_data distilled;
-    odl_model *model; /* the new one */
+    odl_distillation_data distilled; /* in the arena of `old`, and needed no longer than that */
+    odl_model *model;                /* the new one */
+    odl_gap miss; /* of its converged run from the old model's, and what is allowed */
     odl_repair_summary summary;
 } repair;
 
 static void release(repair *r) {
     odl_target_release(&r->old);
-    odl_distillation_release(&r->distilled);
     odl_model_free(r->original);
     odl_model_free(r->model);
 }
@@ -37,13 +36,15 @@ odl_repair_options odl_repair_defaults(void) {
 
 static odl_status audit(const repair *r, const odl_model *model, odl_audit_target *target,
                         odl_repair_side *side, odl_error *error) {
-    const odl_audit_options options = {.tolerance = r->summary.tolerance,
-                                       .warmup = r->options->warmup,
-                                       .threads = r->options->threads};
-    ODL_TRY(odl_target_of_model(model, r->data, &options, target, error));
+    ODL_TRY(odl_target_of_model(model, r->data, &r->auditing, target, error));
     ODL_TRY(odl_target_judge(target, error));
     const bool converged = target->reference_status == ODL_OK;
-    *side = (odl_repair_side){model->solver, odl_target_verdict(target), target->gap, target->gap,
+    const odl_gap gap = target->gap;
+    *side = (odl_repair_side){model->solver,
+                              odl_gap_verdict(gap),
+                              gap.value,
+                              gap.tolerance,
+                              gap.value,
                               converged ? odl_target_from_data(target, &target->reference.run)
                               : target->has_data ? INFINITY
                                                  : NAN};
@@ -54,35 +55,19 @@ static odl_status audit(const repair *r, const odl_model *model, odl_audit_targe
  * tolerance. `target` has a field like the one that will be learnt. */
 static odl_status choose_solver(const repair *r, const odl_audit_target *target, odl_solver *solver,
                                 odl_error *error) {
-    const double tolerance = r->summary.tolerance;
+    const odl_gap old = r->old.gap;
     const double finest = r->model->precision == ODL_F32 ? 1e-5 : 1e-7;
-    const double allowed = fmin(0.1 * tolerance, fmax(r->old.gap / 1000, finest));
+    const double share = fmin(0.1, fmax(old.value / 1000, finest) / old.tolerance);
     odl_priced_solver cheapest = {0};
     if (target->reference_status == ODL_OK)
-        ODL_TRY(odl_gap_cheapest(&target->reference, allowed, r->distilled.step, &cheapest, error));
+        ODL_TRY(odl_gap_cheapest(&target->reference, share, r->distilled.step, &cheapest, error));
     *solver = cheapest.solver.method ? cheapest.solver : target->reference.solver;
     return odl_solver_resolve(solver, 0, error);
 }
 
 /* Goes on from the weights that the new model has so far. */
 static odl_status refit(repair *r, const odl_solver *solver, odl_error *error) {
-    odl_model_set_parameters(r->distilled.teacher, r->model->parameters);
-    odl_fit_options options = odl_fit_defaults();
-    options.init = r->distilled.teacher;
-    options.solver = *solver;
-    options.weight_decay = 0; /* the teacher's runs have no noise */
-    options.iterations = r->options->iterations;
-    options.seed = r->options->seed;
-    options.threads = r->options->threads;
-    ODL_SCOPED_ARENA(arena);
-    ODL_SCOPED_MODEL(student);
-    odl_fit_summary *summary = ODL_NEW(&arena, odl_fit_summary, 1);
-    if (!summary)
-        return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_fit(r->distilled.data, &options, &student, summary, error));
-    if (summary->stopped)
-        return ODL_FAIL(error, ODL_CANCELLED, "the repair was stopped");
-    odl_model_set_parameters(r->model, student->parameters);
+    ODL_TRY(odl_distillation_refit(&r->distilled, solver, r->options, r->model, error));
     r->model->solver = *solver;
     r->model->solver.max_steps = r->old.model->solver.max_steps;
     /* The new solver's steps are no longer than the old ones, so the same inputs suit it. */
@@ -95,11 +80,8 @@ static odl_status refit(repair *r, const odl_solver *solver, odl_error *error) {
 static void snap_to_steps(odl_trajectory *segment, double step, odl_arena *arena) {
     double *times = ODL_NEW(arena, double, segment->count);
     odl_clock clock = odl_clock_start(segment->signal, step, segment->origin, segment->start_time);
-    for (size_t o = 0; times && o < segment->count; o++) {
-        while (clock.time < segment->times[o] - odl_clock_slack(&clock))
-            odl_clock_advance(&clock, odl_clock_step_end(&clock));
-        times[o] = clock.time;
-    }
+    for (size_t o = 0; times && o < segment->count; o++)
+        times[o] = odl_clock_reach(&clock, segment->times[o]);
     segment->times = times;
 }
 
@@ -117,8 +99,16 @@ static odl_status compare_with_old(repair *r, odl_error *error) {
     odl_run segments = old;
     odl_reference reference;
     segments.model = r->model;
-    ODL_TRY(odl_gap_reference(&segments, r->summary.tolerance, &arena, &reference, error));
-    r->summary.after.from_old = odl_gap_between(&old, &reference.run);
+    odl_gauge gauge = r->old.gauge;
+    ODL_TRY(odl_gap_reference(&segments, &gauge, NULL, &arena, &reference, error));
+    gauge.tolerances = ODL_NEW(&arena, double, gauge.outputs);
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < gauge.outputs; i++)
+        gauge.tolerances[i] =
+            fmax(r->old.gauge.tolerances[i], fmin(r->old.gap.value, 1) / LEAST_GAIN);
+    r->miss = odl_gap_between(&gauge, &old, &reference.run);
+    r->summary.after.from_old = r->miss.value;
     return ODL_OK;
 }
 
@@ -131,22 +121,17 @@ static odl_status refit_until_independent(repair *r, odl_error *error) {
         ODL_TRY(refit(r, &solver, error));
         ODL_TRY(audit(r, r->model, &target, &r->summary.after, error));
         /* The margin is for other starts and inputs. */
-        if (target.gap <= 0.5 * r->summary.tolerance)
+        if (odl_gap_share(target.gap) <= 0.5)
             break;
         ODL_TRY(choose_solver(r, &target, &solver, error));
     }
     return compare_with_old(r, error);
 }
 
-static double allowed_miss(const odl_repair_summary *summary) {
-    return fmax(summary->tolerance, fmin(summary->before.from_old, 1) / LEAST_GAIN);
-}
-
 /* Under chaos, a close copy of the old model's steps parts from it sooner than it does from the
  * data. The new model is then good for a shorter time, and records that. */
 static odl_status settle_horizon(repair *r, odl_error *error) {
-    for (size_t k = 0; k < MOST_HALVINGS && isfinite(r->old.horizon) &&
-                       r->summary.after.from_old > allowed_miss(&r->summary);
+    for (size_t k = 0; k < MOST_HALVINGS && isfinite(r->old.horizon) && odl_gap_share(r->miss) > 1;
          k++) {
         ODL_SCOPED_TARGET(target);
         r->original->horizon = r->model->horizon = r->old.horizon / 2;
@@ -170,11 +155,12 @@ static odl_status judge(const repair *r, odl_status status, odl_error *error) {
     if (status != ODL_ERROR_FIT && !odl_is_numerical_failure(status))
         ODL_TRY(status);
     const odl_repair_summary *s = &r->summary;
-    const double miss = status == ODL_OK ? s->after.from_old : INFINITY;
-    char solver[96], closest[96] = "";
+    const double miss = status == ODL_OK ? r->miss.value : INFINITY;
+    char solver[96], closest[128] = "";
     if (isfinite(miss))
-        snprintf(closest, sizeof closest, " (the closest is %.2g of the states' spread off)", miss);
-    if (miss > allowed_miss(s))
+        snprintf(closest, sizeof closest, " (in the closest, %.60s is %.2g of its spread off)",
+                 r->original->columns.states[r->miss.output], miss);
+    if (!(miss <= r->miss.tolerance))
         return ODL_FAIL(error, ODL_ERROR_FIT,
                         "no ODE was found that takes the model's steps under %s%s; there is none "
                         "if a step %s, so fit the data again with a finer solver",
@@ -184,8 +170,23 @@ static odl_status judge(const repair *r, odl_status status, odl_error *error) {
         return ODL_FAIL(error, ODL_ERROR_FIT,
                         "the refitted model's gap is %.2g at best, over the tolerance of %.2g; "
                         "allow a larger one",
-                        s->after.gap, s->tolerance);
+                        s->after.gap, s->after.tolerance);
     return ODL_OK;
+}
+
+/* The record of training stands, unless it would now flatter the model. The old target's gauge must
+ * still hold each output's miss. */
+static void record_errors(repair *r) {
+    const odl_gauge *gauge = &r->old.gauge;
+    odl_model *model = r->model;
+    double squares = 0;
+    for (size_t i = 0; i < gauge->outputs; i++) {
+        if (gauge->gaps[i] * gauge->spreads[i] > model->records[i].error)
+            model->records[i].error = gauge->gaps[i] * gauge->spreads[i];
+        squares += odl_square(gauge->gaps[i]) / (double)gauge->outputs;
+    }
+    if (sqrt(squares) > model->error)
+        model->error = sqrt(squares);
 }
 
 static odl_status make_independent(repair *r, odl_error *error) {
@@ -193,34 +194,46 @@ static odl_status make_independent(repair *r, odl_error *error) {
         return ODL_FAIL(
             error, ODL_ERROR_FIT,
             "the model's own solver fails from these starts, so there are no steps to copy");
-    ODL_TRY(odl_distillation_create(&r->old, r->options->seed, &r->distilled, error));
+    ODL_TRY(
+        odl_distillation_create(&r->old, r->options->seed, &r->old.arena, &r->distilled, error));
     r->model->verdict = ODL_UNAUDITED;
     const odl_status status = refit_until_independent(r, error);
     ODL_TRY(judge(r, status == ODL_OK ? settle_horizon(r, error) : status, error));
     r->summary.refitted = true;
-    /* The record of training stands, unless it would now flatter the model. */
-    if (r->summary.after.from_old > r->model->error)
-        r->model->error = r->summary.after.from_old;
+    record_errors(r);
+    return ODL_OK;
+}
+
+/* The stored verdict goes with the model's own tolerances, whatever the repair was given. */
+static odl_status record_verdict(repair *r, odl_error *error) {
+    odl_repair_side side = r->summary.after;
+    if (r->auditing.tolerance > 0) {
+        ODL_SCOPED_TARGET(target);
+        r->auditing.tolerance = 0;
+        ODL_TRY(audit(r, r->model, &target, &side, error));
+    }
+    odl_gap_record((odl_gap){side.gap, side.tolerance, 0}, r->model);
     return ODL_OK;
 }
 
 odl_status odl_repair(const odl_model *model, const odl_data *data,
                       const odl_repair_options *options, odl_model **repaired,
                       odl_repair_summary *summary, odl_error *error) {
-    __attribute__((cleanup(release))) repair r = {.options = options, .data = data};
+    __attribute__((cleanup(release))) repair r = {.options = options,
+                                                  .auditing = {.tolerance = options->tolerance,
+                                                               .warmup = options->warmup,
+                                                               .threads = options->threads},
+                                                  .data = data};
     ODL_SCOPED_WATCH(watch, &options->monitor, INFINITY);
     *repaired = NULL;
-    r.summary.tolerance = options->tolerance != 0 ? options->tolerance : odl_model_tolerance(model);
     ODL_TRY(odl_model_copy(model, &r.original, error));
     ODL_TRY(odl_model_copy(model, &r.model, error));
     ODL_TRY(audit(&r, r.original, &r.old, &r.summary.before, error));
     r.summary.after = r.summary.before;
     if (r.summary.before.verdict == ODL_DEPENDENT)
         ODL_TRY(make_independent(&r, error));
-    /* The stored verdict goes with the model's own tolerance, whatever this call was given. */
-    r.model->gap = r.summary.after.gap;
-    r.model->verdict =
-        r.model->gap <= odl_model_tolerance(r.model) ? ODL_INDEPENDENT : ODL_DEPENDENT;
+    ODL_TRY(record_verdict(&r, error));
+    r.summary.tolerance = r.summary.after.tolerance;
     r.summary.horizon = r.old.horizon;
     if (summary)
         *summary = r.summary;

@@ -1,15 +1,15 @@
 #include "audit/target.h"
 
+#include "audit/own_run.h"
 #include "base/error.h"
 #include "estimate/start.h"
 #include "predict/horizon.h"
 #include "predict/step.h"
 
-/* As many rows as the guard looks at, so that the two agree. */
-enum { USUAL_MOST_ROWS = 100000, SAMPLED_SEGMENTS = 8 };
+/* A sample of long runs is cut into at least so many pieces. */
+enum { SAMPLED_SEGMENTS = 8 };
 
 void odl_target_release(odl_audit_target *target) {
-    odl_model_free(target->of_callback);
     odl_arena_release(&target->arena);
     *target = (odl_audit_target){0};
 }
@@ -44,10 +44,10 @@ static odl_status sample_segments(odl_run *run, size_t most_rows, odl_arena *are
     return ODL_OK;
 }
 
-static odl_segment_plan plan_of(const odl_audit_target *target, const odl_audit_options *options,
-                                double horizon) {
-    return (odl_segment_plan){options->warmup > 0 ? options->warmup : target->model->warmup,
-                              horizon, target->has_data};
+static odl_segment_plan plan_of(const odl_audit_target *target, double horizon) {
+    const size_t warmup = target->options->warmup;
+    return (odl_segment_plan){warmup > 0 ? warmup : target->model->warmup, horizon,
+                              target->has_data};
 }
 
 /* Segments that start from the data, as the guard's do. Leaves `segments` alone if the data are too
@@ -84,40 +84,66 @@ static odl_status check_options(const odl_audit_options *options, odl_error *err
     return ODL_OK;
 }
 
-odl_status odl_target_cut(odl_audit_target *target, const odl_audit_options *options,
-                          odl_error *error) {
-    const odl_model *model = target->model;
-    odl_run *whole = &target->own, segments = {0};
-    ODL_TRY(check_options(options, error));
+/* Replaces the own run by solved segments that are no longer than the horizon, and of which about
+ * `most_rows` rows are kept. */
+static odl_status shorten(odl_audit_target *target, size_t most_rows, odl_error *error) {
+    odl_run *own = &target->own, segments = {0};
+    const double row_span = odl_run_span(own) / (double)own->rows;
+    const bool samples = own->rows > most_rows;
+    const double longest =
+        fmin(target->horizon, samples ? row_span * (double)most_rows / SAMPLED_SEGMENTS : INFINITY);
+    if (isinf(longest))
+        return ODL_OK;
+    if (target->has_data)
+        ODL_TRY(restart_from_data(target, plan_of(target, longest), &segments, error));
+    if (!segments.model && target->own_status == ODL_OK)
+        ODL_TRY(odl_gap_segments(own, longest, &target->arena, &segments, error));
+    if (segments.model)
+        *own = segments;
+    ODL_TRY(sample_segments(own, most_rows, &target->arena, error));
+    return odl_own_run_solve(target, error);
+}
+
+odl_status odl_target_cut(odl_audit_target *target, odl_error *error) {
+    odl_run *whole = &target->own;
+    const size_t most_rows = target->options->most_rows;
+    ODL_TRY(check_options(target->options, error));
     if (odl_run_span(whole) == 0)
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "there is nothing to run over: a series needs two different times, though "
                         "its states may be empty after the first");
-    target->tolerance = options->tolerance > 0 ? options->tolerance : odl_model_tolerance(model);
     target->rows = whole->rows;
-    target->solver = model->solver;
-    target->horizon = model->horizon;
+    target->solver = target->model->solver;
+    target->horizon = target->model->horizon;
     if (odl_inputs_change_step(whole))
         ODL_TRY(odl_restore_step(whole, &target->arena, &target->solver, error));
+    ODL_TRY(odl_own_run_solve(target, error));
+    const bool gets_through = target->own_status == ODL_OK;
+    if (gets_through) {
+        ODL_TRY(odl_own_run_gauge(target, error));
+        ODL_TRY(odl_own_run_horizon(target, error));
+    }
+    ODL_TRY(shorten(target, most_rows > 0 ? most_rows : SIZE_MAX, error));
+    /* Segments that restart from the data need not move as the whole runs did. */
+    return gets_through && !target->has_data ? ODL_OK : odl_own_run_gauge(target, error);
+}
 
-    const odl_status status = odl_target_solve(target, whole, &target->solver, error);
-    if (status == ODL_OK)
-        ODL_TRY(odl_gap_horizon(whole, &target->solver, &target->horizon, error));
-    else if (!odl_is_numerical_failure(status))
-        return status;
-
-    const size_t most_rows = options->most_rows > 0 ? options->most_rows : USUAL_MOST_ROWS;
-    const double row_span = odl_run_span(whole) / (double)whole->rows;
-    const double longest =
-        fmin(target->horizon,
-             whole->rows > most_rows ? row_span * (double)most_rows / SAMPLED_SEGMENTS : INFINITY);
-    if (isfinite(longest) && target->has_data)
-        ODL_TRY(restart_from_data(target, plan_of(target, options, longest), &segments, error));
-    if (isfinite(longest) && !segments.model && status == ODL_OK)
-        ODL_TRY(odl_gap_segments(whole, longest, &target->arena, &segments, error));
-    if (segments.model)
-        target->own = segments;
-    return sample_segments(&target->own, most_rows, &target->arena, error);
+odl_status odl_target_sample(const odl_audit_target *whole, size_t most_rows,
+                             odl_audit_target *sample, odl_error *error) {
+    *sample = *whole;
+    sample->arena = (odl_arena){0};
+    odl_run *own = &sample->own;
+    /* Sampling moves the segments and their starts, but only reads the solved states. */
+    own->segments =
+        odl_arena_copy(&sample->arena, own->segments, own->count, sizeof *own->segments);
+    own->trajectories =
+        odl_arena_copy(&sample->arena, own->trajectories, own->count, sizeof *own->trajectories);
+    own->starts = odl_arena_copy(&sample->arena, own->starts,
+                                 own->count * whole->model->graph.states, sizeof *own->starts);
+    if (sample->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(shorten(sample, most_rows, error));
+    return odl_target_judge(sample, error);
 }
 
 static bool measures_beyond(const odl_scaled *scaled, size_t warmup) {
@@ -138,29 +164,37 @@ odl_status odl_target_of_model(const odl_model *model, const odl_data *data,
     odl_arena *arena = &target->arena;
     const odl_scaled *scaled = &target->scaled;
     target->model = model;
+    target->options = options;
     ODL_TRY(odl_scaled_create(model, data, arena, &target->scaled, error));
     ODL_TRY(odl_data_median_interval(data, &target->interval, error));
-    target->has_data = measures_beyond(scaled, plan_of(target, options, INFINITY).warmup);
+    target->has_data = measures_beyond(scaled, plan_of(target, INFINITY).warmup);
     ODL_TRY(odl_run_create(model, scaled, odl_scaled_whole(scaled, arena),
-                           plan_of(target, options, INFINITY), options->threads, arena,
-                           &target->own, error));
-    return odl_target_cut(target, options, error);
+                           plan_of(target, INFINITY), options->threads, arena, &target->own,
+                           error));
+    return odl_target_cut(target, error);
 }
 
 odl_status odl_target_judge(odl_audit_target *target, odl_error *error) {
-    target->own_status = odl_target_solve(target, &target->own, &target->solver, error);
-    if (!odl_is_numerical_failure(target->own_status))
-        ODL_TRY(target->own_status);
-    const odl_status status = odl_gap_reference(&target->own, target->tolerance, &target->arena,
-                                                &target->reference, error);
+    ODL_SCOPED_ARENA(arena);
+    const odl_run *own = &target->own;
+    const bool gets_through = target->own_status == ODL_OK;
+    odl_reference *reference = &target->reference;
+    odl_run segments;
+    ODL_TRY(odl_own_run_with_stops(target, &arena, &segments, error));
+    const odl_status status = odl_gap_reference(
+        &segments, &target->gauge, gets_through && target->options->verdict_only ? own : NULL,
+        &target->arena, reference, error);
     /* A true solution that blows up where the model's solver sails on is a finding. */
     const bool blows_up = status == ODL_ERROR_BLOW_UP || status == ODL_ERROR_UNDERFLOW;
-    if (!blows_up || target->own_status != ODL_OK)
+    if (!blows_up || !gets_through)
         ODL_TRY(status);
+    /* The stops are for the reference alone, and not for the solvers that copy its segments. */
+    for (size_t k = 0; k < own->count; k++)
+        reference->run.trajectories[k].signal = own->trajectories[k].signal;
     target->reference_status = status;
-    target->gap = status == ODL_OK && target->own_status == ODL_OK
-                      ? odl_gap_between(&target->own, &target->reference.run)
-                      : INFINITY;
+    target->gap = status == ODL_OK && gets_through
+                      ? odl_gap_between(&target->gauge, own, &reference->run)
+                      : odl_gap_infinite(&target->gauge);
     return ODL_OK;
 }
 
@@ -171,7 +205,9 @@ double odl_target_from_data(const odl_audit_target *target, const odl_run *run) 
     odl_run_errors(run, &target->scaled, sums);
     double squares = 0, cells = 0;
     for (size_t i = 0; i < target->scaled.measured; i++) {
-        squares += sums[i].squares / odl_square(odl_gap_spread(odl_target_units(target), i));
+        if (!target->model->records[i].has_skill)
+            continue;
+        squares += sums[i].squares / odl_square(target->gauge.spreads[i]);
         cells += (double)sums[i].cells;
     }
     return sqrt(squares / cells);

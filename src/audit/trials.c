@@ -16,6 +16,7 @@ static const double TRIAL_WORK = 1e9, SOLVER_WORK = 300;
 typedef struct trials {
     const odl_audit_target *target;
     const odl_eigenvalues *eigenvalues;
+    odl_trial own;
     odl_progress progress;
     odl_run run;
     double budget; /* of each trial, in evaluations */
@@ -37,32 +38,47 @@ static double step_in_effect(const odl_run *run, const odl_solver *solver) {
 /* Of a run that ended with `status`. */
 static odl_trial measure(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
                          const odl_run *run, const odl_solver *solver, odl_status status) {
-    const odl_run *units = odl_target_units(target);
+    const odl_gap none = {NAN, NAN, 0};
+    const odl_gap from_reference =
+        status == ODL_OK && target->reference_status == ODL_OK
+            ? odl_gap_between(&target->gauge, run, &target->reference.run)
+            : none;
+    const odl_gap from_own = status == ODL_OK && target->own_status == ODL_OK
+                                 ? odl_gap_between(&target->gauge, run, &target->own)
+                                 : none;
     odl_trial trial = unfinished(solver, ODL_TRIAL_FAILED);
-    if (status == ODL_OK) {
-        if (target->reference_status == ODL_OK)
-            trial.from_reference = odl_gap_in(units, run, &target->reference.run);
-        if (target->own_status == ODL_OK)
-            trial.from_own = odl_gap_in(units, run, &target->own);
-        trial.from_data = odl_target_from_data(target, run);
-        trial.cost = odl_solve_cost(run->trajectories, run->count, solver);
-        trial.status = trial.from_own <= target->tolerance ? ODL_TRIAL_AGREES : ODL_TRIAL_DIFFERS;
-    }
+    if (status == ODL_OK)
+        trial = (odl_trial){*solver,
+                            odl_gap_share(from_own) <= 1 ? ODL_TRIAL_AGREES : ODL_TRIAL_DIFFERS,
+                            odl_target_from_data(target, run),
+                            from_reference.value,
+                            from_own.value,
+                            odl_solve_cost(run->trajectories, run->count, solver)};
     /* The model's own solver always agrees with itself, and the model may have learnt to live with
      * modes that it amplifies. */
     const bool strays =
         run == &target->own ? odl_target_runs_wild(target) : trial.status != ODL_TRIAL_AGREES;
-    if (strays && !(trial.from_reference <= target->tolerance) && solver->step > 0 &&
+    if (strays && !(odl_gap_share(from_reference) <= 1) && solver->step > 0 &&
         odl_eigenvalues_upset(eigenvalues, solver, step_in_effect(run, solver)))
         trial.status = ODL_TRIAL_UNSTABLE;
     return trial;
 }
 
+static odl_trial measure_own(const odl_audit_target *target, const odl_eigenvalues *eigenvalues) {
+    const odl_ode_solution *solution = odl_target_solution(target);
+    odl_trial own = measure(target, eigenvalues, &target->own, &target->solver, target->own_status);
+    own.solver.step = step_in_effect(&target->own, &target->solver);
+    if (solution)
+        own.cost = solution->evaluations > 0 ? (double)solution->evaluations : NAN;
+    if (!odl_target_knows_method(target))
+        own.solver = (odl_solver){.method = "unknown"};
+    return own;
+}
+
 void odl_trials_of_verdict(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
                            odl_audit *audit) {
     const odl_reference *reference = &target->reference;
-    audit->own = measure(target, eigenvalues, &target->own, &target->solver, target->own_status);
-    audit->own.solver.step = step_in_effect(&target->own, &target->solver);
+    audit->own = measure_own(target, eigenvalues);
     audit->reference =
         measure(target, eigenvalues, &reference->run, &reference->solver, target->reference_status);
 }
@@ -72,10 +88,14 @@ static double evaluation_work(const odl_audit_target *target) {
 }
 
 /* A small network can afford far more than the verdict took; a slow field cannot. */
-static double budget_of(const odl_audit_target *target, const odl_audit *audit) {
+static double budget_of(const odl_audit_target *target, const odl_trial *own) {
+    const odl_reference *reference = &target->reference;
     /* Every method gets its turn at the model's own step, whatever its stages cost. */
-    const double verdict =
-        fmax((target->model->callback ? 1 : 5) * audit->own.cost, audit->reference.cost);
+    const double verdict = fmax(
+        (target->model->callback ? 1 : 5) * own->cost,
+        target->reference_status == ODL_OK
+            ? odl_solve_cost(reference->run.trajectories, reference->run.count, &reference->solver)
+            : 0);
     return fmax(4 * verdict, target->model->callback ? 0 : TRIAL_WORK / evaluation_work(target));
 }
 
@@ -116,13 +136,13 @@ static odl_status try_solver(trials *t, odl_solver solver, odl_trial *trial, odl
 }
 
 static odl_status try_methods(trials *t, odl_trial *methods, odl_audit *audit, odl_error *error) {
-    const odl_solver *own = &t->target->solver;
-    const double step = own->step > 0 ? own->step : t->target->interval;
+    const double own_step = t->target->solver.step;
+    const double step = own_step > 0 ? own_step : t->target->interval;
     for (size_t m = 0; m < odl_method_count(); m++) {
         const odl_method_info method = odl_method_at(m);
         const odl_solver solver = {.method = method.name, .step = method.adapts_unasked ? 0 : step};
-        if (strcmp(method.name, own->method) == 0)
-            methods[m] = audit->own;
+        if (strcmp(method.name, t->own.solver.method) == 0)
+            methods[m] = t->own;
         else
             ODL_TRY(try_solver(t, solver, &methods[m], error));
     }
@@ -140,40 +160,19 @@ static bool is_worth_trying(const trials *t, const odl_solver *solver, const odl
 }
 
 static odl_status try_steps(trials *t, odl_trial *steps, odl_audit *audit, odl_error *error) {
-    const bool fixed = audit->own.solver.step > 0;
+    const bool fixed = t->own.solver.step > 0;
     const size_t count = fixed ? ODL_COUNT(STEP_FACTORS) : ODL_COUNT(TOLERANCE_FACTORS);
     audit->steps = steps;
     for (size_t k = 0; k < count; k++) {
         const double factor = fixed ? STEP_FACTORS[k] : TOLERANCE_FACTORS[k];
-        odl_solver solver = audit->own.solver;
+        odl_solver solver = t->own.solver;
         solver.step *= factor;
         solver.rtol *= factor;
         solver.atol *= factor;
         if (factor == 1)
-            steps[audit->step_count++] = audit->own;
-        else if (is_worth_trying(t, &solver, &audit->own.solver))
+            steps[audit->step_count++] = t->own;
+        else if (is_worth_trying(t, &solver, &t->own.solver))
             ODL_TRY(try_solver(t, solver, &steps[audit->step_count++], error));
-    }
-    return ODL_OK;
-}
-
-/* Whatever is within the rest of the tolerance of the reference is within the whole of it of the
- * model's own solver too. For a dependent model only that solver will do. */
-static odl_status find_cheapest(trials *t, odl_audit *audit, odl_error *error) {
-    const odl_audit_target *target = t->target;
-    audit->cheapest = audit->own;
-    audit->cheapest.solver = target->solver;
-    if (audit->verdict != ODL_INDEPENDENT)
-        return ODL_OK;
-    /* Steps longer than the rows' interval would be cut at every change of an input. */
-    const double longest_step = t->run.trajectories[0].signal ? target->interval : INFINITY;
-    odl_priced_solver cheapest;
-    ODL_TRY(odl_gap_cheapest_up_to(&target->reference, target->tolerance - target->gap,
-                                   target->interval, longest_step, &cheapest, error));
-    if (cheapest.cost < audit->own.cost) {
-        const odl_status status = odl_target_solve(target, &t->run, &cheapest.solver, error);
-        audit->cheapest = measure(target, t->eigenvalues, &t->run, &cheapest.solver, status);
-        return status;
     }
     return ODL_OK;
 }
@@ -185,23 +184,61 @@ static double mean_step(const odl_run *run) {
     return odl_run_span(run) / (double)odl_max(steps, 1);
 }
 
+/* A given solution does not tell its steps, so those of the nearest of our solvers stand in. */
+static odl_status find_spectrum(trials *t, odl_arena *arena, odl_audit *audit, odl_error *error) {
+    const odl_solver *own = &t->own.solver;
+    const odl_run *run = &t->target->own;
+    if (own->step == 0 && odl_target_solution(t->target)) {
+        odl_trial alike;
+        ODL_TRY(try_solver(t, *own, &alike, error));
+        if (isnan(alike.cost))
+            return ODL_OK;
+        run = &t->run;
+    }
+    return odl_spectrum_create(t->eigenvalues, own, own->step > 0 ? own->step : mean_step(run),
+                               arena, &audit->spectrum, error);
+}
+
 odl_status odl_trials_of_others(const odl_audit_target *target, const odl_eigenvalues *eigenvalues,
                                 odl_arena *arena, odl_audit *audit, odl_error *error) {
     ODL_SCOPED_ARENA(scratch);
     const size_t most = odl_method_count() + ODL_COUNT(STEP_FACTORS);
     trials t = {.target = target,
                 .eigenvalues = eigenvalues,
-                .progress = {"trying other solvers", 0, most, NAN},
-                .budget = budget_of(target, audit)};
+                .own = measure_own(target, eigenvalues),
+                .progress = {"trying other solvers", 0, most, NAN}};
+    t.budget = budget_of(target, &t.own);
     odl_trial *results = ODL_NEW(arena, odl_trial, most);
     if (!results)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_run_copy(&target->own, &scratch, &t.run, error));
     ODL_TRY(try_methods(&t, results, audit, error));
+    if (!odl_target_knows_method(target))
+        return ODL_OK;
     ODL_TRY(try_steps(&t, results + odl_method_count(), audit, error));
-    ODL_TRY(find_cheapest(&t, audit, error));
-    const odl_solver *own = &audit->own.solver;
-    return odl_spectrum_create(eigenvalues, own,
-                               own->step > 0 ? own->step : mean_step(&target->own), arena,
-                               &audit->spectrum, error);
+    return find_spectrum(&t, arena, audit, error);
+}
+
+/* Whatever is within the rest of the tolerances of the reference is within the whole of them of the
+ * model's own solver too. For a dependent model only that solver will do. */
+odl_status odl_trials_of_cheapest(const odl_audit_target *target,
+                                  const odl_eigenvalues *eigenvalues, odl_audit *audit,
+                                  odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    audit->cheapest = audit->own;
+    audit->cheapest.solver = odl_target_knows_method(target) ? target->solver : (odl_solver){0};
+    if (audit->verdict != ODL_INDEPENDENT)
+        return ODL_OK;
+    /* Steps longer than the rows' interval would be cut at every change of an input. */
+    const double longest_step = target->own.trajectories[0].signal ? target->interval : INFINITY;
+    odl_priced_solver cheapest;
+    ODL_TRY(odl_gap_cheapest_up_to(&target->reference, 1 - odl_gap_share(target->gap),
+                                   target->interval, longest_step, &cheapest, error));
+    if (!cheapest.solver.method || cheapest.cost >= audit->own.cost)
+        return ODL_OK;
+    odl_run run;
+    ODL_TRY(odl_run_copy(&target->own, &arena, &run, error));
+    const odl_status status = odl_target_solve(target, &run, &cheapest.solver, error);
+    audit->cheapest = measure(target, eigenvalues, &run, &cheapest.solver, status);
+    return status;
 }

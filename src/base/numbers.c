@@ -7,8 +7,12 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-double odl_quantile(double *values, size_t count, double fraction) {
+void odl_sort(double *values, size_t count) {
     qsort(values, count, sizeof *values, compare_doubles);
+}
+
+double odl_quantile(double *values, size_t count, double fraction) {
+    odl_sort(values, count);
     const double place = fraction * (double)(count - 1);
     const size_t below = (size_t)place;
     const double beyond = place - (double)below;

@@ -29,6 +29,8 @@ static inline double odl_clamp(double x, double low, double high) {
 /* Sorts values [count > 0] in place, and returns the one that `fraction` of them lie below. */
 double odl_quantile(double *values, size_t count, double fraction);
 
+void odl_sort(double *values, size_t count);
+
 /* The number of entries of sorted [count] that are at most `value`. */
 size_t odl_count_up_to(const double *sorted, size_t count, double value);
 

@@ -19,13 +19,12 @@ bool odl_guard_is_on(const odl_training *training) {
 static odl_status choose_solver(const odl_training *training, const odl_run *own,
                                 const odl_reference *reference, bool may_relax, odl_model *model,
                                 bool *changed, odl_error *error) {
-    const double tolerance =
-        odl_model_tolerance(model) * (isfinite(model->horizon) ? CHAOS_MARGIN : 1);
-    const bool must_refine = model->gap > REFINE_ABOVE * tolerance;
+    const double margin = isfinite(model->horizon) ? CHAOS_MARGIN : 1;
+    const bool must_refine = model->gap > REFINE_ABOVE * margin * model->tolerance;
     if (!must_refine && !may_relax)
         return ODL_OK;
     odl_priced_solver cheapest;
-    ODL_TRY(odl_gap_cheapest(reference, AIM_FOR * tolerance, training->interval, &cheapest, error));
+    ODL_TRY(odl_gap_cheapest(reference, AIM_FOR * margin, training->interval, &cheapest, error));
     const double cost = odl_solve_cost(own->trajectories, own->count, &model->solver);
     *changed = must_refine || cheapest.cost < 0.7 * cost;
     if (*changed) {
@@ -61,6 +60,7 @@ odl_status odl_guard_check(const odl_training *training, odl_row_ranges ranges, 
                            odl_model *model, bool *changed, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_run own;
+    odl_gauge gauge;
     odl_reference reference;
     if (changed)
         *changed = false;
@@ -69,16 +69,17 @@ odl_status odl_guard_check(const odl_training *training, odl_row_ranges ranges, 
     ODL_TRY(find_horizon(training, ranges, model, error));
     if (!isfinite(model->error))
         return ODL_OK;
-    const double tolerance = odl_model_tolerance(model);
     ODL_TRY(odl_run_create(model, &training->scaled, ranges,
                            (odl_segment_plan){model->warmup, model->horizon, true},
                            training->options.threads, &arena, &own, error));
     ODL_TRY(odl_run_as_trained(&own, error));
-    const odl_status status = odl_gap_reference(&own, tolerance, &arena, &reference, error);
+    ODL_TRY(odl_gauge_create(&own, &(odl_gauge_options){0}, &arena, &gauge, error));
+    const odl_status status = odl_gap_reference(&own, &gauge, NULL, &arena, &reference, error);
     if (!odl_is_numerical_failure(status))
         ODL_TRY(status);
-    model->gap = status == ODL_OK ? odl_gap_between(&own, &reference.run) : INFINITY;
-    model->verdict = model->gap <= tolerance ? ODL_INDEPENDENT : ODL_DEPENDENT;
+    odl_gap_record(status == ODL_OK ? odl_gap_between(&gauge, &own, &reference.run)
+                                    : odl_gap_infinite(&gauge),
+                   model);
     if (!changed)
         return ODL_OK;
     if (status == ODL_OK)

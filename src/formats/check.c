@@ -80,6 +80,7 @@ static const char *fault_in(const odl_model *model) {
         {"horizon", model->horizon < 0 || isnan(model->horizon)},
         {"verdict", (unsigned)model->verdict > ODL_DEPENDENT},
         {"gap", model->gap < 0},
+        {"tolerance", !(model->tolerance > 0)},
     };
     for (size_t r = 0; r < ODL_COUNT(rules); r++)
         if (rules[r].senseless)

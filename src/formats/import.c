@@ -1,6 +1,7 @@
 /* Models from weights that were trained elsewhere. */
 #include "base/error.h"
 #include "formats/file.h"
+#include "formats/layer_settings.h"
 #include "formats/weights.h"
 
 #include <glib.h>
@@ -74,24 +75,44 @@ odl_status odl_model_from_weights(const odl_weights *weights, const odl_import_o
     return create(weights, &resolved, model, error);
 }
 
-static odl_status import(const odl_safetensors *file, const odl_import_options *resolved,
+/* Moves our own layer's settings, if the file has them, from its tensors into `options`. */
+static odl_status take_settings(odl_safetensors *file, odl_arena *arena,
+                                odl_import_options *options, odl_error *error) {
+    odl_tensor *others = ODL_NEW(arena, odl_tensor, file->tensor_count);
+    if (!others)
+        return ODL_OUT_OF_MEMORY(error);
+    const odl_tensor *settings = NULL;
+    size_t count = 0;
+    for (const odl_tensor *t = file->tensors; t < file->tensors + file->tensor_count; t++) {
+        if (!settings && odl_is_layer_settings(t))
+            settings = t;
+        else
+            others[count++] = *t;
+    }
+    file->tensors = others;
+    file->tensor_count = count;
+    return settings ? odl_layer_settings_apply(settings, options, error) : ODL_OK;
+}
+
+static odl_status import(odl_safetensors *file, odl_arena *arena, odl_import_options options,
                          odl_model **model, odl_error *error) {
     if (odl_safetensors_text(file, ODL_FORMAT_KEY))
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "this is a model already, and importing it would drop its scaling");
     odl_weights weights;
-    ODL_TRY(odl_weights_from_tensors(file->tensors, file->tensor_count, resolved->cubed_states,
+    ODL_TRY(take_settings(file, arena, &options, error));
+    ODL_TRY(resolve(&options, error));
+    ODL_TRY(odl_weights_from_tensors(file->tensors, file->tensor_count, options.cubed_states,
                                      &weights, error));
-    return create(&weights, resolved, model, error);
+    return create(&weights, &options, model, error);
 }
 
 odl_status odl_model_import(const char *path, const odl_import_options *options, odl_model **model,
                             odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    odl_import_options resolved = *options;
     odl_safetensors file;
     *model = NULL;
-    ODL_TRY(resolve(&resolved, error));
     ODL_TRY(odl_safetensors_load(path, &arena, &file, error));
-    return odl_blame_file(path, import(&file, &resolved, model, error), error);
+    const odl_status status = import(&file, &arena, *options, model, error);
+    return status == ODL_ERROR_ARGUMENT ? status : odl_blame_file(path, status, error);
 }

@@ -244,6 +244,7 @@ static odl_status transfer_additions(archive *a, odl_model *model, odl_error *er
     transfer_column_flags(a, "is_dose", &record->timing.is_dose, columns);
     transfer_strided(a, "delay", &record->timing.delay, columns, sizeof *record);
     transfer_strided(a, "column_error", &record->error, columns, sizeof *record);
+    transfer_numbers(a, "tolerance", &model->tolerance, 1);
     model->saw_data = transfer_flag(a, "saw_data", model->saw_data);
     model->start_rule = transfer_choice(a, "start_rule", model->start_rule, start_rules);
     model->unfinished = transfer_flag(a, "unfinished", model->unfinished);
@@ -290,8 +291,10 @@ odl_status odl_metadata_migrate(const odl_safetensors *file, const odl_weights *
     ODL_TRY(outcome(&a, error));
     ODL_TRY(odl_model_create_with(weights, &network, &read, error));
     ODL_TRY(transfer_values(&a, read, error));
-    /* Format 1 marks an import by a spread of NaN, and has one error for all outputs. */
+    /* Format 1 marks an import by a spread of NaN, and has one error for all outputs, a tenth of
+     * which was the tolerance of its verdict. */
     read->saw_data = !isnan(read->records[0].spread);
+    read->tolerance = fmax(ODL_TIGHTEST_TOLERANCE, 0.1 * read->error);
     for (odl_column_record *record = read->records;
          record < read->records + read->columns.state_count; record++)
         record->error = read->error * record->spread / record->scale;

@@ -44,6 +44,8 @@ const char *odl_safetensors_text(const odl_safetensors *file, const char *key) {
 static size_t width_of(const char *dtype) {
     if (strcmp(dtype, "F64") == 0)
         return sizeof(double);
+    if (strcmp(dtype, "U8") == 0)
+        return sizeof(uint8_t);
     return strcmp(dtype, "F32") == 0 ? sizeof(float) : 0;
 }
 
@@ -167,11 +169,15 @@ static void read_values(odl_tensor *tensor, const char *bytes, odl_arena *arena)
     double *values = width ? ODL_NEW(arena, double, count) : NULL;
     for (size_t i = 0; values && i < count; i++) {
         union {
+            uint8_t u8;
             float f32;
             double f64;
         } value;
         memcpy(&value, bytes + i * width, width);
-        values[i] = width == sizeof(float) ? (double)value.f32 : value.f64;
+        if (width == sizeof(uint8_t))
+            values[i] = value.u8;
+        else
+            values[i] = width == sizeof(float) ? (double)value.f32 : value.f64;
     }
     tensor->values = values;
 }
@@ -248,7 +254,9 @@ static odl_status describe(const odl_safetensors *file, json_t *header, size_t *
 static char *write_values(const odl_tensor *tensor, char *to) {
     const size_t width = width_of(tensor->dtype), count = odl_tensor_size(tensor);
     for (size_t i = 0; i < count; i++, to += width) {
-        if (width == sizeof(float))
+        if (width == sizeof(uint8_t))
+            memcpy(to, &(uint8_t){(uint8_t)tensor->values[i]}, width);
+        else if (width == sizeof(float))
             memcpy(to, &(float){(float)tensor->values[i]}, width);
         else
             memcpy(to, &tensor->values[i], width);

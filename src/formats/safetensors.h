@@ -9,7 +9,7 @@ enum { ODL_MAX_RANK = 8 };
 
 typedef struct odl_tensor {
     const char *name;
-    const char *dtype; /* "F64" and "F32" can be read and written */
+    const char *dtype; /* "F64", "F32" and "U8" can be read and written */
     size_t rank;
     size_t shape[ODL_MAX_RANK];
     const double *values; /* [odl_tensor_size()]; NULL for any other dtype */

@@ -1,5 +1,6 @@
-/* Between layers and the named tensors of an nn.Sequential, which numbers its modules from 0. An
- * activation is a module too, so the layers of a plain MLP are 0, 2, 4 and so on. */
+/* Between layers and the named tensors of a PyTorch state dict, which lists only modules that have
+ * weights. An nn.Sequential numbers all its modules from 0, activations included, so the layers of
+ * a plain MLP are 0, 2, 4 and so on. People who name the layers count those alone: fc1, fc2. */
 #include "formats/weights.h"
 
 #include "base/error.h"
@@ -71,14 +72,14 @@ static int compare_members(const void *left, const void *right) {
 
 static odl_status out_of_place(const odl_tensor *tensor, odl_error *error) {
     return ODL_FAIL(error, ODL_ERROR_DATA,
-                    "the tensor %s has no place in one nn.Sequential of Linear layers and "
-                    "activations (0.weight, 0.bias, 2.weight, ...)",
+                    "the tensor %s has no place in one chain of Linear layers and activations "
+                    "(0.weight, 0.bias, 2.weight, ... or fc1.weight, fc1.bias, fc2.weight, ...)",
                     tensor->name);
 }
 
 static odl_status check_dtypes(const odl_tensor *tensors, size_t count, odl_error *error) {
     for (size_t t = 0; t < count; t++) {
-        if (!tensors[t].values)
+        if (strcmp(tensors[t].dtype, "F32") != 0 && strcmp(tensors[t].dtype, "F64") != 0)
             return ODL_FAIL(error, ODL_ERROR_DATA, "%s is %s, but weights must be F32 or F64",
                             tensors[t].name, tensors[t].dtype);
         if (strcmp(tensors[t].dtype, tensors[0].dtype) != 0)
@@ -105,16 +106,48 @@ static odl_status add_member(odl_weights *weights, const member *next, const mem
         layer->bias = tensor->values;
         return ODL_OK;
     }
-    if (previous && next->module == previous->module + 1)
-        return ODL_FAIL(error, ODL_ERROR_DATA,
-                        "%s and %s leave no place for an activation between them; if there is "
-                        "one, number the layers 0, 2, 4 and so on",
-                        previous->tensor->name, tensor->name);
     if (weights->depth == ODL_COUNT(weights->layers))
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "a network may have at most %d hidden layers",
                         ODL_MAX_LAYERS);
     weights->layers[weights->depth++] =
         (odl_dense){.out = tensor->shape[0], .in = tensor->shape[1], .weight = tensor->values};
+    return ODL_OK;
+}
+
+/* Whether the layers are counted as in fc1, fc2, and not by their places among all modules. */
+static bool counts_layers_alone(const member *members, size_t count) {
+    const member *first = members, *second = members;
+    while (second < members + count && second->module == first->module)
+        second++;
+    const bool is_named =
+        first->prefix_length > 0 && first->tensor->name[first->prefix_length - 1] != '.';
+    return is_named && (second == members + count || second->module == first->module + 1);
+}
+
+/* A number that is left out stands for a module without weights, which may compute anything. */
+static odl_status check_numbers(const member *members, size_t count, bool cubed_states,
+                                odl_error *error) {
+    const bool layers_alone = counts_layers_alone(members, count);
+    const uint64_t stride = layers_alone ? 1 : 2;
+    if (members[0].module > (layers_alone || cubed_states ? 1 : 0))
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "an unknown module comes before %s; the only one that a model can have "
+                        "there cubes the states (--cubed-states)",
+                        members[0].tensor->name);
+    for (const member *next = members + 1; next < members + count; next++) {
+        const uint64_t distance = next->module - next[-1].module;
+        if (distance > stride)
+            return ODL_FAIL(error, ODL_ERROR_DATA,
+                            "the numbers of %s and %s skip a module that the file does not show; "
+                            "if it changes nothing, like Dropout, number the layers 0, 2, 4 and "
+                            "so on",
+                            next[-1].tensor->name, next->tensor->name);
+        if (distance > 0 && distance < stride)
+            return ODL_FAIL(error, ODL_ERROR_DATA,
+                            "%s and %s leave no place for an activation between them; if there is "
+                            "one, number the layers 0, 2, 4 and so on",
+                            next[-1].tensor->name, next->tensor->name);
+    }
     return ODL_OK;
 }
 
@@ -144,17 +177,13 @@ odl_status odl_weights_from_tensors(const odl_tensor *tensors, size_t count, boo
             return out_of_place(&tensors[t], error);
     }
     if (found == 0)
-        return ODL_FAIL(error, ODL_ERROR_DATA, "there is no layer, such as 0.weight");
+        return ODL_FAIL(error, ODL_ERROR_DATA, "there is no layer, such as 0.weight or fc1.weight");
     ODL_TRY(check_dtypes(tensors, count, error));
     qsort(members, found, sizeof *members, compare_members);
-    if (members[0].module != 0 && !cubed_states)
-        return ODL_FAIL(error, ODL_ERROR_DATA,
-                        "an unknown module comes before %s; the only one that a model can have "
-                        "there cubes the states (--cubed-states)",
-                        members[0].tensor->name);
 
     *weights = (odl_weights){.precision = strcmp(tensors[0].dtype, "F32") == 0 ? ODL_F32 : ODL_F64};
     for (size_t m = 0; m < found; m++)
         ODL_TRY(add_member(weights, &members[m], m > 0 ? &members[m - 1] : NULL, error));
+    ODL_TRY(check_numbers(members, found, cubed_states, error));
     return linear ? add_linear_term(weights, linear, error) : ODL_OK;
 }

@@ -18,7 +18,7 @@ odl_weights odl_call_weights(const odl_model *model, size_t call, double *storag
 size_t odl_weights_to_tensors(const odl_weights *weights, odl_arena *arena, odl_tensor *tensors);
 
 /* Finds the layers in a state dict, every tensor of which must have a place. `weights` points into
- * the tensors. With `cubed_states`, modules may come before the first layer. */
+ * the tensors. With `cubed_states`, one module may come before the first layer. */
 odl_status odl_weights_from_tensors(const odl_tensor *tensors, size_t count, bool cubed_states,
                                     odl_weights *weights, odl_error *error);
 

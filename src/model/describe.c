@@ -34,7 +34,7 @@ odl_model_info odl_model_describe(const odl_model *model) {
                             .horizon = model->horizon,
                             .verdict = model->verdict,
                             .gap = model->gap,
-                            .tolerance = odl_model_tolerance(model),
+                            .tolerance = model->tolerance,
                             .unfinished = model->unfinished};
 }
 

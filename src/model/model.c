@@ -72,7 +72,8 @@ odl_status odl_model_create(const odl_columns *columns, const odl_dynamics *dyna
                              .warmup = 1,
                              .error = NAN,
                              .horizon = INFINITY,
-                             .gap = NAN};
+                             .gap = NAN,
+                             .tolerance = ODL_TIGHTEST_TOLERANCE};
     const size_t states = draft.graph.states;
     ODL_TRY(odl_model_check_size(states, columns->input_count, error));
     ODL_TRY(allocate(draft, model, error));
@@ -87,6 +88,23 @@ odl_status odl_model_create(const odl_columns *columns, const odl_dynamics *dyna
     for (size_t i = 0; i < states; i++)
         (*model)->prior_covariance[i * states + i] = 1;
     return ODL_OK;
+}
+
+odl_model *odl_model_of_callback(const odl_field *callback, odl_arena *arena) {
+    const size_t states = callback->states;
+    odl_model *model = ODL_NEW(arena, odl_model, 1);
+    odl_column_record *records = ODL_NEW(arena, odl_column_record, states);
+    if (arena->failed)
+        return NULL;
+    for (size_t i = 0; i < states; i++)
+        records[i] = (odl_column_record){.scale = 1, .has_skill = true};
+    *model = (odl_model){.columns.state_count = states,
+                         .graph = {states, callback->inputs},
+                         .callback = callback,
+                         .records = records,
+                         .time_scale = 1,
+                         .horizon = INFINITY};
+    return model;
 }
 
 odl_status odl_model_copy(const odl_model *model, odl_model **copy, odl_error *error) {
@@ -155,8 +173,4 @@ double odl_model_longest_delay(const odl_model *model) {
     for (size_t i = 0; i < model->columns.input_count; i++)
         longest = fmax(longest, model->records[model->columns.state_count + i].timing.delay);
     return longest;
-}
-
-double odl_model_tolerance(const odl_model *model) {
-    return fmax(1e-4, 0.1 * model->error);
 }

@@ -57,6 +57,9 @@ typedef enum odl_start_rule {
     ODL_START_LIKELIEST,
 } odl_start_rule;
 
+/* Of an output's gap, in its spread: what a model without errors on record is held to. */
+#define ODL_TIGHTEST_TOLERANCE 1e-4
+
 struct odl_model {
     odl_arena arena; /* owns everything below, and the model itself */
     odl_columns columns;
@@ -84,10 +87,10 @@ struct odl_model {
     odl_hold hold;
     double effective_step;
 
-    double error; /* see odl_model_info for these five */
+    double error; /* see odl_model_info for these six */
     double horizon;
     odl_verdict verdict;
-    double gap;
+    double gap, tolerance;
     bool unfinished;
 };
 
@@ -108,6 +111,10 @@ odl_status odl_model_check_size(size_t states, size_t inputs, odl_error *error);
  * normal prior, a warm-up of one row and an infinite horizon. It copies what it is given. */
 odl_status odl_model_create(const odl_columns *columns, const odl_dynamics *dynamics,
                             odl_model **model, odl_error *error);
+
+/* A model that is only a user's function, of any size. It has no names and no prior, and lives in
+ * `arena`, so it is neither copied nor freed. NULL if the arena fails. */
+odl_model *odl_model_of_callback(const odl_field *callback, odl_arena *arena);
 
 odl_status odl_model_copy(const odl_model *model, odl_model **copy, odl_error *error);
 
@@ -140,8 +147,5 @@ static inline size_t odl_model_hidden_states(const odl_model *model) {
 
 /* Of the inputs; 0 without any. */
 double odl_model_longest_delay(const odl_model *model);
-
-/* The largest gap that counts as no dependence on the solver. */
-double odl_model_tolerance(const odl_model *model);
 
 #endif

@@ -50,6 +50,18 @@ odl_status odl_run_solve(const odl_run *run, const odl_solver *solver, odl_preci
 /* With the model's own solver and precision. */
 odl_status odl_run_as_trained(const odl_run *run, odl_error *error);
 
+static inline double odl_trajectory_span(const odl_trajectory *trajectory) {
+    return trajectory->times[trajectory->count - 1] - trajectory->start_time;
+}
+
+/* The time that all segments cover together. */
+static inline double odl_run_span(const odl_run *run) {
+    double span = 0;
+    for (size_t k = 0; k < run->count; k++)
+        span += odl_trajectory_span(&run->trajectories[k]);
+    return span;
+}
+
 /* Of one output's scored rows against the data. */
 typedef struct odl_error_sums {
     double squares;                       /* in scaled units */

@@ -167,10 +167,10 @@ static const odl_option lock_options[] = {
 static const odl_option audit_options[] = {
     {"tolerance", "GAP", ODL_VALUE_POSITIVE, AT(tolerance),
      "the largest gap that counts as independent, in units of each state's spread (default: a "
-     "tenth of the model's error, and at least 1e-4)"},
+     "tenth of that state's error, from 1e-4 to 1e-2)"},
     {"warmup", "N", ODL_VALUE_COUNT, AT(warmup), warmup_help},
     {"sample", "ROWS", ODL_VALUE_COUNT, AT(most_rows),
-     "of more rows than this, audit an even sample (default: 100000)"},
+     "of more rows than this, audit an even sample (default: all)"},
     {"verdict-only", NULL, ODL_VALUE_FLAG, AT(verdict_only), "try no other methods or steps"},
     {0},
 };

@@ -33,7 +33,7 @@ double odl_solve_cost(const odl_trajectory *trajectories, size_t count, const od
 typedef struct ladder {
     const odl_reference *reference;
     odl_run trial;
-    double allowed_gap;
+    double allowed_share;
     double span; /* of all segments */
     double interval, longest_step;
     odl_priced_solver *best;
@@ -54,12 +54,13 @@ static odl_status try_solver(ladder *l, odl_solver solver, bool *done, odl_error
         *done = solver.step == 0;
         return odl_is_numerical_failure(status) ? ODL_OK : status;
     }
-    const double gap = odl_gap_between(&l->reference->run, &l->trial);
+    const bool will_do = odl_gap_share(odl_gap_between(l->reference->gauge, &l->reference->run,
+                                                       &l->trial)) <= l->allowed_share;
     const double cost = odl_solve_cost(l->trial.trajectories, l->trial.count, &solver);
     const double price = cost * (solver.step > 0 ? 1 : ADAPTIVE_SURCHARGE);
-    *done = gap <= l->allowed_gap || price >= l->best_price;
-    if (gap <= l->allowed_gap && price < l->best_price) {
-        *l->best = (odl_priced_solver){solver, gap, cost};
+    *done = will_do || price >= l->best_price;
+    if (will_do && price < l->best_price) {
+        *l->best = (odl_priced_solver){solver, cost};
         l->best_price = price;
     }
     return ODL_OK;
@@ -87,15 +88,15 @@ static odl_status climb_steps(ladder *l, const char *method, odl_error *error) {
     return ODL_OK;
 }
 
-odl_status odl_gap_cheapest_up_to(const odl_reference *reference, double allowed_gap,
+odl_status odl_gap_cheapest_up_to(const odl_reference *reference, double allowed_share,
                                   double interval, double longest_step, odl_priced_solver *cheapest,
                                   odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_run *segments = &reference->run;
-    *cheapest = (odl_priced_solver){.gap = NAN, .cost = NAN};
+    *cheapest = (odl_priced_solver){.cost = NAN};
     /* Nothing much dearer than the reference is worth finding. */
     ladder l = {.reference = reference,
-                .allowed_gap = allowed_gap,
+                .allowed_share = allowed_share,
                 .span = odl_run_span(segments),
                 .interval = interval,
                 .longest_step = longest_step,
@@ -115,7 +116,7 @@ odl_status odl_gap_cheapest_up_to(const odl_reference *reference, double allowed
     return ODL_OK;
 }
 
-odl_status odl_gap_cheapest(const odl_reference *reference, double allowed_gap, double interval,
+odl_status odl_gap_cheapest(const odl_reference *reference, double allowed_share, double interval,
                             odl_priced_solver *cheapest, odl_error *error) {
-    return odl_gap_cheapest_up_to(reference, allowed_gap, interval, interval, cheapest, error);
+    return odl_gap_cheapest_up_to(reference, allowed_share, interval, interval, cheapest, error);
 }

@@ -45,8 +45,8 @@ static double horizon_of_segment(const odl_trajectory *plain, const odl_trajecto
     return INFINITY;
 }
 
-odl_status odl_gap_horizon(const odl_run *solved, const odl_solver *solver, double *horizon,
-                           odl_error *error) {
+odl_status odl_gap_horizon(const odl_run *solved, const odl_solver *solver, const odl_gauge *gauge,
+                           double *horizon, odl_error *error) {
     const odl_model *model = solved->model;
     *horizon = model->horizon;
     /* Shorter runs could only hide a dependence that training has already found. */
@@ -54,12 +54,10 @@ odl_status odl_gap_horizon(const odl_run *solved, const odl_solver *solver, doub
         return ODL_OK;
     ODL_SCOPED_ARENA(arena);
     const size_t n = model->graph.states;
-    double *spreads = ODL_NEW(&arena, double, n);
+    const double *spreads = odl_state_spreads(gauge, solved, &arena);
     odl_random random = odl_random_seeded(0, 0);
     odl_run nudged;
     ODL_TRY(odl_run_copy(solved, &arena, &nudged, error));
-    for (size_t i = 0; i < n; i++)
-        spreads[i] = odl_state_spread(solved, i);
     for (size_t k = 0; k < nudged.count; k++)
         nudge(nudged.starts + k * n, spreads, n, &random);
     const odl_status status = odl_run_solve(&nudged, solver, model->precision, error);

@@ -7,8 +7,8 @@
 /* The model's horizon, if training found one. An imported model has none, nor has one that was
  * trained on short series; then `solved`, a run under `solver`, is repeated from nudged starts to
  * see whether it is chaotic. Infinite if it is not. */
-odl_status odl_gap_horizon(const odl_run *solved, const odl_solver *solver, double *horizon,
-                           odl_error *error);
+odl_status odl_gap_horizon(const odl_run *solved, const odl_solver *solver, const odl_gauge *gauge,
+                           double *horizon, odl_error *error);
 
 /* Cuts the segments of a solved run so that none is longer than `horizon`. Each new segment starts
  * from the state that the run had there. `cut` is not yet solved. */

@@ -35,10 +35,12 @@ typedef struct rivals {
 } rivals;
 
 /* Both sides get the same inputs, so that the solver is all that differs. */
-static odl_status measure(const odl_run *run, rivals *r, double *gap, odl_error *error) {
+static odl_status measure(const odl_run *run, rivals *r, odl_gap *gap, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_precision precision = run->model->precision;
     odl_run whole, trained, asked;
+    odl_gauge gauge;
+    const odl_gauge_options gauging = {.solver = &r->trained};
     double horizon = INFINITY;
     ODL_TRY(odl_run_copy(run, &arena, &whole, error));
     if (r->other_step) {
@@ -47,7 +49,8 @@ static odl_status measure(const odl_run *run, rivals *r, double *gap, odl_error 
     }
     r->trained.max_steps = r->asked.max_steps;
     ODL_TRY(odl_run_solve(&whole, &r->trained, precision, error));
-    ODL_TRY(odl_gap_horizon(&whole, &r->trained, &horizon, error));
+    ODL_TRY(odl_gauge_create(&whole, &gauging, &arena, &gauge, error));
+    ODL_TRY(odl_gap_horizon(&whole, &r->trained, &gauge, &horizon, error));
     trained = whole;
     if (isfinite(horizon)) {
         ODL_TRY(odl_gap_segments(&whole, horizon, &arena, &trained, error));
@@ -55,18 +58,17 @@ static odl_status measure(const odl_run *run, rivals *r, double *gap, odl_error 
     }
     ODL_TRY(odl_run_copy(&trained, &arena, &asked, error));
     ODL_TRY(odl_run_solve(&asked, &r->asked, precision, error));
-    *gap = odl_gap_between(&trained, &asked);
+    *gap = odl_gap_between(&gauge, &trained, &asked);
     return ODL_OK;
 }
 
-static odl_status refuse(const odl_model *model, const rivals *r, const odl_run_notes *notes,
-                         odl_error *error) {
-    char trained[96], asked[96], change[128] = "and only one of the two gets through it";
-    if (isfinite(notes->gap))
+static odl_status refuse(const odl_model *model, const rivals *r, odl_gap gap, odl_error *error) {
+    char trained[96], asked[96], change[160] = "and only one of the two gets through it";
+    if (isfinite(gap.value))
         snprintf(change, sizeof change,
-                 "which changes the result by %.2g of the states' spread (the tolerance is %.2g)",
-                 notes->gap, notes->tolerance);
-    const bool blameless = model->verdict == ODL_INDEPENDENT && isfinite(notes->gap);
+                 "which changes %.60s by %.2g of its spread (the tolerance is %.2g)",
+                 model->columns.states[gap.output], gap.value, gap.tolerance);
+    const bool blameless = model->verdict == ODL_INDEPENDENT && isfinite(gap.value);
     return ODL_FAIL(
         error, ODL_ERROR_LOCKED, "the model was trained with %s; %s %s, %s%s",
         odl_solver_describe(&r->trained, trained, sizeof trained),
@@ -87,11 +89,12 @@ odl_status odl_lock_solve(const odl_run *run, const odl_predict_options *options
                 odl_inputs_change_step(run)};
     if (options->force || !(r.other_settings || r.other_step))
         return ODL_OK;
-    notes->compared = true;
-    notes->tolerance = odl_model_tolerance(model);
-    notes->gap = INFINITY;
-    const odl_status status = measure(run, &r, &notes->gap, error);
+    odl_gap gap = {INFINITY, model->tolerance, 0};
+    const odl_status status = measure(run, &r, &gap, error);
     if (!odl_is_numerical_failure(status))
         ODL_TRY(status);
-    return notes->gap <= notes->tolerance ? ODL_OK : refuse(model, &r, notes, error);
+    notes->compared = true;
+    notes->gap = gap.value;
+    notes->tolerance = gap.tolerance;
+    return odl_gap_verdict(gap) == ODL_INDEPENDENT ? ODL_OK : refuse(model, &r, gap, error);
 }

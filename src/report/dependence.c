@@ -139,13 +139,14 @@ static odl_status draw_worst_run(odl_page *page, const audited *a, odl_error *er
 
 static void add_findings(odl_page *page, const audited *a) {
     const odl_audit *audit = a->audit;
-    odl_page_fact(page, "Gap", "%s of the states' spread; the tolerance is %s",
-                  odl_number_label(audit->gap).text, odl_number_label(audit->tolerance).text);
+    odl_page_fact(page, "Gap", "%s of the spread of %s, which decides; its tolerance is %s",
+                  odl_number_label(audit->gap).text, audit->outputs[audit->deciding_output].name,
+                  odl_number_label(audit->tolerance).text);
     if (a->model) {
         const odl_model_info info = odl_model_describe(a->model);
         odl_report_facts(page, &info, a->data);
     } else {
-        odl_page_fact(page, "Own solver", "%s", odl_solver_label(&audit->own.solver).text);
+        odl_page_fact(page, "Own solver", "%s", audit->own_solver);
     }
     odl_page_fact(page, "Converged solver", "%s; uncertain by %s%s",
                   odl_solver_label(&audit->reference.solver).text,
@@ -186,7 +187,7 @@ static void add_outcome(odl_page *page, const odl_repair_summary *summary) {
     const odl_repair_side *sides[] = {&summary->before, &summary->after};
     g_autofree char *change = odl_words(
         "The repair took the gap between the model's own solver and a converged one from %s of "
-        "the states' spread to %s, where %s is tolerated.",
+        "an output's spread to %s, where %s is tolerated.",
         odl_number_label(summary->before.gap).text, odl_number_label(summary->after.gap).text,
         odl_number_label(summary->tolerance).text);
     odl_report_verdict(page, summary->after.verdict,
@@ -235,7 +236,7 @@ static odl_status draw_before_and_after(odl_page *page, const audited sides[2], 
 odl_status odl_report_repair(const odl_repair_record *repair, const odl_report_options *options,
                              odl_report **report, odl_error *error) {
     odl_audit_options auditing = odl_audit_defaults();
-    auditing.tolerance = repair->summary->tolerance;
+    auditing.tolerance = repair->options->tolerance;
     auditing.warmup = repair->options->warmup;
     auditing.threads = options->threads;
     g_autoptr(odl_audit) before = NULL, after = NULL;

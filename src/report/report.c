@@ -74,7 +74,7 @@ void odl_report_stored_verdict(odl_page *page, const odl_model_info *model) {
         return;
     }
     g_autofree char *sentence = odl_words(
-        "Its runs under its own solver (%s) and under a converged one differ by %s of the states' "
+        "Its runs under its own solver (%s) and under a converged one differ by %s of an output's "
         "spread, where %s is tolerated. %s",
         odl_solver_label(&model->solver).text, odl_number_label(model->gap).text,
         odl_number_label(model->tolerance).text,

@@ -66,4 +66,14 @@ static inline bool odl_clock_advance(odl_clock *clock, double end) {
     return at_break;
 }
 
+/* Moves on to the first end of a fixed step that is not before `time`, or without a grid to that
+ * time itself, and returns where it is. */
+static inline double odl_clock_reach(odl_clock *clock, double time) {
+    if (clock->step == 0)
+        return clock->time = time;
+    while (clock->time < time - odl_clock_slack(clock))
+        odl_clock_advance(clock, odl_clock_step_end(clock));
+    return clock->time;
+}
+
 #endif

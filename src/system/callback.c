@@ -50,7 +50,8 @@ static bool difference(const odl_callback_field *callback, const double *saved, 
         largest = odl_larger(largest, fabs(y[j]));
     odl_copy(nudged, y, n);
     for (size_t j = 0; j < n; j++) {
-        nudged[j] += sqrt(DBL_EPSILON) * (largest > 1e-290 ? fmax(fabs(y[j]), 1e-4 * largest) : 1);
+        nudged[j] += sqrt(callback->field.rounding) *
+                     (largest > 1e-290 ? fmax(fabs(y[j]), 1e-4 * largest) : 1);
         if (!call(callback, saved[0], nudged, u, slopes))
             return false;
         for (size_t i = 0; i < n; i++)

@@ -121,6 +121,19 @@ TEST(an_imported_chaotic_model_is_judged_over_its_horizon) {
     assert_int_equal(coarse->verdict, ODL_DEPENDENT);
 }
 
+TEST(chaos_within_one_interval_is_named) {
+    AUDIT *audit = audit_from(lorenz_model((odl_solver){.method = "dopri5", .rtol = 1e-5}),
+                              lorenz_start, 2, 15, NULL, (odl_audit_options){.verdict_only = true});
+    assert_non_null(strstr(audit->sentence, "closer times"));
+}
+
+TEST(two_rows_a_period_apart_are_judged_by_the_whole_run) {
+    const odl_solver solver = {.method = "rk4", .step = M_PI / 50};
+    AUDIT *audit = audit_from(linear_model(2, 0, (double[]){0, 1, -1, 0}, solver), corner, 2,
+                              2 * M_PI, NULL, odl_audit_defaults());
+    assert_int_equal(audit->verdict, ODL_INDEPENDENT);
+}
+
 static double restless(size_t row) {
     return sin((double)row);
 }
@@ -144,6 +157,17 @@ TEST(many_rows_are_sampled_whatever_the_threads) {
     assert_int_equal(alone->rows, 50000);
     assert_in_range(alone->audited_rows, 700, 1000);
     assert_near(shared->gap, alone->gap, 0);
+}
+
+/* rk4 lags by step^4 / 120 in each unit of time, which only a long run adds up to the tolerance. */
+TEST(a_slow_drift_shows_though_the_other_solvers_run_a_sample) {
+    const double rotation[] = {0, 1, -1, 0}, step = 0.04, rows = 250000;
+    AUDIT *audit =
+        audit_from(linear_model(2, 0, rotation, (odl_solver){.method = "rk4", .step = step}),
+                   corner, (size_t)rows, step, NULL, (odl_audit_options){.threads = 1});
+    assert_int_equal(audit->verdict, ODL_DEPENDENT);
+    assert_near(audit->gap, pow(step, 5) / 120 * rows / sqrt(3), 2e-6);
+    assert_below(trial_of(audit, "rk4")->from_reference, audit->gap / 10);
 }
 
 static bool stop(const odl_progress *progress, void *user) {
@@ -188,7 +212,7 @@ static odl_status audit_callback(const odl_ode *ode, odl_solver solver, double i
     double times[101];
     for (size_t o = 0; o < ODL_COUNT(times); o++)
         times[o] = (double)o * interval;
-    const odl_ode_runs runs = {ode, solver, 1, corner, ODL_COUNT(times), times, 0};
+    const odl_ode_runs runs = {ode, solver, 1, corner, ODL_COUNT(times), .times = times};
     return odl_audit_ode(&runs, &(odl_audit_options){.verdict_only = verdict_only}, audit, error);
 }
 
@@ -250,6 +274,9 @@ int main(void) {
         cmocka_unit_test(an_imported_chaotic_model_is_judged_over_its_horizon),
         cmocka_unit_test(inputs_that_shorten_the_step_do_not_hide_a_dependence),
         cmocka_unit_test(many_rows_are_sampled_whatever_the_threads),
+        cmocka_unit_test(a_slow_drift_shows_though_the_other_solvers_run_a_sample),
+        cmocka_unit_test(two_rows_a_period_apart_are_judged_by_the_whole_run),
+        cmocka_unit_test(chaos_within_one_interval_is_named),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(a_callback_gets_the_audit_of_the_same_model_for_few_evaluations),
         cmocka_unit_test(a_callback_may_run_backward_and_may_fail),

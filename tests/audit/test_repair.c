@@ -22,9 +22,11 @@ static odl_model *repaired(const odl_model *old, odl_data *starts, size_t iterat
     assert_int_equal(model->verdict, ODL_INDEPENDENT);
     assert_memory_equal(&model->graph.calls[0].layout, &old->graph.calls[0].layout,
                         sizeof old->graph.calls[0].layout);
-    assert_memory_equal(model->records, old->records,
-                        (old->columns.state_count + old->columns.input_count) *
-                            sizeof *old->records);
+    for (size_t c = 0; c < old->columns.state_count + old->columns.input_count; c++) {
+        assert_memory_equal(&model->records[c], &old->records[c],
+                            offsetof(odl_column_record, error));
+        assert_false(model->records[c].error < old->records[c].error);
+    }
     assert_memory_equal(model->prior_mean, old->prior_mean, old->graph.states * sizeof(double));
     odl_audit_free(audit);
     odl_data_free(starts);

@@ -54,6 +54,7 @@ static void randomise_values(odl_model *model, odl_random *random) {
         model->prior_mean[i] = any_number(random);
     for (size_t i = 0; i < states * states; i++)
         model->prior_covariance[i] = any_positive(random);
+    model->tolerance = any_positive(random);
     model->time_scale = any_positive(random);
     model->warmup = 1 + odl_random_below(random, 100);
     model->hold = (odl_hold)odl_random_below(random, 2);

@@ -4,6 +4,8 @@
 #include "support/check.h"
 #include "support/scratch.h"
 
+#include <stdio.h>
+
 static const double counting[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
 
 /* The states x and y, and the input u. */
@@ -25,17 +27,22 @@ static odl_tensor vector(const char *name, size_t out) {
 }
 
 /* The tensors end with one that has no name. */
-static odl_status import(const odl_tensor *tensors, odl_model **model, odl_error *error) {
+static odl_status import_with(odl_import_options options, const odl_tensor *tensors,
+                              odl_model **model, odl_error *error) {
     odl_safetensors file = {.tensors = tensors};
     while (tensors[file.tensor_count].name)
         file.tensor_count++;
-    const odl_import_options options = usual_options();
     ODL_TRY(odl_safetensors_save(&file, "weights", error));
+    odl_model_clear(model);
     return odl_model_import("weights", &options, model, error);
 }
 
+static odl_status import(const odl_tensor *tensors, odl_model **model, odl_error *error) {
+    return import_with(usual_options(), tensors, model, error);
+}
+
 TEST(layers_are_ordered_by_number_and_keep_their_rows) {
-    const odl_tensor tensors[] = {vector("f.net.10.bias", 2),      matrix("f.net.10.weight", 2, 1),
+    const odl_tensor tensors[] = {vector("f.net.4.bias", 2),       matrix("f.net.4.weight", 2, 1),
                                   matrix("f.net.2.weight", 1, 4),  matrix("f.net.0.weight", 4, 3),
                                   matrix("f.linear.weight", 2, 3), {0}};
     ODL_SCOPED_MODEL(model);
@@ -67,6 +74,12 @@ TEST(other_networks_are_refused_with_the_reason) {
         {{first, matrix("2.weight", 2, 5)}, "the next takes 5"},
         {{first, matrix("1.weight", 2, 4)}, "no place for an activation"},
         {{matrix("1.weight", 2, 3)}, "unknown module"},
+        {{first, matrix("3.weight", 2, 4)}, "skip a module"},
+        {{first, matrix("4.weight", 2, 4)}, "skip a module"},
+        {{matrix("fc2.weight", 4, 3), matrix("fc3.weight", 2, 4)}, "unknown module"},
+        {{matrix("fc1.weight", 4, 3), matrix("fc2.weight", 4, 4), matrix("fc4.weight", 2, 4)},
+         "skip a module"},
+        {{first, {"2.weight", "U8", 2, {2, 4}, counting}}, "must be F32 or F64"},
         {{first, vector("1.weight", 4), last}, "1.weight has no place"},
         {{first, vector("1.bias", 4), last}, "1.bias has no place"},
         {{first, vector("gain", 1), last}, "gain has no place"},
@@ -79,6 +92,64 @@ TEST(other_networks_are_refused_with_the_reason) {
     ODL_SCOPED_MODEL(model);
     for (size_t i = 0; i < ODL_COUNT(cases); i++)
         assert_fails(import(cases[i].tensors, &model, &error), ODL_ERROR_DATA, cases[i].reason);
+}
+
+TEST(named_layers_count_from_0_or_1_in_the_order_of_their_numbers) {
+    enum { DEPTH = 11 };
+    ODL_SCOPED_MODEL(model);
+    for (size_t first = 0; first <= 1; first++) {
+        char names[DEPTH][32];
+        odl_tensor tensors[DEPTH + 1] = {0};
+        for (size_t l = 0; l < DEPTH; l++) {
+            (void)snprintf(names[l], sizeof names[l], "func.fc%zu.weight", first + l);
+            tensors[DEPTH - 1 - l] = matrix(names[l], l + 1 < DEPTH ? 3 : 2, 3);
+        }
+        assert_ok(import(tensors, &model, &error));
+        assert_int_equal(odl_model_describe(model).network.layer_count, DEPTH - 1);
+    }
+}
+
+TEST(the_cube_accounts_for_one_module_and_no_more) {
+    ODL_SCOPED_MODEL(model);
+    odl_import_options options = usual_options();
+    options.cubed_states = true;
+    assert_ok(import_with(options, (odl_tensor[]){matrix("1.weight", 2, 3), {0}}, &model, &error));
+    assert_fails(
+        import_with(options, (odl_tensor[]){matrix("2.weight", 2, 3), {0}}, &model, &error),
+        ODL_ERROR_DATA, "unknown module");
+}
+
+static odl_status import_layer(const char *json, odl_import_options options, odl_model **model,
+                               odl_error *error) {
+    double text[100];
+    for (size_t i = 0; json[i]; i++)
+        text[i] = json[i];
+    const odl_tensor tensors[] = {{"_extra_state", "U8", 1, {strlen(json)}, text},
+                                  matrix("net.0.weight", 4, 3),
+                                  matrix("net.2.weight", 2, 4),
+                                  {0}};
+    return import_with(options, tensors, model, error);
+}
+
+TEST(our_own_layer_brings_its_settings) {
+    static const char stored[] = "{\"method\": \"euler\", \"step\": 0.5, \"activation\": \"elu\"}";
+    ODL_SCOPED_MODEL(model);
+    odl_import_options options = usual_options();
+    assert_ok(import_layer(stored, options, &model, &error));
+    options.solver = odl_solver_defaults();
+    assert_ok(import_layer(stored, options, &model, &error));
+    const odl_model_info info = odl_model_describe(model);
+    assert_string_equal(info.solver.method, "euler");
+    assert_near(info.solver.step, 0.5, 0);
+    assert_int_equal(info.network.activation, ODL_ELU);
+
+    assert_fails(import_layer("{\"epoch\": 3}", options, &model, &error), ODL_ERROR_DATA,
+                 "does not hold the settings");
+    options.activation = ODL_RELU;
+    assert_fails(import_layer(stored, options, &model, &error), ODL_ERROR_ARGUMENT, "with elu");
+    options.solver.method = "rk4";
+    assert_fails(import_layer(stored, options, &model, &error), ODL_ERROR_ARGUMENT,
+                 "with euler, step 0.5");
 }
 
 static odl_status from_arrays(const odl_import_options *options, odl_model **model,
@@ -131,6 +202,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layers_are_ordered_by_number_and_keep_their_rows),
         cmocka_unit_test(other_networks_are_refused_with_the_reason),
+        cmocka_unit_test(named_layers_count_from_0_or_1_in_the_order_of_their_numbers),
+        cmocka_unit_test(the_cube_accounts_for_one_module_and_no_more),
+        cmocka_unit_test(our_own_layer_brings_its_settings),
         cmocka_unit_test(an_input_called_t_or_time_is_time),
         cmocka_unit_test(the_solver_and_distinct_names_are_required),
         cmocka_unit_test(a_model_file_is_not_imported_without_its_scaling),

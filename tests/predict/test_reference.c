@@ -14,6 +14,7 @@ typedef struct fixture {
     odl_model *model;
     odl_data *data;
     odl_run run;
+    odl_gauge gauge;
 } fixture;
 
 static void release(fixture *f) {
@@ -33,15 +34,16 @@ static fixture solved(odl_model *model, const double *start, size_t rows, double
     assert_ok(odl_run_create(model, &scaled, odl_scaled_whole(&scaled, &f.arena),
                              (odl_segment_plan){1, INFINITY, false}, 1, &f.arena, &f.run, &error));
     assert_ok(odl_run_as_trained(&f.run, &error));
+    assert_ok(odl_gauge_create(&f.run, &(odl_gauge_options){0}, &f.arena, &f.gauge, &error));
     return f;
 }
 
 TEST(the_reference_is_closer_to_the_truth_than_its_uncertainty) {
     FIXTURE f = solved(linear_model(2, 0, rotation, rk4), (double[]){1e-9, 0}, 101, 0.5, NULL);
     odl_reference reference;
-    assert_ok(odl_gap_reference(&f.run, 1e-4, &f.arena, &reference, &error));
-    assert_below(reference.uncertainty, 1e-6);
-    assert_near(reference.run.values.outputs[200] / 1e-9, cos(50), reference.uncertainty);
+    assert_ok(odl_gap_reference(&f.run, &f.gauge, NULL, &f.arena, &reference, &error));
+    assert_below(reference.uncertainty.value, 1e-6);
+    assert_near(reference.run.values.outputs[200] / 1e-9, cos(50), reference.uncertainty.value);
 }
 
 TEST(a_stiff_field_gets_an_implicit_reference) {
@@ -49,14 +51,14 @@ TEST(a_stiff_field_gets_an_implicit_reference) {
     FIXTURE f =
         solved(linear_model(2, 0, (double[]){-1, 0, 1e7, -1e7}, implicit), corner, 21, 0.1, NULL);
     odl_reference reference;
-    assert_ok(odl_gap_reference(&f.run, 1e-4, &f.arena, &reference, &error));
+    assert_ok(odl_gap_reference(&f.run, &f.gauge, NULL, &f.arena, &reference, &error));
     assert_string_equal(reference.solver.method, "radauIIA5");
     assert_near(reference.run.values.outputs[41], exp(-2), 1e-7);
 }
 
 static double horizon_of(const fixture *f) {
     double horizon = 0;
-    assert_ok(odl_gap_horizon(&f->run, &f->model->solver, &horizon, &error));
+    assert_ok(odl_gap_horizon(&f->run, &f->model->solver, &f->gauge, &horizon, &error));
     return horizon;
 }
 
@@ -100,11 +102,12 @@ TEST(the_effective_step_is_weighted_by_time) {
 TEST(the_cheapest_solver_meets_its_gap_and_costs_more_for_a_smaller_one) {
     FIXTURE f = solved(linear_model(2, 0, rotation, rk4), corner, 41, 0.25, NULL);
     odl_reference reference;
-    assert_ok(odl_gap_reference(&f.run, 1e-6, &f.arena, &reference, &error));
+    odl_fill(f.gauge.tolerances, 1e-6, 2);
+    assert_ok(odl_gap_reference(&f.run, &f.gauge, NULL, &f.arena, &reference, &error));
     double cost = 0;
     for (int digits = 1; digits <= 7; digits += 3) {
         odl_priced_solver cheapest;
-        assert_ok(odl_gap_cheapest(&reference, pow(10, -digits), 0.25, &cheapest, &error));
+        assert_ok(odl_gap_cheapest(&reference, pow(10, 6 - digits), 0.25, &cheapest, &error));
         assert_ok(odl_run_solve(&f.run, &cheapest.solver, ODL_F64, &error));
         assert_near(f.run.values.outputs[80], cos(10), 2 * pow(10, -digits));
         assert_below(cost, cheapest.cost);

@@ -1,5 +1,7 @@
 """Audits of Python functions."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import odelock
 import pytest
@@ -53,3 +55,97 @@ def test_the_functions_own_exception_comes_through(capfd):
 def test_what_cannot_be_audited_is_refused(function, options, words):
     with pytest.raises(odelock.Error, match=words):
         odelock.audit(function, [1.0, 2.0], T, **options)
+
+
+def turning(t, y):
+    return np.array([y[1], -y[0]])
+
+
+def circle_at(times):
+    return np.stack([np.cos(times), -np.sin(times)], -1)
+
+
+def test_each_value_has_its_own_gap():
+    audit = odelock.audit(lambda t, y: -y * [1, 1e-4], [1.0, 1.0], T, method="euler")
+    assert list(audit.outputs) == ["y[0]", "y[1]"]
+    assert audit.outputs["y[1]"].gap < 1e-4 < audit.outputs["y[0]"].gap == audit.gap
+    assert "y[0] is" in audit.sentence
+
+
+@pytest.mark.parametrize("times", [[0, 2 * np.pi], 2 * np.pi * np.arange(4), [0, np.pi]])
+def test_the_spread_is_of_the_whole_run(times):
+    for solver in {"options": {"step_size": np.pi / 50}}, {"step": np.pi / 50}:
+        assert (
+            odelock.audit(turning, [1, 0], times, method="rk4", **solver).verdict == "independent"
+        )
+        assert (
+            odelock.audit(turning, [1, 0], times, method="euler", **solver).verdict == "dependent"
+        )
+
+
+def test_rows_that_interact_are_not_split():
+    def consensus(t, y):
+        return 3 * (y.mean(0, keepdims=True) - y)
+
+    nodes = np.array([[1.0, 0], [0, 2], [-1, 1]])
+    exact = nodes.mean(0) + (nodes - nodes.mean(0)) * np.exp(-3 * T)[:, None, None]
+    assert odelock.audit(consensus, nodes, T, solution=exact).verdict == "independent"
+
+
+def test_rows_that_may_be_starts_or_one_state_need_a_word():
+    with pytest.raises(odelock.ArgumentError, match="batched="):
+        odelock.audit(turning, [[1, 0], [0.3, 2]], T)
+    assert odelock.audit(turning, [[1, 0], [0.3, 2]], T, batched=True).verdict == "independent"
+
+
+def test_any_solvers_solution_is_judged():
+    exact = circle_at(T)
+    good = odelock.audit(turning, [1, 0], T, solution=exact)
+    bad = odelock.audit(turning, [1, 0], T, solution=exact * (1 + 1e-3 * T[:, None]))
+    assert (good.verdict, bad.verdict) == ("independent", "dependent")
+    assert good.cheapest.status == "agrees"
+    assert (bad.own.solver.method, bad.cheapest, bad.steps) == ("unknown", None, ())
+    assert "the solution's solver" in bad.sentence
+    assert "<svg" in bad.report.html
+    blown = odelock.audit(turning, [1, 0], T, solution=np.where(T[:, None] < 3, exact, np.nan))
+    assert (blown.verdict, blown.gap) == ("dependent", np.inf)
+
+
+def test_the_results_of_scipy_and_diffrax_are_taken_as_they_are():
+    from_scipy = SimpleNamespace(t=T, y=circle_at(T).T)
+    last_alone = SimpleNamespace(ts=T[-1:], ys=circle_at(T[-1:]))
+    assert odelock.audit(turning, [1, 0], T, solution=from_scipy).verdict == "independent"
+    assert odelock.audit(turning, [1, 0], T[[0, -1]], solution=last_alone).verdict == "independent"
+    with pytest.raises(odelock.DataError, match="other times"):
+        odelock.audit(turning, [1, 0], 2 * T, solution=from_scipy)
+    with pytest.raises(odelock.DataError, match="beginning with y0"):
+        odelock.audit(turning, [0, 1], T, solution=circle_at(T))
+
+
+@pytest.mark.parametrize(
+    ("function", "args"),
+    [
+        (lambda t, y, args: -y, None),
+        (lambda t, y, args: -args[0] * args[1] * y, (2, 0.5)),
+        (lambda t, y, a, b: -a * b * y, (2, 0.5)),
+        (lambda t, y, rate: -rate * y, 1),
+    ],
+)
+def test_further_arguments_are_passed_as_scipy_or_diffrax_would(function, args):
+    audit = odelock.audit(function, [1.0], T, args=args, solution=np.exp(-T)[:, None])
+    assert audit.verdict == "independent"
+
+
+def test_the_reference_does_not_leap_over_a_brief_forcing():
+    def pulse(t, y):
+        return np.exp(-(((t - 70) / 0.5) ** 2)) - y
+
+    audit = odelock.audit(pulse, [0.0], np.arange(101), method="rk4", options={"step_size": 0.05})
+    assert audit.verdict == "independent"
+
+
+def test_a_value_that_is_only_rounding_decides_nothing():
+    def symmetric(t, y):
+        return [y[1], -y[0], (y[0] + 0.1) - y[0] - 0.1]
+
+    assert odelock.audit(symmetric, [1, 0, 0], T, verdict_only=True).verdict == "independent"

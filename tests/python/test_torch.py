@@ -93,6 +93,15 @@ def test_the_solver_travels_with_the_weights():
     assert_close(torch.tensor(trained.to_model().predict_from(y0, T)), expected)
 
 
+def test_the_layers_state_dict_is_imported_with_its_solver_activation_and_cube():
+    net = nn.Sequential(odelock.torch.Cube(), nn.Linear(2, 5), nn.SiLU(), nn.Linear(5, 2))
+    ode, y0 = NeuralODE(net, method="midpoint", step=0.25), torch.rand(2)
+    save_file(ode.state_dict(), "state.safetensors")
+    model = odelock.import_weights("state.safetensors", states=["x", "y"])
+    assert model.solver == ode.solver
+    assert_close(torch.tensor(model.predict_from(y0, T)), ode(y0, T))
+
+
 def test_a_compiled_model_may_hold_one():
     ode, y0 = NeuralODE(mlp()), torch.randn(2)
     assert torch.equal(torch.compile(lambda y: 2 * ode(y, T), backend="eager")(y0), 2 * ode(y0, T))

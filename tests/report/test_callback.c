@@ -14,7 +14,7 @@ static bool oscillator(__attribute__((unused)) double t, const double *y,
 static odl_report *report_on(const char *method, bool verdict_only) {
     const odl_ode ode = {.states = 2, .slope = oscillator};
     const double start[] = {1, 0}, times[] = {0, 0.5, 1, 1.5, 2};
-    const odl_ode_runs runs = {&ode, {.method = method}, 1, start, 5, times, 0};
+    const odl_ode_runs runs = {&ode, {.method = method}, 1, start, 5, .times = times};
     odl_audit_options auditing = odl_audit_defaults();
     auditing.verdict_only = verdict_only;
     const odl_report_options options = odl_report_defaults();

@@ -18,6 +18,9 @@ from odelock._records import Solver
 from odelock._struct import Struct
 from odelock.torch._network import Architecture, take_apart, to_model
 
+# What an Architecture says of its modules without weights.
+UNWEIGHTED = ("activation", "cubed_states")
+
 
 class NeuralODE(nn.Module):
     """y' = net(y) for an nn.Sequential MLP on the CPU, under a solver that stays with it.
@@ -52,11 +55,15 @@ class NeuralODE(nn.Module):
         return to_model(self.net, states=states, **self._solver.options())
 
     def get_extra_state(self) -> Tensor:
-        """JSON, in a tensor because safetensors stores nothing else."""
-        return torch.tensor(list(json.dumps(self._solver.options()).encode()), dtype=torch.uint8)
+        """JSON, in a tensor because safetensors stores nothing else. `odelock import` reads it, and
+        so it also tells of the modules that have no weights."""
+        shape = take_apart(self.net)[0]
+        settings = self._solver.options() | {name: getattr(shape, name) for name in UNWEIGHTED}
+        return torch.tensor(list(json.dumps(settings).encode()), dtype=torch.uint8)
 
     def set_extra_state(self, state: Tensor) -> None:
-        self._solver = resolve(json.loads(bytes(state.byte().tolist())))
+        settings = json.loads(bytes(state.byte().tolist()))
+        self._solver = resolve({name: settings[name] for name in settings.keys() - UNWEIGHTED})
 
     def extra_repr(self) -> str:
         return repr(self._solver)
