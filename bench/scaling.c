@@ -2,6 +2,7 @@
  * algebra compares with OpenBLAS. Prints Markdown tables. */
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/random.h"
 #include "fit/guess.h"
 #include "fit/shooting.h"
 #include "optim/gram.h"
@@ -16,22 +17,20 @@ enum { WIDTH = 32, SHOOTING_REPEATS = 3, ALGEBRA_REPEATS = 20, JACOBIAN_ROWS = 2
 
 static odl_status print_iteration(odl_training *training, odl_error *error) {
     ODL_SCOPED_CANDIDATE(candidate);
-    odl_training_begin(training);
-    ODL_TRY(odl_find_data_stats(training, error));
-    const odl_network network = {1, {WIDTH}, .linear_term = true};
-    ODL_TRY(odl_candidate_create(training, 0, &network, &candidate, error));
-    ODL_TRY(odl_guess_states(training, &candidate, error));
+    const odl_architecture architecture = {.states = training->scaled.measured,
+                                           .network = {1, {WIDTH}, .linear_term = true}};
+    ODL_TRY(odl_candidate_create(training, &architecture, NULL, &candidate, error));
+    ODL_TRY(odl_guess_states(&candidate, error));
     const size_t weights = candidate.model->graph.parameters;
     odl_random random = odl_random_seeded(0, 0);
     for (size_t k = 0; k < weights; k++)
         candidate.model->parameters[k] = 0.1 * odl_random_normal(&random);
 
     const odl_stage stage = {
-        .ranges = training->whole, .window = training->window, .continuity = 1, .decay = 1e-6};
+        .ranges = training->whole, .window = training->window, .continuity = 1};
     odl_objective objective;
     double *x = NULL;
-    ODL_TRY(odl_shooting_objective(training, &stage, &candidate, &training->arena, &objective, &x,
-                                   error));
+    ODL_TRY(odl_shooting_objective(&stage, &candidate, &training->arena, &objective, &x, error));
     double *step = ODL_NEW(&training->arena, double, objective.size);
     if (!step)
         return ODL_OUT_OF_MEMORY(error);
@@ -60,8 +59,12 @@ static odl_status print_iterations(odl_error *error) {
         const odl_example_options example = {.series = 1, .points = rows, .noise = 0.01};
         odl_data *data = NULL;
         ODL_TRY(odl_example_generate("driven-spring", &example, &data, error));
-        odl_training training = {.options = odl_fit_defaults(), .data = data};
-        const odl_status status = print_iteration(&training, error);
+        odl_fit_context fit = {.options = odl_fit_defaults()};
+        odl_training training;
+        fit.options.weight_decay = 1e-6;
+        odl_status status = odl_training_create(&fit, data, NULL, &training, error);
+        if (status == ODL_OK)
+            status = print_iteration(&training, error);
         odl_training_release(&training);
         odl_data_free(data);
         ODL_TRY(status);

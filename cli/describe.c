@@ -102,16 +102,14 @@ static void describe_network(invocation *call, const odl_model_info *model) {
     const odl_network *network = &model->network;
     const char *activation = odl_activation_names()[network->activation];
     const char *precision = odl_precision_names()[network->precision];
-    g_autoptr(GString) shape = g_string_new(network->layer_count > 0 ? "" : "no");
+    char form[ODL_FORM_BYTES];
     json_t *layers = json_array();
-    for (size_t l = 0; l < network->layer_count; l++) {
-        g_string_append_printf(shape, "%s%zu", l > 0 ? "," : "", network->layers[l]);
+    for (size_t l = 0; l < network->layer_count; l++)
         (void)json_array_append_new(layers, count_json(network->layers[l]));
-    }
-    print_row(call, "network", "%s %s units%s%s; %s in %s", shape->str, activation,
-              network->cubed_states ? " on cubed states" : "",
-              network->linear_term ? " and a linear term" : "",
-              counted(model->parameters, "weight"), precision);
+    odl_model_describe_form(model, form, sizeof form);
+    print_row(call, "network", "%s", form);
+    put(call->result, "output_width", count_json(model->output_width));
+    put(call->result, "feedthrough", json_boolean(model->feedthrough));
     put(call->result, "layers", layers);
     put(call->result, "activation", json_string(activation));
     put(call->result, "precision", json_string(precision));
@@ -120,8 +118,37 @@ static void describe_network(invocation *call, const odl_model_info *model) {
     put(call->result, "parameters", count_json(model->parameters));
 }
 
-void describe_model(invocation *call, const odl_model_info *model) {
+static void describe_delays_and_scales(invocation *call, const odl_model *model,
+                                       const odl_columns *columns) {
+    json_t *delays = json_object(), *logarithmic = json_array(), *held = json_array();
+    for (size_t i = 0; i < columns->input_count; i++) {
+        const double delay = odl_model_column(model, columns->state_count + i).delay;
+        if (delay > 0)
+            print_row(call, "delay", "%s acts %s late", columns->inputs[i],
+                      duration_text(delay, columns->time_unit));
+        put(delays, columns->inputs[i], number_json(delay));
+    }
+    for (size_t i = 0; i < columns->state_count; i++) {
+        const odl_column_info column = odl_model_column(model, i);
+        if (column.logarithmic) {
+            print_row(call, "scale", "%s is modelled by its logarithm", columns->states[i]);
+            (void)json_array_append_new(logarithmic, text_json(columns->states[i]));
+        }
+        if (!column.has_skill)
+            (void)json_array_append_new(held, text_json(columns->states[i]));
+    }
+    put(call->result, "delays", delays);
+    put(call->result, "logarithmic", logarithmic);
+    put(call->result, "held", held);
+}
+
+void describe_model(invocation *call, const odl_model *described) {
+    const odl_model_info info = odl_model_describe(described), *model = &info;
     describe_network(call, model);
+    describe_delays_and_scales(call, described, &model->columns);
+    if (model->order < model->columns.state_count)
+        print_row(call, "order", "%s for all the columns", counted(model->order, "state"));
+    put(call->result, "order", count_json(model->order));
     if (model->hidden_states > 0)
         print_row(call, "hidden", "%s", counted(model->hidden_states, "state"));
     if (model->hidden_states > 0 || model->warmup > 1)

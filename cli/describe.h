@@ -11,7 +11,7 @@ void describe_columns(invocation *call, const odl_columns *columns, odl_hold hol
 void describe_table(invocation *call, const odl_table *table, odl_hold hold);
 
 /* The network and the solver. */
-void describe_model(invocation *call, const odl_model_info *model);
+void describe_model(invocation *call, const odl_model *described);
 
 /* How well it predicts, and whether it depends on its solver. */
 void describe_quality(invocation *call, const odl_model_info *model);

@@ -18,7 +18,7 @@ endforeach()
 target_link_libraries(solver_sundials PRIVATE sundials_peers)
 target_link_libraries(data_frames PRIVATE ${matio_link})
 target_include_directories(data_frames PRIVATE ${ODELOCK_matio_INCLUDE_DIRS})
-target_link_options(base_memory PRIVATE LINKER:--wrap=calloc,--wrap=free)
+target_link_options(base_memory PRIVATE LINKER:--wrap=calloc,--wrap=malloc,--wrap=free)
 
 if(ODELOCK_SANITIZE)
   # These would fit for many minutes, through code that other tests cover. The first counts its leaks.

@@ -1,4 +1,5 @@
 #include "describe.h"
+#include "describe_fit.h"
 #include "print.h"
 #include "progress.h"
 #include "report.h"
@@ -8,7 +9,8 @@
 #include <unistd.h>
 
 typedef struct fit_settings {
-    const char *output, *init, *report;
+    const char *output, *init, *report, *test;
+    size_t first_test_row, end_test_row; /* the end is 0 unless they are given */
     bool dry_run;
     odl_table_options table;
     odl_fit_options fit;
@@ -20,6 +22,12 @@ static const odl_option file_options[] = {
     {"output", "MODEL", ODL_VALUE_PATH, AT(output), "the model file to write"},
     {"init", "MODEL", ODL_VALUE_PATH, AT(init),
      "continue from this model's network, scaling, solver and columns"},
+    {"test", "FILE", ODL_VALUE_PATH, AT(test),
+     "score the finished model on this table, which decides nothing"},
+    {"test-rows", "A:B", ODL_VALUE_ROWS, AT(first_test_row),
+     "likewise, on rows A to B - 1 of that table, or else of DATA, which is then fitted up to row "
+     "A",
+     .second = ODL_OPTION_FIELD(SETTINGS, end_test_row)},
     {"dry-run", NULL, ODL_VALUE_FLAG, AT(dry_run), "print how DATA is read, and stop; needs no -o"},
     {0},
 };
@@ -27,47 +35,6 @@ static const odl_option file_options[] = {
 static void set_defaults(void *settings) {
     *(fit_settings *)settings =
         (fit_settings){.table = odl_table_options_defaults(), .fit = odl_fit_defaults()};
-}
-
-static void describe_training(invocation *call, const odl_fit_summary *summary) {
-    const char *optimizer = odl_optimizer_names()[summary->optimizer];
-    print_row(call, "training", "%s of %s over %s; windows of %s; weight decay %.2g",
-              counted(summary->iterations, "iteration"), optimizer,
-              counted(summary->candidates, "candidate"), counted(summary->window, "row"),
-              summary->weight_decay);
-    put(call->result, "optimizer", json_string(optimizer));
-    put(call->result, "iterations", count_json(summary->iterations));
-    put(call->result, "candidates", count_json(summary->candidates));
-    put(call->result, "window", count_json(summary->window));
-    put(call->result, "weight_decay", number_json(summary->weight_decay));
-    put(call->result, "stopped", json_boolean(summary->stopped || was_interrupted()));
-    put(call->result, "has_skill", json_boolean(summary->has_skill));
-}
-
-static void describe_errors(invocation *call, const odl_columns *columns,
-                            const odl_fit_summary *summary) {
-    for (size_t s = 0; s < columns->state_count; s++) {
-        const double held_out = summary->held_out_rmse[s];
-        print_row(call, s == 0 ? "RMSE" : "", "%s: %s in training%s", columns->states[s],
-                  measured(summary->training_rmse[s]),
-                  isnan(held_out) ? "" : format_text(", %s held out", measured(held_out)));
-    }
-    put(call->result, "training_rmse", by_state_json(columns, summary->training_rmse));
-    put(call->result, "held_out_rmse", by_state_json(columns, summary->held_out_rmse));
-}
-
-static void describe_fit(invocation *call, const odl_model *model, const odl_fit_summary *summary,
-                         const char *output) {
-    const odl_model_info info = odl_model_describe(model);
-    describe_model(call, &info);
-    describe_training(call, summary);
-    describe_errors(call, &info.columns, summary);
-    describe_quality(call, &info);
-    describe_output(call, output);
-    if (!summary->has_skill && !isnan(summary->training_rmse[0]))
-        print_message(
-            "warning: the model predicts no better than the data's mean does; check "
-            "that --inputs names what drives the system, and --series what tells runs apart");
 }
 
 /* Sets *saved_to, which differs from `output` if an interrupted fit finds a model there. */
@@ -121,11 +88,23 @@ static void settle_checkpoint(const char *checkpoint) {
         (void)unlink(checkpoint);
 }
 
-static odl_status train(invocation *call, const odl_data *data, odl_fit_options *options,
-                        const fit_settings *given, odl_error *error) {
+/* A model without skill is not saved, but its report shows why. */
+static odl_status refuse(invocation *call, const fit_settings *given, const odl_model *model,
+                         const odl_data *data, const odl_fit_summary *summary, odl_error *error) {
+    settle_checkpoint(given->fit.checkpoint);
+    if (given->report)
+        TRY(draw(call, given, model, data, summary, error));
+    return FAIL(error, ODL_ERROR_FIT, "the fit failed. %s", summary->assessment);
+}
+
+static odl_status train(invocation *call, const odl_table *table, fit_settings *given,
+                        odl_error *error) {
+    const odl_data *data = odl_table_data(table);
+    odl_fit_options *options = &given->fit;
     g_autoptr(odl_model) model = NULL;
     g_autofree odl_fit_summary *summary = g_new0(odl_fit_summary, 1);
     options->monitor = start_progress(call);
+    options->keep_without_skill = true;
     const odl_status status = odl_fit(data, options, &model, summary, error);
     end_progress();
     if (status == ODL_CANCELLED)
@@ -133,13 +112,50 @@ static odl_status train(invocation *call, const odl_data *data, odl_fit_options 
     if (status == ODL_ERROR_FIT)
         settle_checkpoint(options->checkpoint);
     TRY(status);
+    if (summary->is_refused) {
+        TRY(describe_summary(call, table, summary, error));
+        return refuse(call, given, model, data, summary, error);
+    }
     const char *saved_to = NULL;
+    const odl_model_info info = odl_model_describe(model);
     TRY(save(model, given->output, &saved_to, error));
-    describe_fit(call, model, summary, saved_to);
+    describe_grade(call, summary);
+    describe_model(call, model);
+    TRY(describe_summary(call, table, summary, error));
+    describe_quality(call, &info);
+    describe_output(call, saved_to);
+    if (summary->grade == ODL_GRADE_POOR || summary->grade == ODL_GRADE_NO_SKILL)
+        print_message("warning: %s", summary->assessment);
     if (summary->checkpoint_failed)
         print_message("warning: could not write %s", options->checkpoint);
     settle_checkpoint(options->checkpoint);
     return given->report ? draw(call, given, model, data, summary, error) : ODL_OK;
+}
+
+/* Before the fit, so that a mistake in it costs no training. */
+static odl_status read_test(const invocation *call, const fit_settings *given,
+                            const odl_table *fitted, odl_table **test, odl_error *error) {
+    const odl_columns columns = odl_data_describe(odl_table_data(fitted)).columns;
+    odl_table_options reading = given->table;
+    reading.model = &columns;
+    reading.first_row = given->first_test_row;
+    reading.end_row = given->end_test_row > 0 ? given->end_test_row : SIZE_MAX;
+    if (given->test)
+        return odl_table_read(&given->test, 1, &reading, test, error);
+    return given->end_test_row > 0
+               ? odl_table_read(call->operands, call->operand_count, &reading, test, error)
+               : ODL_OK;
+}
+
+static odl_status leave_out_test_rows(const invocation *call, const fit_settings *given,
+                                      odl_table_options *reading, odl_error *error) {
+    if (given->test || given->end_test_row == 0)
+        return ODL_OK;
+    for (size_t k = 0; k < call->operand_count; k++)
+        if (!g_file_test(call->operands[k], G_FILE_TEST_IS_REGULAR) &&
+            (exists(call->operands[k]) || g_str_equal(call->operands[k], "-")))
+            return WRONG_USAGE(error, "--test-rows reads DATA twice, so that must be a file");
+    return odl_table_options_leave_out(reading, given->first_test_row, given->end_test_row, error);
 }
 
 static odl_status run(invocation *call, void *settings, odl_error *error) {
@@ -150,6 +166,8 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     if (given->output || !given->dry_run)
         TRY(claim_model_output(call, given->output, given->init, error));
     TRY(claim_report(call, given->report, given->output, given->init, error));
+    if (given->test && given->report)
+        TRY(odl_output_check(given->report, &given->test, 1, error));
     options->checkpoint = given->output ? checkpoint_beside(given->output) : NULL;
     if (options->resume && !options->checkpoint)
         return WRONG_USAGE(error, "--resume needs -o to name a file");
@@ -170,6 +188,8 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     }
 
     g_autoptr(odl_table) table = NULL;
+    g_autoptr(odl_table) test = NULL;
+    TRY(leave_out_test_rows(call, given, &reading, error));
     if (options->time_limit > 0)
         limit_time(options->time_limit);
     const odl_status status =
@@ -178,10 +198,12 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
         return FAIL(error, status, "reached the time limit while reading the data");
     TRY(status);
     TRY(odl_option_store_convert(call->store, odl_table_data(table), ODL_UNIT_UNKNOWN, error));
+    TRY(read_test(call, given, table, &test, error));
+    options->test = test ? odl_table_data(test) : NULL;
     describe_table(call, table, options->hold);
     if (given->dry_run)
         return ODL_OK;
-    return train(call, odl_table_data(table), options, given, error);
+    return train(call, table, given, error);
 }
 
 const command fit_command = {

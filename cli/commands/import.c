@@ -25,7 +25,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     TRY(odl_model_save(model, given->output, error));
     const odl_model_info info = odl_model_describe(model);
     describe_columns(call, &info.columns, info.hold);
-    describe_model(call, &info);
+    describe_model(call, model);
     describe_output(call, given->output);
     return ODL_OK;
 }

@@ -6,7 +6,7 @@ static odl_status run(invocation *call, G_GNUC_UNUSED void *settings, odl_error 
     const odl_model_info info = odl_model_describe(model);
     call->quiet = false; /* here the summary is the result */
     describe_columns(call, &info.columns, info.hold);
-    describe_model(call, &info);
+    describe_model(call, model);
     describe_quality(call, &info);
     return ODL_OK;
 }

@@ -57,6 +57,11 @@ typedef struct odl_column_info {
     double delay;     /* of an input, in the data's unit of time */
 } odl_column_info;
 
+enum { ODL_FORM_BYTES = 512 }; /* room enough */
+
+/* Its form in words, such as "8 tanh units and a linear term; 61 weights in f64". */
+ODL_API void odl_model_describe_form(const odl_model_info *model, char *text, size_t size);
+
 /* `column` counts the states, then the inputs. */
 ODL_API odl_column_info odl_model_column(const odl_model *model, size_t column);
 

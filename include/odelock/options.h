@@ -30,7 +30,9 @@ typedef enum odl_value_kind {
     ODL_VALUE_NAMES,     /* const char * */
     ODL_VALUE_NUMBERS,   /* positive doubles */
     ODL_VALUE_DURATIONS, /* doubles, each as ODL_VALUE_DURATION */
-    ODL_VALUE_LAYERS,    /* widths; the field is the odl_network that holds and counts them */
+    ODL_VALUE_DELAYS,    /* odl_delay, from NAME=T, where T is 0 or as ODL_VALUE_DURATION */
+    ODL_VALUE_LAYERS, /* widths, or none, which sets the second field; the first is the odl_network
+                         that holds and counts them */
 } odl_value_kind;
 
 /* A member of an options struct, in bytes. */

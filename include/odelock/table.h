@@ -39,6 +39,12 @@ typedef struct odl_table_options {
 /* All rows and all state cells, with everything worked out from the file. */
 ODL_API odl_table_options odl_table_options_defaults(void);
 
+/* Keeps the rows [first, end) of the same files out of `options`, so that they can test a fit. If
+ * it has all rows, it keeps those before them or, where there are none, those after. Other rows
+ * must not overlap them. */
+ODL_API odl_status odl_table_options_leave_out(odl_table_options *options, size_t first, size_t end,
+                                               odl_error *error);
+
 typedef struct odl_table odl_table;
 
 /* Reads paths [count], of which "-" is standard input. No series spans two files. A mistake in
@@ -112,8 +118,19 @@ ODL_API odl_table_info odl_table_describe(const odl_table *table);
  */
 ODL_API odl_status odl_table_places(const odl_table *table, size_t *places, odl_error *error);
 
-/* For each row in that order, its day if the table has a column of days, and its time, as
- * odl_table_write() would give them. Each is ended by a zero. Free them with odl_bytes_free(). */
+/* Where a row of the data came from: a source, counted from 0, and its line there or, in a frame,
+ * its row from 1. */
+typedef struct odl_table_line {
+    size_t source, line;
+} odl_table_line;
+
+/* Fills lines [count] for places [count], which are rows of odl_predict()'s result. */
+ODL_API odl_status odl_table_lines(const odl_table *table, const size_t *places, size_t count,
+                                   odl_table_line *lines, odl_error *error);
+
+/* For each row in the order of the files, its day if the table has a column of days, and its time,
+ * as odl_table_write() would give them. Each is ended by a zero. Free them with odl_bytes_free().
+ */
 ODL_API odl_status odl_table_time_cells(const odl_table *table, char **bytes, size_t *size,
                                         odl_error *error);
 

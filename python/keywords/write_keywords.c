@@ -22,7 +22,8 @@ static const char *const annotations[] = {
     [ODL_VALUE_NAMES] = "Sequence[str]",
     [ODL_VALUE_NUMBERS] = "float | Sequence[float]",
     [ODL_VALUE_DURATIONS] = "Duration | Sequence[Duration]",
-    [ODL_VALUE_LAYERS] = "int | Sequence[int]",
+    [ODL_VALUE_DELAYS] = "dict[str, Duration]",
+    [ODL_VALUE_LAYERS] = "int | Sequence[int] | Literal['none']",
 };
 
 static void print_literal(const char *const *choices) {

@@ -28,11 +28,14 @@ from odelock._records import (
     FitSummary,
     ModelInfo,
     Network,
+    Outlier,
     Progress,
+    Quality,
     RepairSide,
     RepairSummary,
     Score,
     Solver,
+    TraceLine,
 )
 from odelock._report import Report
 from odelock._study import Study, study
@@ -47,7 +50,7 @@ export = Model.export
 __all__ = [
     "ArgumentError", "Audit", "DataError", "Error", "Export", "FileError", "FitError",
     "FitSummary", "Interrupted", "LimitError", "LockedError", "Model", "ModelInfo", "Network",
-    "OdelockWarning", "OutputGap", "Progress", "RepairSide", "RepairSummary", "Report", "Score",
-    "Solver", "SolverError", "Study", "Trial", "audit", "example", "export", "fit",
-    "import_weights", "load", "predict", "repair", "save", "score", "study",
+    "OdelockWarning", "Outlier", "OutputGap", "Progress", "Quality", "RepairSide", "RepairSummary",
+    "Report", "Score", "Solver", "SolverError", "Study", "TraceLine", "Trial", "audit", "example",
+    "export", "fit", "import_weights", "load", "predict", "repair", "save", "score", "study",
 ]  # fmt: skip

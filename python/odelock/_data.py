@@ -15,6 +15,10 @@ class Data(ABC):
         self.columns = Columns.read(self.info.columns)
         self.unused_columns: dict[str, str] = {}
 
+    def row_at(self, place: int) -> int:
+        """The row, in the order that they came in, of a row of odl_predict()."""
+        return place
+
     @abstractmethod
     def like(self, states: Doubles) -> Any:
         """The states [rows][state_count] of odl_predict(), in the form that the data came in."""

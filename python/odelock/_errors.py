@@ -1,5 +1,7 @@
 """What the package raises."""
 
+from typing import Any
+
 
 class Error(Exception):
     """The base of odelock's exceptions."""
@@ -26,7 +28,9 @@ class SolverError(Error, ArithmeticError):
 
 
 class FitError(Error):
-    """Training found no usable model."""
+    """Training found no usable model. Where it had one without skill, `report` shows that."""
+
+    report: Any = None  # a Report
 
 
 class LockedError(Error):

@@ -1,18 +1,18 @@
 """Making models: by a fit to data, or by the repair of another."""
 
-import math
 import os
 import warnings
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
-from odelock._c import CData, call, create, ffi, lib
+from odelock._c import CData, call, create, ffi, lib, text
 from odelock._data import Data
-from odelock._errors import ArgumentError, OdelockWarning
+from odelock._errors import ArgumentError, FitError, OdelockWarning
 from odelock._keywords import CheckpointOptions, NetworkOptions, RepairOptions
 from odelock._model import Model
 from odelock._options import (
     DataOptions,
+    FileOptions,
     FitOptions,
     check,
     convert_durations,
@@ -21,7 +21,7 @@ from odelock._options import (
     set_options,
 )
 from odelock._reading import Source, read_data
-from odelock._records import FitSummary, RepairSummary
+from odelock._records import FitSummary, Outlier, Quality, RepairSummary, TraceLine
 from odelock._report import Report, draw
 from odelock._struct import Struct, read
 from odelock._watch import OnProgress, Watch
@@ -45,6 +45,8 @@ def fit(
     data: Source,
     *,
     init: Model | None = None,
+    test: Source | None = None,
+    test_rows: slice | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     progress: OnProgress = None,
@@ -55,7 +57,8 @@ def fit(
     `data` is a frame, a path, a list of either, or an array [rows, states] or [series, rows,
     states] with `time` or `dt`. `init` is a model to continue from. Ctrl-C raises Interrupted,
     whose `model` is the best so far. A long fit keeps its work in the file `checkpoint` until it
-    ends, and `resume` goes on from there to the same model as an unbroken run.
+    ends, and `resume` goes on from there to the same model as an unbroken run. `test`, or its
+    `test_rows`, or those of `data`, are scored once at the end, and decide nothing.
     """
     check(options, FitKeywords)
     settings = Struct(lib.odl_fit_defaults())
@@ -65,8 +68,14 @@ def fit(
         settings.fill({"init": init._handle, "hold": init.info.hold})
     fill_fit(settings, settings.pointer, options)
     set_options(settings, CheckpointOptions, options)
-    settings.fill({"threads": threads, "checkpoint": checkpoint})
-    table = read_data(data, options, init.info.columns if init else None)
+    settings.fill({"threads": threads, "checkpoint": checkpoint, "keep_without_skill": True})
+    reading: dict[str, Any] = dict(options)
+    if test is None and test_rows is not None:
+        test, reading["rows"] = data, rows_beside(test_rows, options.get("rows"))
+    table = read_data(data, reading, init.info.columns if init else None)
+    if test is not None:
+        tested = settings.keep(read_data(test, {**options, "rows": test_rows}, table.columns))
+        settings.pointer.test = tested.handle
     convert_durations(settings, table.handle)
 
     made, summary = ffi.new("odl_model **"), ffi.new("odl_fit_summary *")
@@ -87,9 +96,30 @@ def fit(
         warnings.warn(f"could not write {checkpoint}", OdelockWarning, 2)
     if checkpoint:
         Path(checkpoint).unlink(missing_ok=True)
-    if not summary.has_skill and not math.isnan(summary.training_rmse[0]):
-        warnings.warn("the model predicts no better than the data's mean", OdelockWarning, 2)
+    if summary.is_refused:
+        failure = FitError(f"the fit failed. {text(summary.assessment)}")
+        failure.report = model.report
+        raise failure
+    if summary.grade in (lib.ODL_GRADE_POOR, lib.ODL_GRADE_NO_SKILL):
+        warnings.warn(text(summary.assessment), OdelockWarning, 2)
     return model
+
+
+def rows_beside(test_rows: slice, rows: slice | None) -> slice:
+    fitted, tested = (Struct(lib.odl_table_options_defaults()) for _ in range(2))
+    set_options(fitted, FileOptions, {"rows": rows})
+    set_options(tested, FileOptions, {"rows": test_rows})
+    kept, left_out = fitted.pointer, tested.pointer
+    call(lib.odl_table_options_leave_out, kept, left_out.first_row, left_out.end_row)
+    return slice(kept.first_row, kept.end_row)
+
+
+def outliers_in(summary: CData, data: Data) -> tuple[Outlier, ...]:
+    listed = summary.outliers[0 : min(summary.outlier_count, lib.ODL_LISTED_OUTLIERS)]
+    return tuple(
+        Outlier(data.columns.states[found.column], data.row_at(found.place), found.value)
+        for found in listed
+    )
 
 
 def fitted(made: CData, data: Data, summary: CData, threads: int | None) -> Model:
@@ -100,6 +130,11 @@ def fitted(made: CData, data: Data, summary: CData, threads: int | None) -> Mode
         summary,
         training_rmse=dict(zip(model.states, summary.training_rmse, strict=False)),
         held_out_rmse=dict(zip(model.states, summary.held_out_rmse, strict=False)),
+        test_rmse=dict(zip(model.states, summary.test_rmse, strict=False)),
+        assessment=text(summary.assessment),
+        quality={name: read(Quality, summary.quality[i]) for i, name in enumerate(model.states)},
+        outliers=outliers_in(summary, data),
+        trace=tuple(read(TraceLine, line) for line in summary.trace[0 : summary.trace_count]),
         unused_columns=data.unused_columns,
         missing_states=data.info.missing_states,
         missing_inputs=data.info.missing_inputs,

@@ -63,7 +63,7 @@ class Model(Reported):
 
     def __init__(self, handle: CData) -> None:
         self._handle = handle
-        self.info = read(ModelInfo, lib.odl_model_describe(handle))
+        self.info = ModelInfo.of(handle)
         self.fit_summary: FitSummary | None = None
         self.repair_summary: RepairSummary | None = None
         self.report = None

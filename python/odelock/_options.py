@@ -101,6 +101,8 @@ def set_options(struct: Struct, group: Any, options: Mapping[str, Any], part: CD
         if (value := options.get(name)) is None:
             continue
         try:
+            if row.kind == lib.ODL_VALUE_DELAYS and isinstance(value, Mapping):
+                value = [f"{k}={spelt(v, lib.ODL_VALUE_DURATION)}" for k, v in value.items()]
             values = as_list(value) if lib.odl_option_is_list(row) else [value]
             items = [ffi.new("char[]", encoded(spelt(item, row.kind))) for item in values]
         except (TypeError, OverflowError):

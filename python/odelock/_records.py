@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, TypeAlias
 
-from odelock._c import CData, texts
+from odelock._c import CData, lib, texts
 from odelock._report import Report, Reported
 from odelock._struct import read
 
@@ -78,8 +78,14 @@ class Columns:
 @dataclass(frozen=True)
 class ModelInfo:
     columns: Columns
+    order: int
     hidden_states: int
     network: Network
+    output_width: int
+    feedthrough: bool
+    delays: dict[str, float]  # by input
+    logarithmic: tuple[str, ...]  # the measured columns that have such a scale
+    held: tuple[str, ...]  # and those without skill, which stay where they start
     parameters: int
     solver: Solver
     effective_step: float
@@ -92,9 +98,60 @@ class ModelInfo:
     tolerance: float
     unfinished: bool
 
+    @classmethod
+    def of(cls, model: CData) -> Self:
+        struct = lib.odl_model_describe(model)
+        names = Columns.read(struct.columns)
+        columns = [lib.odl_model_column(model, c) for c in range(len(names.states + names.inputs))]
+        states = list(zip(names.states, columns, strict=False))
+        inputs = zip(names.inputs, columns[len(states) :], strict=True)
+        return read(
+            cls,
+            struct,
+            delays={name: column.delay for name, column in inputs},
+            logarithmic=tuple(name for name, column in states if column.logarithmic),
+            held=tuple(name for name, column in states if not column.has_skill),
+        )
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Of one measured column, in its units."""
+
+    skill: Literal["skilled", "unchecked", "no skill", "constant", "counter"]
+    worst_rmse: float
+    linear_rmse: float
+    baseline_rmse: float
+    noise: float
+
+
+@dataclass(frozen=True)
+class Outlier:
+    column: str
+    row: int  # among the rows that were read, from 0
+    value: float
+
+
+@dataclass(frozen=True)
+class TraceLine:
+    move: str
+    outcome: str
+    order: int
+    width: int
+    output_width: int
+    window: int
+    feedthrough: bool
+    logarithmic: bool
+    longest_delay: float
+    weight_decay: float
+    misfit: float
+    score: float
+
 
 @dataclass(frozen=True)
 class FitSummary:
+    grade: Literal["good", "fair", "poor", "unchecked", "no skill"]
+    assessment: str
     optimizer: str
     iterations: int
     candidates: int
@@ -104,11 +161,16 @@ class FitSummary:
     has_skill: bool
     training_rmse: dict[str, float]
     held_out_rmse: dict[str, float]
+    test_rmse: dict[str, float]
+    quality: dict[str, Quality]
+    outlier_count: int
+    outliers: tuple[Outlier, ...]  # the first of them
     unused_columns: dict[str, str]  # with the reason for each
     missing_states: int  # cells
     missing_inputs: int
     curve_stride: int
     curve: tuple[float, ...] = field(repr=False)
+    trace: tuple[TraceLine, ...] = field(repr=False)
 
 
 @dataclass(frozen=True)

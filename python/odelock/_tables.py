@@ -73,6 +73,9 @@ class Table(Data):
         call(lib.odl_table_places, self._table, ffi.from_buffer("size_t[]", places))
         return places
 
+    def row_at(self, place: int) -> int:
+        return int(np.flatnonzero(self.places() == place)[0])
+
 
 class Files(Table):
     def __init__(

@@ -1,10 +1,8 @@
-/* A few long jobs side by side, any of which may fail. */
+/* Long jobs side by side, any of which may fail. */
 #ifndef ODL_BASE_PARALLEL_JOBS_H
 #define ODL_BASE_PARALLEL_JOBS_H
 
 #include <odelock/base.h>
-
-enum { ODL_MOST_PARALLEL_JOBS = 4 };
 
 /* `threads` is what the job may use itself. */
 typedef odl_status odl_fallible_job(void *context, size_t index, int threads, odl_error *error);

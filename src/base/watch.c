@@ -73,7 +73,8 @@ static double end_time(const odl_watch *watch, bool with_grace) {
     double end = INFINITY, grace = 0;
     for (; watch; watch = watch->outer) {
         grace += with_grace ? watch->grace : 0;
-        end = fmin(end, watch->stop_time + grace);
+        if (!(with_grace && watch->is_soft))
+            end = fmin(end, watch->stop_time + grace);
     }
     return end;
 }

@@ -14,6 +14,7 @@ typedef struct odl_watch {
     struct odl_watch *outer;
     _Atomic double stop_time; /* by odl_seconds(): the deadline, or when the monitor asked */
     double grace;             /* seconds from a stop until work is cancelled; 0 unless it is set */
+    bool is_soft;             /* its own deadline asks for winding up, and never cancels */
 
     pthread_t owner; /* only this thread calls the monitor, and uses the following */
     odl_monitor monitor;

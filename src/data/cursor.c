@@ -51,6 +51,24 @@ const char *odl_cursor_time(odl_cursor *cursor) {
     return cursor->room.text;
 }
 
+odl_status odl_table_lines(const odl_table *table, const size_t *places, size_t count,
+                           odl_table_line *lines, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_cursor cursor = odl_cursor_start(table, &arena);
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    while (count > 0 && odl_cursor_next(&cursor)) {
+        const odl_table_file *file = cursor.file;
+        const size_t row = cursor.rows_taken - 1;
+        for (size_t k = 0; k < count; k++)
+            if (places[k] == cursor.place)
+                lines[k] =
+                    (odl_table_line){(size_t)(file - table->files),
+                                     file->lines ? file->lines[row] : file->first_line + row};
+    }
+    return ODL_OK;
+}
+
 odl_status odl_table_places(const odl_table *table, size_t *places, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_cursor cursor = odl_cursor_start(table, &arena);

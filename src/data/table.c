@@ -10,6 +10,19 @@ odl_table_options odl_table_options_defaults(void) {
     return (odl_table_options){.end_row = SIZE_MAX, .state_rows = SIZE_MAX};
 }
 
+odl_status odl_table_options_leave_out(odl_table_options *options, size_t first, size_t end,
+                                       odl_error *error) {
+    const bool takes_all = options->first_row == 0 && options->end_row == SIZE_MAX;
+    if (takes_all && first > 0)
+        options->end_row = first;
+    else if (takes_all && end < SIZE_MAX)
+        options->first_row = end;
+    if (options->first_row < end && first < options->end_row)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                        "--test-rows overlap the rows to fit, so they would test nothing");
+    return ODL_OK;
+}
+
 static odl_status check_count(const char *what, size_t asked, size_t needed, odl_error *error) {
     if (asked == 0 || asked == needed)
         return ODL_OK;
@@ -148,6 +161,9 @@ static void note_rows(odl_table *table, const intake *in, const odl_rows *rows) 
                              .first_series = table->data ? table->data->info.series_count : 0,
                              .has_date = roles->date != ODL_NO_COLUMN,
                              .dt = roles->names.dt};
+    file->first_line = rows->count > 0 ? rows->lines[0] : 0;
+    if (rows->count > 0 && rows->lines[rows->count - 1] != file->first_line + rows->count - 1)
+        file->lines = odl_arena_copy(arena, rows->lines, rows->count, sizeof *rows->lines);
     if (rows->label_count > 1)
         file->series = odl_arena_copy(arena, rows->series, rows->count, sizeof *rows->series);
     if (file->has_date && !table->info.date)

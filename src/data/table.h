@@ -14,6 +14,9 @@ typedef struct odl_table_file {
     const uint32_t *series; /* [rows] counted from the first; NULL if the file is one series */
     bool has_date;          /* a cell of `spellings`, which comes before the time's */
 
+    size_t first_line;
+    const size_t *lines; /* [rows]; NULL if they follow one another */
+
     /* Times are in `spellings` unless one of these two is set. */
     double dt;
     const double *times; /* [rows] of a frame's column that is not text, under `notation` */

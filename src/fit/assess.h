@@ -1,44 +1,43 @@
-/* Judging a candidate by its free runs. Errors are RMS, in shares of the states' spread. */
+/* Judging a candidate by its free runs. Errors are RMS, in shares of the outputs' spreads. */
 #ifndef ODL_FIT_ASSESS_H
 #define ODL_FIT_ASSESS_H
 
-#include "fit/training.h"
+#include "fit/candidate.h"
 
-/* Sets what the model needs to estimate start states, its prior and its noise, from the state
- * estimates over the rows that it was trained on. */
-void odl_assess_prior(const odl_training *training, odl_row_ranges trained,
-                      odl_candidate *candidate);
+/* Sets the model's prior of start states, from the state estimates over the rows it was trained on.
+ */
+void odl_assess_prior(odl_row_ranges trained, odl_candidate *candidate);
 
-/* Whether the state estimates misses the data by what looks like noise, with no pattern left to
- * explain. */
-bool odl_assess_residuals_are_white(const odl_training *training, odl_row_ranges trained,
-                                    const odl_candidate *candidate);
-
-typedef struct odl_trial_run {
+typedef struct odl_trial {
     odl_row_ranges ranges;
     size_t warmup;
     int threads;
-} odl_trial_run;
+} odl_trial;
 
-/* One number by which to choose among models: the geometric mean of the errors over several
- * horizons, from the longest down to about a window. Errors that show no skill all count the same,
- * so a chaotic system's long runs decide nothing. A model that blows up scores far above 1. */
-odl_status odl_assess_score(const odl_training *training, const odl_model *model,
-                            odl_trial_run trial, double *score, odl_error *error);
+/* Solved runs that restart every `horizon`. A numerical failure sets *solved to false. */
+odl_status odl_assess_run(const odl_candidate *candidate, odl_trial trial, double horizon,
+                          odl_arena *arena, odl_run *run, bool *solved, odl_error *error);
 
-/* The error of runs that restart every `horizon`: overall, and unless `sums` is NULL, [measured] by
- * state in scaled units. Infinite if a run blows up. */
-odl_status odl_assess_error(const odl_training *training, const odl_model *model,
-                            odl_trial_run trial, double horizon, double *overall,
-                            odl_error_sums *sums, odl_error *error);
+/* The error of such runs: overall, and unless `sums` is NULL, [outputs] by output. Infinite if a
+ * run blows up. */
+odl_status odl_assess_error(const odl_candidate *candidate, odl_trial trial, double horizon,
+                            double *overall, odl_error_sums *sums, odl_error *error);
 
-/* Sets the model's horizon and its error up to there, from runs over `ranges`. */
-odl_status odl_assess_horizon(const odl_training *training, odl_row_ranges ranges, odl_model *model,
-                              odl_error *error);
+/* The time over which runs are shortest that still show more of the model than of their starts. */
+double odl_assess_short_horizon(const odl_candidate *candidate, size_t warmup);
 
-/* Whether the model predicts a window, or its whole horizon, better than both the mean and the last
- * value seen. */
-odl_status odl_assess_skill(const odl_training *training, odl_row_ranges ranges,
-                            const odl_model *model, bool *has_skill, odl_error *error);
+/* One number by which to choose among models: the geometric mean of the outputs' errors over up to
+ * three horizons, from the longest down to `shortest`. Errors that show no skill all count the
+ * same, so a chaotic system's long runs decide nothing. A model that blows up scores far above 1.
+ */
+odl_status odl_assess_score(const odl_candidate *candidate, odl_trial trial, double shortest,
+                            double *score, odl_error *error);
+
+/* Sets the model's horizon and its errors up to there, from runs over `ranges`. */
+odl_status odl_assess_horizon(odl_row_ranges ranges, odl_candidate *candidate, odl_error *error);
+
+/* Sets its errors up to the horizon that it has. */
+odl_status odl_assess_record_errors(odl_row_ranges ranges, odl_candidate *candidate,
+                                    odl_error *error);
 
 #endif

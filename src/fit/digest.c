@@ -60,6 +60,13 @@ static void digest_option(GChecksum *digest, const odl_option *option, const cha
         odl_digest_bytes(digest, *(const double *const *)field,
                          *(const size_t *)second * sizeof(double));
         break;
+    case ODL_VALUE_DELAYS:
+        for (size_t i = 0; i < *(const size_t *)second; i++) {
+            const odl_delay *delay = *(const odl_delay *const *)field + i;
+            odl_digest_text(digest, delay->input);
+            ODL_DIGEST_ALL(digest, double, delay->time);
+        }
+        break;
     case ODL_VALUE_LAYERS: {
         const odl_network *network = field;
         odl_digest_bytes(digest, network->layers, network->layer_count * sizeof *network->layers);

@@ -9,9 +9,15 @@ enum { ODL_FOLDS = 4 };
 /* At most about `rows` of the data, in ranges spread evenly over it. */
 odl_row_ranges odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena);
 
-/* Holds out part `fold` of ODL_FOLDS: whole ranges if there are enough, else a piece of each.
- * Too few rows leave `held_out` empty. */
-void odl_folds_split(odl_row_ranges all, size_t fold, odl_arena *arena, odl_row_ranges *kept,
-                     odl_row_ranges *held_out);
+typedef struct odl_folds {
+    size_t count;
+    bool
+        holds_out; /* if there are too few rows for that, each fold has all of them on both sides */
+    odl_row_ranges kept[ODL_FOLDS], held_out[ODL_FOLDS];
+} odl_folds;
+
+/* Each fold holds out a quarter: whole series if there are enough, else a piece of each. Those that
+ * would have nothing to score after `warmup` rows are left out. The caller checks the arena. */
+odl_folds odl_folds_create(const odl_training *training, size_t warmup, odl_arena *arena);
 
 #endif

@@ -11,9 +11,8 @@ static const double REFINE_ABOVE = 0.5, AIM_FOR = 0.2;
 /* Under chaos a few runs that pass near a saddle make most of the gap, and other data has worse. */
 static const double CHAOS_MARGIN = 1 / 30.;
 
-bool odl_guard_is_on(const odl_training *training) {
-    const odl_model *init = training->options.init;
-    return !training->options.solver.method && (!init || init->verdict == ODL_INDEPENDENT);
+bool odl_guard_is_on(const odl_fit_options *options) {
+    return !options->solver.method && (!options->init || options->init->verdict == ODL_INDEPENDENT);
 }
 
 static odl_status choose_solver(const odl_training *training, const odl_run *own,
@@ -29,35 +28,36 @@ static odl_status choose_solver(const odl_training *training, const odl_run *own
     *changed = must_refine || cheapest.cost < 0.7 * cost;
     if (*changed) {
         model->solver = cheapest.solver.method ? cheapest.solver : reference->solver;
-        model->solver.max_steps = training->options.solver.max_steps;
+        model->solver.max_steps = training->options->solver.max_steps;
     }
     return ODL_OK;
 }
 
 /* A horizon is the field's own. One that an unstable solver has cut short would hide the gap. */
-static odl_status find_horizon(const odl_training *training, odl_row_ranges ranges,
-                               odl_model *model, odl_error *error) {
-    ODL_TRY(odl_assess_horizon(training, ranges, model, error));
-    if (isinf(model->horizon) || model->solver.step == 0)
+static odl_status find_horizon(odl_row_ranges ranges, odl_candidate *candidate, odl_error *error) {
+    odl_model *model = candidate->model;
+    ODL_TRY(odl_assess_horizon(ranges, candidate, error));
+    if (model->horizon == candidate->history.longest_run || model->solver.step == 0)
         return ODL_OK;
-    ODL_SCOPED_MODEL(accurate);
-    ODL_TRY(odl_model_copy(model, &accurate, error));
-    accurate->solver = (odl_solver){.method = "dopri5", .rtol = 1e-7, .atol = 1e-9};
-    ODL_TRY(odl_assess_horizon(training, ranges, accurate, error));
-    if (!(accurate->horizon > 4 * model->horizon && accurate->error < 1))
+    ODL_SCOPED_CANDIDATE(accurate);
+    ODL_TRY(odl_candidate_copy(candidate->training, candidate, &accurate, error));
+    accurate.model->solver = (odl_solver){.method = "dopri5", .rtol = 1e-7, .atol = 1e-9};
+    ODL_TRY(odl_assess_horizon(ranges, &accurate, error));
+    if (!(accurate.model->horizon > 4 * model->horizon && accurate.model->error < 1))
         return ODL_OK;
     double there = 0;
-    const odl_trial_run trial = {ranges, model->warmup, training->options.threads};
-    ODL_TRY(odl_assess_error(training, model, trial, accurate->horizon, &there, NULL, error));
-    if (isfinite(there)) {
-        model->horizon = accurate->horizon;
-        model->error = there;
-    }
-    return ODL_OK;
+    const odl_trial trial = {ranges, model->warmup, candidate->training->options->threads};
+    ODL_TRY(odl_assess_error(candidate, trial, accurate.model->horizon, &there, NULL, error));
+    if (!isfinite(there))
+        return ODL_OK;
+    model->horizon = accurate.model->horizon;
+    return odl_assess_record_errors(ranges, candidate, error);
 }
 
-odl_status odl_guard_check(const odl_training *training, odl_row_ranges ranges, bool may_relax,
-                           odl_model *model, bool *changed, odl_error *error) {
+odl_status odl_guard_check(odl_row_ranges ranges, bool may_relax, odl_candidate *candidate,
+                           bool *changed, odl_error *error) {
+    const odl_training *training = candidate->training;
+    odl_model *model = candidate->model;
     ODL_SCOPED_ARENA(arena);
     odl_run own;
     odl_gauge gauge;
@@ -66,12 +66,12 @@ odl_status odl_guard_check(const odl_training *training, odl_row_ranges ranges, 
         *changed = false;
     model->verdict = ODL_UNAUDITED;
     model->gap = NAN;
-    ODL_TRY(find_horizon(training, ranges, model, error));
+    ODL_TRY(find_horizon(ranges, candidate, error));
     if (!isfinite(model->error))
         return ODL_OK;
-    ODL_TRY(odl_run_create(model, &training->scaled, ranges,
+    ODL_TRY(odl_run_create(model, &candidate->scaled, ranges,
                            (odl_segment_plan){model->warmup, model->horizon, true},
-                           training->options.threads, &arena, &own, error));
+                           training->options->threads, &arena, &own, error));
     ODL_TRY(odl_run_as_trained(&own, error));
     ODL_TRY(odl_gauge_create(&own, &(odl_gauge_options){0}, &arena, &gauge, error));
     const odl_status status = odl_gap_reference(&own, &gauge, NULL, &arena, &reference, error);

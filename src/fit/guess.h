@@ -1,38 +1,21 @@
-/* Where training starts from. */
+/* A first guess for a model whose first states are the measured columns. */
 #ifndef ODL_FIT_GUESS_H
 #define ODL_FIT_GUESS_H
 
-#include "base/random.h"
-#include "fit/training.h"
+#include "fit/candidate.h"
 
-/* Fills the state estimates from the data: gaps are bridged, and hidden states are the rates of
- * change of the measured ones (and then their rates in turn), which is what a partly measured
- * system hides. */
-odl_status odl_guess_states(const odl_training *training, odl_candidate *candidate,
-                            odl_error *error);
-
-/* Guesses the state estimates outside `seen`, in the coordinates that training has given the hidden
- * states.
+/* Fills the state estimates from the data. Gaps are bridged, and hidden states are the rates of
+ * change of the measured ones, and then their rates in turn: the coordinates of Takens' embedding.
  */
-odl_status odl_guess_unseen_rows(const odl_training *training, odl_row_ranges seen,
-                                 odl_candidate *candidate, odl_error *error);
+odl_status odl_guess_states(odl_candidate *candidate, odl_error *error);
 
-/* Gives a network without hidden layers the weights that best explain the state estimates's rates
- * of change over `ranges`. */
-odl_status odl_guess_affine(const odl_training *training, odl_row_ranges ranges,
-                            odl_candidate *candidate, odl_error *error);
+/* Only the measured states, over `ranges`. */
+void odl_guess_columns(odl_row_ranges ranges, odl_candidate *candidate);
 
-/* Gives new random weights to the hidden units that have none, or that decay has emptied. Their
- * weights out are zero, so they begin by adding nothing. */
-void odl_guess_dead_units(odl_model *model, odl_random *random);
-
-/* All weights from N(0, 0.1^2), and zero biases. */
-void odl_guess_plain(odl_model *model, odl_random *random);
-
-/* A candidate with `network`, and no state estimates yet. The weights of `affine` become its linear
- * term, if it has one, and that term's prior mean. */
-odl_status odl_guess_widened(const odl_training *training, const odl_candidate *affine,
-                             const odl_network *network, odl_random *random, odl_candidate *widened,
-                             odl_error *error);
+/* A candidate with the states and any direct term of `architecture`, but no network. Its slope best
+ * explains the rates of change of those state estimates over `ranges`. */
+odl_status odl_guess_linear(const odl_training *training, const odl_architecture *architecture,
+                            const double *delays, odl_row_ranges ranges, odl_candidate *candidate,
+                            odl_error *error);
 
 #endif

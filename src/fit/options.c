@@ -1,7 +1,9 @@
 #include "fit/options.h"
 
 #include "base/error.h"
-#include "fit/shooting.h"
+#include "base/numbers.h"
+#include "data/data.h"
+#include "fit/tuning.h"
 
 const char *const *odl_optimizer_names(void) {
     static const char *const names[] = {"auto", "lm", "adam", "rmsprop", "lbfgs", NULL};
@@ -22,6 +24,7 @@ odl_fit_options odl_fit_defaults(void) {
     return (odl_fit_options){.solver = odl_solver_defaults(),
                              .network = {.linear_term = true},
                              .hidden_states = ODL_CHOOSE,
+                             .feedthrough = ODL_CHOOSE,
                              .weight_decay = ODL_CHOOSE};
 }
 
@@ -50,6 +53,15 @@ static const char *fault_in(const odl_fit_options *o) {
         return "lm has no learning rate and no batch; those go with adam or rmsprop";
     if (o->init && (o->network.layer_count > 0 || o->hidden_states != ODL_CHOOSE))
         return "the layers and hidden states come from the model that the fit continues from";
+    if (o->init &&
+        (o->linear_only || o->feedthrough != ODL_CHOOSE || o->delay_count > 0 || o->log_count > 0))
+        return "the form, the delays and the scales come from the model that the fit continues "
+               "from";
+    if (o->feedthrough < ODL_CHOOSE || o->feedthrough > 1)
+        return "feedthrough is yes or no";
+    if (o->linear_only && (o->network.layer_count > 0 || o->network.cubed_states ||
+                           !o->network.linear_term || o->plain_recipe))
+        return "a linear model has no network to set options for";
     return NULL;
 }
 
@@ -64,15 +76,43 @@ odl_status odl_options_check(const odl_fit_options *options, const odl_data *dat
                  init->columns.input_count != columns->input_count))
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "the model to continue from has other states or inputs than the data");
+    const odl_columns *tested = options->test ? &options->test->info.columns : columns;
+    if (tested->state_count != columns->state_count || tested->input_count != columns->input_count)
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "the test data has other states or inputs than the data");
+    ODL_TRY(odl_columns_check_time(columns, tested, error));
     if (options->window > ODL_MAX_ROWS || options->warmup > ODL_MAX_ROWS)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "a window or a warm-up may have at most %d rows",
                         ODL_MAX_ROWS);
-    odl_layout layout;
-    const size_t hidden = options->hidden_states > 0 ? (size_t)options->hidden_states : 0;
-    const size_t states = columns->state_count + hidden;
-    ODL_TRY(odl_model_check_size(states, columns->input_count, error));
-    return odl_layout_init(&layout, &options->network, states + columns->input_count, states,
-                           error);
+    ODL_SCOPED_ARENA(arena);
+    odl_dynamics dynamics;
+    const odl_architecture architecture = odl_options_architecture(options, columns);
+    return odl_architecture_dynamics(&architecture, columns->state_count, columns->input_count,
+                                     &arena, &dynamics, error);
+}
+
+odl_status odl_options_delays(const odl_fit_options *options, const odl_columns *columns,
+                              odl_arena *arena, const double **delays, odl_error *error) {
+    double *given = ODL_NEW(arena, double, columns->input_count);
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < columns->input_count; i++)
+        given[i] = i == odl_columns_time_input(columns) ? 0 : NAN;
+    for (size_t k = 0; k < options->delay_count; k++) {
+        const odl_delay delay = options->delays[k];
+        size_t i = 0;
+        while (i < columns->input_count && !odl_same_name(columns->inputs[i], delay.input))
+            i++;
+        if (i == columns->input_count)
+            return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                            "%s cannot have a delay, since it is not an input", delay.input);
+        if (!isfinite(delay.time) || delay.time < 0)
+            return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                            "the delay of %s must be a finite time, and not negative", delay.input);
+        given[i] = delay.time;
+    }
+    *delays = given;
+    return ODL_OK;
 }
 
 void odl_options_name_method(odl_solver *solver) {
@@ -80,61 +120,49 @@ void odl_options_name_method(odl_solver *solver) {
         solver->method = solver->step != 0 ? "rk4" : "dopri5";
 }
 
-/* One hidden layer, as wide as the data can pin down. */
-static odl_network usual_network(const odl_training *training) {
-    odl_network network = training->options.network;
-    const size_t states = training->scaled.measured, cells = training->cells;
-    network.layer_count = 1;
-    network.layers[0] = odl_max(cells < 200    ? 8
-                                : cells < 1500 ? 16
-                                               : 24,
-                                odl_round_up(4 * states, 8));
-
-    return network;
+/* Whoever sets a learning rate or a batch expects an optimizer that has them. */
+bool odl_options_ask_for_descent(const odl_fit_options *options) {
+    if (options->optimizer != ODL_OPTIMIZER_AUTO)
+        return options->optimizer == ODL_OPTIMIZER_ADAM ||
+               options->optimizer == ODL_OPTIMIZER_RMSPROP;
+    return options->plain_recipe || options->learning_rate > 0 || options->batch > 0 ||
+           options->gradient == ODL_GRADIENT_ADJOINT;
 }
 
-static odl_status count_weights(const odl_training *training, const odl_network *network,
-                                size_t *weights, odl_error *error) {
-    const odl_fit_options *options = &training->options;
-    const size_t hidden = options->init                ? odl_model_hidden_states(options->init)
-                          : options->hidden_states > 0 ? (size_t)options->hidden_states
-                                                       : 0;
-    odl_layout layout;
-    ODL_TRY(odl_layout_init(
-        &layout, network, training->scaled.measured + hidden + training->blank->columns.input_count,
-        training->scaled.measured + hidden, error));
-    *weights = layout.parameters;
+odl_architecture odl_options_architecture(const odl_fit_options *options,
+                                          const odl_columns *columns) {
+    odl_architecture architecture = odl_plain_architecture(
+        columns, options->hidden_states > 0 ? (size_t)options->hidden_states : 0,
+        &options->network);
+    odl_network *network = &architecture.network;
+    architecture.feedthrough = options->feedthrough == 1 && columns->input_count > 0;
+    if (network->layer_count == 0 && !options->linear_only)
+        network->layers[network->layer_count++] =
+            odl_max(ODL_WIDTH_FOR_DESCENT, odl_round_up(4 * columns->state_count, 8));
+    return architecture;
+}
+
+odl_status odl_options_weights(const odl_fit_options *options, const odl_columns *columns,
+                               size_t *weights, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_dynamics dynamics = {0};
+    const odl_architecture architecture = odl_options_architecture(options, columns);
+    if (options->network.layer_count > 0)
+        ODL_TRY(odl_architecture_dynamics(&architecture, columns->state_count, columns->input_count,
+                                          &arena, &dynamics, error));
+    *weights = dynamics.graph.parameters;
     return ODL_OK;
 }
 
-odl_status odl_options_choose(const odl_training *training, odl_network *network,
-                              odl_optimizer *optimizer, odl_network *searched, bool *can_search,
-                              odl_error *error) {
-    const odl_fit_options *options = &training->options;
-    /* Whoever sets a learning rate or a batch expects an optimizer that has them. */
-    const bool wants_adam = options->plain_recipe || options->learning_rate > 0 ||
-                            options->batch > 0 || options->gradient == ODL_GRADIENT_ADJOINT;
-    *optimizer = options->optimizer == ODL_OPTIMIZER_AUTO && wants_adam ? ODL_OPTIMIZER_ADAM
-                                                                        : options->optimizer;
-    const bool stochastic = *optimizer == ODL_OPTIMIZER_ADAM || *optimizer == ODL_OPTIMIZER_RMSPROP;
-    *network = options->init ? options->init->graph.calls[0].layout.network : options->network;
-    if (!options->init && network->layer_count == 0) {
-        *network = usual_network(training);
-        network->layers[0] = odl_max(network->layers[0], stochastic ? 50 : 0);
-    }
-    network->linear_term &= options->init || !options->plain_recipe;
-
-    size_t weights = 0;
-    ODL_TRY(count_weights(training, network, &weights, error));
-    if (*optimizer == ODL_OPTIMIZER_AUTO)
-        *optimizer = weights <= ODL_WEIGHTS_THAT_SUIT_LM ? ODL_OPTIMIZER_LM : ODL_OPTIMIZER_LBFGS;
+odl_status odl_options_optimizer(const odl_fit_options *options, size_t weights,
+                                 odl_optimizer *optimizer, odl_error *error) {
+    *optimizer = options->optimizer != ODL_OPTIMIZER_AUTO ? options->optimizer
+                 : odl_options_ask_for_descent(options)   ? ODL_OPTIMIZER_ADAM
+                 : weights <= ODL_WEIGHTS_THAT_SUIT_LM    ? ODL_OPTIMIZER_LM
+                                                          : ODL_OPTIMIZER_LBFGS;
     if (*optimizer == ODL_OPTIMIZER_LM && weights > ODL_MOST_WEIGHTS_FOR_LM)
         return ODL_FAIL(error, ODL_ERROR_LIMIT,
                         "lm takes at most %d weights, and this network has %zu; use lbfgs",
                         ODL_MOST_WEIGHTS_FOR_LM, weights);
-    *searched = *optimizer == ODL_OPTIMIZER_LM ? *network : usual_network(training);
-    ODL_TRY(count_weights(training, searched, &weights, error));
-    *can_search = !stochastic && !options->init &&
-                  (*optimizer == ODL_OPTIMIZER_LM || weights <= ODL_WEIGHTS_THAT_SUIT_LM);
     return ODL_OK;
 }

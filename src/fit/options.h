@@ -2,7 +2,9 @@
 #ifndef ODL_FIT_OPTIONS_H
 #define ODL_FIT_OPTIONS_H
 
-#include "fit/training.h"
+#include "model/architecture.h"
+
+#include <odelock/fit.h>
 
 odl_status odl_options_check(const odl_fit_options *options, const odl_data *data,
                              odl_error *error);
@@ -10,10 +12,22 @@ odl_status odl_options_check(const odl_fit_options *options, const odl_data *dat
 /* A step alone asks for rk4, and a tolerance alone for dopri5. */
 void odl_options_name_method(odl_solver *solver);
 
-/* If `can_search`, `searched` is the network to choose the other settings with: the model's own if
- * it is small, else a small stand-in. */
-odl_status odl_options_choose(const odl_training *training, odl_network *network,
-                              odl_optimizer *optimizer, odl_network *searched, bool *can_search,
-                              odl_error *error);
+/* delays [inputs], in `arena`: NaN where the fit is to choose. */
+odl_status odl_options_delays(const odl_fit_options *options, const odl_columns *columns,
+                              odl_arena *arena, const double **delays, odl_error *error);
+
+/* Whether they call for Adam or RMSprop. */
+bool odl_options_ask_for_descent(const odl_fit_options *options);
+
+/* What they give where there is no search. */
+odl_architecture odl_options_architecture(const odl_fit_options *options,
+                                          const odl_columns *columns);
+
+/* Of the network that they give, or 0 if its size is left to the fit. */
+odl_status odl_options_weights(const odl_fit_options *options, const odl_columns *columns,
+                               size_t *weights, odl_error *error);
+
+odl_status odl_options_optimizer(const odl_fit_options *options, size_t weights,
+                                 odl_optimizer *optimizer, odl_error *error);
 
 #endif

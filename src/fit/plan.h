@@ -1,25 +1,36 @@
-/* One fit, from its chosen settings to its finished model. */
+/* One attempt at a fit: from screened data to a trained model that suits its solver. */
 #ifndef ODL_FIT_PLAN_H
 #define ODL_FIT_PLAN_H
 
-#include "fit/search.h"
+#include "fit/ladder.h"
+#include "fit/screening.h"
 
+typedef struct odl_way odl_way;
+
+/* Its parts point at each other, so it is never moved. */
 typedef struct odl_plan {
-    odl_training training;
-    odl_optimizer optimizer;
-    odl_network network;
-    odl_search search;
-    odl_choice choice;      /* has no models if there was no search */
-    odl_row_ranges sample;  /* the rows on which restarts are tried */
-    odl_row_ranges guarded; /* the rows over which gaps and horizons are measured */
+    odl_arena arena;
+    odl_screening screening;
+    const odl_way *way;
+    odl_training training;        /* of the screened data */
+    odl_training thinned, sample; /* views of it for the search; {0} where it is small enough */
+    odl_row_ranges guarded;       /* the rows over which gaps and horizons are measured */
+    double work;                  /* cycles for the search and the training after it */
+
+    odl_ladder ladder;      /* has no rungs if there was no search */
+    size_t searched_warmup; /* of the ladder's best, in the rows that it saw */
     odl_candidate best;
-    size_t window; /* of its last training */
+    double effort_left; /* the share of a full training that `best` still lacks */
+    odl_optimizer optimizer;
 } odl_plan;
 
-/* Trains plan->best, and leaves its horizon, error and verdict in it. */
-odl_status odl_plan_train(odl_plan *plan, odl_error *error);
+/* Even a plan that fails or is cancelled may have a best candidate, and has to be freed. */
+odl_status odl_plan_run(odl_fit_context *fit, const odl_data *data, const odl_screening *screening,
+                        odl_plan **made, odl_error *error);
 
-/* Also leaves the model's effective step in it. */
-odl_status odl_plan_summarise(odl_plan *plan, odl_fit_summary *summary, odl_error *error);
+/* Frees *plan, which may be NULL, and sets it to NULL. */
+void odl_plan_clear(odl_plan **plan);
+
+#define ODL_SCOPED_PLAN(name) __attribute__((cleanup(odl_plan_clear))) odl_plan *name = NULL
 
 #endif

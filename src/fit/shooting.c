@@ -1,13 +1,14 @@
 #include "fit/shooting.h"
 
 #include "base/error.h"
+#include "base/watch.h"
+#include "fit/tuning.h"
 #include "fit/windows.h"
-#include "model/loss.h"
 #include "optim/schur.h"
 
-/* The unknowns are the weights, unless they are held, and then the nodes. */
+/* The unknowns are the parameters, unless they are held, and then the nodes. */
 typedef struct shooting {
-    odl_training *training;
+    const odl_training *training;
     const odl_stage *stage;
     odl_candidate *candidate;
     odl_error *error;
@@ -17,13 +18,17 @@ typedef struct shooting {
     odl_schur *schur;
     size_t n, shared, size;
 
-    double cell_weight;          /* of one measured cell's loss */
+    /* The objective's weights, as the posterior had them when the iteration began. */
+    odl_misfit misfit;
+    double *output_weights;      /* [outputs] */
     double *jump_weights;        /* [n], of a squared jump */
     double *centres, *penalties; /* [size]: an unknown costs penalty (x - centre)^2 */
-    double loss_floor;           /* see odl_loss_weight() */
-    const double *x;             /* the point in hand */
-    double *gradient;            /* [shared + nodes]: scratch for corrections */
-    size_t steps, ticks;         /* of the stage, and those of them that this process took */
+
+    const double *x;      /* the point in hand */
+    double *end_adjoints; /* [windows][n] */
+    double *gradient;     /* [size]: scratch */
+    double *residuals;    /* [rows][outputs]: scratch */
+    size_t steps, ticks;  /* of the stage, and those of them that this process took */
 } shooting;
 
 static const double *node_of(const shooting *s, size_t window) {
@@ -38,29 +43,24 @@ static void move_to(shooting *s, const double *x) {
         s->windows.trajectories[w].start = node_of(s, w);
 }
 
+static const double *end_of(const shooting *s, size_t window) {
+    const odl_trajectory *trajectory = &s->windows.trajectories[window];
+    return trajectory->states + (trajectory->count - 1) * s->n;
+}
+
+static odl_targets targets_of(const shooting *s, size_t window) {
+    return odl_scaled_targets(&s->candidate->scaled, s->windows.items[window].rows);
+}
+
 /* A solved window's share of the cost. Also fills its adjoints. */
 static double window_cost(void *context, size_t w, const odl_trajectory *trajectory) {
     const shooting *s = context;
-    const odl_scaled *scaled = &s->training->scaled;
-    const odl_loss loss = s->training->options.loss;
-    const odl_window window = s->windows.items[w];
-    const size_t rows = window.rows.end - window.rows.first, n = s->n;
-    const double *measured = odl_scaled_row(scaled, window.rows.series, window.rows.first);
-    double *adjoints = trajectory->output_adjoints, cost = 0;
-    for (size_t r = 0; r < rows; r++) {
-        for (size_t i = 0; i < scaled->measured; i++) {
-            const double weight = s->training->weights[i],
-                         target = measured[r * scaled->measured + i];
-            const double miss =
-                isnan(target) ? 0 : weight * (trajectory->outputs[r * n + i] - target);
-            cost += s->cell_weight * odl_loss_value(loss, miss);
-            adjoints[r * n + i] = s->cell_weight * weight * odl_loss_slope(loss, miss);
-        }
-    }
-    for (size_t i = 0; window.linked && i < n; i++) {
-        const double jump = trajectory->outputs[rows * n + i] - node_of(s, w + 1)[i];
+    const odl_targets targets = targets_of(s, w);
+    double cost = odl_misfit_cost(&s->misfit, trajectory, &targets);
+    for (size_t i = 0; s->windows.items[w].linked && i < s->n; i++) {
+        const double jump = end_of(s, w)[i] - node_of(s, w + 1)[i];
         cost += s->jump_weights[i] * jump * jump;
-        adjoints[rows * n + i] = 2 * s->jump_weights[i] * jump;
+        s->end_adjoints[w * s->n + i] = 2 * s->jump_weights[i] * jump;
     }
     return cost;
 }
@@ -100,9 +100,7 @@ static odl_status vjp(shooting *s, const double *x, odl_trajectory_loss *loss_of
                                 cost, s->shared > 0 ? gradient : NULL, s->error));
     for (size_t w = 0; w < s->windows.count; w++)
         if (s->windows.items[w].linked)
-            odl_add_scaled(trajectories[w + 1].start_adjoint, -1,
-                           trajectories[w].output_adjoints + (trajectories[w].count - 1) * s->n,
-                           s->n);
+            odl_add_scaled(trajectories[w + 1].start_adjoint, -1, s->end_adjoints + w * s->n, s->n);
     return ODL_OK;
 }
 
@@ -135,42 +133,109 @@ static odl_status correct(void *context, const double *x, double *step) {
 
 static void add_residuals(void *context, const odl_tangent *tangent) {
     const shooting *s = context;
-    const odl_scaled *scaled = &s->training->scaled;
     const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
-    const odl_row_range rows = s->windows.items[w].rows;
-    const double *state = s->windows.trajectories[w].outputs + tangent->output * s->n;
-    if (rows.first + tangent->output == rows.end) {
+    const odl_targets targets = targets_of(s, w);
+    if (tangent->output == targets.rows) {
         for (size_t i = 0; i < s->n; i++)
             odl_schur_add_link(s->schur, tangent->chunk, w, i, tangent->state_rows + i * stride,
-                               state[i] - node_of(s, w + 1)[i], s->jump_weights[i]);
+                               end_of(s, w)[i] - node_of(s, w + 1)[i], s->jump_weights[i]);
         return;
     }
-    const double *measured = odl_scaled_row(scaled, rows.series, rows.first + tangent->output);
-    for (size_t i = 0; i < scaled->measured; i++) {
-        const double miss = state[i] - measured[i], weight = s->training->weights[i];
-        if (!isnan(miss))
-            odl_schur_add(
-                s->schur, tangent->chunk, w, tangent->state_rows + i * stride, miss,
-                s->cell_weight * weight * weight *
-                    odl_loss_weight(s->training->options.loss, weight * miss, s->loss_floor));
+    for (size_t i = 0; i < targets.outputs; i++) {
+        const odl_linear_residual r = odl_misfit_linearised(&s->misfit, &s->windows.trajectories[w],
+                                                            &targets, tangent, stride, i);
+        if (r.weight > 0)
+            odl_schur_add(s->schur, tangent->chunk, w, r.derivatives, r.value, r.weight);
     }
+}
+
+/* Of the solved windows, in shares of the spread. */
+static odl_residual_table gather_residuals(const shooting *s) {
+    odl_residual_table table = {s->residuals, 0, s->candidate->scaled.measured};
+    double *cell = s->residuals;
+    for (size_t w = 0; w < s->windows.count; w++) {
+        const odl_targets targets = targets_of(s, w);
+        for (size_t r = 0; r < targets.rows; r++, table.rows++)
+            for (size_t i = 0; i < table.outputs; i++)
+                *cell++ = s->training->weights[i] > 0
+                              ? s->training->weights[i] *
+                                    odl_residual(&s->windows.trajectories[w], &targets, r, i)
+                              : NAN;
+    }
+    return table;
+}
+
+/* Hidden states have no scale of their own, and would shrink until their jumps cost nothing. */
+static void weigh_states(const shooting *s) {
+    const size_t first = s->candidate->model->outputs.count > 0 ? 0 : s->candidate->scaled.measured;
+    const double *states = s->windows.trajectories[0].states, rows = (double)s->windows.outputs;
+    for (size_t i = first; i < s->n; i++) {
+        double mean = 0, squares = 0;
+        for (size_t r = 0; r < s->windows.outputs; r++) {
+            mean += states[r * s->n + i] / rows;
+            squares += odl_square(states[r * s->n + i]) / rows;
+        }
+        s->candidate->posterior.state_weights[i] =
+            1 / sqrt(fmax(squares - mean * mean, odl_square(ODL_LEAST_STATE_SPREAD)));
+    }
+}
+
+static void set_parameter_penalties(const shooting *s) {
+    const odl_posterior *posterior = &s->candidate->posterior;
+    const double weight = odl_evidence_weight(&posterior->evidence);
+    for (size_t k = 0; k < s->shared; k++)
+        s->penalties[k] = weight * posterior->precisions[k];
+}
+
+static void set_weights(const shooting *s) {
+    const odl_posterior *posterior = &s->candidate->posterior;
+    const size_t measured = s->candidate->scaled.measured;
+    const double per_window = s->stage->continuity / (double)(s->windows.count * measured);
+    for (size_t i = 0; i < measured; i++)
+        s->output_weights[i] = s->training->weights[i] * posterior->output_weights[i];
+    for (size_t i = 0; i < s->n; i++)
+        s->jump_weights[i] = per_window * odl_square(posterior->state_weights[i]);
+    set_parameter_penalties(s);
+}
+
+/* From the solved windows. The parameters' new penalties hold at once, and the other weights from
+ * the next iteration. */
+static void update_posterior(const shooting *s, const double *variances) {
+    odl_posterior *posterior = &s->candidate->posterior;
+    const odl_residual_table residuals = gather_residuals(s);
+    odl_posterior_update(posterior, &s->candidate->model->graph, s->x, variances, residuals);
+    set_parameter_penalties(s);
+    if (s->stage->state_prior_weight > 0 ||
+        (posterior->evidence.is_given && s->training->options->init))
+        return;
+    odl_posterior_weigh_outputs(posterior, residuals);
+    weigh_states(s);
+}
+
+static void add_penalties(const shooting *s, size_t first, size_t end) {
+    for (size_t k = first; k < end; k++)
+        odl_schur_add_penalty(s->schur, k, s->x[k] - s->centres[k], s->penalties[k]);
 }
 
 static odl_status linearise(void *context, const double *x, double damping, double *cost) {
     shooting *s = context;
     move_to(s, x);
+    set_weights(s);
     odl_schur_clear(s->schur);
     const odl_status solved = odl_driver_tangents(s->tangent_driver, s->windows.trajectories,
                                                   s->windows.count, add_residuals, s, s->error);
-    ODL_TRY(total_cost(s, solved, cost));
     if (solved != ODL_OK)
-        return ODL_OK;
+        return total_cost(s, solved, cost);
     odl_schur_close(s->schur);
-    for (size_t k = 0; k < s->size; k++)
-        odl_schur_add_penalty(s->schur, k, x[k] - s->centres[k], s->penalties[k]);
-    /* A node bears on one window, and a weight on all of them. */
+    add_penalties(s, s->shared, s->size);
+    /* A node bears on one window, and a parameter on all of them. */
     odl_schur_eliminate(s->schur, damping / (double)s->windows.count);
-    s->loss_floor = 0.01 * *cost + 1e-12;
+    if (s->shared > 0 && s->steps % ODL_STEPS_PER_UPDATE == ODL_STEPS_PER_UPDATE - 1 &&
+        odl_schur_variances(s->schur, s->penalties, s->gradient))
+        update_posterior(s, s->gradient);
+    add_penalties(s, 0, s->shared);
+    ODL_TRY(total_cost(s, solved, cost));
+    s->misfit.floor = 0.01 * *cost + 1e-12;
     return ODL_OK;
 }
 
@@ -181,37 +246,16 @@ static double propose(void *context, double damping, double *step) {
 static bool observe(void *context, double cost) {
     shooting *s = context;
     if (s->shared > 0)
-        odl_curve_add(&s->candidate->curve, cost);
+        odl_curve_add(&s->candidate->history.curve, cost);
     s->steps++;
     s->ticks++;
-    return odl_training_tick(s->training, cost, 0, 0);
+    return odl_fit_tick(s->training->fit, cost, 0, 0);
 }
 
-/* Far from the data the units saturate and the linear term takes over, so it is drawn towards the
- * best linear model and not towards zero. The first layer's weights are the units' sharpness, which
- * is cheap unless the field is to be smooth. The output's biases are free. */
-static void set_weight_penalties(const shooting *s) {
-    const odl_layout *layout = &s->candidate->model->graph.calls[0].layout;
-    const odl_layer *first = &layout->layers[0], *output = &layout->layers[layout->depth - 1];
-    const double decay = s->stage->decay;
-    odl_fill(s->penalties, decay, s->shared);
-    if (s->candidate->smooth) {
-        odl_fill(s->penalties, 100 * decay, first->biases);
-        odl_fill(s->penalties + output->biases, decay / 10, s->shared - output->biases);
-    } else {
-        odl_fill(s->penalties, decay / 10, first->biases + first->out);
-    }
-    odl_fill(s->penalties + output->biases, 0, s->n);
-    if (s->candidate->prior_mean)
-        odl_copy(s->centres + layout->linear.weights, s->candidate->prior_mean,
-                 layout->linear.in * layout->linear.out);
-}
-
-/* A warm-up of one row tells nothing of a hidden state, so every series must start from the same,
- * and from its first row. The hold is hard, or an unstable mode would blow up the least slack into
- * a free unknown for each series. */
+/* Makes every series start from its first row and the same hidden state. The constraint is stiff,
+ * since an unstable mode would amplify any slack into a free unknown for each series. */
 static void pin_starts(const shooting *s, const double *x, size_t state) {
-    const odl_scaled *scaled = &s->training->scaled;
+    const odl_scaled *scaled = &s->candidate->scaled;
     double mean = 0, count = 0;
     for (size_t w = 0; w < s->windows.count; w++)
         if (s->windows.items[w].rows.first == 0)
@@ -221,42 +265,35 @@ static void pin_starts(const shooting *s, const double *x, size_t state) {
         const double centre =
             state < scaled->measured ? odl_scaled_row(scaled, rows.series, 0)[state] : mean;
         if (rows.first == 0 && !isnan(centre)) {
-            s->penalties[s->shared + w * s->n + state] = 1e4 * s->jump_weights[state];
+            s->penalties[s->shared + w * s->n + state] = ODL_PINNED * s->jump_weights[state];
             s->centres[s->shared + w * s->n + state] = centre;
         }
     }
 }
 
-static void set_penalties(shooting *s, const double *x) {
-    const odl_training *training = s->training;
-    const size_t measured = training->scaled.measured;
-    const double rows = (double)odl_rows_in(s->stage->ranges);
-    const double per_window = 1 / (double)(s->windows.count * measured);
-    s->cell_weight = (double)training->scaled.rows / rows / (double)training->cells;
-    for (size_t i = 0; i < s->n; i++)
-        s->jump_weights[i] = s->stage->continuity * per_window *
-                             (i < measured ? odl_square(training->weights[i]) : 1);
-    if (s->shared > 0)
-        set_weight_penalties(s);
-    /* Hidden states have no scale of their own, and would grow to dodge the decay. */
-    for (size_t w = 0; w < s->windows.count; w++) {
-        for (size_t i = measured; i < s->n; i++) {
-            const size_t k = s->shared + w * s->n + i;
-            s->penalties[k] =
-                fmax(s->stage->state_prior_weight, s->stage->decay) / (double)s->windows.count;
-            s->centres[k] = s->stage->state_prior_weight > 0 ? x[k] : 0;
+/* A hidden state has the prior N(0, 1) at each node, in all as strong as at one, unless the stage
+ * holds it to its estimates. */
+static void set_node_penalties(const shooting *s, const double *x) {
+    const double held = s->stage->state_prior_weight;
+    const double weight =
+        fmax(held, s->candidate->posterior.evidence.unit) / (double)s->windows.count;
+    for (size_t i = 0; i < s->n; i++) {
+        const bool is_hidden = !odl_model_state_is_column(s->candidate->model, i);
+        for (size_t k = s->shared + i; is_hidden && k < s->size; k += s->n) {
+            s->penalties[k] = weight;
+            s->centres[k] = held > 0 ? x[k] : 0;
         }
+        if (s->candidate->history.starts_alike)
+            pin_starts(s, x, i);
     }
-    for (size_t i = 0; odl_starts_alike(odl_hidden_of(s->candidate->model)) && i < s->n; i++)
-        pin_starts(s, x, i);
 }
 
 /* The Schur complement holds a row for each state of each node, which sets a limit to their number.
  */
-static size_t affordable_window(const odl_stage *stage, const odl_layout *layout) {
-    const size_t most_bytes = (size_t)256 << 20;
-    const size_t per_node = layout->out * (layout->parameters + layout->out + 8) * sizeof(double);
-    const size_t nodes = odl_max(most_bytes / odl_max(per_node, 1), 1);
+static size_t affordable_window(const odl_stage *stage, const odl_graph *graph) {
+    const size_t per_node =
+        graph->states * (graph->parameters + graph->states + 8) * sizeof(double);
+    const size_t nodes = odl_max(ODL_MOST_NODE_BYTES / per_node, 1);
     return stage->minimiser == ODL_BY_LEVENBERG_MARQUARDT
                ? odl_max(stage->window, odl_divide_up(odl_rows_in(stage->ranges), nodes))
                : stage->window;
@@ -287,100 +324,156 @@ static odl_status create_machinery(shooting *s, odl_arena *arena) {
     return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
 }
 
-odl_status odl_shooting_objective(odl_training *training, const odl_stage *stage,
-                                  odl_candidate *candidate, odl_arena *arena,
-                                  odl_objective *objective, double **x, odl_error *error) {
-    const odl_model *model = candidate->model;
-    odl_windows windows;
-    ODL_TRY(odl_windows_plan(training, model, stage->ranges,
-                             affordable_window(stage, &model->graph.calls[0].layout), arena,
-                             &windows, error));
-    const size_t n = model->graph.states;
-    const size_t shared = stage->minimiser == ODL_NODES_ONLY ? 0 : model->graph.parameters;
-    const size_t size = shared + windows.count * n;
-    const shooting problem = {.training = training,
-                              .stage = stage,
-                              .candidate = candidate,
-                              .error = error,
-                              .windows = windows,
-                              .system = odl_model_system(model, model->precision, false, arena),
-                              .n = n,
-                              .shared = shared,
-                              .size = size,
-                              .jump_weights = ODL_NEW(arena, double, n),
-                              .centres = ODL_NEW(arena, double, size),
-                              .penalties = ODL_NEW(arena, double, size),
-                              .gradient = ODL_NEW(arena, double, size),
-                              .loss_floor = 1e-3};
-    shooting *s = odl_arena_copy(arena, &problem, 1, sizeof problem);
-    *x = ODL_NEW(arena, double, size);
-    if (arena->failed)
+static odl_status allocate(shooting *s, odl_arena *arena) {
+    const odl_model *model = s->candidate->model;
+    const size_t measured = s->candidate->scaled.measured;
+    ODL_TRY(odl_windows_plan(s->candidate, s->stage->ranges,
+                             affordable_window(s->stage, &model->graph), arena, &s->windows,
+                             s->error));
+    s->system = odl_model_system(model, model->precision, false, arena);
+    s->n = model->graph.states;
+    s->shared = s->stage->minimiser == ODL_NODES_ONLY ? 0 : model->graph.parameters;
+    s->size = s->shared + s->windows.count * s->n;
+    s->output_weights = ODL_NEW(arena, double, measured);
+    s->jump_weights = ODL_NEW(arena, double, s->n);
+    s->centres = ODL_NEW(arena, double, s->size);
+    s->penalties = ODL_NEW(arena, double, s->size);
+    s->end_adjoints = ODL_NEW(arena, double, (s->windows.count * s->n));
+    s->gradient = ODL_NEW(arena, double, s->size);
+    s->residuals = ODL_NEW(arena, double, (s->windows.outputs * measured));
+    return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
+}
+
+odl_status odl_shooting_objective(const odl_stage *stage, odl_candidate *candidate,
+                                  odl_arena *arena, odl_objective *objective, double **x,
+                                  odl_error *error) {
+    const odl_training *training = candidate->training;
+    shooting *s = ODL_NEW(arena, shooting, 1);
+    if (!s)
         return ODL_OUT_OF_MEMORY(error);
-    odl_copy(*x, model->parameters, shared);
-    odl_windows_read_states(&windows, training, candidate, *x + shared);
-    set_penalties(s, *x);
-    *objective = (odl_objective){size,    s,       observe, find_gradient, find_cost, linearise,
+    *s = (shooting){.training = training, .stage = stage, .candidate = candidate, .error = error};
+    ODL_TRY(allocate(s, arena));
+    if (!(*x = ODL_NEW(arena, double, s->size)))
+        return ODL_OUT_OF_MEMORY(error);
+    const double cells = (double)training->cells * (double)odl_rows_in(stage->ranges) /
+                         (double)training->scaled.rows;
+    s->misfit = (odl_misfit){training->options->loss, s->output_weights, 1 / cells, 1e-3};
+    for (size_t w = 0; w < s->windows.count; w++)
+        s->windows.trajectories[w].end_adjoint =
+            s->windows.items[w].linked ? s->end_adjoints + w * s->n : NULL;
+    odl_copy(*x, candidate->model->parameters, s->shared);
+    odl_copy(s->centres, candidate->posterior.centres, s->shared);
+    odl_windows_read_states(&s->windows, candidate, *x + s->shared);
+    set_weights(s);
+    set_node_penalties(s, *x);
+    *objective = (odl_objective){s->size, s,       observe, find_gradient, find_cost, linearise,
                                  propose, correct, {0}};
     return create_machinery(s, arena);
 }
 
-odl_status odl_shooting_cost(odl_training *training, const odl_stage *stage,
-                             odl_candidate *candidate, double *cost, odl_error *error) {
+odl_status odl_shooting_cost(const odl_stage *stage, odl_candidate *candidate, double *cost,
+                             odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_objective objective;
     double *x = NULL;
-    ODL_TRY(odl_shooting_objective(training, stage, candidate, &arena, &objective, &x, error));
+    ODL_TRY(odl_shooting_objective(stage, candidate, &arena, &objective, &x, error));
     return find_cost(objective.context, x, cost);
+}
+
+double odl_shooting_work(const odl_stage *stage, const odl_candidate *candidate) {
+    const odl_model *model = candidate->model;
+    const double n = (double)model->graph.states, size = (double)model->graph.parameters + n;
+    const double residuals = (double)candidate->scaled.measured + 2 * n / (double)stage->window;
+    const double steps = model->solver.step > 0
+                             ? fmax(1, candidate->training->interval / model->solver.step)
+                             : ODL_STEPS_IN_ADAPTIVE_ROW;
+    const double rows = (double)odl_rows_in(stage->ranges);
+    if (stage->minimiser == ODL_BY_LBFGS)
+        return rows * steps * (ODL_STEP_CYCLES + ODL_GRADIENT_CYCLES * size);
+    return rows * (steps * (ODL_STEP_CYCLES +
+                            (ODL_TANGENT_CYCLES + ODL_CHAIN_CYCLES * n * (n + 6)) * size) +
+                   ODL_GRAM_CYCLES * residuals * size * size) +
+           ODL_GRAM_CYCLES * size * size * size;
 }
 
 static odl_hook hook_for(shooting *s, const double *x, odl_checkpoint_entry *entry) {
     const odl_stage *stage = s->stage;
+    odl_posterior *posterior = &s->candidate->posterior;
     g_autoptr(GChecksum) inputs = odl_candidate_digest(s->candidate);
     odl_digest_bytes(inputs, x + s->shared, (s->size - s->shared) * sizeof *x);
     odl_digest_bytes(inputs, stage->ranges.items,
                      stage->ranges.count * sizeof *stage->ranges.items);
-    ODL_DIGEST_ALL(inputs, uint64_t, stage->window, stage->minimiser, stage->stopping.iterations,
-                   s->candidate->smooth);
-    ODL_DIGEST_ALL(inputs, double, stage->continuity, stage->decay, stage->state_prior_weight,
+    ODL_DIGEST_ALL(inputs, uint64_t, stage->window, stage->minimiser, stage->stopping.iterations);
+    ODL_DIGEST_ALL(inputs, double, stage->continuity, stage->state_prior_weight,
                    stage->stopping.least_gain);
     const odl_loop_state own = {{{&s->steps, sizeof s->steps},
-                                 {&s->loss_floor, sizeof s->loss_floor},
-                                 {&s->candidate->curve, sizeof s->candidate->curve}}};
-    return odl_checkpoint_hook(s->training->store, inputs, own, entry);
+                                 {&s->misfit.floor, sizeof s->misfit.floor},
+                                 {&s->candidate->history.curve, sizeof s->candidate->history.curve},
+                                 {&posterior->evidence, sizeof posterior->evidence},
+                                 {posterior->output_weights, posterior->size * sizeof(double)}}};
+    return odl_checkpoint_hook(s->training->fit->store, inputs, own, entry);
 }
 
-odl_status odl_shoot(odl_training *training, const odl_stage *stage, odl_candidate *candidate,
-                     odl_error *error) {
+/* Takes from the solved windows all that the candidate keeps. */
+static void keep_result(const shooting *s) {
+    odl_candidate *candidate = s->candidate;
+    const odl_residual_table residuals = gather_residuals(s);
+    double logarithms = 0, count = 0;
+    for (size_t i = 0; i < residuals.outputs; i++) {
+        const double share = sqrt(odl_residual_variance(residuals, i));
+        if (isnan(share))
+            continue;
+        candidate->model->records[i].noise = share / s->training->weights[i];
+        logarithms += log(share + ODL_LEAST_ERROR);
+        count++;
+    }
+    candidate->history.misfit = exp(logarithms / fmax(count, 1));
+    odl_windows_write_states(&s->windows, candidate);
+    if (s->stage->minimiser == ODL_BY_LBFGS)
+        update_posterior(s, NULL);
+}
+
+static odl_status minimise(shooting *s, odl_objective *objective, double *x) {
+    const size_t given = s->training->options->iterations;
+    odl_stopping stopping = s->stage->stopping;
+    stopping.iterations = odl_stop_requested() ? 0
+                          : given > 0          ? odl_min(stopping.iterations, given)
+                                               : stopping.iterations;
+    odl_checkpoint_entry entry;
+    if (s->training->fit->store && stopping.iterations > 0)
+        objective->hook = hook_for(s, x, &entry);
+    double reached = INFINITY, node_damping = ODL_FIRST_NODE_DAMPING;
+    double *damping = s->shared > 0 ? &s->candidate->history.damping : &node_damping;
+    return s->stage->minimiser == ODL_BY_LBFGS
+               ? odl_lbfgs(objective, stopping, x, &reached, s->error)
+               : odl_levenberg_marquardt(objective, stopping, damping, x, &reached, s->error);
+}
+
+odl_status odl_shoot(const odl_stage *stage, odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_objective objective;
-    double *x = NULL, reached = INFINITY, node_damping = 1e-4;
-    ODL_TRY(odl_shooting_objective(training, stage, candidate, &arena, &objective, &x, error));
+    odl_history *history = &candidate->history;
+    double *x = NULL, cost = INFINITY;
+    ODL_TRY(odl_shooting_objective(stage, candidate, &arena, &objective, &x, error));
     shooting *s = objective.context;
-    odl_stopping stopping = stage->stopping;
-    if (training->options.iterations > 0)
-        stopping.iterations = odl_min(stopping.iterations, training->options.iterations);
-    if (training->stopped)
-        stopping.iterations = 0;
+    history->misfit = INFINITY;
+    ODL_TRY(find_cost(s, x, &cost));
+    if (!isfinite(cost))
+        return ODL_OK;
+    if (s->shared > 0 && candidate->posterior.evidence.unit == 0)
+        update_posterior(s, NULL);
     /* The last stage's damping may have grown without bound at its own minimum. */
-    ODL_TRY(find_cost(s, x, &reached));
-    if (isfinite(reached))
-        candidate->damping = fmin(candidate->damping, 0.1 * reached) + 1e-16;
-    odl_checkpoint_entry entry;
-    if (training->store && stopping.iterations > 0)
-        objective.hook = hook_for(s, x, &entry);
-    const odl_status status =
-        stage->minimiser == ODL_BY_LBFGS
-            ? odl_lbfgs(&objective, stopping, x, &reached, error)
-            : odl_levenberg_marquardt(&objective, stopping,
-                                      s->shared > 0 ? &candidate->damping : &node_damping, x,
-                                      &reached, error);
+    history->damping = fmin(history->damping, 0.1 * cost) + 1e-16;
+    const odl_status status = minimise(s, &objective, x);
     if (s->shared > 0) /* x is the last accepted point, even of a cancelled stage */
         odl_model_set_parameters(candidate->model, x);
     ODL_TRY(status);
-    training->iterations += s->steps - s->ticks;
-    ODL_TRY(find_cost(s, x, &reached));
-    if (isfinite(reached))
-        odl_windows_write_states(&s->windows, training, candidate);
-    candidate->misfit = reached - penalty(s);
+    s->training->fit->iterations += s->steps - s->ticks;
+    history->work +=
+        s->shared > 0 ? (double)(s->steps + 1) * odl_shooting_work(stage, candidate) : 0;
+    history->is_exact &= s->shared == 0;
+    ODL_TRY(find_cost(s, x, &cost));
+    if (isfinite(cost))
+        keep_result(s);
     return ODL_OK;
 }

@@ -2,35 +2,32 @@
 #ifndef ODL_FIT_STAGES_H
 #define ODL_FIT_STAGES_H
 
-#include "base/random.h"
 #include "fit/shooting.h"
 
 typedef struct odl_course {
     odl_row_ranges ranges;
-    double decay;
     int threads;
 } odl_course;
 
-/* A new candidate, with the best linear model as its linear term. */
-odl_status odl_stage_linear(odl_training *training, odl_course course, odl_hidden hidden,
-                            const odl_network *network, odl_random *random,
-                            odl_candidate *candidate, odl_error *error);
+/* Fits what odl_guess_linear() gave to short runs, and leaves its state estimates. */
+odl_status odl_stage_affine(odl_course course, odl_candidate *candidate, odl_error *error);
 
-/* Short windows, loosely tied, from a guessed state estimates. A poor model still has a smooth cost
- * there. */
-odl_status odl_stage_loose(odl_training *training, odl_course course, odl_candidate *candidate,
-                           odl_error *error);
+/* Short windows, loosely tied and held near the state estimates. A poor model still has a smooth
+ * cost there. */
+odl_status odl_stage_loose(odl_course course, odl_candidate *candidate, odl_error *error);
 
-/* Fits the state estimates over rows that the candidate has not been trained on, and leaves its
- * weights. */
-odl_status odl_stage_states(odl_training *training, odl_course course, odl_candidate *candidate,
-                            odl_error *error);
+/* Estimates the states over rows that the candidate has not been trained on, and leaves its
+ * weights. Its model needs a prior. */
+odl_status odl_stage_states(odl_course course, odl_candidate *candidate, odl_error *error);
 
-/* The stage that training ends on. The caller sets when it stops. */
-odl_stage odl_tight_stage(const odl_training *training, odl_course course);
+/* The rows in a window of the stage that training ends on, until held-out runs ask for more. */
+size_t odl_tight_window(const odl_training *training);
 
-/* Roughly the processor cycles that a Levenberg-Marquardt iteration spends on each row. */
-double odl_work_per_row(const odl_training *training, const odl_layout *layout,
-                        const odl_solver *solver);
+/* That stage, with the candidate's window. `stopping` counts iterations of Levenberg-Marquardt, and
+ * is converted where the candidate is too large for that. */
+odl_stage odl_tight_stage(odl_course course, const odl_candidate *candidate, odl_stopping stopping);
+
+/* Trains by a stage, and gives the model the prior that its states then have. */
+odl_status odl_stage_train(const odl_stage *stage, odl_candidate *candidate, odl_error *error);
 
 #endif

@@ -1,13 +1,15 @@
 #include "fit/stochastic.h"
 
 #include "base/error.h"
+#include "base/watch.h"
 #include "estimate/start.h"
+#include "fit/assess.h"
 #include "fit/trainer.h"
 
 enum { CHECKS = 40, MOST_SETBACKS = 60 };
 
 typedef struct descent_run {
-    odl_training *training;
+    const odl_training *training;
     odl_candidate *candidate;
     odl_trainer trainer;
     size_t window;
@@ -21,18 +23,26 @@ typedef struct descent_run {
     size_t done, steps; /* iterations, and those of them that changed the weights */
 } descent_run;
 
-size_t odl_stochastic_window(const odl_training *training) {
-    if (training->options.window > 0 || training->options.plain_recipe)
-        return training->options.window > 0 ? training->options.window : 10;
+void odl_stochastic_set_warmup(odl_candidate *candidate) {
+    odl_model *model = candidate->model;
+    if (candidate->training->options->warmup == 0 && odl_model_hidden_states(model) == 0 &&
+        odl_model_longest_delay(model) == 0)
+        model->warmup = 1;
+}
+
+/* The rows in the windows that training ends on. */
+static size_t last_window(const odl_training *training) {
+    if (training->options->window > 0 || training->options->plain_recipe)
+        return training->options->window > 0 ? training->options->window : 10;
     return 4 * training->window;
 }
 
 /* A series shorter than the window gives shorter ones, from the first half of its rows. */
 static void list_starts(descent_run *run, bool complete_rows_only) {
-    const odl_scaled *scaled = &run->training->scaled;
+    const odl_scaled *scaled = &run->candidate->scaled;
     for (size_t s = 0; s < scaled->count; s++) {
         const size_t rows = scaled->series[s].source->rows;
-        const size_t shortest = run->training->options.plain_recipe
+        const size_t shortest = run->training->options->plain_recipe
                                     ? odl_min(run->window, rows)
                                     : odl_min(run->window, rows / 2 + 1);
         for (size_t r = 0; rows > 1 && r + shortest <= rows; r++)
@@ -44,11 +54,10 @@ static void list_starts(descent_run *run, bool complete_rows_only) {
 }
 
 static void set_window(descent_run *run, size_t index, odl_row_range window, size_t rows) {
-    const odl_scaled *scaled = &run->training->scaled;
+    const odl_scaled *scaled = &run->candidate->scaled;
     window.end = odl_min(window.end, window.first + rows);
     odl_trajectory trajectory = odl_scaled_trajectory(scaled, window);
-    trajectory.start =
-        odl_state_estimate(run->training, run->candidate, window.series, window.first);
+    trajectory.start = odl_state_estimate(run->candidate, window.series, window.first);
     odl_trainer_set(&run->trainer, index, trajectory,
                     odl_scaled_row(scaled, window.series, window.first));
 }
@@ -64,10 +73,9 @@ static void shuffle(descent_run *run, odl_random *random) {
     }
 }
 
-static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena,
-                         odl_error *error) {
+static odl_status set_up(descent_run *run, int threads, odl_arena *arena, odl_error *error) {
     const odl_training *training = run->training;
-    const odl_fit_options *options = &training->options;
+    const odl_fit_options *options = training->options;
     const odl_model *model = run->candidate->model;
     const size_t count = model->graph.parameters;
     run->starts = ODL_NEW(arena, odl_row_range, training->scaled.rows);
@@ -89,7 +97,7 @@ static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena
     const odl_trainer_options settings = {.driver = {.solver = odl_training_solver(model, longest),
                                                      .derivatives = ODL_GRADIENT,
                                                      .batch = batch,
-                                                     .threads = options->threads},
+                                                     .threads = threads},
                                           .adam = options->optimizer != ODL_OPTIMIZER_RMSPROP,
                                           .loss = options->loss,
                                           .gradient = options->gradient,
@@ -98,7 +106,7 @@ static odl_status set_up(descent_run *run, double weight_decay, odl_arena *arena
                                           .weights = training->weights,
                                           .field_rate = 1 / model->time_scale,
                                           .largest_gradient = options->plain_recipe ? INFINITY : 1,
-                                          .weight_decay = weight_decay};
+                                          .weight_decay = fmax(options->weight_decay, 0)};
     const odl_system system = odl_model_system(model, model->precision, false, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
@@ -122,7 +130,7 @@ static odl_status check(descent_run *run, odl_error *error) {
     const odl_status status = odl_trainer_loss(&run->trainer, run->current, &loss, error);
     if (!odl_is_numerical_failure(status))
         ODL_TRY(status);
-    const bool plain = run->training->options.plain_recipe;
+    const bool plain = run->training->options->plain_recipe;
     if (status == ODL_OK && (plain || loss < run->best_loss)) {
         odl_copy(run->best, run->current, run->trainer.descent.size);
         run->best_loss = loss;
@@ -134,8 +142,11 @@ static odl_status check(descent_run *run, odl_error *error) {
 
 /* A short rise, then half a cosine down to almost nothing. */
 static double rate_at(const descent_run *run, double progress) {
-    const odl_fit_options *options = &run->training->options;
-    const size_t widest = run->candidate->model->graph.calls[0].layout.widest;
+    const odl_fit_options *options = run->training->options;
+    const odl_graph *graph = &run->candidate->model->graph;
+    size_t widest = graph->states + graph->inputs;
+    for (size_t b = 0; b < graph->block_count; b++)
+        widest = odl_max(widest, graph->blocks[b].rows);
     const double usual = options->plain_recipe ? 1e-3 : fmin(1e-2, 0.4 / (double)widest);
     const double rate =
         run->caution * (options->learning_rate > 0 ? options->learning_rate : usual);
@@ -146,7 +157,7 @@ static double rate_at(const descent_run *run, double progress) {
 
 /* Long windows teach what short ones cannot see, but only once the model is nearly right. */
 static size_t rows_at(const descent_run *run, double progress) {
-    const odl_fit_options *options = &run->training->options;
+    const odl_fit_options *options = run->training->options;
     if (options->window > 0 || options->plain_recipe)
         return run->window;
     return odl_max(3, (size_t)((double)run->window * pow(8, fmin(0, 1.5 * progress - 1))));
@@ -170,8 +181,8 @@ static odl_status iterate(descent_run *run, size_t iterations, odl_random *rando
     }
     ODL_TRY(status);
     run->steps++;
-    odl_curve_add(&run->candidate->curve, loss);
-    odl_training_tick(run->training, loss, run->done, iterations);
+    odl_curve_add(&run->candidate->history.curve, loss);
+    odl_fit_tick(run->training->fit, loss, run->done, iterations);
     return ODL_OK;
 }
 
@@ -188,21 +199,22 @@ static odl_hook hook_for(descent_run *run, size_t iterations, const odl_random *
                                  {&run->setbacks, sizeof run->setbacks},
                                  {&run->caution, sizeof run->caution},
                                  {&run->best_loss, sizeof run->best_loss},
-                                 {&candidate->curve, sizeof candidate->curve}}};
-    return odl_checkpoint_hook(run->training->store, inputs, own, entry);
+                                 {&candidate->history.curve, sizeof candidate->history.curve}}};
+    return odl_checkpoint_hook(run->training->fit->store, inputs, own, entry);
 }
 
-odl_status odl_train_stochastic(odl_training *training, size_t iterations, double weight_decay,
-                                odl_random *random, odl_candidate *candidate, odl_error *error) {
+odl_status odl_train_stochastic(size_t iterations, int threads, odl_random *random,
+                                odl_candidate *candidate, odl_error *error) {
+    const odl_training *training = candidate->training;
     ODL_SCOPED_ARENA(arena);
     descent_run run = {.training = training,
                        .candidate = candidate,
-                       .window = odl_stochastic_window(training),
+                       .window = last_window(training),
                        .best_loss = INFINITY,
                        .caution = 1};
-    ODL_TRY(set_up(&run, weight_decay, &arena, error));
+    ODL_TRY(set_up(&run, threads, &arena, error));
     odl_checkpoint_entry entry;
-    const odl_hook hook = training->store && !training->stopped
+    const odl_hook hook = training->fit->store && !odl_stop_requested()
                               ? hook_for(&run, iterations, random, &entry)
                               : (odl_hook){0};
     odl_descent *descent = &run.trainer.descent;
@@ -214,12 +226,13 @@ odl_status odl_train_stochastic(odl_training *training, size_t iterations, doubl
                                   {&descent->mean_decay, sizeof descent->mean_decay},
                                   {&descent->square_decay, sizeof descent->square_decay}}};
     odl_recall(&hook, &loop);
-    training->iterations += run.steps;
+    training->fit->iterations += run.steps;
     /* The order of the starts is as large as the data, and quick to make again. */
     for (size_t k = 0; k < run.done; k++)
         shuffle(&run, random);
     odl_status status = ODL_OK;
-    while (!status && run.done < iterations && run.setbacks < MOST_SETBACKS && !training->stopped) {
+    while (!status && run.done < iterations && run.setbacks < MOST_SETBACKS &&
+           !odl_stop_requested()) {
         odl_note(&hook, &loop, false);
         status = iterate(&run, iterations, random, error);
     }
@@ -228,5 +241,10 @@ odl_status odl_train_stochastic(odl_training *training, size_t iterations, doubl
         status = check(&run, error);
     }
     odl_model_set_parameters(candidate->model, run.best);
+    odl_assess_prior(training->whole, candidate);
+    if (!candidate->history.by_lbfgs)
+        candidate->history.window = run.window;
+    for (size_t i = 0; i < training->scaled.measured; i++)
+        candidate->model->records[i].noise = sqrt(run.best_loss);
     return status;
 }

@@ -3,12 +3,13 @@
 #define ODL_FIT_STOCHASTIC_H
 
 #include "base/random.h"
-#include "fit/training.h"
+#include "fit/candidate.h"
 
-/* The rows in the windows that it ends on. */
-size_t odl_stochastic_window(const odl_training *training);
+/* Leaves the model its best weights and a prior, even if it is cancelled. */
+odl_status odl_train_stochastic(size_t iterations, int threads, odl_random *random,
+                                odl_candidate *candidate, odl_error *error);
 
-odl_status odl_train_stochastic(odl_training *training, size_t iterations, double weight_decay,
-                                odl_random *random, odl_candidate *candidate, odl_error *error);
+/* A model whose states are its columns is trained from single rows, and so is started from one. */
+void odl_stochastic_set_warmup(odl_candidate *candidate);
 
 #endif

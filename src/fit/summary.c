@@ -1,66 +1,110 @@
-/* What a fit tells its caller. */
+#include "fit/summary.h"
+
 #include "base/error.h"
-#include "fit/assess.h"
-#include "fit/plan.h"
+#include "estimate/start.h"
+#include "fit/views.h"
 #include "predict/gap.h"
 
-/* The median over the folds. One of them often holds the data's extreme, which no other shows. */
-static odl_status report_held_out(const odl_plan *plan, odl_error_sums *sums, double *rmse,
-                                  odl_error *error) {
-    const odl_training *training = &plan->training;
-    const size_t measured = training->scaled.measured,
-                 folds = plan->search.holds_out ? ODL_FOLDS : 0;
-    for (size_t fold = 0; fold < folds; fold++) {
-        const odl_trial_run trial = {plan->search.held_out[fold],
-                                     odl_search_warmup(&plan->search, plan->choice.hidden),
-                                     training->options.threads};
-        double overall = 0;
-        ODL_TRY(odl_assess_error(training, plan->choice.models[fold].model, trial,
-                                 plan->best.model->horizon, &overall, sums + fold * measured,
-                                 error));
+#include <string.h>
+
+static void tell_columns(const odl_screening *screening, const odl_output_quality *quality,
+                         size_t columns, odl_fit_summary *summary) {
+    for (size_t column = 0, i = 0; column < columns; column++) {
+        const bool is_kept = odl_screening_keeps(screening, column), is_known = is_kept && quality;
+        summary->quality[column] =
+            is_known ? quality[i].told
+                     : (odl_column_quality){is_kept ? ODL_UNCHECKED : screening->skills[column],
+                                            NAN, NAN, NAN, NAN};
+        summary->held_out_rmse[column] = is_known ? quality[i].held_out_rmse : NAN;
+        summary->training_rmse[column] = summary->test_rmse[column] = NAN;
+        summary->has_skill |= is_known && quality[i].told.skill != ODL_NO_SKILL;
+        i += is_kept;
     }
-    for (size_t i = 0; i < measured; i++) {
-        double errors[ODL_FOLDS];
-        size_t count = 0;
-        for (const odl_error_sums *s = sums + i; s < sums + folds * measured; s += measured)
-            if (s->cells > 0)
-                errors[count++] = sqrt(s->squares / (double)s->cells);
-        rmse[i] =
-            count > 0 ? plan->best.model->records[i].scale * odl_quantile(errors, count, 0.5) : NAN;
+}
+
+void odl_summarise(const odl_plan *plan, const odl_output_quality *quality, const odl_data *data,
+                   odl_fit_summary *summary) {
+    const odl_fit_context *fit = plan->training.fit;
+    const odl_candidate *best = &plan->best;
+    const odl_curve *curve = &best->history.curve;
+    const bool is_descent =
+        plan->optimizer == ODL_OPTIMIZER_ADAM || plan->optimizer == ODL_OPTIMIZER_RMSPROP;
+    memset(summary, 0, sizeof *summary);
+    summary->optimizer =
+        plan->optimizer == ODL_OPTIMIZER_LM &&
+                odl_tight_stage((odl_course){0}, best, (odl_stopping){0}).minimiser == ODL_BY_LBFGS
+            ? ODL_OPTIMIZER_LBFGS
+            : plan->optimizer;
+    summary->iterations = fit->iterations;
+    summary->candidates = fit->candidates;
+    summary->window = is_descent ? best->history.window
+                                 : odl_min(best->history.window, plan->training.typical_rows);
+    summary->weight_decay = fit->options.weight_decay >= 0 ? fit->options.weight_decay
+                            : is_descent
+                                ? 0
+                                : odl_posterior_decay(&best->posterior, &best->model->graph);
+    summary->curve_points = curve->count;
+    summary->curve_stride = curve->stride;
+    odl_copy(summary->curve, curve->points, curve->count);
+    summary->trace_count = fit->trace_count;
+    memcpy(summary->trace, fit->trace, sizeof fit->trace);
+    summary->outlier_count = plan->screening.outlier_count;
+    for (size_t k = 0; k < odl_min(summary->outlier_count, ODL_LISTED_OUTLIERS); k++) {
+        odl_outlier *outlier = &summary->outliers[k];
+        *outlier = plan->screening.outliers[k];
+        outlier->place = odl_series_given_row(&data->series[outlier->series], outlier->row);
     }
+    tell_columns(&plan->screening, quality, data->info.columns.state_count, summary);
+}
+
+/* Fills rmse [columns] from runs up to the model's horizon. */
+static odl_status measure_errors(const odl_model *model, const odl_data *data, int threads,
+                                 double *rmse, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_scaled scaled;
+    odl_run run;
+    ODL_TRY(odl_scaled_create(model, data, &arena, &scaled, error));
+    odl_error_sums *sums = ODL_NEW(&arena, odl_error_sums, scaled.measured);
+    const odl_row_ranges whole = odl_scaled_whole(&scaled, &arena);
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_run_create(model, &scaled, whole,
+                           (odl_segment_plan){model->warmup, model->horizon, true}, threads, &arena,
+                           &run, error));
+    const odl_status status = odl_run_as_trained(&run, error);
+    if (!odl_is_numerical_failure(status))
+        ODL_TRY(status);
+    odl_run_errors(&run, &scaled, sums);
+    for (size_t i = 0; i < scaled.measured; i++)
+        rmse[i] = status == ODL_OK ? sqrt(sums[i].data_squares / (double)sums[i].cells) : INFINITY;
     return ODL_OK;
 }
 
-odl_status odl_plan_summarise(odl_plan *plan, odl_fit_summary *summary, odl_error *error) {
-    odl_training *training = &plan->training;
-    odl_model *model = plan->best.model;
-    const size_t measured = training->scaled.measured;
-    odl_error_sums *sums = ODL_NEW(&training->arena, odl_error_sums, (ODL_FOLDS * measured));
-    odl_trajectory *whole = ODL_NEW(&training->arena, odl_trajectory, training->whole.count);
-    if (training->arena.failed)
+static odl_status find_effective_step(const odl_data *data, odl_row_ranges whole, odl_model *model,
+                                      odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_scaled scaled;
+    ODL_TRY(odl_scaled_create(model, data, &arena, &scaled, error));
+    odl_trajectory *series = ODL_NEW(&arena, odl_trajectory, whole.count);
+    if (!series)
         return ODL_OUT_OF_MEMORY(error);
-    for (size_t s = 0; s < training->whole.count; s++)
-        whole[s] = odl_scaled_trajectory(&training->scaled, training->whole.items[s]);
-    model->effective_step = odl_effective_step(whole, training->whole.count, model->solver.step);
+    for (size_t s = 0; s < whole.count; s++)
+        series[s] = odl_scaled_trajectory(&scaled, whole.items[s]);
+    model->effective_step = odl_effective_step(series, whole.count, model->solver.step);
+    return ODL_OK;
+}
 
-    const odl_curve *curve = &plan->best.curve;
-    *summary = (odl_fit_summary){.optimizer = plan->optimizer,
-                                 .iterations = training->iterations,
-                                 .candidates = training->candidates,
-                                 .window = plan->window,
-                                 .weight_decay = plan->choice.decay,
-                                 .stopped = training->stopped || training->out_of_time,
-                                 .curve_points = curve->count,
-                                 .curve_stride = curve->stride};
-    odl_copy(summary->curve, curve->points, curve->count);
-    double overall = 0;
-    ODL_TRY(odl_assess_skill(training, plan->guarded, model, &summary->has_skill, error));
-    ODL_TRY(odl_assess_error(
-        training, model, (odl_trial_run){training->whole, model->warmup, training->options.threads},
-        model->horizon, &overall, sums, error));
-    for (size_t i = 0; i < measured; i++) {
-        model->records[i].error = sqrt(sums[i].squares / (double)sums[i].cells);
-        summary->training_rmse[i] = sqrt(sums[i].data_squares / (double)sums[i].cells);
-    }
-    return report_held_out(plan, sums, summary->held_out_rmse, error);
+odl_status odl_summarise_runs(const odl_plan *plan, const odl_data *data, odl_model *model,
+                              odl_fit_summary *summary, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_fit_options *options = plan->training.options;
+    const odl_data *screened = odl_view_screened(
+        data, NULL, plan->screening.outliers, plan->screening.outlier_count, model->hold, &arena);
+    if (!screened)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(find_effective_step(screened, plan->training.whole, model, error));
+    ODL_TRY(measure_errors(model, screened, options->threads, summary->training_rmse, error));
+    return options->test
+               ? measure_errors(model, options->test, options->threads, summary->test_rmse, error)
+               : ODL_OK;
 }

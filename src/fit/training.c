@@ -1,135 +1,234 @@
 #include "fit/training.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "base/watch.h"
+#include "fit/tuning.h"
+#include "fit/variation.h"
+#include "model/architecture.h"
 
-void odl_training_begin(odl_training *training) {
-    training->began = odl_seconds();
-    odl_training_enter(training, "training", 1);
-}
-
-void odl_training_enter(odl_training *training, const char *stage, double share) {
-    const double limit = training->options.time_limit;
-    training->stage = stage;
-    training->deadline = limit > 0 ? training->began + share * limit : INFINITY;
-    training->stopped =
-        training->cancelled || (training->out_of_time && odl_seconds() > training->deadline);
+bool odl_fit_tick(odl_fit_context *fit, double loss, size_t done, size_t total) {
+    const size_t iterations = ++fit->iterations;
+    return odl_progress_report(
+        (odl_progress){fit->stage, total > 0 ? done : iterations, total, loss});
 }
 
 void odl_training_release(odl_training *training) {
-    odl_checkpoint_free(training->store);
     odl_model_free(training->blank);
     odl_arena_release(&training->arena);
 }
 
-bool odl_training_tick(odl_training *training, double loss, size_t done, size_t total) {
-    const size_t iterations = ++training->iterations;
-    const odl_progress progress = {training->stage, total > 0 ? done : iterations, total, loss};
-    if (isfinite(training->deadline) && odl_seconds() > training->deadline)
-        training->stopped = training->out_of_time = true;
-    if (!odl_progress_report(progress))
-        training->stopped = training->cancelled = true;
-    return !training->stopped;
+/* `record` comes with its flag for the logarithm. */
+static odl_status record_column(const odl_training *training, size_t column,
+                                odl_column_record *record, odl_error *error) {
+    const odl_columns *columns = &training->blank->columns;
+    const char *name = column < columns->state_count
+                           ? columns->states[column]
+                           : columns->inputs[column - columns->state_count];
+    const odl_moments found = odl_column_moments(training->data, column, record->logarithmic);
+    if (found.count == 0 || !isfinite(found.high - found.low))
+        return ODL_FAIL(error, ODL_ERROR_DATA, "the column %s has %s", name,
+                        found.count == 0 ? "no values" : "values too large to scale");
+    if (record->logarithmic && found.low <= 0)
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "the column %s is modelled by its logarithm, but has the value %g", name,
+                        found.low);
+    record->low = found.low;
+    record->high = found.high;
+    record->spread = found.high > found.low ? found.deviation : 1;
+    if (training->options->init || training->options->plain_recipe)
+        return ODL_OK;
+    record->offset = found.mean;
+    /* A constant column is scaled by its own size, so that its unit does not matter either. */
+    record->scale = found.high > found.low || found.mean == 0 ? record->spread : fabs(found.mean);
+    return ODL_OK;
 }
 
-/* Long enough to see the hidden states act through noise, but a small part of a series. */
-size_t odl_training_warmup(const odl_training *training, size_t hidden_states) {
-    if (training->options.warmup > 0)
-        return training->options.warmup;
+/* A series of one row shows no motion, and does not count. */
+static size_t typical_rows_of(const odl_data *data) {
+    size_t lone = 0;
+    for (size_t s = 0; s < data->info.series_count; s++)
+        lone += data->series[s].rows == 1;
+    return (data->info.rows - lone) / odl_max(data->info.series_count - lone, 1);
+}
+
+/* Means over the rows and outputs, in shares of the spread. */
+typedef struct changes {
+    double square;      /* of the change over `lag` rows */
+    double square_rate; /* of that per interval */
+} changes;
+
+static changes measure_changes(const odl_training *training, size_t lag) {
+    const odl_scaled *scaled = &training->scaled;
+    changes sums = {0};
+    double pairs = 0;
+    for (size_t s = 0; s < scaled->count; s++) {
+        const odl_series *series = scaled->series[s].source;
+        for (size_t r = 0; r + lag < series->rows; r++) {
+            const double *t = series->times + r, *z = odl_scaled_row(scaled, s, r);
+            for (size_t i = 0, m = scaled->measured; t[lag] > t[0] && i < m; i++) {
+                const double change = training->weights[i] * (z[lag * m + i] - z[i]);
+                if (isnan(change))
+                    continue;
+                sums.square += change * change;
+                sums.square_rate += odl_square(change / (t[lag] - t[0]) * training->interval);
+                pairs++;
+            }
+        }
+    }
+    return (changes){sums.square / pairs, sums.square_rate / pairs};
+}
+
+/* The mean over the outputs, in squared shares of the spread. */
+static double noise_variance(const odl_training *training) {
+    double mean = 0;
+    for (size_t i = 0; i < training->scaled.measured; i++) {
+        const odl_column_record *record = &training->blank->records[i];
+        const double noise =
+            odl_column_roughness(training->data, i, record->logarithmic, 1) / record->spread;
+        mean += isnan(noise) ? 0 : noise * noise / (double)training->scaled.measured;
+    }
+    return mean;
+}
+
+/* Sets rows_per_change, and returns the time in which the outputs move by their spread. Differences
+ * over a single row may be mostly noise, so the lag grows until they are not. */
+static double find_pace(odl_training *training) {
     const size_t rows = training->typical_rows;
-    const odl_model *init = training->options.init;
-    if (init && init->saw_data)
-        return odl_min(init->warmup, rows - 1);
-    if (hidden_states == 0)
-        return 1;
-    const size_t fewest = 1 + odl_divide_up(hidden_states, training->scaled.measured);
-    const size_t wanted = (size_t)odl_clamp(2 * training->rows_per_change, 10, 50);
-    return odl_min(odl_max(fewest, odl_min(wanted, rows / 5)), rows - 1);
+    const double clear = fmin(ODL_CHANGE_OVER_NOISE * noise_variance(training), 0.5);
+    changes found = measure_changes(training, training->lag = 1);
+    while (!(found.square >= clear) && 8 * training->lag <= rows)
+        found = measure_changes(training, training->lag *= 2);
+    const bool moves = found.square_rate > 0;
+    training->rows_per_change = moves ? (double)training->lag / sqrt(found.square) : (double)rows;
+    return training->interval * (moves ? 1 / sqrt(found.square_rate) : (double)rows);
+}
+
+/* Until the guard knows better: steps that are short beside the pace and land on the samples,
+ * unless most steps would fall between samples, or most samples are not worth a step. */
+static odl_solver first_solver(const odl_training *training, double pace) {
+    double span = 0;
+    size_t breaks = 0;
+    for (size_t s = 0; s < training->scaled.count; s++) {
+        const odl_scaled_series *series = &training->scaled.series[s];
+        span += odl_series_span(series->source);
+        breaks += series->signal ? series->signal->pieces : 0;
+    }
+    if (training->options->solver.method)
+        return training->options->solver;
+    if (training->options->init)
+        return training->options->init->solver;
+    if (span / training->interval > ODL_MOST_STEPS_PER_ROW * (double)training->scaled.rows)
+        return (odl_solver){.method = "radauIIA5", .rtol = 1e-5, .atol = 1e-7};
+    if (training->rows_per_change > ODL_ROWS_PER_ADAPTIVE_CHANGE &&
+        10 * breaks < training->scaled.rows)
+        return (odl_solver){.method = "dopri5", .rtol = 1e-6, .atol = 1e-7};
+    const double steps =
+        ceil(fmin(ODL_STEPS_PER_CHANGE * training->interval / pace, ODL_MOST_STEPS_PER_ROW));
+    return (odl_solver){.method = "rk4", .step = training->interval / steps};
+}
+
+static odl_status scale_data(odl_training *training, odl_error *error) {
+    const odl_data *data = training->data;
+    ODL_TRY(odl_scaled_create(training->blank, data, &training->arena, &training->scaled, error));
+    training->whole = odl_scaled_whole(&training->scaled, &training->arena);
+    training->weights = ODL_NEW(&training->arena, double, training->scaled.measured);
+    if (training->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < training->scaled.measured; i++) {
+        const odl_column_record *record = &training->blank->records[i];
+        const bool plain = training->options->plain_recipe || record->high == record->low;
+        training->weights[i] = !record->has_skill ? 0 : plain ? 1 : record->scale / record->spread;
+        training->cells += odl_column_moments(data, i, false).count;
+    }
+    return ODL_OK;
+}
+
+/* All that follows from the data and the blank model's scales. */
+static odl_status measure(odl_training *training, double *pace, odl_error *error) {
+    const odl_fit_options *options = training->options;
+    ODL_TRY(odl_data_median_interval(training->data, &training->interval, error));
+    if (training->interval == 0)
+        return ODL_FAIL(error, ODL_ERROR_DATA, "a fit needs a series with two different times");
+    ODL_TRY(scale_data(training, error));
+    training->typical_rows = typical_rows_of(training->data);
+    *pace = find_pace(training);
+    training->window = options->window > 0
+                           ? options->window
+                           : (size_t)odl_clamp(ODL_CHANGES_PER_WINDOW * training->rows_per_change,
+                                               ODL_SHORTEST_WINDOW, ODL_LONGEST_FIRST_WINDOW);
+    training->has_short_series =
+        training->typical_rows <= ODL_WINDOWS_IN_SHORT_SERIES * training->window;
+    odl_solver *solver = &training->blank->solver;
+    *solver = first_solver(training, *pace);
+    solver->max_steps = options->solver.max_steps;
+    return odl_solver_resolve(solver, training->interval, error);
+}
+
+odl_status odl_training_create(odl_fit_context *fit, const odl_data *data, const bool *logarithmic,
+                               odl_training *training, odl_error *error) {
+    const odl_fit_options *options = &fit->options;
+    const odl_model *init = options->init;
+    const odl_columns *columns = &data->info.columns;
+    *training = (odl_training){.fit = fit, .options = options, .data = data};
+    ODL_TRY(odl_architecture_model(&(odl_architecture){.states = columns->state_count}, columns,
+                                   &training->blank, error));
+    odl_model *blank = training->blank;
+    blank->hold = init ? init->hold : options->hold;
+    for (size_t c = 0; c < columns->state_count + columns->input_count; c++) {
+        if (init)
+            blank->records[c] = init->records[c];
+        else
+            blank->records[c].logarithmic =
+                logarithmic && c < columns->state_count && logarithmic[c];
+        ODL_TRY(record_column(training, c, &blank->records[c], error));
+    }
+    double pace = 1;
+    ODL_TRY(measure(training, &pace, error));
+    blank->time_scale = init ? init->time_scale : options->plain_recipe ? 1 : pace;
+    if (options->warmup > 0 &&
+        !odl_has_cells_to_score(&training->scaled, training->whole, options->warmup))
+        return ODL_FAIL(
+            error, ODL_ERROR_DATA,
+            "a warm-up of %zu rows leaves nothing to predict: no state is measured after it",
+            options->warmup);
+    return ODL_OK;
+}
+
+odl_status odl_training_derive(const odl_training *parent, const odl_data *data,
+                               odl_training *training, odl_error *error) {
+    *training = (odl_training){.fit = parent->fit, .options = parent->options, .data = data};
+    ODL_TRY(odl_model_copy(parent->blank, &training->blank, error));
+    double pace = 1;
+    return measure(training, &pace, error);
+}
+
+size_t odl_training_delayed_rows(const odl_training *training, double delay) {
+    return (size_t)ceil(delay / training->interval * (1 - ODL_DELAY_SLACK));
+}
+
+size_t odl_training_warmup(const odl_training *training, size_t order, double delay) {
+    if (training->options->warmup > 0)
+        return training->options->warmup;
+    const size_t rows = training->typical_rows, measured = training->scaled.measured;
+    const size_t late = odl_training_delayed_rows(training, delay);
+    const size_t fewest = odl_max(odl_divide_up(order, measured), 1);
+    const size_t through_noise = (size_t)odl_clamp(
+        2 * training->rows_per_change, ODL_SHORTEST_SAFE_WARMUP, ODL_LONGEST_SAFE_WARMUP);
+    const size_t wanted = odl_min(odl_max(through_noise, ODL_WARMUP_CELLS_PER_STATE * fewest),
+                                  rows / ODL_WARMUPS_IN_SERIES);
+    return odl_min(late + odl_max(fewest, wanted), rows - 1);
+}
+
+double odl_training_span(const odl_training *training, size_t rows) {
+    double span = 0;
+    for (size_t s = 0; s < training->scaled.count; s++)
+        span += odl_series_span(training->scaled.series[s].source);
+    return span * (double)rows / (double)(training->scaled.rows - training->scaled.count);
 }
 
 odl_solver odl_training_solver(const odl_model *model, size_t rows) {
     odl_solver solver = model->solver;
     if (solver.max_steps == 0)
-        solver.max_steps = 20000 + 2000 * rows;
+        solver.max_steps = ODL_TRIAL_STEPS_PER_ROW * (rows + 10);
     return solver;
-}
-
-void odl_curve_add(odl_curve *curve, double loss) {
-    curve->stride = odl_max(curve->stride, 1);
-    if (curve->seen++ % curve->stride != 0)
-        return;
-    if (curve->count == ODL_LOSS_CURVE_POINTS) {
-        curve->count /= 2;
-        curve->stride *= 2;
-        for (size_t i = 0; i < curve->count; i++)
-            curve->points[i] = curve->points[2 * i];
-    }
-    curve->points[curve->count++] = loss;
-}
-
-void odl_candidate_release(odl_candidate *candidate) {
-    odl_model_free(candidate->model);
-    odl_arena_release(&candidate->arena);
-    *candidate = (odl_candidate){0};
-}
-
-static odl_status allocate_state_estimates(const odl_training *training, odl_candidate *candidate,
-                                           odl_error *error) {
-    candidate->state_estimates = ODL_NEW(&candidate->arena, double,
-                                         (training->scaled.rows * candidate->model->graph.states));
-    return candidate->state_estimates ? ODL_OK : ODL_OUT_OF_MEMORY(error);
-}
-
-odl_status odl_candidate_create(const odl_training *training, size_t hidden_states,
-                                const odl_network *network, odl_candidate *candidate,
-                                odl_error *error) {
-    const odl_model *blank = training->blank;
-    odl_candidate_release(candidate);
-    const odl_architecture architecture =
-        odl_plain_architecture(&blank->columns, hidden_states, network);
-    ODL_TRY(odl_architecture_model(&architecture, &blank->columns, &candidate->model, error));
-    odl_model *model = candidate->model;
-    memcpy(model->records, blank->records,
-           (blank->columns.state_count + blank->columns.input_count) * sizeof *blank->records);
-    model->time_scale = blank->time_scale;
-    model->solver = blank->solver;
-    model->hold = blank->hold;
-    model->saw_data = true;
-    model->warmup = odl_training_warmup(training, hidden_states);
-    candidate->damping = 1e-2;
-    return allocate_state_estimates(training, candidate, error);
-}
-
-odl_status odl_candidate_copy(const odl_training *training, const odl_candidate *from,
-                              odl_candidate *candidate, odl_error *error) {
-    odl_candidate_release(candidate);
-    ODL_TRY(odl_model_copy(from->model, &candidate->model, error));
-    ODL_TRY(allocate_state_estimates(training, candidate, error));
-    odl_copy(candidate->state_estimates, from->state_estimates,
-             training->scaled.rows * from->model->graph.states);
-    candidate->damping = from->damping;
-    candidate->smooth = from->smooth;
-    candidate->curve = from->curve;
-    if (from->prior_mean)
-        candidate->prior_mean = odl_arena_copy(&candidate->arena, from->prior_mean,
-                                               from->model->graph.calls[0].layout.linear.in *
-                                                   from->model->graph.calls[0].layout.linear.out,
-                                               sizeof(double));
-    return candidate->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
-}
-
-GChecksum *odl_candidate_digest(const odl_candidate *candidate) {
-    const odl_model *model = candidate->model;
-    const odl_layout *layout = &model->graph.calls[0].layout;
-    GChecksum *digest = g_checksum_new(G_CHECKSUM_SHA256);
-    odl_digest_solver(digest, &model->solver);
-    ODL_DIGEST_ALL(digest, uint64_t, layout->out, model->warmup, candidate->curve.seen);
-    ODL_DIGEST_ALL(digest, double, model->time_scale, candidate->damping);
-    odl_digest_bytes(digest, model->parameters, layout->parameters * sizeof(double));
-    odl_digest_bytes(digest, candidate->curve.points, candidate->curve.count * sizeof(double));
-    if (candidate->prior_mean)
-        odl_digest_bytes(digest, candidate->prior_mean,
-                         layout->linear.in * layout->linear.out * sizeof(double));
-    return digest;
 }

@@ -15,9 +15,22 @@ static double node_for(odl_clock *clock, double time) {
     return node >= time - slack ? time : node;
 }
 
-static void plan_range(const odl_training *training, const odl_model *model, odl_row_range range,
-                       size_t rows, odl_windows *windows) {
-    const odl_scaled_series *series = &training->scaled.series[range.series];
+static odl_row_range with_known_inputs(const odl_candidate *candidate, odl_row_range range) {
+    const double delay = odl_model_longest_delay(candidate->model);
+    const size_t unknown =
+        delay > 0 ? odl_count_up_to(candidate->scaled.series[range.series].source->times, range.end,
+                                    delay * (1 - ODL_DELAY_SLACK))
+                  : 0;
+    if (!candidate->history.starts_alike && unknown > range.first &&
+        2 * unknown <= range.first + range.end)
+        range.first = unknown;
+    return range;
+}
+
+static void plan_range(const odl_candidate *candidate, odl_row_range range, size_t rows,
+                       odl_windows *windows) {
+    const odl_model *model = candidate->model;
+    const odl_scaled_series *series = &candidate->scaled.series[range.series];
     const double *times = series->source->times;
     const size_t length = range.end - range.first, parts = odl_divide_up(length, rows);
     odl_clock clock =
@@ -34,7 +47,7 @@ static void plan_range(const odl_training *training, const odl_model *model, odl
             continue;
         const odl_window window = {{range.series, first, end}, linked};
         odl_trajectory *trajectory = &windows->trajectories[windows->count];
-        *trajectory = odl_scaled_trajectory(&training->scaled, window.rows);
+        *trajectory = odl_scaled_trajectory(&candidate->scaled, window.rows);
         trajectory->start_time = node;
         trajectory->count += linked;
         windows->items[windows->count++] = window;
@@ -45,41 +58,40 @@ static void plan_range(const odl_training *training, const odl_model *model, odl
     }
 }
 
-odl_status odl_windows_plan(const odl_training *training, const odl_model *model,
-                            odl_row_ranges ranges, size_t rows, odl_arena *arena,
-                            odl_windows *windows, odl_error *error) {
+odl_status odl_windows_plan(const odl_candidate *candidate, odl_row_ranges ranges, size_t rows,
+                            odl_arena *arena, odl_windows *windows, odl_error *error) {
+    const odl_model *model = candidate->model;
     const size_t most = odl_rows_in(ranges) / rows + ranges.count;
     const size_t n = model->graph.states;
     *windows = (odl_windows){.items = ODL_NEW(arena, odl_window, most),
                              .trajectories = ODL_NEW(arena, odl_trajectory, most)};
     for (size_t k = 0; !arena->failed && k < ranges.count; k++)
-        plan_range(training, model, ranges.items[k], rows, windows);
+        plan_range(candidate, with_known_inputs(candidate, ranges.items[k]), rows, windows);
     double *times = ODL_NEW(arena, double, windows->outputs);
-    double *outputs = ODL_NEW(arena, double, 2 * windows->outputs * n);
+    const odl_row_store store =
+        odl_row_store_create(windows->outputs, n, model->outputs.count, true, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    for (size_t w = 0; w < windows->count; w++) {
+    for (size_t w = 0, row = 0; w < windows->count; w++) {
         odl_trajectory *trajectory = &windows->trajectories[w];
         const bool linked = windows->items[w].linked;
         odl_copy(times, trajectory->times, trajectory->count - linked);
         if (linked)
             times[trajectory->count - 1] = trajectory[1].start_time;
         trajectory->times = times;
-        trajectory->states = trajectory->outputs = outputs;
-        trajectory->output_stride = n;
-        trajectory->state_adjoints = trajectory->output_adjoints = outputs + windows->outputs * n;
+        odl_row_store_lend(&store, row, trajectory);
         times += trajectory->count;
-        outputs += trajectory->count * n;
+        row += trajectory->count;
     }
     return ODL_OK;
 }
 
-void odl_windows_read_states(const odl_windows *windows, const odl_training *training,
-                             const odl_candidate *candidate, double *nodes) {
+void odl_windows_read_states(const odl_windows *windows, const odl_candidate *candidate,
+                             double *nodes) {
     const size_t n = candidate->model->graph.states;
     for (size_t w = 0; w < windows->count; w++) {
         const odl_row_range rows = windows->items[w].rows;
-        const double *times = training->scaled.series[rows.series].source->times;
+        const double *times = candidate->scaled.series[rows.series].source->times;
         const double lead = times[rows.first] - windows->trajectories[w].start_time;
         /* A node before its first row lies on the line through that row and a neighbour: the next
          * one where it is close, since the one before belongs to another window. */
@@ -87,20 +99,19 @@ void odl_windows_read_states(const odl_windows *windows, const odl_training *tra
         const size_t other =
             rows.first == 0 || lead < times[next] - times[rows.first] ? next : rows.first - 1;
         const double apart = times[other] - times[rows.first];
-        const double *here = odl_state_estimate(training, candidate, rows.series, rows.first);
-        const double *there = odl_state_estimate(training, candidate, rows.series, other);
+        const double *here = odl_state_estimate(candidate, rows.series, rows.first);
+        const double *there = odl_state_estimate(candidate, rows.series, other);
         const double along = apart != 0 ? odl_clamp(-lead / apart, -1, 1) : 0;
         for (size_t i = 0; i < n; i++)
             nodes[w * n + i] = here[i] + along * (there[i] - here[i]);
     }
 }
 
-void odl_windows_write_states(const odl_windows *windows, const odl_training *training,
-                              odl_candidate *candidate) {
+void odl_windows_write_states(const odl_windows *windows, odl_candidate *candidate) {
     for (size_t w = 0; w < windows->count; w++) {
         const odl_row_range rows = windows->items[w].rows;
-        odl_copy(odl_state_estimate(training, candidate, rows.series, rows.first),
-                 windows->trajectories[w].outputs,
+        odl_copy(odl_state_estimate(candidate, rows.series, rows.first),
+                 windows->trajectories[w].states,
                  (rows.end - rows.first) * candidate->model->graph.states);
     }
 }

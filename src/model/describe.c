@@ -1,6 +1,8 @@
 /* What the public API tells of a model. */
 #include "model/architecture.h"
 
+#include <glib.h>
+
 /* Whether any output depends directly on an input. */
 static bool has_feedthrough(const odl_model *model) {
     ODL_SCOPED_ARENA(arena);
@@ -15,6 +17,16 @@ static bool has_feedthrough(const odl_model *model) {
 static odl_network network_of(const odl_model *model, size_t call) {
     return call < model->graph.call_count ? model->graph.calls[call].layout.network
                                           : (odl_network){.precision = model->precision};
+}
+
+bool odl_model_is_linear(const odl_model *model) {
+    bool is_linear = !model->callback;
+    for (size_t call = 0; call < model->graph.call_count; call++)
+        is_linear &=
+            network_of(model, call).layer_count == 0 && !network_of(model, call).cubed_states;
+    for (size_t i = 0; i < model->columns.state_count; i++)
+        is_linear &= !model->records[i].logarithmic;
+    return is_linear;
 }
 
 odl_model_info odl_model_describe(const odl_model *model) {
@@ -41,4 +53,28 @@ odl_model_info odl_model_describe(const odl_model *model) {
 odl_column_info odl_model_column(const odl_model *model, size_t column) {
     const odl_column_record *record = &model->records[column];
     return (odl_column_info){record->logarithmic, record->has_skill, record->timing.delay};
+}
+
+void odl_model_describe_form(const odl_model_info *model, char *text, size_t size) {
+    const odl_network *network = &model->network;
+    const char *activation = odl_activation_names()[network->activation];
+    g_autoptr(GString) form =
+        g_string_new(network->layer_count > 0  ? ""
+                     : model->output_width > 0 ? "a linear slope"
+                                               : "none, so the model is linear");
+    for (size_t l = 0; l < network->layer_count; l++)
+        g_string_append_printf(form, "%s%zu", l > 0 ? "," : "", network->layers[l]);
+    if (network->layer_count > 0)
+        g_string_append_printf(form, " %s units", activation);
+    g_string_append(form, network->cubed_states ? " on cubed states" : "");
+    g_string_append(form,
+                    network->layer_count > 0 && network->linear_term ? " and a linear term" : "");
+    if (model->output_width > 0)
+        g_string_append_printf(form, ", with %zu %s units in the output", model->output_width,
+                               activation);
+    g_string_append_printf(form, "%s; %zu weight%s in %s",
+                           model->feedthrough ? "; a direct term" : "", model->parameters,
+                           model->parameters == 1 ? "" : "s",
+                           odl_precision_names()[network->precision]);
+    g_strlcpy(text, form->str, size);
 }

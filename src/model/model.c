@@ -107,6 +107,20 @@ odl_model *odl_model_of_callback(const odl_field *callback, odl_arena *arena) {
     return model;
 }
 
+void odl_model_copy_settings(const odl_model *model, odl_model *copy) {
+    copy->time_scale = model->time_scale;
+    copy->saw_data = model->saw_data;
+    copy->warmup = model->warmup;
+    copy->start_rule = model->start_rule;
+    copy->solver = model->solver;
+    copy->hold = model->hold;
+    copy->error = model->error;
+    copy->horizon = model->horizon;
+    copy->verdict = model->verdict;
+    copy->gap = model->gap;
+    copy->tolerance = model->tolerance;
+}
+
 odl_status odl_model_copy(const odl_model *model, odl_model **copy, odl_error *error) {
     const size_t states = model->graph.states;
     ODL_TRY(allocate(*model, copy, error));

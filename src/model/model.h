@@ -118,6 +118,10 @@ odl_model *odl_model_of_callback(const odl_field *callback, odl_arena *arena);
 
 odl_status odl_model_copy(const odl_model *model, odl_model **copy, odl_error *error);
 
+/* All that belongs to no column, state or parameter: the solver, the warm-up, the verdict and the
+ * like. */
+void odl_model_copy_settings(const odl_model *model, odl_model *copy);
+
 /* Declares a model pointer that is freed when it goes out of scope. */
 #define ODL_SCOPED_MODEL(name) __attribute__((cleanup(odl_model_clear))) odl_model *name = NULL
 
@@ -144,6 +148,9 @@ static inline size_t odl_model_hidden_states(const odl_model *model) {
     const size_t outputs = model->columns.state_count;
     return model->graph.states > outputs ? model->graph.states - outputs : 0;
 }
+
+/* Whether it is made of matrices alone, on scales that are not logarithmic. */
+bool odl_model_is_linear(const odl_model *model);
 
 /* Of the inputs; 0 without any. */
 double odl_model_longest_delay(const odl_model *model);

@@ -61,3 +61,27 @@ bool odl_gram_factor(const odl_array_kernels *kernels, double *gram, size_t size
     }
     return true;
 }
+
+/* Row r of W = inverse(U) is (e_r - sum over k > r of U[r][k] W[k]) / U[r][r]. */
+void odl_gram_inverse_diagonal(const odl_array_kernels *kernels, double *factor, size_t size,
+                               size_t stride, double *scratch, double *diagonal) {
+    for (size_t r = size; r-- > 0;) {
+        double *row = factor + r * stride;
+        const double inverse = 1 / row[r];
+        const size_t later = size - r - 1, column = r / PANEL * PANEL;
+        for (size_t k = 0; k < later; k++)
+            scratch[k] = -inverse * row[r + 1 + k];
+        odl_fill(row, 0, stride);
+        row[r] = inverse;
+        kernels->multiply_add(&(odl_matrix_product){.rows = 1,
+                                                    .columns = stride - column,
+                                                    .depth = later,
+                                                    .a = scratch,
+                                                    .a_depth_stride = 1,
+                                                    .b = row + stride + column,
+                                                    .b_stride = stride,
+                                                    .c = row + column,
+                                                    .c_stride = stride});
+        diagonal[r] = odl_dot(row + r, row + r, size - r);
+    }
+}

@@ -17,4 +17,9 @@ void odl_gram_add(const odl_array_kernels *kernels, double *gram, const double *
 bool odl_gram_factor(const odl_array_kernels *kernels, double *gram, size_t size, size_t stride,
                      double *scratch);
 
+/* The diagonal [size] of the inverse of transpose(U) U. Replaces U by its own inverse. `scratch` is
+ * [size]. */
+void odl_gram_inverse_diagonal(const odl_array_kernels *kernels, double *factor, size_t size,
+                               size_t stride, double *scratch, double *diagonal);
+
 #endif

@@ -70,9 +70,11 @@ odl_status odl_levenberg_marquardt(const odl_objective *objective, odl_stopping 
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     odl_cost_history history = {0};
+    double progress = 1; /* the cost, had the problem never been re-weighed */
     size_t left = stopping.iterations;
     const odl_loop_state loop = {{{&left, sizeof left},
                                   {&history, sizeof history},
+                                  {&progress, sizeof progress},
                                   {&s.failures, sizeof s.failures},
                                   {&s.cost, sizeof s.cost},
                                   {&s.damping, sizeof s.damping},
@@ -87,6 +89,7 @@ odl_status odl_levenberg_marquardt(const odl_objective *objective, odl_stopping 
             left = 0;
             break;
         }
+        const double before = s.cost;
         do
             ODL_TRY(try_step(&s));
         while (s.failures % TRIES_PER_MODEL != 0);
@@ -94,7 +97,7 @@ odl_status odl_levenberg_marquardt(const odl_objective *objective, odl_stopping 
             continue;
         *damping = s.damping;
         go_on = objective->observe(objective->context, s.cost);
-        if (odl_has_stalled(&history, s.cost, stopping.least_gain))
+        if (odl_has_stalled(&history, progress *= s.cost / before, stopping.least_gain))
             left = 0;
     }
     odl_note(&objective->hook, &loop, true);

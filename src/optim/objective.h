@@ -16,7 +16,8 @@ typedef struct odl_objective {
     odl_status (*gradient)(void *context, const double *x, double *cost, double *gradient);
 
     /* For Levenberg-Marquardt. `linearise` builds a quadratic model at x. `propose` minimises it
-     * with `damping` |step|^2 added, and gives the fall that it predicts, or 0 if it cannot. Some
+     * with `damping` |step|^2 added, and gives the fall that it predicts, or 0 if it cannot.
+     * `linearise` may first re-weigh the problem, which then holds until its next call. Some
      * unknowns may keep the damping that `linearise` was given. */
     odl_status (*cost)(void *context, const double *x, double *cost);
     odl_status (*linearise)(void *context, const double *x, double damping, double *cost);

@@ -327,6 +327,19 @@ double odl_schur_solve(odl_schur *schur, double damping, double *step) {
     return isfinite(fall) ? fall : 0;
 }
 
+bool odl_schur_variances(odl_schur *schur, const double *penalties, double *variances) {
+    const size_t shared = schur->shape.shared, stride = schur->shape.stride;
+    odl_copy(schur->factor, schur->gram, shared * stride);
+    for (size_t r = 0; r < shared; r++)
+        schur->factor[r * stride + r] += penalties[r];
+    if (!schur->eliminated ||
+        !odl_gram_factor(schur->kernels, schur->factor, shared, stride, schur->scratch))
+        return false;
+    odl_gram_inverse_diagonal(schur->kernels, schur->factor, shared, stride, schur->scratch,
+                              variances);
+    return true;
+}
+
 void odl_schur_correct(const odl_schur *schur, double *gradient, double *step) {
     const size_t size = unknowns(schur);
     for (size_t k = 0; k < size; k++)

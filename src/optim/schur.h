@@ -45,6 +45,12 @@ void odl_schur_eliminate(odl_schur *schur, double damping);
  * the sum of squares that it promises: 0 if the equations are too ill-conditioned. */
 double odl_schur_solve(odl_schur *schur, double damping, double *step);
 
+/* After elimination: the diagonal [shared] of the inverse of the shared unknowns' matrix, with
+ * `penalties` [shared] added to its diagonal. In units of the residuals' variance, these are the
+ * unknowns' marginal variances. False if the matrix is too ill-conditioned. Spoils the latest
+ * factors. */
+bool odl_schur_variances(odl_schur *schur, const double *penalties, double *variances);
+
 /* Improves a step by the latest factors, given 2 transpose(J) r for the residuals r that it really
  * led to. `gradient` is spoilt. */
 void odl_schur_correct(const odl_schur *schur, double *gradient, double *step);

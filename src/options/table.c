@@ -86,7 +86,8 @@ static const odl_option solver_options[] = {
 
 #define FILLED odl_fit_options
 static const odl_option network_options[] = {
-    {"layers", "W,W", ODL_VALUE_LAYERS, AT(network), "the widths of the hidden layers"},
+    {"layers", "W,W", ODL_VALUE_LAYERS, AT(network),
+     "the widths of the hidden layers, or none for a linear model", AND(linear_only)},
     {"activation", "NAME", ODL_VALUE_CHOICE, AT(network.activation),
      "the function between layers (default: tanh)", .choices = odl_activation_names},
     {"precision", "TYPE", ODL_VALUE_CHOICE, AT(network.precision),
@@ -101,6 +102,12 @@ static const odl_option network_options[] = {
 static const odl_option structure_options[] = {
     {"hidden-states", "N", ODL_VALUE_WHOLE, AT(hidden_states),
      "states that the data does not show; 0 for none"},
+    {"delay", "U=T,V=T", ODL_VALUE_DELAYS, AT(delays), "how late these inputs act, in time",
+     AND(delay_count)},
+    {"feedthrough", "yes|no", ODL_VALUE_SWITCH, AT(feedthrough),
+     "whether inputs act on the measured columns at once"},
+    {"log", "A,B", ODL_VALUE_NAMES, AT(log_columns),
+     "the measured columns to model by their logarithms, or none", AND(log_count)},
     {"warmup", "N", ODL_VALUE_COUNT, AT(warmup),
      "rows that will set the start state of a prediction"},
     {0},

@@ -2,7 +2,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-#include <odelock/model.h>
+#include <odelock/fit.h>
 #include <odelock/options.h>
 
 #include <glib.h>
@@ -200,8 +200,30 @@ static bool read_durations(const reading *r) {
     return true;
 }
 
+static bool read_delays(const reading *r) {
+    odl_delay *delays = new_list(r, sizeof *delays);
+    for (size_t i = 0; delays && i < r->count; i++) {
+        const char *equals = strrchr(r->items[i], '=');
+        odl_duration duration = {0};
+        if (!equals || equals == r->items[i] ||
+            !(odl_option_number(equals + 1, &duration.value) ||
+              odl_duration_parse(equals + 1, &duration, NULL) == ODL_OK) ||
+            duration.value < 0)
+            return false;
+        g_autofree char *name = g_strstrip(g_strndup(r->items[i], (size_t)(equals - r->items[i])));
+        delays[i].input = odl_arena_copy_text(&r->store->arena, name);
+        postpone(r, duration, &delays[i].time);
+    }
+    return true;
+}
+
 static bool read_layers(const reading *r) {
     odl_network *network = r->field;
+    bool *is_none = r->second;
+    network->layer_count = 0;
+    *is_none = r->count == 1 && g_ascii_strcasecmp(r->items[0], "none") == 0;
+    if (*is_none)
+        return true;
     if (r->count == 0 || r->count > ODL_MAX_LAYERS)
         return false;
     network->layer_count = r->count;
@@ -242,7 +264,9 @@ static const struct {
     [ODL_VALUE_NUMBERS] = {read_numbers, "a list of numbers above 0, as in 0.1,0.05"},
     [ODL_VALUE_DURATIONS] = {read_durations,
                              "a list of numbers above 0, as in 0.1,0.05 or 1h,30min"},
-    [ODL_VALUE_LAYERS] = {read_layers, "1 to 64 widths above 0, as in 50,50"},
+    [ODL_VALUE_DELAYS] = {read_delays,
+                          "a list of inputs with their delays, as in u=3,v=0 or u=5min"},
+    [ODL_VALUE_LAYERS] = {read_layers, "1 to 64 widths above 0, as in 50,50, or none"},
 };
 
 bool odl_option_is_list(const odl_option *option) {

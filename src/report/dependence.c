@@ -143,8 +143,7 @@ static void add_findings(odl_page *page, const audited *a) {
                   odl_number_label(audit->gap).text, audit->outputs[audit->deciding_output].name,
                   odl_number_label(audit->tolerance).text);
     if (a->model) {
-        const odl_model_info info = odl_model_describe(a->model);
-        odl_report_facts(page, &info, a->data);
+        odl_report_facts(page, a->model, a->data);
     } else {
         odl_page_fact(page, "Own solver", "%s", audit->own_solver);
     }

@@ -1,12 +1,13 @@
 /* The reports of a fit, a score and a prediction: a model's free runs over data. */
 #include "base/error.h"
+#include "report/diagnostics.h"
 #include "report/portrait.h"
-#include "report/report.h"
+#include "report/training.h"
 
 #include <glib.h>
 #include <stdlib.h>
 
-enum { MOST_TABLE_ROWS = 100, SHOWN_SERIES = 3, PORTRAIT_SERIES = 12 };
+enum { SHOWN_SERIES = 3, PORTRAIT_SERIES = 12 };
 
 typedef struct series_error {
     size_t series;
@@ -161,57 +162,28 @@ static odl_status draw_prediction(odl_page *page, prediction *p, odl_error *erro
     odl_slice slice;
     ODL_TRY(odl_slice_through(&p->dense.run, &p->arena, &slice, error));
     draw_runs(page, p);
-    if (p->ranked_count > 0)
+    if (p->ranked_count > 0) {
         draw_errors(page, p);
+        ODL_TRY(odl_draw_correlations(page, &p->dense, p->data, &p->shown, error));
+    }
     odl_draw_portraits(page, &state_plots, &slice, 1, &p->shown);
     if (drawn < all && p->shown.count > 1)
         odl_page_caption(page, "Of %zu series, the first %zu are drawn.", all, drawn);
     return p->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
-/* One row for each state: two errors [state_count] under `headings`, and its spread in training. */
-static void add_error_table(odl_page *page, const prediction *p, const char *const headings[2],
-                            const double *first, const double *second) {
+static void add_error_table(odl_page *page, const prediction *p, const odl_state_score *scores) {
     const odl_columns *columns = &p->data->info.columns;
-    odl_page_table(page,
-                   (const char *[]){"State", headings[0], headings[1], "Spread in training", NULL});
-    for (size_t i = 0; i < odl_min(columns->state_count, MOST_TABLE_ROWS); i++) {
+    odl_page_table(page, (const char *[]){"State", "RMSE", "MAE", "Spread in training", NULL});
+    for (size_t i = 0; i < odl_min(columns->state_count, ODL_MOST_TABLE_ROWS); i++) {
         odl_page_cell(page, "%s", odl_fitted_label(columns->states[i], ODL_THIRD_WIDTH).text);
-        odl_page_number_cell(page, first[i]);
-        odl_page_number_cell(page, second[i]);
+        odl_page_number_cell(page, scores[i].rmse);
+        odl_page_number_cell(page, scores[i].mae);
         odl_page_number_cell(page, p->model->records[i].spread);
     }
-    if (columns->state_count > MOST_TABLE_ROWS)
-        odl_page_caption(page, "The first %d of %zu states.", MOST_TABLE_ROWS,
+    if (columns->state_count > ODL_MOST_TABLE_ROWS)
+        odl_page_caption(page, "The first %d of %zu states.", ODL_MOST_TABLE_ROWS,
                          columns->state_count);
-}
-
-static void draw_loss(odl_page *page, const odl_fit_summary *summary) {
-    double iterations[ODL_LOSS_CURVE_POINTS];
-    const size_t count = odl_min(summary->curve_points, ODL_LOSS_CURVE_POINTS);
-    for (size_t i = 0; i < count; i++)
-        iterations[i] = (double)(i * summary->curve_stride);
-    const odl_plot_layer line = {
-        .mark = ODL_LINE, .colour = ODL_BLUE, .count = count, .x = iterations, .y = summary->curve};
-    const odl_plot plot = {.width = 620,
-                           .height = 280,
-                           .x = {.name = "iteration"},
-                           .y = {.name = "loss, in scaled units", .log = true},
-                           .layers = &line,
-                           .layer_count = 1};
-    odl_page_section(page, "Training");
-    odl_page_plot(page, &plot, NULL);
-    odl_page_caption(page, "The loss of the model that was kept. It jumps where training moved on "
-                           "to longer windows, another network or another solver.");
-}
-
-static void add_training(odl_page *page, const prediction *p, const odl_fit_summary *summary) {
-    odl_page_fact(page, "Training", "%zu iterations of %s over %zu candidate%s%s",
-                  summary->iterations, odl_optimizer_names()[summary->optimizer],
-                  summary->candidates, summary->candidates == 1 ? "" : "s",
-                  summary->stopped ? "; stopped early" : "");
-    add_error_table(page, p, (const char *[]){"RMSE in training", "RMSE held out"},
-                    summary->training_rmse, summary->held_out_rmse);
 }
 
 odl_status odl_report_fit(const odl_model *model, const odl_data *data,
@@ -224,16 +196,19 @@ odl_status odl_report_fit(const odl_model *model, const odl_data *data,
                     options->threads, error));
     ODL_SCOPED_PAGE(page);
     odl_page_begin(&page, "Fit", options->subject);
-    if (summary && !summary->has_skill)
-        odl_page_verdict(&page, ODL_BAD, "No skill",
-                         "The model predicts no better than the data's mean does.");
-    odl_report_stored_verdict(&page, &info);
-    odl_report_facts(&page, &info, data);
     if (summary)
-        add_training(&page, &p, summary);
+        odl_report_grade(&page, summary);
+    /* Independence is no praise for a model that does not predict. */
+    if (!summary || info.verdict != ODL_INDEPENDENT ||
+        (summary->grade != ODL_GRADE_POOR && summary->grade != ODL_GRADE_NO_SKILL))
+        odl_report_stored_verdict(&page, &info);
+    odl_report_facts(&page, model, data);
+    if (summary)
+        odl_report_errors_of_fit(&page, data, summary);
     ODL_TRY(draw_prediction(&page, &p, error));
-    if (summary && summary->curve_points > 0)
-        draw_loss(&page, summary);
+    ODL_TRY(odl_draw_step_responses(&page, model, data, &p.shown, error));
+    if (summary)
+        odl_report_training(&page, summary);
     return odl_report_finish(&page, report, error);
 }
 
@@ -266,7 +241,7 @@ static odl_status begin_run(odl_page *page, prediction *p, const char *title,
     ODL_TRY(predict(p, segments, &notes->solver, options->threads, error));
     odl_page_begin(page, title, options->subject);
     odl_report_stored_verdict(page, &info);
-    odl_report_facts(page, &info, p->data);
+    odl_report_facts(page, p->model, p->data);
     const odl_label used = odl_solver_label(&notes->solver);
     if (strcmp(used.text, odl_solver_label(&info.solver).text) != 0)
         odl_page_fact(page, "Run with", "%s", used.text);
@@ -296,19 +271,14 @@ odl_status odl_report_score(const odl_model *model, const odl_data *data,
     __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
     const size_t states = data->info.columns.state_count;
     odl_state_score *scores = ODL_NEW(&p.arena, odl_state_score, states);
-    double *rmse = ODL_NEW(&p.arena, double, states), *mae = ODL_NEW(&p.arena, double, states);
     odl_run_notes notes;
     *report = NULL;
     if (p.arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_score(model, data, run, scores, &notes, error));
-    for (size_t i = 0; i < states; i++) {
-        rmse[i] = scores[i].rmse;
-        mae[i] = scores[i].mae;
-    }
     ODL_SCOPED_PAGE(page);
     ODL_TRY(begin_run(&page, &p, "Score", run, &notes, options, error));
-    add_error_table(&page, &p, (const char *[]){"RMSE", "MAE"}, rmse, mae);
+    add_error_table(&page, &p, scores);
     ODL_TRY(draw_prediction(&page, &p, error));
     return odl_report_finish(&page, report, error);
 }

@@ -83,27 +83,32 @@ void odl_report_stored_verdict(odl_page *page, const odl_model_info *model) {
     odl_report_verdict(page, model->verdict, sentence);
 }
 
-static void add_network(odl_page *page, const odl_model_info *model) {
-    const odl_network *network = &model->network;
-    g_autoptr(GString) units = g_string_new(network->layer_count > 0 ? "" : "no hidden");
-    for (size_t l = 0; l < network->layer_count; l++)
-        g_string_append_printf(units, "%s%zu", l > 0 ? " + " : "", network->layers[l]);
-    odl_page_fact(page, "Network", "%s %s units%s%s; %zu weights in %s", units->str,
-                  odl_activation_names()[network->activation],
-                  network->cubed_states ? " on cubed states" : "",
-                  network->linear_term ? " and a linear term" : "", model->parameters,
-                  odl_precision_names()[network->precision]);
-    if (model->hidden_states > 0)
-        odl_page_fact(page, "Hidden states", "%zu", model->hidden_states);
+static void add_form(odl_page *page, const odl_model *model, const odl_model_info *info) {
+    const odl_columns *columns = &info->columns;
+    char form[ODL_FORM_BYTES];
+    odl_model_describe_form(info, form, sizeof form);
+    odl_page_fact(page, "Network", "%s", form);
+    if (info->hidden_states > 0)
+        odl_page_fact(page, "Hidden states", "%zu", info->hidden_states);
+    for (size_t c = 0; c < columns->state_count + columns->input_count; c++) {
+        const odl_column_info column = odl_model_column(model, c);
+        if (column.delay > 0)
+            odl_page_fact(page, "Delay", "%s acts %s late",
+                          columns->inputs[c - columns->state_count],
+                          odl_number_label(column.delay).text);
+        if (column.logarithmic)
+            odl_page_fact(page, "Logarithmic", "%s", columns->states[c]);
+    }
 }
 
-void odl_report_facts(odl_page *page, const odl_model_info *model, const odl_data *data) {
+void odl_report_facts(odl_page *page, const odl_model *model, const odl_data *data) {
+    const odl_model_info described = odl_model_describe(model);
     const odl_data_info info = odl_data_describe(data);
     odl_page_fact(page, "Data", "%zu row%s in %zu series", info.rows, info.rows == 1 ? "" : "s",
                   info.series_count);
-    add_network(page, model);
-    odl_page_fact(page, "Own solver", "%s", odl_solver_label(&model->solver).text);
-    if (isfinite(model->horizon))
+    add_form(page, model, &described);
+    odl_page_fact(page, "Own solver", "%s", odl_solver_label(&described.solver).text);
+    if (isfinite(described.horizon))
         odl_page_fact(page, "Horizon", "%s; the model does not predict well further ahead",
-                      odl_number_label(model->horizon).text);
+                      odl_number_label(described.horizon).text);
 }

@@ -6,6 +6,8 @@
 
 #include <odelock/report.h>
 
+enum { ODL_MOST_TABLE_ROWS = 100 };
+
 odl_label odl_solver_label(const odl_solver *solver);
 
 /* As in "Subject 7", or a file's name. */
@@ -18,7 +20,7 @@ void odl_report_verdict(odl_page *page, odl_verdict verdict, const char *sentenc
 void odl_report_stored_verdict(odl_page *page, const odl_model_info *model);
 
 /* The size of the data, the network and the solver. */
-void odl_report_facts(odl_page *page, const odl_model_info *model, const odl_data *data);
+void odl_report_facts(odl_page *page, const odl_model *model, const odl_data *data);
 
 odl_status odl_report_finish(odl_page *page, odl_report **report, odl_error *error);
 

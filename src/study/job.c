@@ -25,12 +25,9 @@ static odl_status fit_job(const odl_study *study, size_t job, odl_model **model,
     options.checkpoint = NULL; /* a study keeps whole jobs */
     options.resume = false;
     options.monitor = (odl_monitor){0};
-    odl_status status = odl_fit(study->data, &options, model, summary, error);
-    /* A fit hands over a model without skill only when it is told how long to train. */
-    if (status == ODL_ERROR_FIT && options.iterations == 0 && summary->candidates > 0) {
-        options.iterations = odl_max(1, summary->iterations / summary->candidates);
-        status = odl_fit(study->data, &options, model, summary, error);
-    }
+    options.keep_without_skill = true;
+    options.test = NULL;
+    const odl_status status = odl_fit(study->data, &options, model, summary, error);
     /* A fit that is stopped returns its best model so far, which is no result of the study. */
     if (odl_stop_requested())
         return ODL_FAIL(error, ODL_CANCELLED, "the study was stopped");

@@ -1,5 +1,5 @@
 /* Fails each allocation of a call in turn. The call must say so, and give back all that it took.
- * The linker sends the library's calloc() and free() here. */
+ * The linker sends the library's calloc() and free() here, and LAPACKE's malloc(). */
 #include "support/check.h"
 #include "support/curves.h"
 #include "support/fits.h"
@@ -8,6 +8,7 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
+void *__real_malloc(size_t size), *__wrap_malloc(size_t size);
 void __real_free(void *memory), __wrap_free(void *memory);
 
 static atomic_long until_failure, held;
@@ -17,6 +18,11 @@ void *__wrap_calloc(size_t count, size_t size) {
         return NULL;
     held++;
     return __real_calloc(count, size);
+}
+
+void *__wrap_malloc(size_t size) {
+    held++;
+    return __real_malloc(size);
 }
 
 void __wrap_free(void *memory) {

@@ -90,6 +90,7 @@ class Graph:
         """Writes `model`: an imported one, with this in place of its graph and its scaling."""
         m = len(self.columns)
         save_file({"0.weight": np.zeros((m, m + 3))}, "weights")
+        Path("model").unlink(missing_ok=True)
         odelock(
             f"import weights -o model --states {','.join(self.columns)} --inputs u,t,v {solver}"
         )

@@ -18,7 +18,6 @@ from exporting import (
     run_fitted,
     run_imported,
     stairs,
-    write_data,
 )
 from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu

@@ -30,7 +30,7 @@ def test_fit_says_what_it_took_and_chose(odelock):
     Path("data.csv").write_text("Time (s),level,valve,remark\n" + rows)
     done = odelock(f"{QUICK} --inputs VALVE --method rk4 --precision f32 --activation silu")
     summary = dict(line.split(maxsplit=1) for line in done.stdout.splitlines())
-    assert summary["time"] == "Time (s)"
+    assert summary["time"] == "Time (s), counted in s"
     assert summary["states"] == "level"
     assert summary["inputs"] == "valve (zero hold)"
     assert summary["unused"].startswith("remark")
@@ -146,11 +146,12 @@ def test_a_time_limit_ends_a_fit_in_the_middle_of_a_solve(odelock, decay, optimi
 def test_a_stopped_fit_is_no_worse_than_the_model_that_it_continues(odelock, decay):
     """Adam's first steps at this rate ruin a good model."""
     odelock(QUICK)
-    before = odelock.json("score model data.csv")["rmse"]["y"]
-    ruin = "--optimizer adam --learning-rate 1 --iterations 1e9"
+    one_solver = "data.csv --method rk4 --step 0.01 --force"
+    before = odelock.json(f"score model {one_solver}")["rmse"]["y"]
+    ruin = "--optimizer adam --lr 1 --iterations 1e9"
     for options in (f"{ruin} --time-limit 0.2", "--method dopri8 --step 1e-7 --time-limit 0.2"):
         assert odelock.json(f"fit data.csv --init model -o next {options}")["unfinished"]
-        assert odelock.json("score next data.csv")["rmse"]["y"] <= before
+        assert odelock.json(f"score next {one_solver}")["rmse"]["y"] <= before
 
 
 def read_until(terminal, wanted):

@@ -71,8 +71,11 @@ def circle(odelock):
 def test_a_fit_starts_with_its_verdict(odelock, circle):
     result = odelock.json("fit data.csv --method euler --hidden-states 0 -o model --report r.html")
     page = Page(result["report"])
-    assert page.verdict == "Depends on its solver"
-    assert page.sections == ["Data and prediction", "Errors", "Phase portrait", "Training"]
+    assert page.verdict == "A good fit"
+    assert "Depends on its solver" in Path("r.html").read_text(encoding="utf-8")
+    assert page.sections == [
+        "Data and prediction", "Errors", "Phase portrait", "Training", "Search",
+    ]  # fmt: skip
 
 
 def test_a_score_draws_the_data_the_run_and_the_field(odelock, linear_model, circle):

@@ -95,23 +95,22 @@ TEST(the_number_of_threads_changes_no_bit) {
 }
 
 static bool stop_at_the_fortieth(const odl_progress *progress, void *user) {
-    (void)progress;
-    return ++*(size_t *)user < 40;
+    (void)user;
+    return progress->done < 40;
 }
 
 TEST(the_monitor_and_the_time_limit_stop_a_fit_with_its_best_model) {
     odl_data *data = example_data("pendulum", 8, 0, 0);
     odl_fit_summary *summary = malloc(sizeof *summary);
     for (size_t k = 0; k < 2; k++) {
-        size_t reports = 0;
         odl_fit_options options = odl_fit_defaults();
         options.threads = 1;
-        options.monitor = (odl_monitor){stop_at_the_fortieth, &reports};
+        options.monitor = (odl_monitor){stop_at_the_fortieth, NULL};
         options.time_limit = k == 0 ? 0 : 1e-9;
         odl_model *model = NULL;
         assert_ok(odl_fit(data, &options, &model, summary, &error));
         assert_true(summary->stopped);
-        assert_int_equal(summary->iterations, k == 0 ? 40 : 1);
+        assert_int_equal(summary->iterations, k == 0 ? 40 : 0);
         assert_below(worst_rmse(model, data, 1), k == 0 ? 0.1 : 0.5);
         odl_model_free(model);
     }

@@ -8,12 +8,12 @@
 
 typedef struct watch {
     size_t steps, patience; /* stops at each multiple of this */
+    odl_progress latest;
 } watch;
 
 static bool count_step(const odl_progress *progress, void *user) {
-    (void)progress;
     watch *w = user;
-    return ++w->steps % w->patience != 0;
+    return !is_news(progress, &w->latest) || ++w->steps % w->patience != 0;
 }
 
 static void assert_same_bytes(const odl_model *a, const odl_model *b) {
@@ -51,6 +51,7 @@ static void check_resuming(odl_fit_options options) {
     size_t runs = 0;
     do {
         odl_model_free(model);
+        w.latest = (odl_progress){0};
         assert_ok(odl_fit(data, &options, &model, &pieced, &error));
         assert_in_range(++runs, 1, 20);
     } while (pieced.stopped);

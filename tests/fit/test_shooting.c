@@ -1,4 +1,5 @@
 /* The multiple-shooting problem against finite differences and against a free run. */
+#include "base/random.h"
 #include "estimate/start.h"
 #include "fit/guess.h"
 #include "fit/shooting.h"
@@ -7,6 +8,7 @@
 /* A random network with a hidden state, on driven, gappy, unevenly sampled data. */
 typedef struct problem {
     odl_data *data;
+    odl_fit_context fit;
     odl_training training;
     odl_candidate candidate;
     odl_stage stage;
@@ -15,29 +17,25 @@ typedef struct problem {
 } problem;
 
 static void set_up(problem *p, odl_solver solver, odl_loss loss) {
-    *p = (problem){.training.options = odl_fit_defaults()};
+    *p = (problem){.fit.options = odl_fit_defaults()};
     const odl_example_options example = {
         .series = 2, .points = 23, .random_times = true, .noise = 0.1, .missing = 0.2};
     assert_ok(odl_example_generate("driven-spring", &example, &p->data, &error));
-    p->training.data = p->data;
-    p->training.options.solver = solver;
-    p->training.options.loss = loss;
-    odl_training_begin(&p->training);
-    assert_ok(odl_find_data_stats(&p->training, &error));
-    assert_ok(odl_candidate_create(&p->training, 1, &(odl_network){1, {8}, .linear_term = true},
-                                   &p->candidate, &error));
-    assert_ok(odl_guess_states(&p->training, &p->candidate, &error));
+    p->fit.options.solver = solver;
+    p->fit.options.loss = loss;
+    p->fit.options.weight_decay = 1e-3;
+    assert_ok(odl_training_create(&p->fit, p->data, NULL, &p->training, &error));
+    const odl_architecture architecture = {.states = 3, .network = {1, {8}, .linear_term = true}};
+    assert_ok(odl_candidate_create(&p->training, &architecture, NULL, &p->candidate, &error));
+    assert_ok(odl_guess_states(&p->candidate, &error));
     odl_random random = odl_random_seeded(0, 0);
     for (size_t k = 0; k < p->candidate.model->graph.parameters; k++)
         p->candidate.model->parameters[k] = 0.2 * odl_random_normal(&random);
-    p->stage = (odl_stage){.ranges = p->training.whole,
-                           .window = 5,
-                           .continuity = 2,
-                           .decay = 1e-3,
-                           .state_prior_weight = 0.1};
+    p->stage = (odl_stage){
+        .ranges = p->training.whole, .window = 5, .continuity = 2, .state_prior_weight = 0.1};
     odl_arena *arena = &p->training.arena;
-    assert_ok(odl_shooting_objective(&p->training, &p->stage, &p->candidate, arena, &p->objective,
-                                     &p->x, &error));
+    assert_ok(
+        odl_shooting_objective(&p->stage, &p->candidate, arena, &p->objective, &p->x, &error));
     p->gradient = ODL_NEW(arena, double, p->objective.size);
     p->step = ODL_NEW(arena, double, p->objective.size);
 }
@@ -94,13 +92,13 @@ TEST(joined_windows_take_the_steps_of_one_free_run) {
     p.stage.minimiser = ODL_NODES_ONLY;
     p.stage.continuity = 1e10;
     p.stage.stopping.iterations = 40;
-    assert_ok(odl_shoot(&p.training, &p.stage, &p.candidate, &error));
+    assert_ok(odl_shoot(&p.stage, &p.candidate, &error));
     odl_run run;
     assert_ok(odl_run_create(p.candidate.model, &p.training.scaled, p.training.whole,
                              (odl_segment_plan){1, INFINITY, false}, 1, &p.training.arena, &run,
                              &error));
     for (size_t s = 0; s < run.count; s++)
-        odl_copy(run.starts + 3 * s, odl_state_estimate(&p.training, &p.candidate, s, 0), 3);
+        odl_copy(run.starts + 3 * s, odl_state_estimate(&p.candidate, s, 0), 3);
     assert_ok(odl_run_as_trained(&run, &error));
     for (size_t cell = 0; cell < 3 * run.rows; cell++)
         assert_near(p.candidate.state_estimates[cell], run.values.outputs[cell], 1e-7);

@@ -28,7 +28,8 @@ def test_every_field_of_a_fit_has_a_row():
     set_by_rows = {f.offset for row in rows for f in (row.field, row.second) if f.size}
     fields = ffi.typeof("odl_fit_options").fields
     left = {name for name, field in fields if field.offset not in set_by_rows}
-    assert left == {"solver", "hold", "init", "checkpoint", "threads", "monitor"}
+    without_bearing = {"checkpoint", "threads", "monitor", "test", "keep_without_skill"}
+    assert left == {"solver", "hold", "init"} | without_bearing
 
 
 @pytest.mark.parametrize("name", GROUPS)

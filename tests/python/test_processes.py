@@ -42,7 +42,7 @@ def test_other_threads_run_during_a_fit(waves):
     worker.start()
     sightings = 0
     while frame := sys._current_frames().get(worker.ident):
-        if frame.f_code.co_name == "call":
+        if frame.f_code.co_name == "watch":
             sightings += "odl_fit_options" in repr(frame.f_locals.get("arguments"))
     assert sightings > 100
 
@@ -117,7 +117,7 @@ def test_an_interrupted_fit_is_saved_beside_a_model_and_never_over_a_table(waves
         "odelock.audit(slow, data)",
         "odelock.repair(slow, data)",
         "slow.export('slow.c', 'c', data)",
-        "odelock.study(data, 'out', methods='dopri8', steps=1e-7)",
+        "odelock.study(data, 'out', methods='rk4', steps=1e-7)",
         "odelock.study('paper', 'out', seeds=1000)",
         "odelock.audit(lambda t, y: -y, [1], [0, 1], method='euler', step=2e-9)",
     ],

@@ -1,0 +1,12 @@
+/* Giving a model back the columns that its fit left out. */
+#ifndef ODL_FIT_EMBEDDING_H
+#define ODL_FIT_EMBEDDING_H
+
+#include "fit/screening.h"
+
+/* The candidate's model, for all the columns of `data`. Each that the screening left out gets a
+ * state that stands still, and that nothing else reads. */
+odl_status odl_embed(const odl_candidate *candidate, const odl_screening *screening,
+                     const odl_data *data, odl_model **model, odl_error *error);
+
+#endif

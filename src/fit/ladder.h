@@ -1,0 +1,51 @@
+/* The search of a default fit. It climbs from a linear model to networks, more states and longer
+ * windows, and keeps a rung only if it wins on held-out runs. */
+#ifndef ODL_FIT_LADDER_H
+#define ODL_FIT_LADDER_H
+
+#include "fit/assess.h"
+#include "fit/folds.h"
+#include "fit/proposals.h"
+
+/* One move, made on every fold. Starts as {0}. */
+typedef struct odl_rung {
+    odl_move move;
+    size_t trained; /* folds so far */
+    odl_candidate folds[ODL_FOLDS];
+    double scores[ODL_FOLDS];
+    odl_trace_line *line; /* NULL once the trace is full */
+} odl_rung;
+
+/* Starts as {0}. */
+typedef struct odl_ladder {
+    odl_arena arena;
+    odl_prospect prospect;
+    odl_folds folds;
+    size_t warmup; /* of every held-out run, unless a rung's series start alike */
+    double work_left;
+    size_t rounds;
+    odl_rung linear, network; /* the best of each; either may have no folds */
+} odl_ladder;
+
+/* `network` is as in odl_prospect, and `work` is in cycles. Even a climb that is cancelled may
+ * leave a best rung. */
+odl_status odl_ladder_climb(const odl_training *training, const odl_network *network, double work,
+                            odl_ladder *ladder, odl_error *error);
+
+/* NULL if there is none. */
+const odl_rung *odl_ladder_best(const odl_ladder *ladder);
+
+/* The held-out runs of a fold. */
+odl_trial odl_ladder_trial(const odl_ladder *ladder, const odl_rung *rung, size_t fold,
+                           int threads);
+
+/* The shortest warm-up from which the best rung's held-out runs are nearly as good as from the safe
+ * one. */
+odl_status odl_ladder_warmup(const odl_ladder *ladder, size_t *warmup, odl_error *error);
+
+/* Notes in the trace that another attempt did better. */
+void odl_ladder_set_aside(const odl_ladder *ladder);
+
+void odl_ladder_release(odl_ladder *ladder);
+
+#endif

@@ -1,0 +1,99 @@
+#include "fit/moves.h"
+
+#include "base/error.h"
+#include "fit/assess.h"
+#include "fit/growth.h"
+#include "fit/guess.h"
+#include "fit/tuning.h"
+
+const char *odl_move_name(odl_move_kind kind) {
+    static const char *const names[ODL_MOVE_KINDS] = {"linear",         "network on the columns",
+                                                      "slope network",  "output network",
+                                                      "more training",  "another state",
+                                                      "higher order",   "wider",
+                                                      "longer windows", "more decay",
+                                                      "less decay",     "direct term",
+                                                      "same start",     "fresh weights"};
+    return names[kind];
+}
+
+/* The linear layer solves exactly, holds every input in one way, and knows only squared errors. */
+static bool needs_shooting(const odl_move *move, const odl_training *training) {
+    const odl_columns *columns = &training->blank->columns;
+    return move->starts_alike || training->options->solver.method ||
+           training->options->loss != ODL_LOSS_MSE ||
+           odl_columns_time_input(columns) < columns->input_count;
+}
+
+static void take_settings(const odl_move *move, odl_candidate *candidate) {
+    candidate->history.window = move->window;
+    candidate->history.starts_alike = move->starts_alike;
+    candidate->posterior.evidence.unit *= move->caution / candidate->posterior.evidence.caution;
+    candidate->posterior.evidence.caution = move->caution;
+    if (move->starts_alike)
+        candidate->model->warmup = 1;
+}
+
+static odl_status from_linear_model(const odl_move *move, const odl_training *training,
+                                    odl_course course, odl_random *random, odl_candidate *made,
+                                    odl_error *error) {
+    ODL_SCOPED_CANDIDATE(linear);
+    ODL_TRY(odl_linear_start_candidate(training, move->linear, course.ranges, course.threads,
+                                       &linear, error));
+    take_settings(move, &linear);
+    if (!odl_has_network(&move->architecture)) {
+        odl_candidate_move(&linear, made);
+        made->history.is_exact = !needs_shooting(move, training);
+        ODL_TRY(odl_candidate_limit_step(made, ODL_REACH_OF_EXACT_MODELS, error));
+        return ODL_OK;
+    }
+    odl_architecture architecture = move->architecture;
+    architecture.states = linear.architecture.states;
+    architecture.mixes_outputs = linear.architecture.mixes_outputs;
+    architecture.feedthrough |= linear.architecture.feedthrough;
+    ODL_TRY(odl_candidate_limit_step(&linear, ODL_REACH_IN_TRAINING, error));
+    ODL_TRY(odl_grow(&linear, &architecture, random, made, error));
+    return odl_stage_loose(course, made, error);
+}
+
+static odl_status from_columns(const odl_move *move, const odl_training *training,
+                               odl_course course, odl_random *random, odl_candidate *made,
+                               odl_error *error) {
+    ODL_SCOPED_CANDIDATE(affine);
+    ODL_TRY(odl_guess_linear(training, &move->architecture,
+                             move->linear ? move->linear->delays : training->fit->given_delays,
+                             course.ranges, &affine, error));
+    take_settings(move, &affine);
+    ODL_TRY(odl_stage_affine(course, &affine, error));
+    ODL_TRY(odl_grow(&affine, &move->architecture, random, made, error));
+    return odl_stage_loose(course, made, error);
+}
+
+static odl_status from_candidate(const odl_move *move, const odl_candidate *from, odl_course course,
+                                 odl_random *random, odl_candidate *made, odl_error *error) {
+    if (move->kind == ODL_FRESH_WEIGHTS) {
+        ODL_TRY(odl_regrow(from, &move->architecture, random, made, error));
+        return odl_stage_loose(course, made, error);
+    }
+    ODL_TRY(odl_grow(from, &move->architecture, random, made, error));
+    take_settings(move, made);
+    return ODL_OK;
+}
+
+odl_status odl_move_make(const odl_move *move, const odl_training *training,
+                         const odl_candidate *from, odl_course course, odl_random *random,
+                         odl_candidate *made, odl_error *error) {
+    ODL_TRY(move->origin == ODL_FROM_LINEAR_MODEL
+                ? from_linear_model(move, training, course, random, made, error)
+            : move->origin == ODL_FROM_COLUMNS
+                ? from_columns(move, training, course, random, made, error)
+                : from_candidate(move, from, course, random, made, error));
+    training->fit->candidates++;
+    if (made->history.is_exact) {
+        odl_assess_prior(course.ranges, made);
+        return ODL_OK;
+    }
+    const odl_stage stage =
+        odl_tight_stage(course, made, (odl_stopping){ODL_RUNG_ITERATIONS, ODL_SEARCH_GAIN});
+    return odl_stage_train(&stage, made, error);
+}

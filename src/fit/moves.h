@@ -1,0 +1,55 @@
+/* The ways in which the search comes by a candidate. */
+#ifndef ODL_FIT_MOVES_H
+#define ODL_FIT_MOVES_H
+
+#include "base/random.h"
+#include "fit/linear_start.h"
+#include "fit/stages.h"
+
+typedef enum odl_move_kind {
+    ODL_LINEAR,
+    ODL_NETWORK_ON_COLUMNS,
+    ODL_SLOPE_NETWORK,
+    ODL_OUTPUT_NETWORK,
+    ODL_MORE_TRAINING,
+    ODL_ANOTHER_STATE,
+    ODL_HIGHER_ORDER,
+    ODL_WIDER,
+    ODL_LONGER_WINDOWS,
+    ODL_MORE_DECAY,
+    ODL_LESS_DECAY,
+    ODL_DIRECT_TERM,
+    ODL_SAME_START,
+    ODL_FRESH_WEIGHTS,
+    ODL_MOVE_KINDS
+} odl_move_kind;
+
+const char *odl_move_name(odl_move_kind kind);
+
+typedef enum odl_origin {
+    ODL_FROM_LINEAR_MODEL,
+    ODL_FROM_COLUMNS, /* they and their rates of change are the states */
+    ODL_FROM_CANDIDATE,
+} odl_origin;
+
+typedef struct odl_move {
+    odl_move_kind kind;
+    odl_origin origin;
+    const odl_linear_model
+        *linear; /* for the other origins, it gives the delays; may then be NULL */
+    odl_architecture architecture; /* a linear model brings its own states and output map */
+    size_t window;
+    double caution; /* see odl_evidence */
+    bool starts_alike;
+} odl_move;
+
+/* Makes a candidate, and trains it for a rung of the ladder. `from` is for ODL_FROM_CANDIDATE. */
+odl_status odl_move_make(const odl_move *move, const odl_training *training,
+                         const odl_candidate *from, odl_course course, odl_random *random,
+                         odl_candidate *made, odl_error *error);
+
+static inline bool odl_has_network(const odl_architecture *architecture) {
+    return architecture->network.layer_count > 0 || architecture->output_width > 0;
+}
+
+#endif

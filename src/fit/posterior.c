@@ -1,0 +1,217 @@
+#include "fit/posterior.h"
+
+#include "base/numbers.h"
+#include "fit/tuning.h"
+
+/* A block's s before any data. Data and time are scaled so that slopes are near 1. */
+static double first_deviation(const odl_parameter_block *block) {
+    switch (block->role) {
+    case ODL_HIDDEN_WEIGHTS:
+        return ODL_FIRST_SHARPNESS / sqrt((double)block->columns);
+    case ODL_RESULT_BIASES:
+        return ODL_BIAS_DEVIATION;
+    default:
+        return 1;
+    }
+}
+
+/* Under a given decay, the weights into hidden units cost a tenth, and the results' biases nothing.
+ */
+static double given_precision(const odl_parameter_block *block) {
+    const bool is_inner = block->role == ODL_HIDDEN_WEIGHTS || block->role == ODL_HIDDEN_BIASES;
+    return block->role == ODL_RESULT_BIASES ? 0 : is_inner && block->layer == 0 ? 0.1 : 1;
+}
+
+odl_posterior odl_posterior_create(const odl_graph *graph, size_t outputs, double decay,
+                                   odl_arena *arena) {
+    odl_posterior p = {.evidence = {.unit = fmax(decay, 0), .caution = 1, .is_given = decay >= 0},
+                       .size = outputs + graph->states + 2 * graph->parameters};
+    p.output_weights = ODL_NEW(arena, double, p.size);
+    if (!p.output_weights)
+        return p;
+    p.state_weights = p.output_weights + outputs;
+    p.centres = p.state_weights + graph->states;
+    p.precisions = p.centres + graph->parameters;
+    odl_fill(p.output_weights, 1, outputs + graph->states);
+    for (const odl_parameter_block *block = graph->blocks;
+         block < graph->blocks + graph->block_count; block++)
+        odl_fill(p.precisions + block->first,
+                 decay >= 0 ? given_precision(block) : 1 / odl_square(first_deviation(block)),
+                 odl_block_size(block));
+    return p;
+}
+
+double odl_evidence_weight(const odl_evidence *evidence) {
+    const double trust = ODL_FIRST_TRUST * pow(ODL_TRUST_GROWTH, (double)evidence->age);
+    return evidence->unit * (evidence->is_given ? 1 : fmin(trust, 1));
+}
+
+/* The sum of products of one output's residuals `lag` rows apart, and their number. */
+static double lagged_sum(odl_residual_table residuals, size_t output, size_t lag, double *count) {
+    const double *values = residuals.values + output;
+    double sum = 0;
+    size_t pairs = 0;
+    for (size_t r = lag; r < residuals.rows; r++) {
+        const double product =
+            values[r * residuals.outputs] * values[(r - lag) * residuals.outputs];
+        sum += isnan(product) ? 0 : product;
+        pairs += isnan(product) ? 0 : 1;
+    }
+    *count = (double)pairs;
+    return sum;
+}
+
+double odl_residual_variance(odl_residual_table residuals, size_t output) {
+    double count = 0;
+    const double sum = lagged_sum(residuals, output, 0, &count);
+    return sum / count;
+}
+
+void odl_posterior_weigh_outputs(odl_posterior *posterior, odl_residual_table residuals) {
+    const size_t m = residuals.outputs;
+    double *weights = posterior->output_weights, mean_variance = 0, mean_precision = 0;
+    for (size_t i = 0; i < m; i++) {
+        weights[i] = odl_residual_variance(residuals, i);
+        mean_variance += isnan(weights[i]) ? 0 : weights[i] / (double)m;
+    }
+    for (size_t i = 0; i < m; i++) {
+        const double share =
+            isnan(weights[i]) || !(mean_variance > 0) ? 1 : weights[i] / mean_variance;
+        weights[i] = 1 / (share + ODL_LEAST_SHARE_OF_NOISE);
+        mean_precision += weights[i] / (double)m;
+    }
+    for (size_t i = 0; i < m; i++)
+        weights[i] = sqrt(weights[i] / mean_precision);
+}
+
+/* Rows per independent residual, 1 + 2 sum rho_k^2: Bartlett's factor for the variance of a
+ * regression whose regressors are as correlated as its residuals. What chance adds to each square
+ * is taken off. */
+static double correlation_time(odl_residual_table residuals, size_t output) {
+    residuals.rows = odl_min(residuals.rows, ODL_ROWS_FOR_CORRELATION);
+    double count = 0, pairs = 0, time = 1;
+    const double variance = lagged_sum(residuals, output, 0, &count) / count;
+    for (size_t lag = 1; variance > 0 && lag <= odl_min(ODL_CORRELATION_LAGS, residuals.rows / 4);
+         lag++) {
+        const double sum = lagged_sum(residuals, output, lag, &pairs);
+        time += pairs > 0 ? 2 * (odl_square(sum / pairs / variance) - 1 / pairs) : 0;
+    }
+    return fmax(time, 1);
+}
+
+/* u = misfit time / (cells - gamma). At the evidence's maximum the prior costs u gamma. Residuals
+ * that are all misfit and no noise are so correlated that this would outweigh them, and keep them
+ * there. */
+static double unit_for(const odl_posterior *posterior, odl_residual_table residuals) {
+    double squares = 0, correlated = 0, cells = 0;
+    for (size_t i = 0; i < residuals.outputs; i++) {
+        double count = 0;
+        const double sum =
+            odl_square(posterior->output_weights[i]) * lagged_sum(residuals, i, 0, &count);
+        squares += sum;
+        correlated += sum * correlation_time(residuals, i);
+        cells += count;
+    }
+    const double determined = fmax(posterior->evidence.determined, 1);
+    const double unit = correlated / cells / fmax(cells - determined, ODL_LEAST_FREEDOM * cells);
+    return fmax(fmin(unit, ODL_MOST_PRIOR_SHARE * squares / cells / determined), ODL_LEAST_UNIT) *
+           posterior->evidence.caution;
+}
+
+/* Parameters that share one s: a block, or one of its rows or columns. */
+typedef struct group {
+    size_t first, count, stride;
+} group;
+
+typedef struct update {
+    odl_posterior *posterior;
+    const double *parameters, *variances;
+    double weight; /* of the prior under which the variances were found */
+} update;
+
+typedef struct group_sums {
+    double squares, determined;
+} group_sums;
+
+/* A parameter is determined to the share gamma_k = 1 - u variance_k / s_k^2. */
+static group_sums sum_group(const update *u, group g) {
+    const odl_posterior *p = u->posterior;
+    group_sums sums = {0};
+    for (size_t j = 0, k = g.first; j < g.count; j++, k += g.stride) {
+        sums.squares += odl_square(u->parameters[k] - p->centres[k]);
+        sums.determined += u->variances
+                               ? odl_clamp(1 - u->weight * p->precisions[k] * u->variances[k], 0, 1)
+                               : ODL_GUESSED_DETERMINATION;
+    }
+    return sums;
+}
+
+/* s^2 = squares / gamma, drawn a little towards `usual`, and reached in limited strides. */
+static void update_group(const update *u, group g, double usual, double least) {
+    const group_sums sums = sum_group(u, g);
+    const double variance = (sums.squares + ODL_POOLING * usual) / (sums.determined + ODL_POOLING);
+    const double wanted = 1 / odl_clamp(variance, least * least, odl_square(ODL_MOST_DEVIATION));
+    double *precision = u->posterior->precisions + g.first;
+    for (size_t j = 0; j < g.count; j++, precision += g.stride)
+        *precision = odl_clamp(wanted, *precision / ODL_FASTEST_LOOSENING,
+                               *precision * ODL_FASTEST_TIGHTENING);
+}
+
+static void update_block(const update *u, const odl_parameter_block *block, group_sums whole) {
+    const double first = odl_square(first_deviation(block));
+    const double pooled = (whole.squares + ODL_POOLING * first) / (whole.determined + ODL_POOLING);
+    const bool by_relevance = u->variances;
+    if (by_relevance && block->role == ODL_HIDDEN_WEIGHTS && block->layer == 0)
+        for (size_t c = 0; c < block->columns; c++)
+            update_group(u, (group){odl_block_at(block, 0, c), block->rows, block->row_stride},
+                         pooled, ODL_LEAST_DEVIATION);
+    else if (by_relevance && block->role == ODL_RESULT_WEIGHTS)
+        for (size_t r = 0; r < block->rows; r++)
+            update_group(u,
+                         (group){odl_block_at(block, r, 0), block->columns, block->column_stride},
+                         pooled, ODL_LEAST_DEVIATION);
+    else if (block->role != ODL_RESULT_BIASES)
+        update_group(u, (group){block->first, odl_block_size(block), 1}, first,
+                     block->role == ODL_HIDDEN_BIASES ? ODL_LEAST_BIAS_DEVIATION
+                                                      : ODL_LEAST_POOLED_DEVIATION);
+}
+
+void odl_posterior_update(odl_posterior *posterior, const odl_graph *graph,
+                          const double *parameters, const double *variances,
+                          odl_residual_table residuals) {
+    odl_evidence *evidence = &posterior->evidence;
+    const update u = {posterior, parameters, variances, odl_evidence_weight(evidence)};
+    const bool has_begun = evidence->unit > 0 || evidence->is_given;
+    const bool has_settled = evidence->age++ >= ODL_UPDATES_TO_SETTLE && !evidence->is_given;
+    double weights = 0, determined_weights = 0;
+    evidence->determined = 0;
+    for (const odl_parameter_block *block = graph->blocks;
+         has_begun && block < graph->blocks + graph->block_count; block++) {
+        const group_sums whole = sum_group(&u, (group){block->first, odl_block_size(block), 1});
+        const bool is_networks = block->role == ODL_HIDDEN_WEIGHTS ||
+                                 block->role == ODL_HIDDEN_BIASES ||
+                                 block->role == ODL_RESULT_WEIGHTS;
+        evidence->determined += whole.determined;
+        determined_weights += is_networks * whole.determined;
+        weights += is_networks * (double)odl_block_size(block);
+        if (has_settled)
+            update_block(&u, block, whole);
+    }
+    evidence->saturation = determined_weights / fmax(weights, 1);
+    if (!has_begun)
+        evidence->determined = ODL_GUESSED_DETERMINATION * (double)graph->parameters;
+    if (!evidence->is_given)
+        evidence->unit = unit_for(posterior, residuals);
+}
+
+double odl_posterior_decay(const odl_posterior *posterior, const odl_graph *graph) {
+    double variance = 0, count = 0;
+    for (const odl_parameter_block *block = graph->blocks;
+         block < graph->blocks + graph->block_count; block++) {
+        for (size_t k = 0; block->role == ODL_RESULT_WEIGHTS && k < odl_block_size(block); k++) {
+            variance += 1 / posterior->precisions[block->first + k];
+            count++;
+        }
+    }
+    return posterior->evidence.unit * (count > 0 ? count / variance : 1);
+}

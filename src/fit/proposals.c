@@ -1,0 +1,230 @@
+#include "fit/proposals.h"
+
+#include "base/numbers.h"
+#include "fit/tuning.h"
+
+static void add(odl_proposals *list, odl_move_kind kind, odl_move move) {
+    move.kind = kind;
+    list->moves[list->count++] = move;
+}
+
+/* Only such a network can take over a linear model. */
+static bool has_plain_linear_term(const odl_network *network) {
+    return network->linear_term && !network->cubed_states;
+}
+
+bool odl_network_is_given(const odl_network *network) {
+    return network->layer_count > 0 || !has_plain_linear_term(network) ||
+           network->activation != ODL_TANH;
+}
+
+static size_t first_width(size_t order) {
+    return odl_min(odl_max(ODL_FIRST_WIDTH, odl_round_up(ODL_UNITS_PER_STATE * order, 4)),
+                   ODL_MOST_WIDTH / 2);
+}
+
+odl_network odl_first_network(const odl_prospect *prospect, size_t order) {
+    odl_network network = prospect->network;
+    if (network.layer_count == 0)
+        network.layers[network.layer_count++] = first_width(order);
+    return network;
+}
+
+static odl_network no_network(const odl_prospect *prospect) {
+    return (odl_network){.activation = prospect->network.activation,
+                         .precision = prospect->network.precision};
+}
+
+static size_t given_order(const odl_training *training) {
+    const int hidden = training->options->hidden_states;
+    return training->scaled.measured + (hidden > 0 ? (size_t)hidden : 0);
+}
+
+/* Short runs have few rows to spare for a warm-up, and often all start alike, as from rest. */
+static bool may_start_alike(const odl_training *training, size_t order) {
+    return order > training->scaled.measured && training->has_short_series &&
+           training->scaled.count >= 4 && training->options->warmup <= 1;
+}
+
+static odl_move on_linear_model(const odl_prospect *prospect, const odl_linear_model *linear) {
+    const odl_training *training = prospect->training;
+    const bool is_driven =
+        linear->inputs > 0 && !linear->unstable && training->options->window == 0;
+    return (odl_move){.origin = ODL_FROM_LINEAR_MODEL,
+                      .linear = linear,
+                      .architecture = {.states = linear->states, .network = no_network(prospect)},
+                      .window =
+                          odl_max(odl_tight_window(training),
+                                  is_driven ? ODL_ROWS_PER_NODE_STATE *
+                                                  odl_divide_up(linear->states, linear->outputs)
+                                            : 0),
+                      .caution = 1};
+}
+
+static odl_move on_columns(const odl_prospect *prospect, const odl_linear_model *linear,
+                           size_t order) {
+    const odl_fit_options *options = prospect->training->options;
+    const bool is_direct =
+        options->feedthrough == ODL_CHOOSE ? linear && linear->direct : options->feedthrough;
+    return (odl_move){
+        .origin = ODL_FROM_COLUMNS,
+        .linear = linear,
+        .architecture = {.states = order,
+                         .network = options->linear_only ? no_network(prospect)
+                                                         : odl_first_network(prospect, order),
+                         .feedthrough =
+                             is_direct && prospect->training->blank->columns.input_count > 0},
+        .window = odl_tight_window(prospect->training),
+        .caution = 1};
+}
+
+/* One more state than `order`, with the columns' rates of change as the hidden states' first
+ * estimates. */
+static odl_move with_hidden_state(const odl_prospect *prospect, const odl_linear_model *linear,
+                                  size_t order) {
+    odl_move move = on_columns(prospect, linear, order + 1);
+    move.starts_alike = order == prospect->training->scaled.measured &&
+                        may_start_alike(prospect->training, order + 1);
+    return move;
+}
+
+static double error_of(const odl_linear_model *linear) {
+    double logarithms = 0;
+    for (size_t i = 0; i < linear->outputs; i++)
+        logarithms += log(linear->free_run_rms[i] + ODL_LEAST_ERROR);
+    return exp(logarithms / (double)linear->outputs);
+}
+
+/* A linear model mimics a nonlinear system with more poles, which a network does not need. Without
+ * inputs it can mimic any cycle so, with two poles for each harmonic. NULL if none will do. */
+static const odl_linear_model *knee_of(const odl_linear_result *linear) {
+    const odl_linear_model *best = linear->best;
+    for (size_t k = 0; k < linear->model_count && linear->models[k].states < best->states; k++)
+        if (error_of(&linear->models[k]) < ODL_KNEE * error_of(linear->best) &&
+            linear->models[k].unstable == best->unstable)
+            best = &linear->models[k];
+    return best->inputs > 0 || best->states <= best->outputs + ODL_MOST_FREE_POLES ? best : NULL;
+}
+
+odl_proposals odl_propose_linear(const odl_prospect *prospect) {
+    const odl_linear_model *best = prospect->linear.best;
+    odl_proposals list = {0};
+    if (!best && prospect->training->options->linear_only)
+        add(&list, ODL_LINEAR, on_columns(prospect, NULL, given_order(prospect->training)));
+    if (!best)
+        return list;
+    odl_move move = on_linear_model(prospect, best);
+    add(&list, ODL_LINEAR, move);
+    move.starts_alike = true;
+    if (may_start_alike(prospect->training, best->states))
+        add(&list, ODL_SAME_START, move);
+    return list;
+}
+
+odl_proposals odl_propose_openings(const odl_prospect *prospect) {
+    const odl_training *training = prospect->training;
+    const odl_linear_model *knee = prospect->linear.best ? knee_of(&prospect->linear) : NULL;
+    const bool builds_on_linear = knee && has_plain_linear_term(&prospect->network);
+    odl_proposals list = {0};
+    /* Free runs of a plant under feedback would favour a stable impostor. */
+    if (!builds_on_linear || !knee->unstable)
+        add(&list, ODL_NETWORK_ON_COLUMNS, on_columns(prospect, knee, given_order(training)));
+    if (training->blank->columns.input_count == 0 &&
+        training->options->hidden_states == ODL_CHOOSE &&
+        has_plain_linear_term(&prospect->network) && given_order(training) < ODL_MOST_GROWN_STATES)
+        add(&list, ODL_HIGHER_ORDER, with_hidden_state(prospect, knee, given_order(training)));
+    if (!builds_on_linear)
+        return list;
+    odl_move slope = on_linear_model(prospect, knee), output = slope;
+    slope.architecture.network = odl_first_network(prospect, knee->states);
+    output.architecture.output_width = ODL_FIRST_WIDTH;
+    add(&list, ODL_SLOPE_NETWORK, slope);
+    if (!odl_network_is_given(&prospect->network) && knee->inputs > 0)
+        add(&list, ODL_OUTPUT_NETWORK, output);
+    return list;
+}
+
+static void propose_states(const odl_prospect *prospect, odl_move same, odl_proposals *list) {
+    const odl_linear_result *linear = &prospect->linear;
+    const size_t order = same.architecture.states;
+    const bool is_plain = has_plain_linear_term(&prospect->network);
+    odl_move grown = same, fresh = with_hidden_state(prospect, same.linear, order);
+    grown.architecture.states++;
+    if (is_plain)
+        add(list, ODL_ANOTHER_STATE, grown);
+    /* Without inputs, rates of change are better hidden states than a linear model's. */
+    for (size_t k = linear->model_count; is_plain && k-- > 0 && linear->models[k].states > order;) {
+        if (linear->models[k].inputs == 0)
+            break;
+        fresh = on_linear_model(prospect, &linear->models[k]);
+        fresh.architecture.network = same.architecture.network;
+        fresh.architecture.output_width = same.architecture.output_width;
+    }
+    fresh.starts_alike |= same.starts_alike;
+    if (fresh.architecture.states > prospect->training->scaled.measured ||
+        fresh.origin == ODL_FROM_LINEAR_MODEL)
+        add(list, ODL_HIGHER_ORDER, fresh);
+}
+
+static void propose_networks(const odl_prospect *prospect, odl_move same, const odl_candidate *best,
+                             odl_proposals *list) {
+    const odl_architecture *now = &same.architecture;
+    odl_move slope = same, output = same, wider = same;
+    slope.architecture.network = odl_first_network(prospect, now->states);
+    if (now->network.layer_count == 0)
+        add(list, ODL_SLOPE_NETWORK, slope);
+    output.architecture.output_width = ODL_FIRST_WIDTH;
+    if (now->output_width == 0 && !odl_network_is_given(&prospect->network) &&
+        (best->model->graph.inputs > 0 || now->mixes_outputs))
+        add(list, ODL_OUTPUT_NETWORK, output);
+    wider.architecture.network.layers[0] *= 2;
+    wider.architecture.output_width *= 2;
+    if (prospect->network.layer_count == 0 &&
+        best->posterior.evidence.saturation > ODL_SATURATION &&
+        odl_max(wider.architecture.network.layers[0], wider.architecture.output_width) <=
+            ODL_MOST_WIDTH)
+        add(list, ODL_WIDER, wider);
+}
+
+static void propose_settings(odl_move same, const odl_candidate *best, odl_proposals *list) {
+    const odl_training *training = best->training;
+    odl_move longer = same, more = same, less = same, direct = same, alike = same;
+    longer.window *= ODL_WINDOW_GROWTH;
+    if (training->options->window == 0 && same.window < training->typical_rows &&
+        odl_training_span(training, longer.window) < best->history.longest_run)
+        add(list, ODL_LONGER_WINDOWS, longer);
+    more.caution *= ODL_CAUTION_STEP;
+    less.caution /= ODL_CAUTION_STEP;
+    if (!best->posterior.evidence.is_given && same.caution >= 1)
+        add(list, ODL_MORE_DECAY, more);
+    if (!best->posterior.evidence.is_given && same.caution <= 1)
+        add(list, ODL_LESS_DECAY, less);
+    direct.architecture.feedthrough = true;
+    if (!same.architecture.feedthrough && best->model->graph.inputs > 0 &&
+        training->options->feedthrough == ODL_CHOOSE)
+        add(list, ODL_DIRECT_TERM, direct);
+    alike.starts_alike = true;
+    if (!same.starts_alike && !same.architecture.mixes_outputs &&
+        may_start_alike(training, same.architecture.states))
+        add(list, ODL_SAME_START, alike);
+}
+
+odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,
+                               const odl_candidate *best, double score) {
+    const odl_move same = {.origin = ODL_FROM_CANDIDATE,
+                           .linear = move->linear,
+                           .architecture = best->architecture,
+                           .window = move->window,
+                           .caution = move->caution,
+                           .starts_alike = move->starts_alike};
+    const bool has_whole_state =
+        best->model->graph.inputs == 0 && score < ODL_SCORE_WITHOUT_HIDDEN_STATES;
+    odl_proposals list = {0};
+    add(&list, ODL_MORE_TRAINING, same);
+    propose_settings(same, best, &list);
+    propose_networks(prospect, same, best, &list);
+    if (prospect->training->options->hidden_states == ODL_CHOOSE && !has_whole_state &&
+        same.architecture.states < ODL_MOST_GROWN_STATES)
+        propose_states(prospect, same, &list);
+    return list;
+}

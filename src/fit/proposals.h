@@ -1,0 +1,34 @@
+/* Which moves the search tries: first from nothing, and then from its best candidate so far. */
+#ifndef ODL_FIT_PROPOSALS_H
+#define ODL_FIT_PROPOSALS_H
+
+#include "fit/moves.h"
+
+typedef struct odl_proposals {
+    size_t count;
+    odl_move moves[ODL_MOVE_KINDS];
+} odl_proposals;
+
+/* What the proposals go by. */
+typedef struct odl_prospect {
+    const odl_training *training;
+    odl_linear_result linear;
+    odl_network network; /* of the slope. Without layers, their width is the search's to choose. */
+} odl_prospect;
+
+/* Whether the user's options ask for a network in the slope. */
+bool odl_network_is_given(const odl_network *network);
+
+/* The slope's network that a model of this order starts with. */
+odl_network odl_first_network(const odl_prospect *prospect, size_t order);
+
+/* The linear models that may be the answer. */
+odl_proposals odl_propose_linear(const odl_prospect *prospect);
+
+odl_proposals odl_propose_openings(const odl_prospect *prospect);
+
+/* `best` came about by `move`, and has this score. */
+odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,
+                               const odl_candidate *best, double score);
+
+#endif

@@ -1,0 +1,182 @@
+/* Every constant of the default fit, with its reason. Errors are in shares of an output's spread.
+ */
+#ifndef ODL_FIT_TUNING_H
+#define ODL_FIT_TUNING_H
+
+/* The pace of the data. A change is one by about a spread. */
+#define ODL_CHANGE_OVER_NOISE                                                                      \
+    30 /* in variance: a difference that is this clear measures the signal */
+#define ODL_STEPS_PER_CHANGE                                                                       \
+    1.5 /* of rk4: coarse, since the guard refines what proves too coarse */
+#define ODL_MOST_STEPS_PER_ROW 4 /* past this, uneven rows are cheaper with an adaptive solver */
+#define ODL_ROWS_PER_ADAPTIVE_CHANGE 30 /* and past this, even ones are: a step covers many */
+#define ODL_TRIAL_STEPS_PER_ROW 2000    /* weights that need more are wild, and should fail soon */
+
+/* A fixed step times the fastest pole. rk4 is stable up to 2.8, and errs by reach^4 / 120 a radian.
+ */
+#define ODL_REACH_IN_TRAINING 1.5
+#define ODL_REACH_OF_EXACT_MODELS 0.2
+#define ODL_MOST_STEPS_FOR_POLES 32
+
+/* Windows. Over a change or two, even a poor model has a smooth cost. */
+#define ODL_CHANGES_PER_WINDOW 1.5
+#define ODL_SHORTEST_WINDOW 4
+#define ODL_LONGEST_FIRST_WINDOW 200
+#define ODL_WINDOWS_IN_SHORT_SERIES 6 /* such a series is run whole */
+#define ODL_ROWS_PER_NODE_STATE 10    /* with fewer, the nodes fit what the weights should */
+#define ODL_WINDOW_GROWTH 4
+#define ODL_LOOSE_CONTINUITY 1 /* see odl_stage */
+#define ODL_TIGHT_CONTINUITY 30
+#define ODL_LOOSE_STATE_PRIOR 0.3
+#define ODL_PINNED 1e4              /* times a jump's weight, for a start that all series share */
+#define ODL_LEAST_STATE_SPREAD 1e-2 /* keeps a state that stands still from infinite weights */
+#define ODL_MOST_NODE_BYTES ((size_t)256 << 20)
+
+/* Warm-ups. The search uses a safe one, and the model keeps the shortest that is nearly as good. */
+#define ODL_SHORTEST_SAFE_WARMUP 10 /* averages noise down to a third */
+#define ODL_LONGEST_SAFE_WARMUP 50
+#define ODL_WARMUP_CELLS_PER_STATE 8 /* slow modes look alike over fewer */
+#define ODL_WARMUPS_IN_SERIES 5      /* the rest is left to predict */
+#define ODL_WARMUP_MARGIN 1.03
+
+/* The prior and the evidence; see posterior.h. */
+#define ODL_FIRST_SHARPNESS 1.5 /* the spread of a hidden unit's argument, at which tanh bends */
+#define ODL_BIAS_DEVIATION 30   /* next to flat */
+#define ODL_LEAST_SHARE_OF_NOISE 1e-3 /* so that one exact output does not take all the weight */
+#define ODL_ROWS_FOR_CORRELATION 4000
+#define ODL_CORRELATION_LAGS 32
+#define ODL_LEAST_FREEDOM                                                                          \
+    0.1 /* the share of the cells that counts as left over by the parameters */
+#define ODL_MOST_PRIOR_SHARE 0.5      /* of the misfit */
+#define ODL_LEAST_UNIT 1e-16          /* rounding */
+#define ODL_GUESSED_DETERMINATION 0.5 /* where the Hessian is not known */
+#define ODL_POOLING 0.01 /* a group's usual size counts as this many determined parameters */
+#define ODL_MOST_DEVIATION 100
+#define ODL_LEAST_DEVIATION 1e-3
+#define ODL_LEAST_BIAS_DEVIATION 0.3 /* units without biases are odd functions */
+#define ODL_LEAST_POOLED_DEVIATION 0.02
+#define ODL_FASTEST_LOOSENING 4  /* of a variance, in one update */
+#define ODL_FASTEST_TIGHTENING 2 /* slower, since a weight that is switched off stays off */
+#define ODL_UPDATES_TO_SETTLE 2  /* new units need a few steps to show what they can do */
+#define ODL_FIRST_TRUST 0.01     /* see odl_evidence_weight() */
+#define ODL_TRUST_GROWTH 2.5     /* in each update */
+#define ODL_STEPS_PER_UPDATE 3
+#define ODL_CAUTION_STEP 10
+#define ODL_DEAD_UNIT 1e-4 /* its weights in times its weights out */
+
+/* Minimisers. */
+#define ODL_FIRST_DAMPING 1e-2
+#define ODL_FIRST_NODE_DAMPING 1e-4
+#define ODL_WEIGHTS_THAT_SUIT_LM 1500 /* its Gram matrix costs their square for each cell */
+#define ODL_MOST_WEIGHTS_FOR_LM 8000  /* half a gigabyte a matrix */
+#define ODL_LBFGS_PER_LM 12           /* iterations of like worth */
+#define ODL_LOOSE_ITERATIONS 15
+#define ODL_RUNG_ITERATIONS 25
+#define ODL_FINAL_ITERATIONS 300
+#define ODL_FEWEST_ITERATIONS 3
+#define ODL_SEARCH_GAIN 2e-2 /* over ten iterations, below which a stage has stalled */
+#define ODL_FINAL_GAIN 2e-3
+#define ODL_FEWEST_LBFGS_ITERATIONS 500
+#define ODL_ADAM_ITERATIONS 4000
+#define ODL_PLAIN_ITERATIONS 2000
+#define ODL_WIDTH_FOR_DESCENT 50 /* first-order methods need units to spare */
+
+/* After the search, in shares of a full training. */
+#define ODL_EFFORT_OF_RESTART 0.08
+#define ODL_EFFORT_ON_SAMPLE 0.2
+#define ODL_EFFORT_ON_THINNED 0.4
+#define ODL_EFFORT_OF_RETRAINING 0.3 /* under another solver */
+#define ODL_EFFORT_OF_CLOSING 0.2
+#define ODL_CLOSED_CONTINUITY 3000
+#define ODL_CLOSING_MARGIN 0.9
+#define ODL_MOST_GUARD_ROUNDS 5
+#define ODL_RESTARTS_AT_ONCE 16
+
+/* Work, in processor cycles. It is counted and never timed, so that a fit repeats. */
+#define ODL_WORK_FOR_1000_CELLS 6e9 /* a couple of seconds */
+#define ODL_WORK_EXPONENT 0.7       /* more rows need fewer iterations */
+#define ODL_SEARCH_SHARE 0.6        /* of the work, and of a time limit */
+#define ODL_INHERITED_SHARE 0.5     /* of what a search leaves, for the training after it */
+#define ODL_STEP_CYCLES 2000        /* these were fitted to timings */
+#define ODL_GRADIENT_CYCLES 4
+#define ODL_TANGENT_CYCLES 16
+#define ODL_CHAIN_CYCLES 0.5
+#define ODL_GRAM_CYCLES (1 / 24.)
+#define ODL_STEPS_IN_ADAPTIVE_ROW 5
+
+/* What the search sees of a large data set. */
+#define ODL_SAMPLED_CELLS 6000 /* pin down a few hundred weights */
+#define ODL_FEWEST_SAMPLED_ROWS 1200
+#define ODL_SAMPLED_CHANGES 50
+#define ODL_WORTH_SAMPLING 1.5 /* times the sample's rows */
+#define ODL_SAMPLED_PIECES 8
+#define ODL_FEWEST_THINNED_ROWS 2000
+#define ODL_FEWEST_THINNED_ROWS_IN_SERIES 100
+#define ODL_THINNING_ERROR 5e-3     /* of a straight line over the rows that are merged */
+#define ODL_THINNING_OVER_NOISE 1.3 /* or that error is mostly noise, */
+#define ODL_ROUGHEST_THINNED 0.1    /* unless it is so large that it may be the signal */
+#define ODL_MOST_GUARDED_ROWS 100000
+
+/* The ladder. */
+#define ODL_FEWEST_ROWS_TO_SPLIT 12
+#define ODL_RUNGS_ON_ALL_FOLDS 10 /* if the work allows fewer, half the folds are used */
+#define ODL_FIRST_WIDTH 8
+#define ODL_UNITS_PER_STATE 3
+#define ODL_MOST_WIDTH 64
+#define ODL_MOST_GROWN_STATES 30
+#define ODL_SATURATION 0.4 /* the share of determined weights at which a wider network is tried */
+#define ODL_KNEE 1.15      /* networks start on the smallest linear model within this of the best */
+#define ODL_MOST_FREE_POLES 2     /* beyond the columns, if it has no inputs */
+#define ODL_MARGIN 0.98           /* by which a rung must beat one of its size, */
+#define ODL_MARGIN_OF_LARGER 0.95 /* and a smaller one */
+#define ODL_GAIN_FOR_RETRY 0.7    /* after which moves that have failed are tried again */
+#define ODL_CLEAR_GAIN 0.8   /* worth another round, even without a win over the linear model */
+#define ODL_EXACT_SCORE 1e-4 /* a linear model that is this good is the truth */
+#define ODL_SUFFICIENT_SCORE 1e-3 /* and a network that is this good needs only more training */
+#define ODL_SCORE_WITHOUT_HIDDEN_STATES                                                            \
+    0.01                  /* an autonomous system's columns are its whole state */
+#define ODL_FASTEST_LAG 3 /* of a new state, per change */
+#define ODL_RANGE_OF_LAGS 15
+#define ODL_GROWTH_IN_A_RUN                                                                        \
+    2 /* e-folds, after which an unstable plant's run is all disturbance                           \
+       */
+
+/* Scores. */
+#define ODL_LEAST_ERROR 1e-8
+#define ODL_LEAST_SHARE_OF_ERROR 0.03 /* one exact output must not make up for a poor one */
+#define ODL_ERROR_WITHOUT_SKILL 0.8
+#define ODL_BLOWN_UP 10
+#define ODL_GOOD_ERROR 0.3 /* the horizon ends where the error passes this */
+#define ODL_DRIFT_OVER_MISFIT                                                                      \
+    1.3 /* free runs that err by more than their windows are worth tying */
+
+/* Skill: the logarithm of a baseline's error over the model's must pass both of these. */
+#define ODL_LEAST_SKILL 0.05
+#define ODL_SKILL_BY_CHANCE 2.0 /* over the root of the number of independent errors */
+#define ODL_WORST_FOLD 1.5      /* so that one extrapolation does not undo the other folds */
+#define ODL_EVIDENT_ERROR 0.05  /* no model follows noise so closely for long */
+
+/* The grade, and the signs of what made it poor. */
+#define ODL_GOOD_MISS 0.15
+#define ODL_FAIR_MISS 0.5
+#define ODL_WILD_FOLD 5     /* times the median fold's error, or the error in training */
+#define ODL_NOISE_ALONE 0.7 /* roughness; that of a signal with four rows to its period is 1 */
+#define ODL_STILL_SHARE 0.6 /* of the rows, at which a setting has not changed */
+#define ODL_JUMP 0.3        /* its changes, which a coarse sensor's are well under */
+#define ODL_FEW_ROWS 40
+
+/* Screening. */
+#define ODL_MOST_OUTLIERS 0.05   /* of a column's values; more are a part of the signal */
+#define ODL_LONGEST_DROPOUT 3    /* rows */
+#define ODL_OUTLIER_DEVIATIONS 7 /* normal noise passes this once in 4e11 */
+#define ODL_ABRUPT                                                                                 \
+    0.02 /* of a spike's height: how near its neighbours lie to it or to their median */
+#define ODL_LEAST_OUTLIER 0.05
+#define ODL_MATERIAL_OUTLIERS                                                                      \
+    0.25 /* their share of the squared residuals that is worth a new fit */
+#define ODL_FEWEST_ROWS_OF_COUNTER 8
+#define ODL_LOGARITHMIC_RANGE 20   /* over less, a logarithm is too nearly straight to matter */
+#define ODL_LOGARITHMIC_MARGIN 0.1 /* in log-likelihood per cell */
+#define ODL_HARMLESS 1.1           /* dropping a column must leave the others' errors within this */
+
+#endif

@@ -1,0 +1,177 @@
+/* The default: a search on held-out rows, and then multiple shooting on all of them. */
+#include "base/error.h"
+#include "base/watch.h"
+#include "fit/growth.h"
+#include "fit/guard.h"
+#include "fit/options.h"
+#include "fit/reduction.h"
+#include "fit/stochastic.h"
+#include "fit/tuning.h"
+#include "fit/way.h"
+
+static odl_stage stage_for(const odl_plan *plan, double effort, int threads,
+                           const odl_candidate *candidate) {
+    const odl_course course = {candidate->training->whole, threads};
+    const double most = fmax(effort * ODL_FINAL_ITERATIONS, ODL_FEWEST_ITERATIONS);
+    odl_stage stage =
+        odl_tight_stage(course, candidate, (odl_stopping){(size_t)most, ODL_FINAL_GAIN});
+    const double work =
+        plan->work * (1 - ODL_SEARCH_SHARE) + fmax(plan->ladder.work_left, 0) * ODL_INHERITED_SHARE;
+    const double affordable = effort * work / odl_shooting_work(&stage, candidate);
+    const double fewest = stage.minimiser == ODL_BY_LBFGS ? effort * ODL_FEWEST_LBFGS_ITERATIONS
+                                                          : ODL_FEWEST_ITERATIONS;
+    const size_t given = plan->training.options->iterations;
+    stage.stopping.iterations =
+        given > 0 ? given
+                  : (size_t)odl_clamp(affordable, fewest, (double)stage.stopping.iterations);
+    return stage;
+}
+
+static odl_status score_in_training(const odl_plan *plan, const odl_candidate *candidate,
+                                    double *score, odl_error *error) {
+    const odl_training *training = candidate->training;
+    const odl_trial trial = {training == &plan->training ? plan->guarded : training->whole,
+                             candidate->model->warmup, training->options->threads};
+    return odl_assess_score(candidate, trial, odl_assess_short_horizon(candidate, trial.warmup),
+                            score, error);
+}
+
+/* Small jumps between windows can hide a drift that a free run shows. Where one does, this ties the
+ * windows harder, and keeps the result if its free runs are better. */
+static odl_status close_the_jumps(const odl_plan *plan, double effort, odl_candidate *candidate,
+                                  odl_error *error) {
+    ODL_SCOPED_CANDIDATE(tighter);
+    double before = 0, after = 0;
+    ODL_TRY(score_in_training(plan, candidate, &before, error));
+    if (before < ODL_DRIFT_OVER_MISFIT * candidate->history.misfit ||
+        before < ODL_EXACT_SCORE / 10 || isfinite(candidate->history.longest_run))
+        return ODL_OK;
+    ODL_TRY(odl_candidate_copy(candidate->training, candidate, &tighter, error));
+    odl_stage stage =
+        stage_for(plan, ODL_EFFORT_OF_CLOSING * effort, plan->training.options->threads, &tighter);
+    stage.continuity = ODL_CLOSED_CONTINUITY;
+    ODL_TRY(odl_stage_train(&stage, &tighter, error));
+    ODL_TRY(score_in_training(plan, &tighter, &after, error));
+    if (after < ODL_CLOSING_MARGIN * before)
+        odl_candidate_move(&tighter, candidate);
+    return ODL_OK;
+}
+
+static odl_status train(const odl_plan *plan, double effort, odl_random *random,
+                        odl_candidate *candidate, odl_error *error) {
+    (void)random;
+    const odl_stage stage = stage_for(plan, effort, plan->training.options->threads, candidate);
+    ODL_TRY(odl_stage_train(&stage, candidate, error));
+    return odl_stop_requested() || candidate->training != &plan->training
+               ? ODL_OK
+               : close_the_jumps(plan, effort, candidate, error);
+}
+
+/* The network that the user asked for, on the states and the linear model that its stand-in found.
+ */
+static odl_status take_large_network(const odl_plan *plan, int threads, odl_random *random,
+                                     odl_candidate *candidate, odl_error *error) {
+    ODL_SCOPED_CANDIDATE(large);
+    const odl_fit_options *options = plan->training.options;
+    odl_architecture architecture = candidate->architecture;
+    if (options->network.layer_count > 0)
+        architecture.network = options->network;
+    ODL_TRY(odl_regrow(candidate, &architecture, random, &large, error));
+    odl_candidate_move(&large, candidate);
+    candidate->history.by_lbfgs = true;
+    return odl_train_stochastic(options->iterations > 0 ? options->iterations
+                                                        : ODL_ADAM_ITERATIONS / 2,
+                                threads, random, candidate, error);
+}
+
+/* The folds' models are the first restarts, since each began from weights of its own. */
+static odl_status restart(const odl_plan *plan, size_t index, int threads, odl_random *random,
+                          odl_candidate *made, odl_error *error) {
+    const odl_rung *rung = odl_ladder_best(&plan->ladder);
+    const size_t fold = index % rung->trained;
+    const odl_training *training = rung->folds[fold].training;
+    const odl_course course = {training->whole, threads};
+    ODL_TRY(odl_candidate_copy(training, &rung->folds[fold], made, error));
+    made->model->warmup = plan->searched_warmup;
+    if (plan->ladder.folds.holds_out)
+        ODL_TRY(odl_stage_states((odl_course){plan->ladder.folds.held_out[fold], threads}, made,
+                                 error));
+    if (plan->optimizer == ODL_OPTIMIZER_LBFGS && odl_has_network(&made->architecture)) {
+        ODL_TRY(take_large_network(plan, threads, random, made, error));
+    } else if (index >= rung->trained) {
+        ODL_SCOPED_CANDIDATE(fresh);
+        odl_move move = rung->move;
+        move.kind = ODL_FRESH_WEIGHTS;
+        move.origin = ODL_FROM_CANDIDATE;
+        move.architecture = made->architecture;
+        ODL_TRY(odl_move_make(&move, training, made, course, random, &fresh, error));
+        odl_candidate_move(&fresh, made);
+        made->model->warmup = plan->searched_warmup;
+    }
+    const odl_stage stage = stage_for(plan, ODL_EFFORT_OF_RESTART, threads, made);
+    return odl_stage_train(&stage, made, error);
+}
+
+/* A model that leans on a coarse solver has much to unlearn, which is cheaper on few rows. */
+static odl_status leave_view(odl_plan *plan, odl_error *error) {
+    odl_candidate *best = &plan->best;
+    const bool is_all_rows = best->training != &plan->sample;
+    bool changed = false;
+    if (odl_guard_is_on(plan->training.options))
+        ODL_TRY(odl_guard_check(best->training->whole, false, best, &changed, error));
+    const double effort = is_all_rows ? ODL_EFFORT_ON_THINNED : ODL_EFFORT_ON_SAMPLE;
+    ODL_TRY(train(plan, effort, NULL, best, error));
+    plan->effort_left -= effort;
+    return odl_enlarge(plan, best, error);
+}
+
+/* The layer that found it fits a linear model faster than shooting does, and exactly. */
+static odl_status refit_linear(odl_plan *plan, const odl_rung *rung, odl_error *error) {
+    ODL_SCOPED_CANDIDATE(linear);
+    const odl_training *training = &plan->training;
+    ODL_TRY(odl_linear_start_candidate(training, rung->move.linear, plan->guarded,
+                                       training->options->threads, &linear, error));
+    linear.model->warmup = odl_rows_at_rate(odl_reduced(plan), training, plan->searched_warmup);
+    linear.history.window = training->typical_rows;
+    ODL_TRY(odl_candidate_limit_step(&linear, ODL_REACH_OF_EXACT_MODELS, error));
+    odl_assess_prior(training->whole, &linear);
+    odl_candidate_move(&linear, &plan->best);
+    return ODL_OK;
+}
+
+/* Levenberg-Marquardt does the searching, so a network that is too large for it has a stand-in. */
+static odl_status search(odl_plan *plan, odl_error *error) {
+    odl_fit_context *fit = plan->training.fit;
+    odl_network network = fit->options.network;
+    size_t weights = 0;
+    ODL_TRY(odl_options_weights(&fit->options, &plan->training.blank->columns, &weights, error));
+    ODL_TRY(odl_options_optimizer(&fit->options, weights, &plan->optimizer, error));
+    if (plan->optimizer == ODL_OPTIMIZER_LBFGS)
+        network.layer_count = 0;
+    ODL_TRY(odl_reduce(plan, error));
+    fit->stage = "searching";
+    const odl_status status = odl_ladder_climb(odl_reduced(plan), &network,
+                                               ODL_SEARCH_SHARE * plan->work, &plan->ladder, error);
+    fit->stage = "training";
+    const odl_rung *rung = odl_ladder_best(&plan->ladder);
+    if (rung)
+        ODL_TRY(odl_candidate_copy(rung->folds[0].training, &rung->folds[0], &plan->best, error));
+    ODL_TRY(status);
+    return odl_ladder_warmup(&plan->ladder, &plan->searched_warmup, error);
+}
+
+static odl_status start(odl_plan *plan, odl_error *error) {
+    ODL_TRY(search(plan, error));
+    const odl_rung *rung = odl_ladder_best(&plan->ladder);
+    if (rung->folds[0].history.is_exact)
+        return refit_linear(plan, rung, error);
+    const bool has_restarts =
+        plan->optimizer == ODL_OPTIMIZER_LM && odl_has_network(&rung->move.architecture);
+    ODL_TRY(odl_best_of_restarts(plan, restart, has_restarts ? rung->trained : 1, error));
+    plan->effort_left = 1;
+    while (plan->best.training != &plan->training)
+        ODL_TRY(leave_view(plan, error));
+    return ODL_OK;
+}
+
+const odl_way odl_way_of_shooting = {start, train};
