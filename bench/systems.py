@@ -1,0 +1,269 @@
+"""Varied systems, drawn at random, with noisy rows to fit and noise-free rows to judge by.
+
+The default fit's rules are developed on some seeds and judged on others.
+"""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.integrate import solve_ivp
+from scipy.linalg import block_diag, expm
+from scipy.signal import lfilter
+
+Array = Any
+Random = np.random.Generator
+SETTLING_ROWS, TEST_ROWS = 200, 1000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Both tables have the columns `run` and `t`."""
+
+    train: pd.DataFrame
+    test: pd.DataFrame
+    outputs: list[str]
+    inputs: list[str]
+    warmup: int
+
+
+def excitation(rng: Random, rows: int) -> Array:
+    """Steps or filtered noise, with a spread of one."""
+    if rng.random() < 0.6:
+        holds = rng.integers(1, rng.choice([8, 20, 40]), rows)
+        signal = np.repeat(rng.uniform(-1, 1, rows), holds)[:rows]
+    else:
+        signal = lfilter([1], [1, -rng.uniform(0.6, 0.92)], rng.normal(size=rows))
+    return signal / signal.std()
+
+
+def linear(rng: Random, u: Array, poles: list[complex], outputs: int = 1) -> Array:
+    """The exact response to held inputs, with a spread of one. A complex pole brings its pair."""
+    a = block_diag(*([[p.real, p.imag], [-p.imag, p.real]] if p.imag else p.real for p in poles))
+    n, m = len(a), u.shape[1]
+    b = rng.normal(size=(n, m)) * np.sqrt(-np.diag(a))[:, None]
+    step = expm(np.block([[a, b], [np.zeros((m, n + m))]]))[:n]
+    states = np.zeros((len(u), n))
+    for k in range(1, len(u)):
+        states[k] = step @ np.r_[states[k - 1], u[k - 1]]
+    y = states @ rng.normal(size=(n, outputs))
+    return y / y.std(0)
+
+
+def lags(rng: Random, count: int) -> list[complex]:
+    return list(-1 / rng.uniform(2, 30, count))
+
+
+def resonances(rng: Random, count: int) -> list[complex]:
+    frequencies = np.geomspace(0.08, 1, count + 2)[1:-1] * rng.uniform(0.75, 1.3, count)
+    return list(frequencies * (1j - rng.uniform(0.04, 0.4, count)))
+
+
+def plain(rng: Random, u: Array) -> Array:
+    return linear(rng, u, lags(rng, rng.integers(1, 3)) + resonances(rng, rng.integers(0, 2)))
+
+
+def driven(slope: Callable[..., Any], start: list[float], u: Array, interval: float) -> Array:
+    """The states under held inputs, by eight midpoint steps a row."""
+    states, h = np.tile(np.array(start, float), (len(u), 1)), interval / 8
+    for k in range(1, len(u)):
+        x = states[k - 1]
+        for _ in range(8):
+            x = x + h * np.array(slope(*(x + h / 2 * np.array(slope(*x, *u[k - 1]))), *u[k - 1]))
+        states[k] = x
+    return states
+
+
+def integrator(rng: Random, u: Array) -> Array:
+    """A level. The inflow is made to balance over fifty rows, as an operator would see to."""
+    u -= lfilter([0.02], [1, -0.98], u, axis=0)
+    return np.cumsum(linear(rng, u, lags(rng, 1)), axis=0)
+
+
+def tanks(rng: Random, u: Array) -> Array:
+    a, b = rng.uniform(0.6, 1.4, 2)
+
+    def slope(upper: float, lower: float, v: float) -> Array:
+        through = a * np.sqrt(max(upper, 0))
+        return max(1 + 0.5 * v, 0) - through, through - b * np.sqrt(max(lower, 0))
+
+    return driven(slope, [1, 1], u, 0.3)[:, 1:]
+
+
+def friction(rng: Random, u: Array) -> Array:
+    dry, spring = rng.uniform(0.15, 0.4), rng.uniform(0.3, 1)
+    return driven(
+        lambda x, v, f: (v, f - spring * x - 0.3 * v - dry * np.tanh(12 * v)), [0, 0], u, 0.25
+    )[:, :1]
+
+
+def hysteresis(rng: Random, u: Array) -> Array:
+    """Bouc and Wen's oscillator."""
+    beta = rng.uniform(0.5, 1.5)
+
+    def slope(x: float, v: float, z: float, f: float) -> Array:
+        return v, f - 0.5 * x - 0.2 * v - z, v - beta * abs(v) * z - 0.3 * v * abs(z)
+
+    return driven(slope, [0, 0, 0], u, 0.3)[:, :1]
+
+
+def exchanger(rng: Random, u: Array) -> Array:
+    """A flow multiplies the states, so the gain and the lags vary with it."""
+    k = rng.uniform(0.5, 1.5)
+
+    def slope(a: float, b: float, flow: float, heat: float) -> Array:
+        rate = np.exp(0.4 * flow)
+        return 2 + 0.5 * heat - rate * a - k * (a - b), k * (a - b) - 0.5 * rate * b
+
+    return driven(slope, [1, 1], u, 0.15)
+
+
+def reactor(rng: Random, u: Array) -> Array:
+    """An exothermic stirred tank."""
+    damkohler = rng.uniform(0.05, 0.09)
+
+    def slope(x: float, heat: float, jacket: float) -> Array:
+        rate = damkohler * (1 - x) * np.exp(heat / (1 + heat / 20))
+        return rate - x, 6 * rate - 1.8 * heat + 0.8 * (1 + 0.6 * jacket)
+
+    return driven(slope, [0.2, 1], u, 0.2)
+
+
+def under_feedback(rng: Random, u: Array) -> Array:
+    """Changes `u` into what a proportional controller made of it."""
+    a, gain, y = rng.uniform(0.85, 0.97), rng.uniform(1, 3), np.zeros((len(u), 1))
+    for k in range(len(u) - 1):
+        u[k] -= gain * y[k]
+        y[k + 1] = a * y[k] + (1 - a) * u[k]
+    return y
+
+
+def dead_zone(u: Array) -> Array:
+    return u - np.clip(u, -0.4, 0.4)
+
+
+# Each has its number of inputs, and its response to them.
+PLANTS: dict[str, tuple[int, Callable[[Random, Array], Array]]] = {
+    "lags": (1, lambda r, u: linear(r, u, lags(r, 3))),
+    "resonances": (1, lambda r, u: linear(r, u, resonances(r, 4))),
+    "stiff": (1, lambda r, u: linear(r, u, [-r.uniform(3, 20)]) + linear(r, u, [-1 / 60])),
+    "dead_time": (2, lambda r, u: plain(r, np.c_[np.roll(u[:, 0], r.integers(3, 20)), u[:, 1]])),
+    "direct": (1, lambda r, u: plain(r, u) + r.uniform(0.2, 1) * u),
+    "several": (2, lambda r, u: linear(r, u, lags(r, 2) + resonances(r, 1), 3)),
+    "integrator": (1, integrator),
+    "feedback": (1, under_feedback),
+    "drift": (1, plain),
+    "dead_zone": (1, lambda r, u: plain(r, dead_zone(u))),
+    "heater": (1, lambda r, u: plain(r, (u + r.uniform(0, 1)) ** 2)),
+    "saturation": (1, lambda r, u: np.tanh(r.uniform(0.7, 1.5) * plain(r, u) + 0.3)),
+    "power": (1, lambda r, u: (plain(r, u) + r.uniform(0, 0.5)) ** 2),
+    "sandwich": (1, lambda r, u: linear(r, np.logaddexp(0, 3 * plain(r, u)), lags(r, 1))),
+    "tanks": (1, tanks),
+    "friction": (1, friction),
+    "hysteresis": (1, hysteresis),
+    "exchanger": (2, exchanger),
+    "reactor": (1, reactor),
+}
+
+
+def with_noise(rng: Random, y: Array) -> Array:
+    return y + 10 ** rng.uniform(-2.5, -1.3) * y.std(0) * rng.normal(size=y.shape)
+
+
+def draw_plant(kind: str, rng: Random) -> Problem:
+    count, respond = PLANTS[kind]
+    end = SETTLING_ROWS + rng.choice([500, 1000, 2000])
+    u = np.column_stack([excitation(rng, end + TEST_ROWS) for _ in range(count)])
+    y = respond(rng, u)
+    seen = with_noise(rng, y)
+    if kind == "drift":
+        drift = 0.15 * linear(rng, rng.normal(size=(len(y), 1)), [-1 / 80])
+        seen += drift - drift[SETTLING_ROWS:end].mean()
+    inputs, outputs = [f"u{i}" for i in range(count)], [f"y{i}" for i in range(y.shape[1])]
+
+    def table(values: Array) -> pd.DataFrame:
+        columns = np.c_[np.zeros(len(u)), np.arange(len(u)), u, values]
+        return pd.DataFrame(columns, columns=["run", "t", *inputs, *outputs])
+
+    return Problem(table(seen)[SETTLING_ROWS:end], table(y)[end:], outputs, inputs, 100)
+
+
+@dataclass(frozen=True)
+class Free:
+    """A system without inputs. Its slope takes a number near one, and then the states."""
+
+    slope: Callable[..., Any]
+    start: tuple[float, ...]
+    span: float
+    rows: int
+    runs: int = 1  # with one, the test goes on from its end; with more, it has new starts
+    test_share: float = 1  # of the span
+    hidden: int = 0
+    uneven: bool = False
+
+
+def ring(k: float, *x: float) -> Array:
+    return -0.4 * np.array(x) + k * np.tanh(np.roll(x, 1)) - np.roll(x, -1)
+
+
+FREE = {
+    "relaxation": Free(lambda k, x, v: (v, 2 * k * (1 - x * x) * v - x), (1, 1), 30, 200),
+    "hidden_rate": Free(lambda k, x, v: (v, k * (1 - x * x) * v - x), (1, 1), 40, 300, hidden=1),
+    "predators": Free(lambda k, x, y: (k * x - x * y, x * y - y), (2, 1), 25, 80, uneven=True),
+    "chaos": Free(
+        lambda k, x, y, z: (-y - z, x + 0.2 * k * y, 0.2 + z * (x - 5.7)), (5, 1, 0), 150, 1500,
+        test_share=0.1,
+    ),
+    "batches": Free(
+        lambda k, s, b: (-2 * k * b * s / (0.5 + s), k * b * s / (0.5 + s) - 0.1 * b), (3, 0.2), 8,
+        15, runs=8,
+    ),
+    "doses": Free(
+        lambda k, c, gut: (2 * k * gut - c / (1 + c), -2 * k * gut), (0, 3), 8, 12, runs=10,
+        hidden=1, uneven=True,
+    ),
+    "stiff_kinetics": Free(
+        lambda k, a, b: (-300 * k * (a - b * b), -0.5 * a - 0.2 * b), (0.3, 1), 6, 40, runs=5
+    ),
+    "swings": Free(lambda k, q, p: (p, -k * np.sin(q) - 0.1 * p), (1.8, 0), 12, 60, runs=5),
+    "ring": Free(ring, (1, -1, 0.5, 1, -0.5, 1), 6, 40, runs=12),
+}  # fmt: skip
+
+
+def draw_free(system: Free, rng: Random) -> Problem:
+    k, span = rng.uniform(0.7, 1.3), system.span
+    outputs = [f"y{i}" for i in range(len(system.start) - system.hidden)]
+
+    def table(run: int, start: Array, first: float, last: float, uneven: bool) -> pd.DataFrame:
+        t = np.linspace(first, last, round(system.rows * (last - first) / span))
+        t[1:-1] += uneven * rng.uniform(-0.45, 0.45, len(t) - 2) * (t[1] - t[0])
+        solution = solve_ivp(
+            lambda _, x: system.slope(k, *x), (0, last), start, "LSODA", t, rtol=1e-10, atol=1e-12
+        )
+        return pd.DataFrame(solution.y[: len(outputs)].T, columns=outputs).assign(run=run, t=t)
+
+    def runs(spread: float, uneven: bool) -> pd.DataFrame:
+        starts = system.start * rng.uniform(
+            1 - spread, 1 + spread, (system.runs, len(system.start))
+        )
+        starts[:, len(outputs) :] = system.start[len(outputs) :]
+        return pd.concat(table(i, x, 0, span, uneven) for i, x in enumerate(starts))
+
+    if system.runs > 1:
+        train, test = runs(0.5, system.uneven), runs(0.3, False)
+    else:
+        train = table(0, system.start, 0, span, system.uneven)
+        test = table(0, system.start, span, span * (1 + system.test_share), False)
+    train[outputs] = with_noise(rng, train[outputs].to_numpy())
+    return Problem(train, test, outputs, [], 1 if system.runs > 1 else 10)
+
+
+KINDS = [*PLANTS, *FREE]
+
+
+def draw(kind: str, seed: int) -> Problem:
+    rng = np.random.default_rng([seed, zlib.crc32(kind.encode())])
+    return draw_plant(kind, rng) if kind in PLANTS else draw_free(FREE[kind], rng)
