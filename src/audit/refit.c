@@ -141,7 +141,8 @@ static odl_status set_up(problem *p, const double *spreads, odl_solver solver, b
     for (size_t k = 0, row = 0; k < targets->count; row += p->runs[k++].count)
         odl_row_store_lend(&store, row, &p->runs[k]);
     solver.max_steps = MOST_ADAPTIVE_STEPS;
-    odl_driver_options options = {solver, ODL_GRADIENT, targets->count, targets->threads, 0, 0};
+    odl_driver_options options = {solver, ODL_GRADIENT, .batch = targets->count,
+                                  .threads = targets->threads};
     ODL_TRY(odl_driver_create(&p->system, &options, arena, &p->gradient_driver, p->error));
     if (!by_lm)
         return ODL_OK;

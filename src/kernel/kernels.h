@@ -22,6 +22,27 @@ static inline size_t odl_padded(size_t count) {
 typedef struct odl_packed odl_packed;
 typedef struct odl_scratch odl_scratch;
 
+/* What a backward pass over one vector of lanes leaves behind. For each of its seeds, the
+ * derivative by any one parameter is the product of an adjoint and an argument. */
+typedef struct odl_ledger {
+    double *arguments; /* [rows][width] */
+    double *adjoints;  /* [rows][seeds][width] */
+} odl_ledger;
+
+/* The rows of those two, for the parameter whose derivatives are in `column`. */
+typedef struct odl_factors {
+    size_t column, adjoint, argument;
+} odl_factors;
+
+/* Such a pass, over the vector that starts at `lane` of an evaluation. */
+typedef struct odl_pull {
+    const void *saved;
+    size_t lanes, lane, seeds;
+    const double *result_adjoints; /* [results][seeds][width] */
+    double *varying_adjoints;      /* [varying][seeds][width], added to */
+    odl_ledger ledger;
+} odl_pull;
+
 /* results = factor * network(arguments). The first `varying` arguments, such as states, have
  * derivatives, and the others, such as inputs, are fixed. `saved` keeps what the derivatives of one
  * evaluation need. */
@@ -49,6 +70,11 @@ typedef struct odl_network_kernels {
     void (*linearise)(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
                       const void *saved, size_t lane, double *by_varying, double *by_parameter,
                       size_t stride);
+
+    /* NULL in single precision. The second lists factors [parameters], counted from `first`. */
+    size_t (*ledger_rows)(const odl_packed *packed);
+    void (*list_factors)(const odl_packed *packed, odl_factors first, odl_factors *factors);
+    void (*pull)(const odl_packed *packed, const odl_pull *pull);
 } odl_network_kernels;
 
 enum { ODL_MAX_TERMS = 14 };
@@ -81,6 +107,22 @@ typedef struct odl_matrix_product {
     size_t c_stride;
 } odl_matrix_product;
 
+enum { ODL_MOST_CARRIED_STATES = 32 };
+
+/* The chain rule in each lane of a vector, for each of the listed columns:
+ *
+ *     to[column][r] = sum_k by_state[k][r] from[column][k] + sum_ledgers adjoint[r] argument */
+typedef struct odl_carry {
+    size_t rows, states;
+    const double *by_state; /* [states][rows][width] */
+    size_t ledgers, ledger_stride;
+    odl_ledger ledger; /* the first; each has a seed for each row */
+    size_t columns;
+    const odl_factors *factors; /* [columns] */
+    const double *from;         /* [][states][width] */
+    double *to;                 /* [][rows][width]; may be `from` */
+} odl_carry;
+
 typedef struct odl_array_kernels {
     /* result = base + step * sum, with step [lanes]. A NULL base is zero. */
     void (*combine)(const odl_bank *bank, const odl_sum *sum, const double *step,
@@ -90,6 +132,14 @@ typedef struct odl_array_kernels {
                    const double *adjoint);
     bool (*all_finite)(const double *values, size_t padded_count);
     void (*multiply_add)(const odl_matrix_product *product);
+    /* to = base + factor * from, over a multiple of eight numbers. A NULL base is zero. */
+    void (*add_scaled)(double *to, const double *base, double factor, const double *from,
+                       size_t count);
+
+    void (*carry)(const odl_carry *carry);
+    /* by_lane [width][rows][stride] = the first rows of sensitivities [stride][height][width] */
+    void (*split_lanes)(const double *sensitivities, size_t height, size_t rows, size_t stride,
+                        double *by_lane);
 } odl_array_kernels;
 
 typedef struct odl_kernels {

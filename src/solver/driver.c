@@ -6,9 +6,8 @@
 #include "base/parallel.h"
 #include "base/watch.h"
 #include "solver/failure.h"
-#include "solver/output_map.h"
 #include "solver/reverse.h"
-#include "solver/tangent.h"
+#include "solver/step_tangent.h"
 
 enum {
     MOST_VECTORS = 4,     /* across a tile: the width of the matrix product's register block */
@@ -22,7 +21,8 @@ typedef struct worker {
     odl_integrator integrator;
     double *adjoints;
     odl_tangents tangents;
-    odl_output_map *output_map; /* NULL if the system has none */
+    odl_step_tangents *step_tangents; /* NULL if they cannot serve */
+    odl_output_map *output_map;       /* NULL if the system has none */
 } worker;
 
 struct odl_driver {
@@ -54,6 +54,9 @@ static void plan_tiles(odl_driver *driver, const odl_driver_options *options) {
     const size_t tiles = vectors == 1 ? 1 : odl_round_up(odl_divide_up(vectors, MOST_VECTORS), 2);
     driver->per_tile = alone ? 1 : odl_divide_up(batch, tiles);
     driver->lanes = alone ? 1 : odl_round_up(driver->per_tile, width);
+    /* Tangents cost as much in a part of a vector as in a whole one. */
+    if (options->derivatives == ODL_ALL_TANGENTS)
+        driver->per_tile = driver->lanes;
     driver->tiles = odl_divide_up(batch, driver->per_tile);
 
     size_t most_chunks = options->most_chunks > 0 ? options->most_chunks : DEFAULT_CHUNKS;
@@ -81,6 +84,9 @@ static worker *create_worker(const odl_driver *driver, const odl_driver_options 
             tile, derivatives == ODL_ALL_TANGENTS ? driver->system.slope->parameters : 0, arena);
     if (driver->system.outputs)
         w->output_map = odl_output_map_create(driver->system.outputs, &w->tangents, arena);
+    if (w->tangents.stride > 0 && !arena->failed)
+        w->step_tangents =
+            odl_step_tangents_create(tile, &w->tangents, w->output_map, options->observed, arena);
     return w;
 }
 
@@ -139,6 +145,8 @@ static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
         odl_output_map_evaluate(w->output_map, t->batch + first, count);
     if (t->loss_of && all_solved)
         sweep_backward(t, w, chunk, first, count);
+    else if (t->visit && w->step_tangents && odl_step_tangents_suit(&w->integrator))
+        odl_step_tangent_sweep(&w->integrator, w->step_tangents, place, t->visit, t->context);
     else if (t->visit && w->output_map)
         odl_tangent_sweep(&w->integrator, &w->tangents, place, visit_with_outputs,
                           &(mapped_visit){t, w->output_map});

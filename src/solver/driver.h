@@ -61,6 +61,9 @@ typedef struct odl_driver_options {
     odl_derivatives derivatives;
     size_t batch; /* trajectories in each call; fewer are allowed */
     int threads;
+    /* Spares tangents that nobody reads. Unless it is 0, it is the number of outputs, and
+     * state_rows may be NULL before a trajectory's last time. */
+    size_t observed;
     size_t most_chunks; /* 0 for a default */
     size_t tape_bytes;  /* of each thread, past which steps are recomputed; 0 for a default */
 } odl_driver_options;
@@ -101,7 +104,8 @@ size_t odl_driver_tangent_stride(const odl_driver *driver);
 
 typedef void odl_tangent_visitor(void *context, const odl_tangent *tangent);
 
-/* Within a chunk, visits in order each output of the trajectories that were solved whole. */
+/* Visits the outputs of each trajectory that was solved whole, in order. Those of one chunk may
+ * take turns. */
 odl_status odl_driver_tangents(odl_driver *driver, odl_trajectory *batch, size_t count,
                                odl_tangent_visitor *visit, void *context, odl_error *error);
 

@@ -13,6 +13,10 @@ struct odl_snapshot {
     bool started, in_step;
 };
 
+/* A step starts only where the tape has room for this many actions, so that its outputs nearly
+ * always share its section, which the sweep of step_tangent.h needs. */
+enum { ACTIONS_IN_STEP = 8 };
+
 static odl_tile_field with_work(const odl_field *field, size_t lanes, odl_arena *arena) {
     return (odl_tile_field){field, field ? field->methods->create_work(field, lanes, arena) : NULL};
 }
@@ -54,7 +58,8 @@ void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
                        .lanes = ODL_NEW(arena, odl_lane, lanes)};
     tile->newton = scheme->largest_block > 0 ? odl_newton_create(tile, arena) : NULL;
     integrator->action_bytes = action_bytes(tile);
-    const size_t capacity = odl_max(tape_bytes, 2 * integrator->action_bytes);
+    const size_t capacity =
+        tape_bytes + (tape_bytes > 0 ? ACTIONS_IN_STEP : 2) * integrator->action_bytes;
     tile->tape = (odl_tape){
         .on = tape_bytes > 0, .memory = ODL_NEW(arena, char, capacity), .capacity = capacity};
 }
@@ -120,11 +125,15 @@ static bool is_finished(const odl_tile *tile) {
     return true;
 }
 
+static bool has_room(const odl_integrator *integrator) {
+    const odl_tile *tile = &integrator->tile;
+    const size_t actions = tile->in_step || !tile->tape.on ? 1 : ACTIONS_IN_STEP;
+    return tile->tape.used + actions * integrator->action_bytes <= tile->tape.capacity;
+}
+
 static void record_section(odl_integrator *integrator) {
     odl_tile *tile = &integrator->tile;
-    while (!is_finished(tile) &&
-           tile->tape.used + integrator->action_bytes <= tile->tape.capacity &&
-           !odl_tile_must_stop(tile)) {
+    while (!is_finished(tile) && has_room(integrator) && !odl_tile_must_stop(tile)) {
         act(tile);
         if (!tile->tape.on)
             odl_tape_clear(&tile->tape);
@@ -147,6 +156,7 @@ static bool start_new_section(odl_integrator *integrator) {
     if (memory->failed)
         return false;
     *snapshot = saved;
+    integrator->splits_a_step |= tile->in_step;
     integrator->on_tape = integrator->last = integrator->last->next = snapshot;
     odl_tape_clear(&tile->tape);
     return true;
@@ -211,4 +221,5 @@ void odl_integrator_replay(odl_integrator *integrator, bool backward,
 void odl_integrator_forget(odl_integrator *integrator) {
     odl_arena_release(&integrator->snapshot_memory);
     integrator->on_tape = integrator->first = integrator->last = NULL;
+    integrator->splits_a_step = false;
 }

@@ -33,25 +33,59 @@ odl_output_map *odl_output_map_create(const odl_field *field, const odl_tangents
     return odl_arena_copy(arena, &made, 1, sizeof made);
 }
 
-/* An output at a break sees the input that starts there. */
-static void evaluate_block(odl_output_map *map, const odl_trajectory *trajectory, size_t first) {
+const odl_field *odl_output_map_field(const odl_output_map *map) {
+    return map->field;
+}
+
+odl_output_point odl_output_point_at(const odl_trajectory *trajectory, size_t row) {
+    const odl_signal *signal = row < trajectory->count ? trajectory->signal : NULL;
+    return (odl_output_point){trajectory, row,
+                              signal ? odl_signal_piece_at(signal, trajectory->times[row]) : 0};
+}
+
+static void begin_block(odl_output_map *map, size_t rows) {
+    map->rows = rows;
+    map->lanes = odl_round_up(rows, map->field->width);
+}
+
+/* An output at a break sees the input that starts there. A time that was never reached leaves
+ * its lane as it was. */
+static inline void set_lane(const odl_output_map *map, size_t l, odl_output_point *point) {
     const odl_field *field = map->field;
+    const odl_trajectory *trajectory = point->trajectory;
     const odl_signal *signal = trajectory->signal;
-    map->rows = odl_min(BLOCK, trajectory->reached - first);
-    const size_t lanes = map->lanes = odl_round_up(map->rows, field->width);
-    size_t piece = signal ? odl_signal_piece_at(signal, trajectory->times[first]) : 0;
-    for (size_t l = 0; l < lanes; l++) {
-        const size_t row = first + odl_min(l, map->rows - 1);
-        const double time = map->times[l] = trajectory->times[row];
-        for (size_t i = 0; i < field->states; i++)
-            map->states[i * lanes + l] = trajectory->states[row * field->states + i];
-        while (signal && signal->starts[piece + 1] <= time)
-            piece++;
-        for (size_t i = 0; signal && i < field->inputs; i++)
-            map->inputs[i * lanes + l] = odl_signal_value(signal, piece, i, time);
+    if (point->row >= trajectory->reached)
+        return;
+    const double time = map->times[l] = trajectory->times[point->row];
+    for (size_t i = 0; i < field->states; i++)
+        map->states[i * map->lanes + l] = trajectory->states[point->row * field->states + i];
+    while (signal && signal->starts[point->piece + 1] <= time)
+        point->piece++;
+    for (size_t i = 0; signal && i < field->inputs; i++)
+        map->inputs[i * map->lanes + l] = odl_signal_value(signal, point->piece, i, time);
+}
+
+static void evaluate_lanes(const odl_output_map *map) {
+    const odl_points at = {map->lanes, map->times, map->states, map->inputs};
+    map->field->methods->evaluate(map->field, map->work, &at, map->saved, map->results);
+}
+
+const void *odl_output_map_at(odl_output_map *map, odl_output_point *points, size_t count) {
+    begin_block(map, count);
+    for (size_t l = 0; l < map->lanes; l++)
+        set_lane(map, l, &points[odl_min(l, count - 1)]);
+    evaluate_lanes(map);
+    return map->saved;
+}
+
+static void evaluate_block(odl_output_map *map, const odl_trajectory *trajectory, size_t first) {
+    begin_block(map, odl_min(BLOCK, trajectory->reached - first));
+    odl_output_point point = odl_output_point_at(trajectory, first);
+    for (size_t l = 0; l < map->lanes; l++) {
+        point.row = first + odl_min(l, map->rows - 1);
+        set_lane(map, l, &point);
     }
-    const odl_points at = {lanes, map->times, map->states, map->inputs};
-    field->methods->evaluate(field, map->work, &at, map->saved, map->results);
+    evaluate_lanes(map);
 }
 
 /* to [rows][count] = from [count][lanes] */

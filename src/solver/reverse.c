@@ -18,15 +18,17 @@ static void clear(const sweep *s, odl_array array) {
     memset(odl_bank_array(&s->adjoints, array), 0, s->adjoints.stride * sizeof(double));
 }
 
-static void undo_combine(const odl_tile *tile, const sweep *s, const odl_operation *operation) {
-    const double *adjoint = odl_bank_array(&s->adjoints, operation->result);
-    tile->kernels->spread(&s->adjoints, operation->sum, operation->step, adjoint);
+void odl_undo_combine(const odl_array_kernels *kernels, const odl_bank *adjoints,
+                      const odl_operation *operation, size_t lane) {
+    double *result = odl_bank_array(adjoints, operation->result);
+    kernels->spread(adjoints, operation->sum, operation->step + lane, result);
     if (operation->source == operation->result)
         return;
-    if (operation->source != ODL_NO_ARRAY)
-        odl_add_scaled(odl_bank_array(&s->adjoints, operation->source), 1, adjoint,
-                       s->adjoints.stride);
-    clear(s, operation->result);
+    if (operation->source != ODL_NO_ARRAY) {
+        double *source = odl_bank_array(adjoints, operation->source);
+        kernels->add_scaled(source, source, 1, result, adjoints->stride);
+    }
+    memset(result, 0, adjoints->stride * sizeof(double));
 }
 
 static void undo_copy(const sweep *s, const odl_operation *operation) {
@@ -121,7 +123,7 @@ static void sweep_section(odl_tile *tile, void *context) {
          operation = operation->previous) {
         switch (operation->kind) {
         case ODL_COMBINE:
-            undo_combine(tile, s, operation);
+            odl_undo_combine(tile->kernels, &s->adjoints, operation, 0);
             break;
         case ODL_COPY:
             undo_copy(s, operation);

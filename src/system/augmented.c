@@ -93,8 +93,12 @@ static void drain_gradient(const odl_field *field, void *work, double *gradient)
 }
 
 odl_augmented_field odl_augment(const odl_field *inner) {
-    static const odl_field_methods methods = {create_work, saved_bytes,    evaluate, linearise,
-                                              vjp,         drain_gradient, NULL};
+    static const odl_field_methods methods = {.create_work = create_work,
+                                              .saved_bytes = saved_bytes,
+                                              .evaluate = evaluate,
+                                              .linearise = linearise,
+                                              .vjp = vjp,
+                                              .drain_gradient = drain_gradient};
     odl_augmented_field augmented = {*inner, inner};
     augmented.field.methods = &methods;
     augmented.field.states = augmented.field.results = 2 * inner->states + 1;

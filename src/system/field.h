@@ -3,7 +3,7 @@
 #ifndef ODL_SYSTEM_FIELD_H
 #define ODL_SYSTEM_FIELD_H
 
-#include "base/arena.h"
+#include "kernel/kernels.h"
 
 typedef struct odl_field odl_field;
 
@@ -39,6 +39,12 @@ typedef struct odl_field_methods {
     void (*drain_gradient)(const odl_field *field, void *work, double *gradient);
     /* Takes in the parameters, and a factor for all results. */
     void (*set)(const odl_field *field, const double *parameters, double factor);
+
+    /* The rows of a ledger, or 0 if the field keeps none and so cannot be pulled. The second lists
+     * the factors of the parameters that the field reads, and returns their number. */
+    size_t (*ledger_rows)(const odl_field *field);
+    size_t (*list_factors)(const odl_field *field, odl_factors *factors);
+    void (*pull)(const odl_field *field, const odl_pull *pull);
 } odl_field_methods;
 
 struct odl_field {

@@ -52,10 +52,23 @@ static void set(const odl_field *field, const double *parameters, double factor)
     odl_program_set(program_of(field), parameters, factor);
 }
 
+static size_t ledger_rows(const odl_field *field) {
+    return odl_interpreter_ledger_rows(program_of(field));
+}
+
+static size_t list_factors(const odl_field *field, odl_factors *factors) {
+    return odl_interpreter_list_factors(program_of(field), factors);
+}
+
+static void pull(const odl_field *field, const odl_pull *pass) {
+    odl_interpreter_pull(program_of(field), pass);
+}
+
 const odl_field *odl_graph_field(const odl_graph *graph, odl_function function,
                                  odl_precision precision, odl_arena *arena) {
-    static const odl_field_methods methods = {create_work, saved_bytes,    evaluate, linearise,
-                                              vjp,         drain_gradient, set};
+    static const odl_field_methods methods = {
+        create_work,    saved_bytes, evaluate,    linearise,    vjp,
+        drain_gradient, set,         ledger_rows, list_factors, pull};
     if (function.count == 0 || arena->failed)
         return NULL;
     const odl_field field = {.methods = &methods,

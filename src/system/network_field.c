@@ -60,6 +60,22 @@ static void set(const odl_field *field, const double *parameters, double factor)
     network->kernels->pack(network->packed, parameters + network->first, factor);
 }
 
+static size_t ledger_rows(const odl_field *field) {
+    const network_field *network = network_of(field);
+    return network->kernels->pull ? network->kernels->ledger_rows(network->packed) : 0;
+}
+
+static size_t list_factors(const odl_field *field, odl_factors *factors) {
+    const network_field *network = network_of(field);
+    network->kernels->list_factors(network->packed, (odl_factors){.column = network->first},
+                                   factors);
+    return network->end - network->first;
+}
+
+static void pull(const odl_field *field, const odl_pull *pass) {
+    network_of(field)->kernels->pull(network_of(field)->packed, pass);
+}
+
 const odl_call *odl_lone_network(const odl_graph *graph, odl_function function) {
     const odl_node first = graph->nodes[function.nodes[0]];
     if (first.op != ODL_OP_NETWORK)
@@ -78,8 +94,9 @@ const odl_call *odl_lone_network(const odl_graph *graph, odl_function function) 
 
 const odl_field *odl_network_field(odl_field sizes, const odl_call *call, odl_precision precision,
                                    odl_arena *arena) {
-    static const odl_field_methods methods = {create_work, saved_bytes,    evaluate, linearise,
-                                              vjp,         drain_gradient, set};
+    static const odl_field_methods methods = {
+        create_work,    saved_bytes, evaluate,    linearise,    vjp,
+        drain_gradient, set,         ledger_rows, list_factors, pull};
     const odl_network_kernels *kernels = odl_kernels_in_use()->networks[precision];
     sizes.methods = &methods;
     const network_field made = {sizes, kernels, kernels->create(&call->layout, sizes.states, arena),

@@ -56,16 +56,17 @@ INLINE void activate_all(odl_activation activation, real *values, real *slopes, 
     }
 }
 
+INLINE vector slope_of(odl_activation activation, vector kept) {
+    return activation == ODL_TANH       ? madd(kept, -kept, splat(1))
+           : activation == ODL_SOFTPLUS ? -exp_minus_one(-kept)
+           : activation == ODL_SILU     ? kept
+           : activation == ODL_ELU      ? at_most(1, kept + 1)
+                                        : choose(kept > 0, splat(1), splat(0));
+}
+
 INLINE void scale_all(odl_activation activation, const real *kept, real *adjoints, size_t count) {
-    for (size_t i = 0; i < count; i += WIDTH) {
-        const vector a = load(kept + i);
-        const vector slope = activation == ODL_TANH       ? madd(a, -a, splat(1))
-                             : activation == ODL_SOFTPLUS ? -exp_minus_one(-a)
-                             : activation == ODL_SILU     ? a
-                             : activation == ODL_ELU      ? at_most(1, a + 1)
-                                                          : choose(a > 0, splat(1), splat(0));
-        store(adjoints + i, load(adjoints + i) * slope);
-    }
+    for (size_t i = 0; i < count; i += WIDTH)
+        store(adjoints + i, load(adjoints + i) * slope_of(activation, load(kept + i)));
 }
 
 /* The usual activation gets loops of its own, free of branches. */
@@ -90,4 +91,13 @@ void scale_by_slope(odl_activation activation, const real *kept, real *adjoints,
         scale_all(ODL_TANH, kept, adjoints, count);
     else
         scale_all(activation, kept, adjoints, count);
+}
+
+void scale_rows_by_slope(odl_activation activation, const real *kept, size_t lanes, real *adjoints,
+                         size_t rows, size_t columns) {
+    for (size_t row = 0; row < rows; row++) {
+        const vector slope = slope_of(activation, load(kept + row * lanes));
+        for (size_t i = row * columns; i < (row + 1) * columns; i += WIDTH)
+            store(adjoints + i, load(adjoints + i) * slope);
+    }
 }

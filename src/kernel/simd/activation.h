@@ -6,6 +6,7 @@
 
 #define activate VARIANT(odl_activate)
 #define scale_by_slope VARIANT(odl_scale_by_slope)
+#define scale_rows_by_slope VARIANT(odl_scale_rows_by_slope)
 
 /* The slope of SiLU cannot be had from its value, so it is kept in an array of its own. */
 INLINE bool keeps_slopes(odl_activation activation) {
@@ -18,5 +19,10 @@ void activate(odl_activation activation, real *values, real *slopes, size_t coun
 /* Multiplies adjoints [count] by the activation's slope. `kept` is activate()'s `slopes` if it
  * keeps them, else its `values`. */
 void scale_by_slope(odl_activation activation, const real *kept, real *adjoints, size_t count);
+
+/* Likewise for adjoints [rows][columns], whose vectors in a row all share the slopes of the first
+ * vector in that row of kept [rows][lanes]. */
+void scale_rows_by_slope(odl_activation activation, const real *kept, size_t lanes, real *adjoints,
+                         size_t rows, size_t columns);
 
 #endif

@@ -1,4 +1,5 @@
 /* The solver's own arithmetic, which is always in double precision. */
+#include "kernel/simd/carry.h"
 #include "kernel/simd/product.h"
 
 #if ODL_BITS == 64
@@ -89,6 +90,13 @@ static void multiply_add(const odl_matrix_product *m) {
                         .addend = m->c});
 }
 
-const odl_array_kernels VARIANT(odl_arrays) = {combine, spread, all_finite, multiply_add};
+static void add_scaled(double *to, const double *base, double factor, const double *from,
+                       size_t count) {
+    for (size_t i = 0; i < count; i += WIDTH)
+        store(to + i, madd(splat(factor), load(from + i), base ? load(base + i) : splat(0)));
+}
+
+const odl_array_kernels VARIANT(odl_arrays) = {combine,    spread, all_finite, multiply_add,
+                                               add_scaled, carry,  split_lanes};
 
 #endif

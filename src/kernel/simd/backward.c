@@ -101,23 +101,6 @@ static void add_layer_gradient(const packed_layer *layer, odl_scratch *scratch, 
         add_rows(sums + matrix_size(layer), adjoints, layer->shape.out, lanes);
 }
 
-/* result [rows][lanes] = addend + the first rows of transpose(W) adjoints. */
-INLINE void pull_through(const packed_layer *layer, size_t rows, size_t lanes, const real *adjoints,
-                         const real *addend, real *result) {
-    multiply(&(product){.rows = rows,
-                        .columns = lanes,
-                        .depth = layer->shape.out,
-                        .a = layer->by_input,
-                        .a_row_stride = layer->out_padded,
-                        .a_depth_stride = 1,
-                        .b = adjoints,
-                        .b_stride = lanes,
-                        .c = result,
-                        .c_stride = lanes,
-                        .addend = addend,
-                        .interleaved = is_narrow(rows, layer->shape.out)});
-}
-
 INLINE void take_output_adjoints(const odl_packed *packed, size_t lanes, const double *from,
                                  real *to) {
     for (size_t i = 0; i < packed->out * lanes; i += WIDTH)

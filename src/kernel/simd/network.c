@@ -76,12 +76,16 @@ static size_t saved_bytes(const odl_packed *packed, size_t lanes) {
     return odl_round_up(packed->saved_rows * lanes * sizeof(real), ODL_ALIGNMENT);
 }
 
-const odl_network_kernels VARIANT(odl_network) = {.width = WIDTH,
-                                                  .create = create,
-                                                  .pack = pack,
-                                                  .create_scratch = create_scratch,
-                                                  .saved_bytes = saved_bytes,
-                                                  .forward = network_forward,
-                                                  .backward = network_backward,
-                                                  .drain_gradient = network_drain_gradient,
-                                                  .linearise = network_linearise};
+const odl_network_kernels VARIANT(odl_network) = {
+    .width = WIDTH,
+    .create = create,
+    .pack = pack,
+    .create_scratch = create_scratch,
+    .saved_bytes = saved_bytes,
+    .forward = network_forward,
+    .backward = network_backward,
+    .drain_gradient = network_drain_gradient,
+    .linearise = network_linearise,
+    .ledger_rows = BY_PRECISION(NULL, network_ledger_rows),
+    .list_factors = BY_PRECISION(NULL, network_list_factors),
+    .pull = BY_PRECISION(NULL, network_pull)};

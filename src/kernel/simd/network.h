@@ -11,6 +11,9 @@
 #define network_drain_gradient VARIANT(odl_network_drain_gradient)
 #define thin_passes_for VARIANT(odl_thin_passes_for)
 #define network_linearise VARIANT(odl_network_linearise)
+#define network_ledger_rows VARIANT(odl_network_ledger_rows)
+#define network_list_factors VARIANT(odl_network_list_factors)
+#define network_pull VARIANT(odl_network_pull)
 
 /* The matrix is kept both ways round, with rows padded by zeros to whole vectors. */
 typedef struct packed_layer {
@@ -66,6 +69,23 @@ INLINE const real *kept_for_slopes(const odl_packed *packed, const packed_layer 
            (layer->saved_row + (keeps_slopes(packed->activation) ? layer->in_padded : 0)) * lanes;
 }
 
+/* result [rows][lanes] = addend + the first rows of transpose(W) adjoints. */
+INLINE void pull_through(const packed_layer *layer, size_t rows, size_t lanes, const real *adjoints,
+                         const real *addend, real *result) {
+    multiply(&(product){.rows = rows,
+                        .columns = lanes,
+                        .depth = layer->shape.out,
+                        .a = layer->by_input,
+                        .a_row_stride = layer->out_padded,
+                        .a_depth_stride = 1,
+                        .b = adjoints,
+                        .b_stride = lanes,
+                        .c = result,
+                        .c_stride = lanes,
+                        .addend = addend,
+                        .interleaved = is_narrow(rows, layer->shape.out)});
+}
+
 void network_forward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
                      const double *varying, const double *fixed, void *saved, double *results);
 void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
@@ -75,5 +95,8 @@ void network_drain_gradient(const odl_packed *packed, odl_scratch *scratch, doub
 void network_linearise(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
                        const void *saved, size_t lane, double *by_varying, double *by_parameter,
                        size_t stride);
+size_t network_ledger_rows(const odl_packed *packed);
+void network_list_factors(const odl_packed *packed, odl_factors first, odl_factors *factors);
+void network_pull(const odl_packed *packed, const odl_pull *pull);
 
 #endif
