@@ -7,13 +7,20 @@
 
 enum { MOST_ITERATIONS = 25, FIRST_STAGE_ROWS = 4, STAGE_GROWTH = 4 };
 
+/* An output map that is not monotonic gives the cost several minima. A start whose cost per cell is
+ * above the first of these is sought again, from so many deviations to either side of the prior's
+ * mean, along each of the first few states. */
+static const double IMPLAUSIBLE_COST = 4, RETRY_DEVIATIONS = 1.2;
+enum { RETRIED_STATES = 3 };
+
 /* Gauss-Newton with step halving, for one segment. */
 typedef struct search {
     double *best;    /* [n] */
     double *change;  /* [n], from `best` to the start that is being tried */
     double *normal;  /* [n][n] */
     double *descent; /* [n], minus half the cost's gradient */
-    double cost, best_cost;
+    double *kept;    /* [n], the best of the earlier searches */
+    double cost, best_cost, kept_cost;
     bool settled;
 } search;
 
@@ -183,9 +190,49 @@ static odl_status fit_rows(estimation *e, size_t rows, odl_error *error) {
     return ODL_OK;
 }
 
+/* Leaves only the searches whose best cost is implausible, with that start kept. */
+static void drop_plausible(estimation *e) {
+    size_t left = 0;
+    for (size_t k = 0; k < e->count; k++) {
+        search *s = &e->searches[k];
+        const size_t cells = e->warmups[k].count * e->scaled->measured + e->n;
+        if (!(s->best_cost > IMPLAUSIBLE_COST * (double)cells))
+            continue;
+        odl_copy(s->kept, start_of(e, k), e->n);
+        s->kept_cost = s->best_cost;
+        e->searches[left] = *s;
+        e->warmups[left] = e->warmups[k];
+        e->segments[left++] = e->segments[k];
+    }
+    e->count = left;
+}
+
+/* Searches again, from the prior's mean given that `state` lies `deviations` from its own. */
+static odl_status retry(estimation *e, size_t state, double deviations, size_t rows,
+                        odl_error *error) {
+    const odl_model *model = e->run->model;
+    const double *covariances = model->prior_covariance + state * e->n;
+    drop_plausible(e);
+    for (size_t k = 0; k < e->count; k++) {
+        odl_copy(start_of(e, k), model->prior_mean, e->n);
+        odl_add_scaled(start_of(e, k), deviations / sqrt(covariances[state] + ODL_PRIOR_RIDGE),
+                       covariances, e->n);
+    }
+    if (e->count > 0)
+        ODL_TRY(fit_rows(e, rows, error));
+    for (size_t k = 0; k < e->count; k++) {
+        search *s = &e->searches[k];
+        if (!(s->best_cost < s->kept_cost)) {
+            odl_copy(start_of(e, k), s->kept, e->n);
+            s->best_cost = s->kept_cost;
+        }
+    }
+    return ODL_OK;
+}
+
 static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_error *error) {
     const odl_model *model = e->run->model;
-    const size_t n = e->n, per_search = n * (n + 3);
+    const size_t n = e->n, per_search = n * (n + 4);
     e->precision = ODL_NEW(arena, double, (n * n));
     double *weights = ODL_NEW(arena, double, e->scaled->measured);
     e->searches = ODL_NEW(arena, search, e->count);
@@ -198,7 +245,8 @@ static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_er
         e->searches[k] = (search){.best = memory,
                                   .change = memory + n,
                                   .descent = memory + 2 * n,
-                                  .normal = memory + 3 * n};
+                                  .kept = memory + 3 * n,
+                                  .normal = memory + 4 * n};
         e->warmups[k] = e->run->trajectories[e->segments[k]];
     }
     const odl_driver_options options = {.solver = model->solver,
@@ -210,7 +258,11 @@ static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_er
     /* Over a long warm-up a poor guess falls out of phase, so the rows come in by stages. */
     for (size_t rows = FIRST_STAGE_ROWS; rows < longest; rows *= STAGE_GROWTH)
         ODL_TRY(fit_rows(e, rows, error));
-    return fit_rows(e, longest, error);
+    ODL_TRY(fit_rows(e, longest, error));
+    for (size_t k = 0;
+         model->outputs.count > 0 && longest > 1 && k < 2 * odl_min(n, RETRIED_STATES); k++)
+        ODL_TRY(retry(e, k / 2, k % 2 == 0 ? RETRY_DEVIATIONS : -RETRY_DEVIATIONS, longest, error));
+    return ODL_OK;
 }
 
 static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, odl_error *error) {

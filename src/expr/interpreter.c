@@ -129,53 +129,139 @@ static inline double chain(double adjoint, double partial) {
     return adjoint == 0 || partial == 0 ? 0 : adjoint * partial;
 }
 
-static void vjp_of_operation(const odl_interpreter *interpreter, const frame *f, size_t k) {
-    const odl_node *node = &f->program->instructions[k].node;
-    const size_t lanes = f->lanes;
-    double by_a[ODL_MOST_LANES], by_b[ODL_MOST_LANES], *adjoints = interpreter->adjoints;
-    odl_differentiate(node->op, values_of(f, node->a), values_of(f, node->b), values_of(f, k), by_a,
-                      by_b, lanes);
-    for (size_t l = 0; l < lanes; l++)
-        adjoints[node->a * lanes + l] += chain(adjoints[k * lanes + l], by_a[l]);
-    for (size_t l = 0; l < lanes; l++)
-        adjoints[node->b * lanes + l] += chain(adjoints[k * lanes + l], by_b[l]);
+/* A backward pass over `width` lanes from `lane` on, with adjoints [their count][seeds][width]. It
+ * leaves the derivatives by the parameters to an interpreter to gather, or else in a ledger. */
+typedef struct reversal {
+    frame frame;
+    size_t lane, width, seeds;
+    double *adjoints;          /* of the instructions */
+    double *argument_adjoints; /* of one call */
+    const odl_interpreter *interpreter;
+    odl_ledger ledger;
+} reversal;
+
+/* A ledger has a row for each instruction, then the rows of each call, and then room for the
+ * adjoints of one call's arguments. */
+static size_t ledger_rows_before(const odl_program *program, size_t call) {
+    size_t rows = program->length;
+    for (size_t c = 0; c < call; c++)
+        rows += program->kernels->ledger_rows(program->calls[c].packed);
+    return rows;
 }
 
-static void vjp_of_network(const odl_interpreter *interpreter, const frame *f, size_t k) {
-    const size_t c = f->program->instructions[k].node.a, lanes = f->lanes;
+static void reverse_operation(const reversal *r, size_t k) {
+    const frame *f = &r->frame;
+    const odl_node *node = &f->program->instructions[k].node;
+    const size_t width = r->width, size = r->seeds * width;
+    double by_a[ODL_MOST_LANES], by_b[ODL_MOST_LANES];
+    odl_differentiate(node->op, values_of(f, node->a) + r->lane, values_of(f, node->b) + r->lane,
+                      values_of(f, k) + r->lane, by_a, by_b, width);
+    for (double *adjoints = r->adjoints; adjoints < r->adjoints + size; adjoints += width) {
+        for (size_t l = 0; l < width; l++)
+            adjoints[node->a * size + l] += chain(adjoints[k * size + l], by_a[l]);
+        for (size_t l = 0; l < width; l++)
+            adjoints[node->b * size + l] += chain(adjoints[k * size + l], by_b[l]);
+    }
+}
+
+static void reverse_network(const reversal *r, size_t k) {
+    const frame *f = &r->frame;
+    const size_t c = f->program->instructions[k].node.a, size = r->seeds * r->width;
     const odl_packed_call *call = &f->program->calls[c];
-    odl_fill(interpreter->arguments, 0, call->varying * lanes);
-    f->program->kernels->backward(call->packed, interpreter->calls[c].scratch, lanes,
-                                  saved_of_call(f, c), interpreter->adjoints + k * lanes,
-                                  interpreter->arguments);
+    odl_fill(r->argument_adjoints, 0, call->varying * size);
+    if (r->interpreter) {
+        f->program->kernels->backward(call->packed, r->interpreter->calls[c].scratch, f->lanes,
+                                      saved_of_call(f, c), r->adjoints + k * size,
+                                      r->argument_adjoints);
+    } else {
+        const size_t row = ledger_rows_before(f->program, c);
+        const odl_ledger own = {r->ledger.arguments + row * r->width,
+                                r->ledger.adjoints + row * size};
+        f->program->kernels->pull(call->packed,
+                                  &(odl_pull){saved_of_call(f, c), f->lanes, r->lane, r->seeds,
+                                              r->adjoints + k * size, r->argument_adjoints, own});
+    }
     for (size_t i = 0; i < call->varying; i++)
-        odl_add_scaled(interpreter->adjoints + call->arguments.nodes[i] * lanes, 1,
-                       interpreter->arguments + i * lanes, lanes);
+        odl_add_scaled(r->adjoints + call->arguments.nodes[i] * size, 1,
+                       r->argument_adjoints + i * size, size);
+}
+
+static void reverse_parameter(const reversal *r, size_t k) {
+    if (!r->interpreter)
+        odl_fill(r->ledger.arguments + k * r->width, 1, r->width);
+    for (size_t l = 0; r->interpreter && l < r->width; l++)
+        r->interpreter->gathered[k] += r->adjoints[k * r->width + l];
+}
+
+static void reverse(const reversal *r, const double *result_adjoints, double *state_adjoints) {
+    const odl_program *program = r->frame.program;
+    const size_t size = r->seeds * r->width;
+    odl_fill(r->adjoints, 0, program->length * size);
+    for (size_t i = 0; i < program->results.count; i++)
+        odl_add_scaled(r->adjoints + program->results.nodes[i] * size, program->factor,
+                       result_adjoints + i * size, size);
+    for (size_t k = program->length; k-- > 0;) {
+        const odl_node *node = &program->instructions[k].node;
+        if (!program->instructions[k].has_derivative)
+            continue;
+        if (node->op == ODL_OP_STATE)
+            odl_add_scaled(state_adjoints + node->a * size, 1, r->adjoints + k * size, size);
+        else if (node->op == ODL_OP_PARAMETER)
+            reverse_parameter(r, k);
+        else if (node->op != ODL_OP_NETWORK)
+            reverse_operation(r, k);
+        else if (node->b == 0)
+            reverse_network(r, k);
+    }
 }
 
 void odl_interpreter_vjp(odl_interpreter *interpreter, size_t lanes, const void *saved,
                          const double *result_adjoints, double *state_adjoints) {
-    const odl_program *program = interpreter->program;
-    const frame f = {program, lanes, (char *)saved};
-    odl_fill(interpreter->adjoints, 0, program->length * lanes);
-    for (size_t i = 0; i < program->results.count; i++)
-        odl_add_scaled(interpreter->adjoints + program->results.nodes[i] * lanes, program->factor,
-                       result_adjoints + i * lanes, lanes);
-    for (size_t k = program->length; k-- > 0;) {
-        const odl_node *node = &program->instructions[k].node;
-        const double *adjoint = interpreter->adjoints + k * lanes;
-        if (!program->instructions[k].has_derivative)
-            continue;
-        if (node->op == ODL_OP_STATE)
-            odl_add_scaled(state_adjoints + node->a * lanes, 1, adjoint, lanes);
-        else if (node->op == ODL_OP_PARAMETER)
-            for (size_t l = 0; l < lanes; l++)
-                interpreter->gathered[k] += adjoint[l];
-        else if (node->op != ODL_OP_NETWORK)
-            vjp_of_operation(interpreter, &f, k);
-        else if (node->b == 0)
-            vjp_of_network(interpreter, &f, k);
+    reverse(&(reversal){.frame = {interpreter->program, lanes, (char *)saved},
+                        .width = lanes,
+                        .seeds = 1,
+                        .adjoints = interpreter->adjoints,
+                        .argument_adjoints = interpreter->arguments,
+                        .interpreter = interpreter},
+            result_adjoints, state_adjoints);
+}
+
+size_t odl_interpreter_ledger_rows(const odl_program *program) {
+    if (!program->kernels->pull)
+        return 0;
+    size_t most_varying = 0;
+    for (size_t c = 0; c < program->call_count; c++)
+        most_varying = odl_max(most_varying, program->calls[c].varying);
+    return ledger_rows_before(program, program->call_count) + most_varying;
+}
+
+size_t odl_interpreter_list_factors(const odl_program *program, odl_factors *factors) {
+    size_t count = 0;
+    for (size_t k = 0; k < program->length; k++)
+        if (program->instructions[k].node.op == ODL_OP_PARAMETER)
+            factors[count++] = (odl_factors){program->instructions[k].node.a, k, k};
+    for (size_t c = 0; c < program->call_count; c++) {
+        const odl_packed_call *call = &program->calls[c];
+        const size_t row = ledger_rows_before(program, c);
+        program->kernels->list_factors(call->packed, (odl_factors){call->first_parameter, row, row},
+                                       factors + count);
+        count += call->parameters;
     }
+    return count;
+}
+
+void odl_interpreter_pull(const odl_program *program, const odl_pull *pull) {
+    const size_t width = program->kernels->width;
+    const size_t spare_row = ledger_rows_before(program, program->call_count);
+    reverse(
+        &(reversal){.frame = {program, pull->lanes, (char *)pull->saved},
+                    .lane = pull->lane,
+                    .width = width,
+                    .seeds = pull->seeds,
+                    .adjoints = pull->ledger.adjoints,
+                    .argument_adjoints = pull->ledger.adjoints + spare_row * pull->seeds * width,
+                    .ledger = pull->ledger},
+        pull->result_adjoints, pull->varying_adjoints);
 }
 
 void odl_interpreter_drain_gradient(odl_interpreter *interpreter, double *gradient) {

@@ -25,6 +25,11 @@ void odl_interpreter_vjp(odl_interpreter *interpreter, size_t lanes, const void 
 /* Adds what was gathered to gradient [parameters], and clears it. */
 void odl_interpreter_drain_gradient(odl_interpreter *interpreter, double *gradient);
 
+/* Several such products at once, which leave a ledger: see odl_field_methods. */
+size_t odl_interpreter_ledger_rows(const odl_program *program);
+size_t odl_interpreter_list_factors(const odl_program *program, odl_factors *factors);
+void odl_interpreter_pull(const odl_program *program, const odl_pull *pull);
+
 /* One lane's Jacobians: by_state [results][states] and, unless it is NULL, by_parameter
  * [results][stride]. */
 void odl_interpreter_linearise(odl_interpreter *interpreter, size_t lanes, const void *saved,

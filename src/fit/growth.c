@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "fit/tuning.h"
 
+#include <complex.h>
+
 /* The block of `from` that `block` of `to` takes over from, or NULL. Networks of different depths
  * share only their affine parts. */
 static const odl_parameter_block *forerunner(const odl_graph *from, const odl_graph *to,
@@ -102,52 +104,86 @@ void odl_revive_units(odl_candidate *candidate, odl_random *random) {
     odl_model_set_parameters(model, model->parameters);
 }
 
-/* Fills in the estimates of `state` under z' = rate (mix . arguments - z), and returns their RMS.
- */
-static double follow_lag(odl_candidate *candidate, size_t state, double rate, const double *mix,
-                         double *arguments) {
+void odl_blind_to_states(odl_candidate *candidate) {
+    odl_model *model = candidate->model;
+    const odl_parameter_block *in =
+        odl_graph_block(&model->graph, ODL_SLOPE_CALL, ODL_HIDDEN_WEIGHTS);
+    const double rescale = sqrt((double)in->columns / (double)model->graph.inputs);
+    for (size_t unit = 0; unit < in->rows; unit++) {
+        for (size_t c = 0; c < in->columns; c++) {
+            const size_t k = odl_block_at(in, unit, c);
+            const bool is_state = c < model->graph.states;
+            model->parameters[k] *= is_state ? 0 : rescale;
+            candidate->posterior.precisions[k] =
+                is_state ? 1 / odl_square(ODL_LEAST_DEVIATION)
+                         : candidate->posterior.precisions[k] / odl_square(rescale);
+        }
+    }
+    odl_model_set_parameters(model, model->parameters);
+}
+
+/* z' = rate (mix . arguments - z). Under a real rate that is one state, a lag. Under a complex one
+ * it is two, a resonance: the real and the imaginary part. */
+typedef struct mode {
+    size_t state, count;
+    double complex rate;
+    double *mix; /* [states + inputs] */
+} mode;
+
+/* Fills in the mode's estimates, and returns their RMS. */
+static double follow_mode(odl_candidate *candidate, mode m, double *arguments) {
     const odl_graph *graph = &candidate->model->graph;
     double squares = 0;
     for (size_t s = 0; s < candidate->scaled.count; s++) {
         const odl_series *series = candidate->scaled.series[s].source;
-        double z = 0, aim = 0;
+        double complex z = 0;
+        double aim = 0;
         for (size_t r = 0; r < series->rows; r++) {
-            odl_copy(arguments, odl_state_estimate(candidate, s, r), graph->states);
+            double *estimate = odl_state_estimate(candidate, s, r);
+            odl_copy(arguments, estimate, graph->states);
             odl_inputs_at(&candidate->scaled, s, r, arguments + graph->states);
             const double before = aim;
-            aim = odl_dot(mix, arguments, graph->states + graph->inputs);
+            aim = odl_dot(m.mix, arguments, graph->states + graph->inputs);
             z = r == 0 ? aim
-                       : before +
-                             (z - before) * exp(-rate * (series->times[r] - series->times[r - 1]) /
-                                                candidate->model->time_scale);
-            odl_state_estimate(candidate, s, r)[state] = z;
-            squares += z * z;
+                       : before + (z - before) *
+                                      cexp(-m.rate * (series->times[r] - series->times[r - 1]) /
+                                           candidate->model->time_scale);
+            odl_copy(estimate + m.state, (double[]){creal(z), cimag(z)}, m.count);
+            squares += creal(z * conj(z));
         }
     }
-    return sqrt(squares / (double)candidate->scaled.rows);
+    return sqrt(squares / (double)(m.count * candidate->scaled.rows));
 }
 
-static odl_status add_lag(odl_candidate *candidate, size_t state, odl_random *random,
-                          odl_error *error) {
+static odl_status add_mode(odl_candidate *candidate, size_t state, size_t count, odl_random *random,
+                           odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_model *model = candidate->model;
     const odl_parameter_block *matrix =
         odl_graph_block(&model->graph, ODL_SLOPE_CALL, ODL_LINEAR_WEIGHTS);
-    double *mix = ODL_NEW(&arena, double, matrix->columns),
-           *arguments = ODL_NEW(&arena, double, matrix->columns);
+    const double fastest = fmin(ODL_FASTEST_LAG, model->time_scale / candidate->training->interval);
+    const mode m = {state, count,
+                    fastest * pow(ODL_RANGE_OF_LAGS, -odl_random_uniform(random)) *
+                        (count == 1 ? 1 : cexp(I * acos(ODL_NEW_DAMPING_RATIO))),
+                    ODL_NEW(&arena, double, matrix->columns)};
+    double *arguments = ODL_NEW(&arena, double, matrix->columns);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    const double fastest = fmin(ODL_FASTEST_LAG, model->time_scale / candidate->training->interval);
-    const double rate = fastest * pow(ODL_RANGE_OF_LAGS, -odl_random_uniform(random));
     for (size_t c = 0; c < matrix->columns; c++)
-        mix[c] = c < state || c >= model->graph.states ? odl_random_normal(random) : 0;
-    const double size = follow_lag(candidate, state, rate, mix, arguments) + ODL_LEAST_STATE_SPREAD;
-    for (size_t r = 0; r < candidate->scaled.rows; r++)
-        candidate->state_estimates[r * model->graph.states + state] /= size;
-    for (size_t c = 0; c < matrix->columns; c++) {
-        const size_t k = odl_block_at(matrix, state, c);
-        candidate->posterior.centres[k] = model->parameters[k] =
-            c == state ? -rate : rate * mix[c] / size;
+        m.mix[c] = c < state || c >= model->graph.states ? odl_random_normal(random) : 0;
+    const double size = follow_mode(candidate, m, arguments) + ODL_LEAST_STATE_SPREAD;
+    for (size_t part = 0; part < count; part++) {
+        for (size_t r = 0; r < candidate->scaled.rows; r++)
+            candidate->state_estimates[r * model->graph.states + state + part] /= size;
+        for (size_t c = 0; c < matrix->columns; c++) {
+            const double complex weight =
+                m.rate * (c == state                     ? -1
+                          : c == state + 1 && count == 2 ? -I
+                                                         : m.mix[c] / size);
+            const size_t k = odl_block_at(matrix, state + part, c);
+            candidate->posterior.centres[k] = model->parameters[k] =
+                part == 0 ? creal(weight) : cimag(weight);
+        }
     }
     return ODL_OK;
 }
@@ -193,8 +229,8 @@ static odl_status grow(const odl_candidate *from, const odl_architecture *archit
             odl_copy(grown->model->parameters + block->first,
                      grown->posterior.centres + block->first, odl_block_size(block));
     }
-    for (size_t state = from->model->graph.states; state < graph->states; state++)
-        ODL_TRY(add_lag(grown, state, random, error));
+    for (size_t state = from->model->graph.states; state < graph->states; state += 2)
+        ODL_TRY(add_mode(grown, state, odl_min(graph->states - state, 2), random, error));
     odl_revive_units(grown, random);
     return ODL_OK;
 }

@@ -4,17 +4,8 @@
 #define ODL_FIT_LADDER_H
 
 #include "fit/assess.h"
-#include "fit/folds.h"
 #include "fit/proposals.h"
-
-/* One move, made on every fold. Starts as {0}. */
-typedef struct odl_rung {
-    odl_move move;
-    size_t trained; /* folds so far */
-    odl_candidate folds[ODL_FOLDS];
-    double scores[ODL_FOLDS];
-    odl_trace_line *line; /* NULL once the trace is full */
-} odl_rung;
+#include "fit/rung.h"
 
 /* Starts as {0}. */
 typedef struct odl_ladder {
@@ -22,7 +13,7 @@ typedef struct odl_ladder {
     odl_prospect prospect;
     odl_folds folds;
     size_t warmup; /* of every held-out run, unless a rung's series start alike */
-    double work_left;
+    double work, work_left;
     size_t rounds;
     odl_rung linear, network; /* the best of each; either may have no folds */
 } odl_ladder;

@@ -1,7 +1,7 @@
 #include "fit/linear_start.h"
 
 #include "base/error.h"
-#include "base/matrix.h"
+#include "fit/poles.h"
 #include "fit/tuning.h"
 
 static const double *inputs_of(const odl_scaled *scaled, size_t series, size_t inputs,
@@ -56,7 +56,9 @@ odl_status odl_linear_start_search(const odl_training *training, odl_arena *aren
         problem_of(training, training->whole, training->options->threads, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    return odl_linear_identify(&problem, arena, result, error);
+    ODL_TRY(odl_linear_identify(&problem, arena, result, error));
+    training->fit->refined = result->best;
+    return ODL_OK;
 }
 
 /* results = factor (by_state z + by_input v + offsets) */
@@ -96,27 +98,6 @@ static void write_realisation(const odl_linear_realisation *realisation, odl_can
                  candidate->scaled.series[s].source->rows * linear->states);
 }
 
-/* Of the slope's linear term, per unit of time. */
-typedef struct poles {
-    double fastest, growth; /* the largest modulus, and the largest real part */
-} poles;
-
-static odl_status find_poles(const odl_model *model, poles *found, odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
-    const size_t n = model->graph.states;
-    const odl_parameter_block *matrix =
-        odl_graph_block(&model->graph, ODL_SLOPE_CALL, ODL_LINEAR_WEIGHTS);
-    double *a = matrix ? ODL_NEW(&arena, double, (n * n)) : NULL;
-    for (size_t k = 0; a && k < n * n; k++)
-        a[k] = model->parameters[odl_block_at(matrix, k / n, k % n)] / model->time_scale;
-    const odl_eigen eigen = odl_matrix_eigen(a, n, &arena);
-    *found = (poles){0, eigen.re ? -INFINITY : 0};
-    for (size_t i = 0; eigen.re && i < n; i++)
-        *found = (poles){fmax(found->fastest, hypot(eigen.re[i], eigen.im[i])),
-                         fmax(found->growth, eigen.re[i])};
-    return arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
-}
-
 odl_status odl_linear_start_candidate(const odl_training *training, const odl_linear_model *linear,
                                       odl_row_ranges refit, int threads, odl_candidate *candidate,
                                       odl_error *error) {
@@ -128,7 +109,8 @@ odl_status odl_linear_start_candidate(const odl_training *training, const odl_li
     odl_linear_model refitted = *linear;
     odl_linear_realisation realisation;
     if (refit.count > 0 &&
-        (odl_rows_in(refit) < training->scaled.rows || training != training->fit->identified))
+        (odl_rows_in(refit) < training->scaled.rows || training != training->fit->identified ||
+         linear != training->fit->refined))
         ODL_TRY(odl_linear_refit(&some, linear, &arena, &refitted, error));
     ODL_TRY(odl_linear_realise(&all, &refitted, &arena, &realisation, error));
     const odl_architecture architecture = {
@@ -146,21 +128,24 @@ odl_status odl_linear_start_candidate(const odl_training *training, const odl_li
     }
     candidate->history.misfit = exp(logarithms / (double)linear->outputs);
     candidate->history.is_exact = true;
-    poles found;
-    ODL_TRY(find_poles(candidate->model, &found, error));
-    if (linear->unstable && found.growth > 0)
-        candidate->history.longest_run = ODL_GROWTH_IN_A_RUN / found.growth;
+    const odl_model *model = candidate->model;
+    odl_poles poles;
+    ODL_TRY(odl_poles_of(&model->graph, model->parameters, &poles, NULL, error));
+    if (linear->unstable && poles.growth > 0)
+        candidate->history.longest_run = ODL_GROWTH_IN_A_RUN * model->time_scale / poles.growth;
     return ODL_OK;
 }
 
 odl_status odl_candidate_limit_step(odl_candidate *candidate, double reach, odl_error *error) {
     odl_solver *solver = &candidate->model->solver;
     const double interval = candidate->training->interval;
-    poles found;
-    ODL_TRY(find_poles(candidate->model, &found, error));
+    const odl_model *model = candidate->model;
+    odl_poles poles;
+    ODL_TRY(odl_poles_of(&model->graph, model->parameters, &poles, NULL, error));
     if (!candidate->training->options->solver.method && solver->step > 0)
         solver->step =
-            fmin(solver->step, interval / odl_clamp(ceil(interval * found.fastest / reach), 1,
-                                                    ODL_MOST_STEPS_FOR_POLES));
+            fmin(solver->step,
+                 interval / odl_clamp(ceil(interval * poles.fastest / model->time_scale / reach), 1,
+                                      ODL_MOST_STEPS_FOR_POLES));
     return ODL_OK;
 }

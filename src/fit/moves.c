@@ -7,13 +7,25 @@
 #include "fit/tuning.h"
 
 const char *odl_move_name(odl_move_kind kind) {
-    static const char *const names[ODL_MOVE_KINDS] = {"linear",         "network on the columns",
-                                                      "slope network",  "output network",
-                                                      "more training",  "another state",
-                                                      "higher order",   "wider",
-                                                      "longer windows", "more decay",
-                                                      "less decay",     "direct term",
-                                                      "same start",     "fresh weights"};
+    static const char *const names[ODL_MOVE_KINDS] = {
+        [ODL_LINEAR] = "linear",
+        [ODL_NETWORK_ON_COLUMNS] = "network on the columns",
+        [ODL_SLOPE_NETWORK] = "slope network",
+        [ODL_INPUT_NETWORK] = "input network",
+        [ODL_OUTPUT_NETWORK] = "output network",
+        [ODL_LAGS_AFTER_NETWORK] = "lags after a network",
+        [ODL_LAGS_BEFORE_NETWORK] = "lags before a network",
+        [ODL_ANOTHER_STATE] = "another state",
+        [ODL_HIGHER_ORDER] = "higher order",
+        [ODL_WIDER] = "wider",
+        [ODL_DIRECT_TERM] = "direct term",
+        [ODL_FRESH_WEIGHTS] = "fresh weights",
+        [ODL_MORE_TRAINING] = "more training",
+        [ODL_LONGER_WINDOWS] = "longer windows",
+        [ODL_MORE_DECAY] = "more decay",
+        [ODL_LESS_DECAY] = "less decay",
+        [ODL_SAME_START] = "same start",
+    };
     return names[kind];
 }
 
@@ -34,6 +46,14 @@ static void take_settings(const odl_move *move, odl_candidate *candidate) {
         candidate->model->warmup = 1;
 }
 
+/* Those of a linear model that saw little may be artefacts, and would hide the plant's response. */
+static void forget_delays(odl_candidate *linear) {
+    odl_model *model = linear->model;
+    for (size_t i = 0; i < model->columns.input_count; i++)
+        if (isnan(linear->training->fit->given_delays[i]))
+            model->records[model->columns.state_count + i].timing.delay = 0;
+}
+
 static odl_status from_linear_model(const odl_move *move, const odl_training *training,
                                     odl_course course, odl_random *random, odl_candidate *made,
                                     odl_error *error) {
@@ -47,12 +67,20 @@ static odl_status from_linear_model(const odl_move *move, const odl_training *tr
         ODL_TRY(odl_candidate_limit_step(made, ODL_REACH_OF_EXACT_MODELS, error));
         return ODL_OK;
     }
+    if (move->lags > 0 && odl_random_uniform(random) < 0.5)
+        forget_delays(&linear);
     odl_architecture architecture = move->architecture;
-    architecture.states = linear.architecture.states;
+    architecture.states = linear.architecture.states + move->lags;
     architecture.mixes_outputs = linear.architecture.mixes_outputs;
     architecture.feedthrough |= linear.architecture.feedthrough;
     ODL_TRY(odl_candidate_limit_step(&linear, ODL_REACH_IN_TRAINING, error));
     ODL_TRY(odl_grow(&linear, &architecture, random, made, error));
+    if (move->kind == ODL_INPUT_NETWORK || move->kind == ODL_LAGS_AFTER_NETWORK)
+        odl_blind_to_states(made);
+    /* A stable plant's inputs keep its runs in phase, so its cost is smooth over long windows too.
+     */
+    if (move->linear->inputs > 0 && !move->linear->unstable)
+        return ODL_OK;
     return odl_stage_loose(course, made, error);
 }
 
@@ -95,5 +123,15 @@ odl_status odl_move_make(const odl_move *move, const odl_training *training,
     }
     const odl_stage stage =
         odl_tight_stage(course, made, (odl_stopping){ODL_RUNG_ITERATIONS, ODL_SEARCH_GAIN});
+    return odl_stage_train(&stage, made, error);
+}
+
+odl_status odl_move_hold_out(const odl_move *move, const odl_candidate *whole, odl_course course,
+                             odl_candidate *made, odl_error *error) {
+    if (whole->history.is_exact)
+        return odl_move_make(move, whole->training, NULL, course, NULL, made, error);
+    ODL_TRY(odl_candidate_copy(whole->training, whole, made, error));
+    const odl_stage stage =
+        odl_tight_stage(course, made, (odl_stopping){ODL_FOLD_ITERATIONS, ODL_SEARCH_GAIN});
     return odl_stage_train(&stage, made, error);
 }

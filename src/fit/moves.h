@@ -10,21 +10,29 @@ typedef enum odl_move_kind {
     ODL_LINEAR,
     ODL_NETWORK_ON_COLUMNS,
     ODL_SLOPE_NETWORK,
+    ODL_INPUT_NETWORK, /* a slope network that starts out blind to the states */
     ODL_OUTPUT_NETWORK,
-    ODL_MORE_TRAINING,
+    ODL_LAGS_AFTER_NETWORK, /* these two add several states to an input or an output network */
+    ODL_LAGS_BEFORE_NETWORK,
     ODL_ANOTHER_STATE,
     ODL_HIGHER_ORDER,
     ODL_WIDER,
+    ODL_DIRECT_TERM,
+    ODL_FRESH_WEIGHTS,
+    /* From here on, a move keeps the architecture and the minimum. */
+    ODL_MORE_TRAINING,
     ODL_LONGER_WINDOWS,
     ODL_MORE_DECAY,
     ODL_LESS_DECAY,
-    ODL_DIRECT_TERM,
     ODL_SAME_START,
-    ODL_FRESH_WEIGHTS,
     ODL_MOVE_KINDS
 } odl_move_kind;
 
 const char *odl_move_name(odl_move_kind kind);
+
+static inline bool odl_move_is_setting(odl_move_kind kind) {
+    return kind >= ODL_MORE_TRAINING;
+}
 
 typedef enum odl_origin {
     ODL_FROM_LINEAR_MODEL,
@@ -38,6 +46,7 @@ typedef struct odl_move {
     const odl_linear_model
         *linear; /* for the other origins, it gives the delays; may then be NULL */
     odl_architecture architecture; /* a linear model brings its own states and output map */
+    size_t lags;                   /* states to add to those */
     size_t window;
     double caution; /* see odl_evidence */
     bool starts_alike;
@@ -47,6 +56,10 @@ typedef struct odl_move {
 odl_status odl_move_make(const odl_move *move, const odl_training *training,
                          const odl_candidate *from, odl_course course, odl_random *random,
                          odl_candidate *made, odl_error *error);
+
+/* Trains `whole`, which the move made, on so that it forgets all but the course's rows. */
+odl_status odl_move_hold_out(const odl_move *move, const odl_candidate *whole, odl_course course,
+                             odl_candidate *made, odl_error *error);
 
 static inline bool odl_has_network(const odl_architecture *architecture) {
     return architecture->network.layer_count > 0 || architecture->output_width > 0;

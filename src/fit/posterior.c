@@ -102,7 +102,7 @@ static double correlation_time(odl_residual_table residuals, size_t output) {
 /* u = misfit time / (cells - gamma). At the evidence's maximum the prior costs u gamma. Residuals
  * that are all misfit and no noise are so correlated that this would outweigh them, and keep them
  * there. */
-static double unit_for(const odl_posterior *posterior, odl_residual_table residuals) {
+static void update_unit(odl_posterior *posterior, odl_residual_table residuals) {
     double squares = 0, correlated = 0, cells = 0;
     for (size_t i = 0; i < residuals.outputs; i++) {
         double count = 0;
@@ -114,8 +114,11 @@ static double unit_for(const odl_posterior *posterior, odl_residual_table residu
     }
     const double determined = fmax(posterior->evidence.determined, 1);
     const double unit = correlated / cells / fmax(cells - determined, ODL_LEAST_FREEDOM * cells);
-    return fmax(fmin(unit, ODL_MOST_PRIOR_SHARE * squares / cells / determined), ODL_LEAST_UNIT) *
-           posterior->evidence.caution;
+    posterior->evidence.correlation = correlated / squares;
+    if (!posterior->evidence.is_given)
+        posterior->evidence.unit =
+            fmax(fmin(unit, ODL_MOST_PRIOR_SHARE * squares / cells / determined), ODL_LEAST_UNIT) *
+            posterior->evidence.caution;
 }
 
 /* Parameters that share one s: a block, or one of its rows or columns. */
@@ -200,8 +203,7 @@ void odl_posterior_update(odl_posterior *posterior, const odl_graph *graph,
     evidence->saturation = determined_weights / fmax(weights, 1);
     if (!has_begun)
         evidence->determined = ODL_GUESSED_DETERMINATION * (double)graph->parameters;
-    if (!evidence->is_given)
-        evidence->unit = unit_for(posterior, residuals);
+    update_unit(posterior, residuals);
 }
 
 double odl_posterior_decay(const odl_posterior *posterior, const odl_graph *graph) {

@@ -18,10 +18,11 @@
 typedef struct odl_evidence {
     double unit;    /* u */
     double caution; /* multiplies what the evidence makes of u, where held-out runs know better */
-    double determined; /* the number of parameters that the data determine: MacKay's gamma */
-    double saturation; /* the share of the networks' weights among those */
-    size_t age;        /* updates since a network gained new units */
-    bool is_given;     /* by the user, so that u and s stay */
+    double determined;  /* the number of parameters that the data determine: MacKay's gamma */
+    double saturation;  /* the share of the networks' weights among those */
+    double correlation; /* rows per independent residual */
+    size_t age;         /* updates since a network gained new units */
+    bool is_given;      /* by the user, so that u and s stay */
 } odl_evidence;
 
 typedef struct odl_posterior {

@@ -46,18 +46,21 @@ static bool may_start_alike(const odl_training *training, size_t order) {
            training->scaled.count >= 4 && training->options->warmup <= 1;
 }
 
-static odl_move on_linear_model(const odl_prospect *prospect, const odl_linear_model *linear) {
-    const odl_training *training = prospect->training;
+/* A stable, driven plant forgets its start, so its windows can be long enough that the nodes do not
+ * fit what the weights should. */
+static size_t window_for(const odl_training *training, const odl_linear_model *linear,
+                         size_t order) {
     const bool is_driven =
         linear->inputs > 0 && !linear->unstable && training->options->window == 0;
+    return odl_max(odl_tight_window(training),
+                   is_driven ? ODL_ROWS_PER_NODE_STATE * odl_divide_up(order, linear->outputs) : 0);
+}
+
+static odl_move on_linear_model(const odl_prospect *prospect, const odl_linear_model *linear) {
     return (odl_move){.origin = ODL_FROM_LINEAR_MODEL,
                       .linear = linear,
                       .architecture = {.states = linear->states, .network = no_network(prospect)},
-                      .window =
-                          odl_max(odl_tight_window(training),
-                                  is_driven ? ODL_ROWS_PER_NODE_STATE *
-                                                  odl_divide_up(linear->states, linear->outputs)
-                                            : 0),
+                      .window = window_for(prospect->training, linear, linear->states),
                       .caution = 1};
 }
 
@@ -95,15 +98,47 @@ static double error_of(const odl_linear_model *linear) {
     return exp(logarithms / (double)linear->outputs);
 }
 
+static size_t modest_order(const odl_linear_model *linear) {
+    return linear->outputs + ODL_SPARE_LAGS;
+}
+
+/* Up to a modest order, a state is cheaper than the risk of lacking it. */
+static double price_of(const odl_linear_model *linear) {
+    const double excess = fmax((double)linear->states / (double)modest_order(linear), 1);
+    return error_of(linear) * pow(excess, ODL_KNEE_POWER) *
+           pow(ODL_PRICE_OF_STATE, (double)odl_min(linear->states, modest_order(linear)));
+}
+
 /* A linear model mimics a nonlinear system with more poles, which a network does not need. Without
  * inputs it can mimic any cycle so, with two poles for each harmonic. NULL if none will do. */
-static const odl_linear_model *knee_of(const odl_linear_result *linear) {
-    const odl_linear_model *best = linear->best;
-    for (size_t k = 0; k < linear->model_count && linear->models[k].states < best->states; k++)
-        if (error_of(&linear->models[k]) < ODL_KNEE * error_of(linear->best) &&
-            linear->models[k].unstable == best->unstable)
-            best = &linear->models[k];
-    return best->inputs > 0 || best->states <= best->outputs + ODL_MOST_FREE_POLES ? best : NULL;
+static const odl_linear_model *knee_of(const odl_prospect *prospect) {
+    const odl_linear_model *knee = prospect->chosen;
+    if (!knee)
+        return NULL;
+    for (const odl_linear_model *m = prospect->linear.models; m < prospect->chosen; m++)
+        if (m->unstable == knee->unstable && price_of(m) < price_of(knee))
+            knee = m;
+    return knee->inputs > 0 || knee->states <= knee->outputs + ODL_MOST_FREE_POLES ? knee : NULL;
+}
+
+/* The linear search runs each record from its best start, which a warm-up cannot always find. So a
+ * high order has rivals: every half of it, and the highest if that fits clearly better. */
+static void propose_orders(const odl_prospect *prospect, odl_proposals *list) {
+    const odl_linear_result *linear = &prospect->linear;
+    const odl_linear_model *highest = &linear->models[linear->model_count - 1];
+    if (linear->best->inputs == 0 || linear->best->unstable ||
+        linear->best->states <= modest_order(linear->best) ||
+        prospect->training->options->hidden_states != ODL_CHOOSE)
+        return;
+    size_t order = linear->best->states;
+    for (size_t k = linear->model_count; k-- > 0;) {
+        if (linear->models[k].states <= odl_divide_up(order, 2) && order > 2) {
+            add(list, ODL_LINEAR, on_linear_model(prospect, &linear->models[k]));
+            order = linear->models[k].states;
+        }
+    }
+    if (error_of(highest) < ODL_GAIN_FOR_RETRY * error_of(linear->best))
+        add(list, ODL_LINEAR, on_linear_model(prospect, highest));
 }
 
 odl_proposals odl_propose_linear(const odl_prospect *prospect) {
@@ -118,29 +153,65 @@ odl_proposals odl_propose_linear(const odl_prospect *prospect) {
     move.starts_alike = true;
     if (may_start_alike(prospect->training, best->states))
         add(&list, ODL_SAME_START, move);
+    propose_orders(prospect, &list);
     return list;
 }
 
-odl_proposals odl_propose_openings(const odl_prospect *prospect) {
+bool odl_may_be_blind(const odl_prospect *prospect) {
+    const odl_linear_model *knee = knee_of(prospect);
+    return knee && knee->inputs > 0 && !knee->unstable && error_of(knee) > ODL_BLIND_ERROR &&
+           knee->states <= ODL_SPARE_LAGS &&
+           prospect->training->options->hidden_states == ODL_CHOOSE &&
+           !odl_network_is_given(&prospect->network);
+}
+
+/* A static nonlinearity before or after the linear model and `lags` more states: the structures of
+ * Hammerstein and Wiener. */
+static void propose_blocks(const odl_prospect *prospect, const odl_linear_model *knee, size_t lags,
+                           odl_proposals *list) {
+    odl_move input = on_linear_model(prospect, knee);
+    input.lags = lags;
+    input.window = window_for(prospect->training, knee, knee->states + lags);
+    odl_move output = input;
+    input.architecture.network = odl_first_network(prospect, 1);
+    output.architecture.output_width = ODL_FIRST_WIDTH;
+    add(list, lags > 0 ? ODL_LAGS_AFTER_NETWORK : ODL_INPUT_NETWORK, input);
+    add(list, lags > 0 ? ODL_LAGS_BEFORE_NETWORK : ODL_OUTPUT_NETWORK, output);
+}
+
+static void propose_on_columns(const odl_prospect *prospect, const odl_linear_model *knee,
+                               odl_proposals *list) {
     const odl_training *training = prospect->training;
-    const odl_linear_model *knee = prospect->linear.best ? knee_of(&prospect->linear) : NULL;
+    const size_t order = given_order(training);
+    add(list, ODL_NETWORK_ON_COLUMNS, on_columns(prospect, knee, order));
+    const bool has_linear_rival =
+        knee && knee->inputs > 0 && knee->states <= order + ODL_MOST_FREE_POLES;
+    if (!has_linear_rival && training->options->hidden_states == ODL_CHOOSE &&
+        has_plain_linear_term(&prospect->network) && order < ODL_MOST_GROWN_STATES)
+        add(list, ODL_HIGHER_ORDER, with_hidden_state(prospect, knee, order));
+}
+
+odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again) {
+    const odl_linear_model *knee = knee_of(prospect);
     const bool builds_on_linear = knee && has_plain_linear_term(&prospect->network);
     odl_proposals list = {0};
+    if (again && odl_may_be_blind(prospect)) {
+        propose_blocks(prospect, knee, ODL_SPARE_LAGS, &list);
+        return list;
+    }
     /* Free runs of a plant under feedback would favour a stable impostor. */
     if (!builds_on_linear || !knee->unstable)
-        add(&list, ODL_NETWORK_ON_COLUMNS, on_columns(prospect, knee, given_order(training)));
-    if (training->blank->columns.input_count == 0 &&
-        training->options->hidden_states == ODL_CHOOSE &&
-        has_plain_linear_term(&prospect->network) && given_order(training) < ODL_MOST_GROWN_STATES)
-        add(&list, ODL_HIGHER_ORDER, with_hidden_state(prospect, knee, given_order(training)));
+        propose_on_columns(prospect, knee, &list);
     if (!builds_on_linear)
         return list;
-    odl_move slope = on_linear_model(prospect, knee), output = slope;
-    slope.architecture.network = odl_first_network(prospect, knee->states);
-    output.architecture.output_width = ODL_FIRST_WIDTH;
+    odl_move slope = on_linear_model(prospect, knee);
+    slope.architecture.network = odl_first_network(
+        prospect, odl_min(knee->states, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
     add(&list, ODL_SLOPE_NETWORK, slope);
     if (!odl_network_is_given(&prospect->network) && knee->inputs > 0)
-        add(&list, ODL_OUTPUT_NETWORK, output);
+        propose_blocks(prospect, knee, 0, &list);
+    if (odl_may_be_blind(prospect))
+        propose_blocks(prospect, knee, ODL_SPARE_LAGS, &list);
     return list;
 }
 
@@ -170,7 +241,8 @@ static void propose_networks(const odl_prospect *prospect, odl_move same, const 
                              odl_proposals *list) {
     const odl_architecture *now = &same.architecture;
     odl_move slope = same, output = same, wider = same;
-    slope.architecture.network = odl_first_network(prospect, now->states);
+    slope.architecture.network = odl_first_network(
+        prospect, odl_min(now->states, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
     if (now->network.layer_count == 0)
         add(list, ODL_SLOPE_NETWORK, slope);
     output.architecture.output_width = ODL_FIRST_WIDTH;
@@ -221,10 +293,10 @@ odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *mov
         best->model->graph.inputs == 0 && score < ODL_SCORE_WITHOUT_HIDDEN_STATES;
     odl_proposals list = {0};
     add(&list, ODL_MORE_TRAINING, same);
-    propose_settings(same, best, &list);
-    propose_networks(prospect, same, best, &list);
     if (prospect->training->options->hidden_states == ODL_CHOOSE && !has_whole_state &&
         same.architecture.states < ODL_MOST_GROWN_STATES)
         propose_states(prospect, same, &list);
+    propose_networks(prospect, same, best, &list);
+    propose_settings(same, best, &list);
     return list;
 }

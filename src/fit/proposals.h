@@ -13,6 +13,7 @@ typedef struct odl_proposals {
 typedef struct odl_prospect {
     const odl_training *training;
     odl_linear_result linear;
+    const odl_linear_model *chosen; /* of those, by held-out runs; may be NULL */
     odl_network network; /* of the slope. Without layers, their width is the search's to choose. */
 } odl_prospect;
 
@@ -25,9 +26,14 @@ odl_network odl_first_network(const odl_prospect *prospect, size_t order);
 /* The linear models that may be the answer. */
 odl_proposals odl_propose_linear(const odl_prospect *prospect);
 
-odl_proposals odl_propose_openings(const odl_prospect *prospect);
+/* A linear model sees nothing through an even nonlinearity, and so has too few states. This is
+ * whether it is poor and small enough for that. */
+bool odl_may_be_blind(const odl_prospect *prospect);
 
-/* `best` came about by `move`, and has this score. */
+/* The first networks of a climb. `again` if there has been one before. */
+odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again);
+
+/* `best` came about by `move`, and has this score. The moves that most often gain come first. */
 odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,
                                const odl_candidate *best, double score);
 

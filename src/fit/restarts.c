@@ -36,10 +36,9 @@ static odl_status run_restart(void *context, size_t k, int threads, odl_error *e
                             error);
 }
 
-odl_status odl_best_of_restarts(odl_plan *plan, odl_restart *restart, size_t usual,
-                                odl_error *error) {
+odl_status odl_best_of_restarts(odl_plan *plan, odl_restart *restart, odl_error *error) {
     const odl_fit_options *options = plan->training.options;
-    const size_t total = options->restarts > 0 ? options->restarts : usual;
+    const size_t total = odl_max(options->restarts, 1);
     double best_score = INFINITY;
     for (size_t first = 0; first < total && (first == 0 || !odl_stop_requested());
          first += ODL_RESTARTS_AT_ONCE) {

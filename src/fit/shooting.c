@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/watch.h"
+#include "fit/poles.h"
 #include "fit/tuning.h"
 #include "fit/windows.h"
 #include "optim/schur.h"
@@ -23,12 +24,14 @@ typedef struct shooting {
     double *output_weights;      /* [outputs] */
     double *jump_weights;        /* [n], of a squared jump */
     double *centres, *penalties; /* [size]: an unknown costs penalty (x - centre)^2 */
+    double stability_weight;     /* of the squared instability; see odl_poles */
 
-    const double *x;      /* the point in hand */
-    double *end_adjoints; /* [windows][n] */
-    double *gradient;     /* [size]: scratch */
-    double *residuals;    /* [rows][outputs]: scratch */
-    size_t steps, ticks;  /* of the stage, and those of them that this process took */
+    const double *x;                              /* the point in hand */
+    double *end_adjoints;                         /* [windows][n] */
+    double instability, *instability_derivatives; /* [shared] */
+    double *gradient;                             /* [size]: scratch */
+    double *residuals;                            /* [rows][outputs]: scratch */
+    size_t steps, ticks; /* of the stage, and those of them that this process took */
 } shooting;
 
 static const double *node_of(const shooting *s, size_t window) {
@@ -65,8 +68,23 @@ static double window_cost(void *context, size_t w, const odl_trajectory *traject
     return cost;
 }
 
+static odl_status find_instability(shooting *s, const double *x) {
+    odl_poles poles = {0};
+    if (s->stability_weight > 0)
+        ODL_TRY(odl_poles_of(&s->candidate->model->graph, x, &poles, s->instability_derivatives,
+                             s->error));
+    s->instability = poles.instability;
+    return ODL_OK;
+}
+
+/* Of the instability that was found last. */
+static void add_stability_gradient(const shooting *s, double *gradient) {
+    odl_add_scaled(gradient, 2 * s->stability_weight * s->instability, s->instability_derivatives,
+                   s->shared);
+}
+
 static double penalty(const shooting *s) {
-    double sum = 0;
+    double sum = s->stability_weight * odl_square(s->instability);
     for (size_t k = 0; k < s->size; k++)
         sum += s->penalties[k] * odl_square(s->x[k] - s->centres[k]);
     return sum;
@@ -83,6 +101,7 @@ static odl_status total_cost(shooting *s, odl_status solved, double *cost) {
 static odl_status find_cost(void *context, const double *x, double *cost) {
     shooting *s = context;
     move_to(s, x);
+    ODL_TRY(find_instability(s, x));
     return total_cost(
         s,
         odl_driver_solve(s->gradient_driver, s->windows.trajectories, s->windows.count, s->error),
@@ -109,7 +128,9 @@ static odl_status find_gradient(void *context, const double *x, double *cost, do
     const odl_status solved = vjp(s, x, window_cost, cost, gradient);
     if (solved != ODL_OK)
         return total_cost(s, solved, cost);
+    ODL_TRY(find_instability(s, x));
     *cost += penalty(s);
+    add_stability_gradient(s, gradient);
     for (size_t k = 0; k < s->size; k++)
         gradient[k] += 2 * s->penalties[k] * (x[k] - s->centres[k]);
     return ODL_OK;
@@ -127,6 +148,7 @@ static odl_status correct(void *context, const double *x, double *step) {
     ODL_TRY(vjp(s, x, keep_adjoints, &unused, s->gradient));
     for (size_t k = 0; k < s->size; k++)
         s->gradient[k] += 2 * s->penalties[k] * (x[k] + step[k] - s->centres[k]);
+    add_stability_gradient(s, s->gradient);
     odl_schur_correct(s->schur, s->gradient, step);
     return ODL_OK;
 }
@@ -187,7 +209,19 @@ static void set_parameter_penalties(const shooting *s) {
         s->penalties[k] = weight * posterior->precisions[k];
 }
 
-static void set_weights(const shooting *s) {
+/* A driven plant is taken to be stable unless its linear model has shown otherwise. Without this
+ * prior, a spare state turns unstable, since tiny jumps then let it fit the noise in every window.
+ */
+static double stability_precision(const odl_candidate *candidate) {
+    const odl_training *training = candidate->training;
+    const double span =
+        odl_training_span(training, training->typical_rows) / candidate->model->time_scale;
+    const bool applies = candidate->model->graph.inputs > 0 &&
+                         isinf(candidate->history.longest_run) && !training->options->init;
+    return applies ? odl_square(span / ODL_GROWTH_DEVIATION) : 0;
+}
+
+static void set_weights(shooting *s) {
     const odl_posterior *posterior = &s->candidate->posterior;
     const size_t measured = s->candidate->scaled.measured;
     const double per_window = s->stage->continuity / (double)(s->windows.count * measured);
@@ -195,6 +229,8 @@ static void set_weights(const shooting *s) {
         s->output_weights[i] = s->training->weights[i] * posterior->output_weights[i];
     for (size_t i = 0; i < s->n; i++)
         s->jump_weights[i] = per_window * odl_square(posterior->state_weights[i]);
+    s->stability_weight =
+        s->shared > 0 ? posterior->evidence.unit * stability_precision(s->candidate) : 0;
     set_parameter_penalties(s);
 }
 
@@ -227,6 +263,10 @@ static odl_status linearise(void *context, const double *x, double damping, doub
     if (solved != ODL_OK)
         return total_cost(s, solved, cost);
     odl_schur_close(s->schur);
+    ODL_TRY(find_instability(s, x));
+    if (s->instability > 0)
+        odl_schur_add_shared(s->schur, s->instability_derivatives, s->instability,
+                             s->stability_weight);
     add_penalties(s, s->shared, s->size);
     /* A node bears on one window, and a parameter on all of them. */
     odl_schur_eliminate(s->schur, damping / (double)s->windows.count);
@@ -315,6 +355,7 @@ static odl_status create_machinery(shooting *s, odl_arena *arena) {
     const size_t square_bytes = (s->shared + s->n + 8) * (s->shared + s->n + 8) * sizeof(double);
     const size_t chunks = odl_min(s->windows.outputs / 1024 * 2, ((size_t)64 << 20) / square_bytes);
     options.most_chunks = odl_max(2, odl_min(chunks, 32));
+    options.observed = s->candidate->scaled.measured;
     options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
     ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->tangent_driver, s->error));
     s->schur = odl_schur_create((odl_schur_shape){s->shared, s->n, s->windows.count,
@@ -339,6 +380,7 @@ static odl_status allocate(shooting *s, odl_arena *arena) {
     s->centres = ODL_NEW(arena, double, s->size);
     s->penalties = ODL_NEW(arena, double, s->size);
     s->end_adjoints = ODL_NEW(arena, double, (s->windows.count * s->n));
+    s->instability_derivatives = ODL_NEW(arena, double, s->shared);
     s->gradient = ODL_NEW(arena, double, s->size);
     s->residuals = ODL_NEW(arena, double, (s->windows.outputs * measured));
     return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;

@@ -16,8 +16,9 @@ typedef struct odl_fit_context {
     odl_checkpoint_store *store; /* NULL without a checkpoint */
     const char *stage;           /* for the monitor */
     atomic_size_t iterations, candidates;
-    const struct odl_training *identified; /* the rows of the latest linear search */
-    bool search_was_cut;                   /* by its share of the time limit */
+    const struct odl_training *identified;  /* the rows of the latest linear search */
+    const struct odl_linear_model *refined; /* its one model that is fitted to all of those */
+    bool search_was_cut;                    /* by its share of the time limit */
     size_t trace_count;
     odl_trace_line trace[ODL_TRACE_LINES];
 } odl_fit_context;

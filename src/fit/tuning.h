@@ -40,8 +40,9 @@
 #define ODL_WARMUP_MARGIN 1.03
 
 /* The prior and the evidence; see posterior.h. */
-#define ODL_FIRST_SHARPNESS 1.5 /* the spread of a hidden unit's argument, at which tanh bends */
-#define ODL_BIAS_DEVIATION 30   /* next to flat */
+#define ODL_FIRST_SHARPNESS 1.5  /* the spread of a hidden unit's argument, at which tanh bends */
+#define ODL_GROWTH_DEVIATION 1.0 /* e-folds over a series, of a driven plant's linear term */
+#define ODL_BIAS_DEVIATION 30    /* next to flat */
 #define ODL_LEAST_SHARE_OF_NOISE 1e-3 /* so that one exact output does not take all the weight */
 #define ODL_ROWS_FOR_CORRELATION 4000
 #define ODL_CORRELATION_LAGS 32
@@ -72,6 +73,7 @@
 #define ODL_LBFGS_PER_LM 12           /* iterations of like worth */
 #define ODL_LOOSE_ITERATIONS 15
 #define ODL_RUNG_ITERATIONS 25
+#define ODL_FOLD_ITERATIONS 6
 #define ODL_FINAL_ITERATIONS 300
 #define ODL_FEWEST_ITERATIONS 3
 #define ODL_SEARCH_GAIN 2e-2 /* over ten iterations, below which a stage has stalled */
@@ -119,15 +121,29 @@
 
 /* The ladder. */
 #define ODL_FEWEST_ROWS_TO_SPLIT 12
-#define ODL_RUNGS_ON_ALL_FOLDS 10 /* if the work allows fewer, half the folds are used */
-#define ODL_FIRST_WIDTH 8
+#define ODL_FEWEST_MOVES 3        /* in a round, however little work is left */
+#define ODL_RUNGS_ON_ALL_FOLDS 15 /* if the work allows fewer, half the folds are used */
+#define ODL_FIRST_WIDTH 8         /* 12 and 16 did worse on the systems of bench/systems.py */
 #define ODL_UNITS_PER_STATE 3
 #define ODL_MOST_WIDTH 64
 #define ODL_MOST_GROWN_STATES 30
 #define ODL_SATURATION 0.4 /* the share of determined weights at which a wider network is tried */
-#define ODL_KNEE 1.15      /* networks start on the smallest linear model within this of the best */
-#define ODL_MOST_FREE_POLES 2     /* beyond the columns, if it has no inputs */
-#define ODL_MARGIN 0.98           /* by which a rung must beat one of its size, */
+#define ODL_KNEE_POWER                                                                             \
+    0.4 /* networks start on the linear model of least error times order^this                      \
+         */
+#define ODL_PRICE_OF_STATE 1.1 /* or, up to a modest order, times this for each state */
+#define ODL_WIDEST_ON_LINEAR                                                                       \
+    12 /* its states already explain much, and a weight costs more for each */
+#define ODL_MOST_FREE_POLES 2    /* beyond the columns, if it has no inputs */
+#define ODL_BLIND_ERROR 0.4      /* a linear model that errs by more may have missed states, */
+#define ODL_SPARE_LAGS 3         /* so networks also start with these: a lag and a resonance */
+#define ODL_PROMISING 0.98       /* see odl_rung_promise(): a larger model must gain this, */
+#define ODL_HOPELESS 2.0         /* and any must be within this of the best */
+#define ODL_MOST_CLIMBS 3        /* from new weights; a fourth seldom finds a better minimum */
+#define ODL_MOST_BLIND_CLIMBS 12 /* few openings find the states that a linear model missed */
+#define ODL_NEARLY_WHITE 1.5     /* rows per independent residual */
+#define ODL_OVERDRAFT 2 /* times the search's work, for more climbs while the score is blind */
+#define ODL_MARGIN 0.98 /* by which a rung must beat one of its size, */
 #define ODL_MARGIN_OF_LARGER 0.95 /* and a smaller one */
 #define ODL_GAIN_FOR_RETRY 0.7    /* after which moves that have failed are tried again */
 #define ODL_CLEAR_GAIN 0.8   /* worth another round, even without a win over the linear model */
@@ -137,6 +153,7 @@
     0.01                  /* an autonomous system's columns are its whole state */
 #define ODL_FASTEST_LAG 3 /* of a new state, per change */
 #define ODL_RANGE_OF_LAGS 15
+#define ODL_NEW_DAMPING_RATIO 0.3 /* of a new resonance: broad, so that it finds the true one */
 #define ODL_GROWTH_IN_A_RUN                                                                        \
     2 /* e-folds, after which an unstable plant's run is all disturbance                           \
        */

@@ -22,9 +22,7 @@ extern const odl_way odl_way_of_shooting, odl_way_of_descent, odl_way_of_plain_r
 typedef odl_status odl_restart(const odl_plan *plan, size_t index, int threads, odl_random *random,
                                odl_candidate *made, odl_error *error);
 
-/* Leaves the restart whose free runs are best in plan->best. The options may ask for another count
- * than `usual`. */
-odl_status odl_best_of_restarts(odl_plan *plan, odl_restart *restart, size_t usual,
-                                odl_error *error);
+/* Leaves the restart whose free runs are best in plan->best. */
+odl_status odl_best_of_restarts(odl_plan *plan, odl_restart *restart, odl_error *error);
 
 #endif

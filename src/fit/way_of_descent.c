@@ -39,7 +39,7 @@ static odl_status restart(const odl_plan *plan, size_t index, int threads, odl_r
 
 static odl_status start(odl_plan *plan, odl_error *error) {
     ODL_TRY(odl_options_optimizer(plan->training.options, 0, &plan->optimizer, error));
-    return odl_best_of_restarts(plan, restart, 1, error);
+    return odl_best_of_restarts(plan, restart, error);
 }
 
 const odl_way odl_way_of_descent = {start, train};

@@ -84,21 +84,17 @@ static odl_status take_large_network(const odl_plan *plan, int threads, odl_rand
                                 threads, random, candidate, error);
 }
 
-/* The folds' models are the first restarts, since each began from weights of its own. */
+/* The first is the search's own model. */
 static odl_status restart(const odl_plan *plan, size_t index, int threads, odl_random *random,
                           odl_candidate *made, odl_error *error) {
     const odl_rung *rung = odl_ladder_best(&plan->ladder);
-    const size_t fold = index % rung->trained;
-    const odl_training *training = rung->folds[fold].training;
+    const odl_training *training = rung->whole.training;
     const odl_course course = {training->whole, threads};
-    ODL_TRY(odl_candidate_copy(training, &rung->folds[fold], made, error));
+    ODL_TRY(odl_candidate_copy(training, &rung->whole, made, error));
     made->model->warmup = plan->searched_warmup;
-    if (plan->ladder.folds.holds_out)
-        ODL_TRY(odl_stage_states((odl_course){plan->ladder.folds.held_out[fold], threads}, made,
-                                 error));
     if (plan->optimizer == ODL_OPTIMIZER_LBFGS && odl_has_network(&made->architecture)) {
         ODL_TRY(take_large_network(plan, threads, random, made, error));
-    } else if (index >= rung->trained) {
+    } else if (index > 0 && odl_has_network(&made->architecture)) {
         ODL_SCOPED_CANDIDATE(fresh);
         odl_move move = rung->move;
         move.kind = ODL_FRESH_WEIGHTS;
@@ -155,7 +151,7 @@ static odl_status search(odl_plan *plan, odl_error *error) {
     fit->stage = "training";
     const odl_rung *rung = odl_ladder_best(&plan->ladder);
     if (rung)
-        ODL_TRY(odl_candidate_copy(rung->folds[0].training, &rung->folds[0], &plan->best, error));
+        ODL_TRY(odl_candidate_copy(rung->whole.training, &rung->whole, &plan->best, error));
     ODL_TRY(status);
     return odl_ladder_warmup(&plan->ladder, &plan->searched_warmup, error);
 }
@@ -163,11 +159,9 @@ static odl_status search(odl_plan *plan, odl_error *error) {
 static odl_status start(odl_plan *plan, odl_error *error) {
     ODL_TRY(search(plan, error));
     const odl_rung *rung = odl_ladder_best(&plan->ladder);
-    if (rung->folds[0].history.is_exact)
+    if (rung->whole.history.is_exact)
         return refit_linear(plan, rung, error);
-    const bool has_restarts =
-        plan->optimizer == ODL_OPTIMIZER_LM && odl_has_network(&rung->move.architecture);
-    ODL_TRY(odl_best_of_restarts(plan, restart, has_restarts ? rung->trained : 1, error));
+    ODL_TRY(odl_best_of_restarts(plan, restart, error));
     plan->effort_left = 1;
     while (plan->best.training != &plan->training)
         ODL_TRY(leave_view(plan, error));

@@ -11,10 +11,10 @@ typedef struct chunk {
     size_t count;    /* of those */
     size_t folded;   /* of those, the rows that are already in their block's coupling rows */
     size_t block;    /* of the other rows */
-    /* [block_size][stride]: what the links of `block` add to the next block's coupling rows. That
-     * one may be another thread's, so it waits here. */
+    /* [block_size][stride]: what the links of the last block so far add to the coupling rows of
+     * `heir`, the next. That one may be another thread's, so it waits here. */
     double *handover;
-    bool has_handover;
+    size_t heir; /* 0 if nothing waits */
 } chunk;
 
 struct odl_schur {
@@ -88,7 +88,7 @@ static void clear_chunk(void *context, size_t c, size_t worker) {
     odl_fill(coupling_rows_of(schur, first), 0, blocks * n * stride);
     odl_fill(square_of(schur, first), 0, blocks * n * n);
     part->count = part->folded = 0;
-    part->has_handover = false;
+    part->heir = 0;
 }
 
 void odl_schur_clear(odl_schur *schur) {
@@ -127,11 +127,11 @@ static void flush(const odl_schur *schur, chunk *part) {
 
 static void hand_over(const odl_schur *schur, chunk *part) {
     const size_t size = schur->shape.block_size * schur->shape.stride;
-    if (!part->has_handover)
+    if (part->heir == 0)
         return;
-    odl_add_scaled(coupling_rows_of(schur, part->block + 1), 1, part->handover, size);
+    odl_add_scaled(coupling_rows_of(schur, part->heir), 1, part->handover, size);
     odl_fill(part->handover, 0, size);
-    part->has_handover = false;
+    part->heir = 0;
 }
 
 /* Returns the row, weighted. */
@@ -140,7 +140,6 @@ static const double *append_row(odl_schur *schur, chunk *part, size_t block,
                                 double weight) {
     if (block != part->block) {
         fold_into_coupling_rows(schur, part);
-        hand_over(schur, part);
         part->block = block;
     }
     if (part->count == WAITING_ROWS)
@@ -148,8 +147,7 @@ static const double *append_row(odl_schur *schur, chunk *part, size_t block,
     const size_t stride = schur->shape.stride;
     double *restrict row = part->waiting + part->count++ * stride;
     const double root = sqrt(weight);
-    for (size_t column = 0; column < stride; column++)
-        row[column] = root * derivatives[column];
+    schur->kernels->add_scaled(row, NULL, root, derivatives, stride);
     row[schur->residual_column] = root * residual;
     return row;
 }
@@ -164,13 +162,17 @@ void odl_schur_add_link(odl_schur *schur, size_t c, size_t block, size_t index,
     const size_t shared = schur->shape.shared, n = schur->shape.block_size;
     chunk *part = schur->chunks[c];
     const double *row = append_row(schur, part, block, derivatives, residual, weight);
-    double *next = part->handover + index * schur->shape.stride;
+    if (block >= part->heir) {
+        hand_over(schur, part);
+        part->heir = block + 1;
+    }
+    double *next = (block + 1 == part->heir ? part->handover : coupling_rows_of(schur, block + 1)) +
+                   index * schur->shape.stride;
     odl_add_scaled(next, -sqrt(weight), row, shared);
     next[shared + index] += weight;
     next[schur->residual_column] -= weight * residual;
     for (size_t j = 0; j < n; j++)
         square_of(schur, block)[j * n + index] -= weight * derivatives[shared + j];
-    part->has_handover = true;
 }
 
 static void flush_chunk(void *context, size_t c, size_t worker) {
@@ -203,6 +205,17 @@ void odl_schur_add_penalty(odl_schur *schur, size_t unknown, double value, doubl
                             : schur->coupling_rows + (unknown - shared) * stride;
     row[is_shared ? unknown : shared + (unknown - shared) % schur->shape.block_size] += weight;
     row[schur->residual_column] += weight * value;
+}
+
+void odl_schur_add_shared(odl_schur *schur, const double *derivatives, double residual,
+                          double weight) {
+    for (size_t k = 0; k < schur->shape.shared; k++) {
+        if (derivatives[k] == 0)
+            continue;
+        double *row = schur->gram + k * schur->shape.stride;
+        odl_add_scaled(row, weight * derivatives[k], derivatives, schur->shape.shared);
+        row[schur->residual_column] += weight * derivatives[k] * residual;
+    }
 }
 
 /* Taking the previous block's rows out of this one's also updates its diagonal block, since that

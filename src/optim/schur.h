@@ -23,7 +23,7 @@ typedef struct odl_schur odl_schur;
 odl_schur *odl_schur_create(odl_schur_shape shape, odl_arena *arena);
 void odl_schur_clear(odl_schur *schur);
 
-/* Adds weight * residual^2. A chunk gives its blocks in order. */
+/* Adds weight * residual^2. The blocks of a chunk may take turns. */
 void odl_schur_add(odl_schur *schur, size_t chunk, size_t block, const double *derivatives,
                    double residual, double weight);
 
@@ -37,6 +37,10 @@ void odl_schur_close(odl_schur *schur);
 /* After closing: adds weight * value^2 for an unknown, counted over the shared ones and the blocks.
  */
 void odl_schur_add_penalty(odl_schur *schur, size_t unknown, double value, double weight);
+
+/* After closing: adds weight * residual^2 for a residual of the shared unknowns alone. */
+void odl_schur_add_shared(odl_schur *schur, const double *derivatives, double residual,
+                          double weight);
 
 /* Eliminates the blocks, with `damping` added to their diagonal. */
 void odl_schur_eliminate(odl_schur *schur, double damping);

@@ -1,0 +1,161 @@
+#include "fit/round.h"
+
+#include "base/error.h"
+#include "base/parallel_jobs.h"
+#include "fit/tuning.h"
+
+typedef struct round_of_moves {
+    odl_ladder *ladder;
+    bool is_opening;
+    size_t count;
+    odl_rung rungs[ODL_MOVE_KINDS];
+    const char *losses[ODL_MOVE_KINDS]; /* why each is out, or NULL */
+    size_t job_count;
+    struct {
+        size_t rung, fold;
+    } jobs[ODL_MOVE_KINDS * ODL_FOLDS];
+} round_of_moves;
+
+static void release_round(round_of_moves *round) {
+    for (size_t k = 0; k < round->count; k++)
+        odl_rung_release(&round->rungs[k]);
+}
+
+static void charge(odl_ladder *ladder, odl_candidate *candidate) {
+    ladder->work_left -= candidate->history.work;
+    candidate->history.work = 0;
+}
+
+static odl_status make_move(void *context, size_t k, int threads, odl_error *error) {
+    round_of_moves *round = context;
+    const odl_ladder *ladder = round->ladder;
+    const odl_training *training = ladder->prospect.training;
+    odl_rung *rung = &round->rungs[k];
+    odl_random random = odl_random_seeded(training->options->seed,
+                                          ladder->rounds * ODL_MOVE_KINDS + rung->move.kind);
+    ODL_TRY(odl_move_make(&rung->move, training, &ladder->network.whole,
+                          (odl_course){training->whole, threads}, &random, &rung->whole, error));
+    if (ladder->linear.trained > 0)
+        rung->whole.history.longest_run = ladder->linear.whole.history.longest_run;
+    return ODL_OK;
+}
+
+static odl_status train_fold(void *context, size_t job, int threads, odl_error *error) {
+    round_of_moves *round = context;
+    const odl_ladder *ladder = round->ladder;
+    const size_t fold = round->jobs[job].fold;
+    odl_rung *rung = &round->rungs[round->jobs[job].rung];
+    odl_candidate *made = &rung->folds[fold];
+    ODL_TRY(odl_move_hold_out(&rung->move, &rung->whole,
+                              (odl_course){ladder->folds.kept[fold], threads}, made, error));
+    return odl_assess_score(made, odl_ladder_trial(ladder, rung, fold, threads),
+                            odl_assess_short_horizon(made, ladder->warmup), &rung->scores[fold],
+                            error);
+}
+
+/* Trains the rungs that are still in, up to `folds`. */
+static odl_status train_folds(round_of_moves *round, size_t folds, odl_error *error) {
+    odl_ladder *ladder = round->ladder;
+    round->job_count = 0;
+    for (size_t k = 0; k < round->count; k++) {
+        for (odl_rung *rung = &round->rungs[k]; !round->losses[k] && rung->trained < folds;
+             rung->trained++) {
+            round->jobs[round->job_count].rung = k;
+            round->jobs[round->job_count++].fold = rung->trained;
+        }
+    }
+    ODL_TRY(odl_parallel_jobs(round->job_count, ladder->prospect.training->options->threads,
+                              train_fold, round, error));
+    for (size_t job = 0; job < round->job_count; job++)
+        charge(ladder, &round->rungs[round->jobs[job].rung].folds[round->jobs[job].fold]);
+    return ODL_OK;
+}
+
+/* A larger model that fits its training rows no better is not worth the folds. Nor is any that fits
+ * them far worse than a rival. */
+static void screen_by_promise(round_of_moves *round) {
+    const odl_rung *first = &round->rungs[0];
+    double best = INFINITY;
+    for (size_t k = 0; k < round->count; k++)
+        best = fmin(best, odl_rung_promise(&round->rungs[k]));
+    for (size_t k = round->is_opening ? 0 : 1; k < round->count; k++) {
+        const odl_rung *rung = &round->rungs[k];
+        const double promise = odl_rung_promise(rung);
+        if (!round->is_opening && !odl_move_is_setting(rung->move.kind) &&
+            !(promise < ODL_PROMISING * odl_rung_promise(first)))
+            round->losses[k] = "fitted no better";
+        else if (promise > ODL_HOPELESS * best && !rung->move.starts_alike &&
+                 rung->move.kind != ODL_LINEAR)
+            round->losses[k] = "fitted far worse than another";
+    }
+}
+
+/* A race: a rung that is behind the first one on half the folds is not trained on the others. */
+static odl_status train_round(round_of_moves *round, odl_error *error) {
+    odl_ladder *ladder = round->ladder;
+    const size_t folds = ladder->folds.count, half = odl_divide_up(folds, 2);
+    const bool races = !round->is_opening && folds > 2;
+    ODL_TRY(odl_parallel_jobs(round->count, ladder->prospect.training->options->threads, make_move,
+                              round, error));
+    for (size_t k = 0; k < round->count; k++)
+        charge(ladder, &round->rungs[k].whole);
+    screen_by_promise(round);
+    ODL_TRY(train_folds(round, races ? half : folds, error));
+    for (size_t k = 1; races && k < round->count; k++)
+        if (!round->losses[k] &&
+            odl_rung_score(&round->rungs[k], half) > odl_rung_score(&round->rungs[0], half) &&
+            odl_rung_compare_sizes(&round->rungs[k], &round->rungs[0]) >= 0)
+            round->losses[k] = "lost on the first folds";
+    ODL_TRY(train_folds(round, folds, error));
+    for (size_t k = 0; k < round->count; k++)
+        odl_rung_trace(&round->rungs[k], round->losses[k] ? round->losses[k] : "no clear gain");
+    ladder->rounds++;
+    return ODL_OK;
+}
+
+/* Between two that have both beaten the holder, there is no test against chance. */
+static bool gains_more(const odl_rung *rung, const odl_rung *other) {
+    const int larger = odl_rung_compare_sizes(rung, other);
+    return odl_rung_score(rung, rung->trained) <
+           odl_rung_score(other, other->trained) * pow(ODL_MARGIN_OF_LARGER, larger);
+}
+
+/* Of the rungs that are preferred to the first, the one that gains most. The kinds of the rest are
+ * added to the set `failed`. NULL if the holder is better than all. */
+static odl_rung *winner_of(round_of_moves *round, const odl_rung *holder, unsigned *failed) {
+    odl_rung *first = round->rungs;
+    while (first->trained == 0)
+        first++;
+    odl_rung *winner = first;
+    const odl_rung *standard =
+        !round->is_opening && odl_rung_beats(holder, first, ODL_MARGIN) ? holder : first;
+    for (odl_rung *rung = first + 1; rung < round->rungs + round->count; rung++) {
+        if (rung->trained < first->trained || !odl_rung_is_preferred(rung, standard)) {
+            *failed |= 1U << rung->move.kind;
+            continue;
+        }
+        odl_rung_set_outcome(rung, "gained less than another");
+        if (winner == first || gains_more(rung, winner))
+            winner = rung;
+    }
+    return winner == first && standard == holder ? NULL : winner;
+}
+
+odl_status odl_play_round(odl_ladder *ladder, odl_proposals proposals, odl_rung *holder,
+                          unsigned *failed, odl_error *error) {
+    __attribute__((cleanup(release_round)))
+    round_of_moves round = {ladder, .is_opening = holder->trained == 0};
+    for (; round.count < proposals.count; round.count++)
+        round.rungs[round.count].move = proposals.moves[round.count];
+    if (round.count == 0)
+        return ODL_OK;
+    ODL_TRY(train_round(&round, error));
+    odl_rung *winner = winner_of(&round, holder, failed);
+    if (winner) {
+        odl_rung_set_outcome(winner, "kept");
+        odl_rung_release(holder);
+        *holder = *winner;
+        *winner = (odl_rung){0};
+    }
+    return ODL_OK;
+}

@@ -1,0 +1,91 @@
+#include "fit/rung.h"
+
+#include "base/numbers.h"
+#include "fit/tuning.h"
+
+void odl_rung_release(odl_rung *rung) {
+    for (size_t f = 0; f < ODL_FOLDS; f++)
+        odl_candidate_release(&rung->folds[f]);
+    odl_candidate_release(&rung->whole);
+    *rung = (odl_rung){0};
+}
+
+double odl_rung_score(const odl_rung *rung, size_t folds) {
+    double logarithms = 0;
+    for (size_t f = 0; f < folds; f++)
+        logarithms += log(rung->scores[f]);
+    return exp(logarithms / (double)folds);
+}
+
+double odl_rung_promise(const odl_rung *rung) {
+    const odl_candidate *whole = &rung->whole;
+    return whole->history.misfit *
+           exp(whole->posterior.evidence.determined / (double)whole->training->cells);
+}
+
+/* Chance is one standard error of the logarithms of the folds' ratios. */
+bool odl_rung_beats(const odl_rung *rival, const odl_rung *holder, double margin) {
+    const size_t folds = rival->trained;
+    const double mean = log(odl_rung_score(rival, folds) / odl_rung_score(holder, folds));
+    double variance = 0;
+    size_t wins = 0;
+    for (size_t f = 0; f < folds; f++) {
+        variance += odl_square(log(rival->scores[f] / holder->scores[f]) - mean) /
+                    (double)odl_max(folds - 1, 1);
+        wins += rival->scores[f] < holder->scores[f];
+    }
+    return mean < log(margin) && (wins == folds || mean < -sqrt(variance / (double)folds));
+}
+
+/* Hidden states count first where no input needs them to
+ * remember it, less decay than the evidence asks for counts as more, and a start that all series
+ * share as fewer. */
+int odl_rung_compare_sizes(const odl_rung *a, const odl_rung *b) {
+    const odl_model *first = a->whole.model, *second = b->whole.model;
+    const size_t hidden[] = {odl_model_hidden_states(first), odl_model_hidden_states(second)};
+    if (first->graph.inputs == 0 && hidden[0] != hidden[1])
+        return hidden[0] > hidden[1] ? 1 : -1;
+    if (odl_has_network(&a->move.architecture) != odl_has_network(&b->move.architecture))
+        return odl_has_network(&a->move.architecture) ? 1 : -1;
+    if (first->graph.parameters != second->graph.parameters)
+        return first->graph.parameters > second->graph.parameters ? 1 : -1;
+    if (a->move.caution != b->move.caution && fmin(a->move.caution, b->move.caution) < 1)
+        return a->move.caution < b->move.caution ? 1 : -1;
+    return b->move.starts_alike - a->move.starts_alike;
+}
+
+bool odl_rung_is_preferred(const odl_rung *rival, const odl_rung *holder) {
+    const int larger = odl_rung_compare_sizes(rival, holder);
+    return larger < 0
+               ? !odl_rung_beats(holder, rival, ODL_MARGIN_OF_LARGER)
+               : odl_rung_beats(rival, holder, larger > 0 ? ODL_MARGIN_OF_LARGER : ODL_MARGIN);
+}
+
+void odl_rung_trace(odl_rung *rung, const char *outcome) {
+    odl_fit_context *fit = rung->whole.training->fit;
+    const odl_candidate *first = &rung->whole;
+    const odl_model *model = first->model;
+    odl_trace_line line = {.move = odl_move_name(rung->move.kind),
+                           .outcome = outcome,
+                           .order = model->graph.states,
+                           .width = first->architecture.network.layer_count > 0
+                                        ? first->architecture.network.layers[0]
+                                        : 0,
+                           .output_width = first->architecture.output_width,
+                           .window = rung->move.window,
+                           .feedthrough = first->architecture.feedthrough,
+                           .longest_delay = odl_model_longest_delay(model),
+                           .weight_decay = odl_posterior_decay(&first->posterior, &model->graph),
+                           .misfit = first->history.misfit,
+                           .score = rung->trained > 0 ? odl_rung_score(rung, rung->trained) : NAN};
+    for (size_t i = 0; i < model->columns.state_count; i++)
+        line.logarithmic |= model->records[i].logarithmic;
+    rung->line = fit->trace_count < ODL_TRACE_LINES ? &fit->trace[fit->trace_count++] : NULL;
+    if (rung->line)
+        *rung->line = line;
+}
+
+void odl_rung_set_outcome(const odl_rung *rung, const char *outcome) {
+    if (rung->line)
+        rung->line->outcome = outcome;
+}

@@ -1,0 +1,42 @@
+/* A move of the search with its held-out scores, and which of two is to be preferred. */
+#ifndef ODL_FIT_RUNG_H
+#define ODL_FIT_RUNG_H
+
+#include "fit/folds.h"
+#include "fit/moves.h"
+
+/* A move is made once, on all the rows. Each fold then trains that model on without its held-out
+ * rows, which takes few iterations. So the folds judge the very minimum that is kept, and their
+ * scores do not vary with the luck of a start. Starts as {0}. */
+typedef struct odl_rung {
+    odl_move move;
+    odl_candidate whole;
+    size_t trained; /* folds so far */
+    odl_candidate folds[ODL_FOLDS];
+    double scores[ODL_FOLDS];
+    odl_trace_line *line; /* NULL once the trace is full */
+} odl_rung;
+
+void odl_rung_release(odl_rung *rung);
+
+/* The geometric mean over the first `folds`. */
+double odl_rung_score(const odl_rung *rung, size_t folds);
+
+/* Akaike's estimate of the misfit on new rows, which needs no fold: misfit e^(gamma / cells). */
+double odl_rung_promise(const odl_rung *rung);
+
+/* Positive if `a` is the more complex, and negative if `b` is. */
+int odl_rung_compare_sizes(const odl_rung *a, const odl_rung *b);
+
+/* Whether `rival` scores under `margin` times what `holder` does, and not by chance. */
+bool odl_rung_beats(const odl_rung *rival, const odl_rung *holder, double margin);
+
+/* The smaller takes a tie, and among equals the holder does. */
+bool odl_rung_is_preferred(const odl_rung *rival, const odl_rung *holder);
+
+/* Gives it a line in the fit's trace. */
+void odl_rung_trace(odl_rung *rung, const char *outcome);
+
+void odl_rung_set_outcome(const odl_rung *rung, const char *outcome);
+
+#endif
