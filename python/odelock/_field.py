@@ -19,7 +19,9 @@ Shape: TypeAlias = tuple[int, ...]
 
 # A few values are quantities of their own, perhaps in different units. More than this many are an
 # image, a mesh or a vector of features, in which some value always stands nearly still.
-MOST_SEPARATE_VALUES = 64
+MOST_SMALL_VALUES = 64
+# Those that start slower than this share of the fastest are pooled apart, so neither hides the other.
+SLOW_SHARE = 1e-3
 
 
 def is_tensor(value: object) -> bool:
@@ -74,21 +76,26 @@ class Layout:
         return shape[1:] if self.has_batch_axis and len(shape) > 1 else shape
 
     def is_large(self) -> bool:
-        return any(math.prod(self.sample_shape(s)) > MOST_SEPARATE_VALUES for s in self.shapes)
+        return any(math.prod(self.sample_shape(s)) > MOST_SMALL_VALUES for s in self.shapes)
 
-    def outputs(self) -> tuple[list[str], NDArray[np.uintp]]:
+    def outputs(self, slopes: Doubles) -> tuple[list[str], NDArray[np.uintp]]:
         """The names of the outputs that each get a gap, and the output of each state. A value is
-        one output through the whole batch, and a large part is one output altogether."""
+        one output through the whole batch. A large part is one output, or two if some of its
+        `slopes` [states] are far smaller than others."""
         names: list[str] = []
-        of_states = []
+        of_states: list[NDArray[Any]] = []
         for k, shape in enumerate(self.shapes):
             name, sample = f"y[{k}]" if self.in_parts else "y", self.sample_shape(shape)
             batch = [":"] * (len(shape) - len(sample))
-            found = [name]
-            if shape and math.prod(sample) <= MOST_SEPARATE_VALUES:
+            first, size = sum(map(len, of_states)), math.prod(shape) // self.count
+            if shape and math.prod(sample) <= MOST_SMALL_VALUES:
                 found = [f"{name}[{', '.join([*batch, *map(str, i)])}]" for i in np.ndindex(sample)]
-            states = np.arange(math.prod(shape) // self.count)
-            of_states.append(len(names) + states % len(found))
+                groups = np.arange(size) % len(found)
+            else:
+                speeds = np.abs(slopes[first : first + size])
+                groups = (speeds < SLOW_SHARE * speeds.max()).astype(int)
+                found = [name, f"the slow values of {name}"][: 1 + groups.max()]
+            of_states.append(len(names) + groups)
             names += found
         return names, np.concatenate(of_states).astype(np.uintp)
 
@@ -146,8 +153,12 @@ def agree(a: Doubles, b: Doubles) -> bool:
     return bool(np.allclose(a, b, rtol=1e-3, atol=1e-3 * size, equal_nan=True))
 
 
+def is_random(field: Field, t0: float) -> bool:
+    return not agree(field.slope(t0, field.starts[0]), field.slope(t0, field.starts[0]))
+
+
 def check_is_function(field: Field, t0: float) -> None:
-    if not agree(field.slope(t0, field.starts[0]), field.slope(t0, field.starts[0])):
+    if is_random(field, t0):
         raise ArgumentError(
             "f(t, y) gives different slopes for the same state, so it is no ODE; switch off its "
             "dropout or noise, as module.eval() does"

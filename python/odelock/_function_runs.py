@@ -12,6 +12,7 @@ from odelock._field import (
     Field,
     Layout,
     check_is_function,
+    is_random,
     field_of_arrays,
     is_for_torch,
     is_tensor,
@@ -60,7 +61,9 @@ class FunctionUnderAudit:
         self.asked = odeint_call(options)
         in_parts = isinstance(start, tuple) and len(start) > 0
         in_parts = in_parts and (is_tensor(start[0]) or isinstance(values_of(self.solution), tuple))
-        self.layout = Layout.of(start, in_parts, options.get("batched") is not False)
+        is_column = isinstance(start, np.ndarray) and start.shape[1:] == (1,)
+        batched = options.get("batched")
+        self.layout = Layout.of(start, in_parts, not is_column if batched is None else batched)
 
     def names_our_solver(self) -> bool:
         """Whether the arguments are odelock's own, and not those of torchdiffeq's odeint()."""
@@ -124,10 +127,13 @@ def field_and_run(
 
     from odelock.torch import _function as tensors
 
-    with tensors.left_as_found(audited.function, in_evaluation_mode=audited.solution is None):
+    with tensors.left_as_found(audited.function) as switch_to_evaluation:
         function = audited.function.net if audited.is_layer else audited.function
         function = with_arguments(tensors.taking_time(function), args)
         given = tensors.as_given(function, audited.start, audited.layout, t0)
+        # Dropout has no one run to judge. Any other module keeps the mode that its user runs it in.
+        if audited.solution is None and is_random(given.field(), t0):
+            switch_to_evaluation()
         field = tensors.most_accurate(given, t0).field()
         check_is_function(field, t0)
         if audited.is_locked_layer():
@@ -149,7 +155,7 @@ def ode_runs(audited: FunctionUnderAudit, watch: Watch) -> Iterator[Struct]:
         runs.fill(audited.solver(), runs.pointer.solver)
         runs.fill_list("times", "time_count", audited.times)
         runs.fill_list("stops", "stop_count", audited.stops())
-        names, of_states = field.layout.outputs()
+        names, of_states = field.layout.outputs(field.slope(audited.times[0], field.starts[0]))
         runs.fill_list("output_names", "output_count", names)
         runs.fill({"output_of_state": ffi.from_buffer("size_t[]", of_states)})
         if solution:

@@ -149,3 +149,22 @@ def test_a_value_that_is_only_rounding_decides_nothing():
         return [y[1], -y[0], (y[0] + 0.1) - y[0] - 0.1]
 
     assert odelock.audit(symmetric, [1, 0, 0], T, verdict_only=True).verdict == "independent"
+
+
+@pytest.mark.parametrize("shape", [(2,), (2, 1), (65,), (200, 1), (1, 9, 9)])
+def test_large_states_hide_no_small_one(shape):
+    y0, rates = 300.0 + np.arange(np.prod(shape)), np.zeros(np.prod(shape))
+    y0[0], rates[0] = 1e-3, 3
+    f, y0 = (lambda t, y: -rates.reshape(shape) * y), y0.reshape(shape)
+    audit = odelock.audit(f, y0, [0, 0.5, 1], method="euler", verdict_only=True)
+    assert audit.verdict == "dependent"
+
+
+def test_the_still_tails_of_a_mesh_do_not_make_a_good_solver_dependent():
+    x = np.linspace(-1, 1, 200)
+
+    def heat(t, y):
+        return 20 * (np.roll(y, 1) - 2 * y + np.roll(y, -1))
+
+    audit = odelock.audit(heat, np.exp(-200 * x * x), [0, 1], method="dopri5", verdict_only=True)
+    assert audit.verdict == "independent"

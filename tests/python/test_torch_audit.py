@@ -170,3 +170,12 @@ def test_a_module_may_hold_a_non_leaf_tensor_and_use_autograd():
     for method, verdict in [("euler", "dependent"), ("rk4", "independent")]:
         audit = odelock.audit(Hamiltonian(), ONE, EVEN[:21], method=method, verdict_only=True)
         assert audit.verdict == verdict
+
+
+def test_a_module_is_judged_in_the_mode_that_its_user_runs_it_in():
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Linear(2, 8), nn.BatchNorm1d(8), nn.Tanh(), nn.Linear(8, 2)).double()
+    y0, t = 0.02 * torch.randn(16, 2).double(), torch.tensor([0.0, 1]).double()
+    how = {"method": "rk4", "options": {"step_size": 0.25}, "verdict_only": True}
+    assert odelock.audit(net, y0, t, **how).verdict == "dependent"
+    assert odelock.audit(net.eval(), y0, t, **how).verdict == "independent"

@@ -2,7 +2,7 @@
 
 import contextlib
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,17 +37,21 @@ class Widening(TorchFunctionMode):
 
 
 @contextlib.contextmanager
-def left_as_found(function: Any, in_evaluation_mode: bool) -> Iterator[None]:
+def left_as_found(function: Any) -> Iterator[Callable[[], None]]:
     """Undoes what calls do to a module, such as counting themselves or moving the statistics of a
-    batch norm. A copy would be simpler, but a module that holds a non-leaf tensor has none."""
+    batch norm. A copy would be simpler, but a module that holds a non-leaf tensor has none.
+    Yields a function that puts it into evaluation mode until then."""
     root = getattr(function, "__self__", function)
     modules = list(root.modules()) if isinstance(root, nn.Module) else []
     states = [(module, module.training, dict(vars(module))) for module in modules]
     buffers = [(b, b.clone()) for module in modules for b in module.buffers(recurse=False)]
-    try:
+
+    def switch_to_evaluation() -> None:
         for module in modules:
-            module.training = module.training and not in_evaluation_mode
-        yield
+            module.training = False
+
+    try:
+        yield switch_to_evaluation
     finally:
         for module, training, attributes in states:
             vars(module).update(attributes)
