@@ -55,7 +55,9 @@ odl_curves odl_curves_of_data(const odl_data *data, odl_series_range range, cons
     size_t rows = 0;
     for (size_t s = range.first; s < range.end; s++)
         rows += data->series[s].rows + 1;
-    const odl_curves curves = blank_curves(rows, shown->count, arena);
+    odl_curves curves = blank_curves(rows, shown->count, arena);
+    if (range.end == range.first + 1)
+        curves.notation = data->series[range.first].notation;
     for (size_t s = range.first, at = 0; curves.rows > 0 && s < range.end; s++, at++) {
         const odl_series *series = &data->series[s];
         for (size_t r = 0; r < series->rows; r++)

@@ -38,6 +38,7 @@ static inline double odl_state_unscaled(const odl_model *model, size_t state, do
  * arena fails, the functions below give curves without rows. */
 typedef struct odl_curves {
     size_t rows;
+    odl_time_notation notation;       /* of the times, if they are one series' measurements */
     double *times;                    /* [rows] */
     double *values[ODL_SHOWN_STATES]; /* [rows] for each shown state or input */
 } odl_curves;

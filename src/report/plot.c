@@ -1,6 +1,7 @@
 #include "report/plot.h"
 
 #include "base/numbers.h"
+#include "report/calendar.h"
 #include "report/plot_layers.h"
 
 #include <glib.h>
@@ -123,7 +124,8 @@ static void lay_out(const odl_plot *plot, layout *page) {
     const double labels = find_y_ticks(&plot->y, frame, &page->y);
     page->corner.x = fmax(LEAST_LEFT, ceil(labels) + (plot->y.name ? 30 : 14));
     frame->width = fmax(60, page->width - page->corner.x - RIGHT);
-    odl_scale_ticks(&frame->x, frame->width / 70 + 0.5, &page->x);
+    if (!odl_calendar_ticks(&frame->x, &plot->x.notation, frame->width, &page->x))
+        odl_scale_ticks(&frame->x, frame->width / 70 + 0.5, &page->x);
 }
 
 /* Lines from each tick with or without a label, `length` pixels into the frame. */

@@ -5,6 +5,8 @@
 #include "report/scale.h"
 #include "report/svg.h"
 
+#include <odelock/data.h>
+
 typedef enum odl_mark {
     ODL_LINE, /* a point that is not finite breaks the line, so one layer can hold many curves */
     ODL_DASHES,
@@ -32,7 +34,8 @@ typedef struct odl_plot_layer {
 typedef struct odl_axis {
     const char *name;
     bool log;
-    double low, high; /* when they are equal, the layers set the range */
+    odl_time_notation notation; /* of the x axis: dates and clock times are labelled as such */
+    double low, high;           /* when they are equal, the layers set the range */
 
     /* Of the y axis: names for the values 0, 1, ..., which then run from the top down. */
     const char *const *categories;

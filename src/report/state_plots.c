@@ -43,7 +43,7 @@ void odl_share_axis(odl_plot *plots, size_t count, bool vertical) {
 /* The whole span of all tracks, so that its panels line up. */
 static odl_axis time_axis(const odl_state_plots *state_plots, const char *name) {
     odl_plot_layer layers[ODL_STATE_PLOT_TRACKS];
-    odl_plot plot = {.x = {.name = name},
+    odl_plot plot = {.x = {.name = name, .notation = state_plots->tracks[0].curves.notation},
                      .layers = layers,
                      .layer_count = odl_state_plots_layers(state_plots, ODL_TIME, 0, layers)};
     odl_share_axis(&plot, 1, false);
