@@ -187,6 +187,18 @@ odl_status claim_output(invocation *call, const char *path, const char *other_in
     return other_input ? odl_output_check(path, &other_input, 1, error) : ODL_OK;
 }
 
+odl_status claim_table_output(invocation *call, const char *path, odl_error *error) {
+    TRY(claim_output(call, path, NULL, error));
+    struct stat file;
+    const bool has_contents = stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size > 0;
+    if (has_contents && !is_standard_output(path) && odl_model_check_output(path, NULL) == ODL_OK)
+        return FAIL(error, ODL_ERROR_IO,
+                    "cannot write a table over %.300s, which holds a model; choose another name, "
+                    "or remove that file",
+                    path);
+    return ODL_OK;
+}
+
 odl_status claim_model_output(invocation *call, const char *path, const char *other_input,
                               odl_error *error) {
     TRY(claim_output(call, path, other_input, error));

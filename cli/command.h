@@ -94,4 +94,7 @@ odl_status claim_output(invocation *call, const char *path, const char *other_in
 odl_status claim_model_output(invocation *call, const char *path, const char *other_input,
                               odl_error *error);
 
+/* As claim_output(), but it refuses to replace a model. */
+odl_status claim_table_output(invocation *call, const char *path, odl_error *error);
+
 #endif

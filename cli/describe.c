@@ -43,7 +43,7 @@ static void describe_unused(invocation *call, const odl_table_info *table) {
     put(call->result, "unused", unused);
 }
 
-void warn_of_stray_labels(const odl_data *data) {
+static void warn_of_stray_labels(const odl_data *data) {
     const odl_data_info info = odl_data_describe(data);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const char *lone = NULL;
@@ -68,6 +68,14 @@ void warn_of_stray_labels(const odl_data *data) {
                       info.columns.series);
 }
 
+void warn_of_doubts(const odl_data *data) {
+    const odl_columns columns = odl_data_describe(data).columns;
+    warn_of_stray_labels(data);
+    if (columns.ignored_interval > 0)
+        print_message("warning: --dt %g overrules a column of times whose rows are %g apart",
+                      columns.dt, columns.ignored_interval);
+}
+
 void describe_table(invocation *call, const odl_table *table, odl_hold hold) {
     const odl_data_info data = odl_data_describe(odl_table_data(table));
     const odl_table_info info = odl_table_describe(table);
@@ -76,7 +84,7 @@ void describe_table(invocation *call, const odl_table *table, odl_hold hold) {
     put(call->result, "series_count", count_json(data.series_count));
     describe_columns(call, &data.columns, hold);
     describe_unused(call, &info);
-    warn_of_stray_labels(odl_table_data(table));
+    warn_of_doubts(odl_table_data(table));
     if (data.missing_states > 0)
         print_row(call, "missing", "%s, left out of the loss",
                   counted(data.missing_states, "state cell"));

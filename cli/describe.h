@@ -31,7 +31,8 @@ json_t *series_json(const odl_columns *columns, const odl_series *series, const 
 /* A list of all series. `states` is NULL, or as odl_predict() gives them. */
 json_t *data_json(const odl_data *data, const double *states);
 
-/* A slip in a series label splits a run in two, which no other output would make plain. */
-void warn_of_stray_labels(const odl_data *data);
+/* Of slips that no other output would make plain: a series label that splits a run in two, and a
+ * --dt that overrules real times. */
+void warn_of_doubts(const odl_data *data);
 
 #endif

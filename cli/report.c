@@ -39,7 +39,8 @@ odl_status claim_report(invocation *call, const char *path, const char *output,
     if (was_taken && call->stdout_taken)
         return WRONG_USAGE(error, "--report and -o cannot both go to standard output");
     call->stdout_taken |= was_taken;
-    return keep_apart(path, output, error);
+    TRY(keep_apart(path, output, error));
+    return odl_report_check_output(path, error);
 }
 
 odl_report_options report_options_for(const invocation *call) {

@@ -52,7 +52,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
         return ODL_OK;
     }
     call->operand_count = 0; /* the system's name is not an input file */
-    TRY(claim_output(call, output, NULL, error));
+    TRY(claim_table_output(call, output, error));
     TRY(odl_table_write_data(data, output, error));
     if (call->stdout_taken)
         return ODL_OK;

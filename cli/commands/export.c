@@ -70,7 +70,8 @@ static void describe_code(invocation *call, odl_export_format format,
         number_json(summary->input_step > 0 ? summary->input_step : NAN));
     print_row(call, "name", "%s", summary->name);
     if (summary->input_step > 0)
-        print_row(call, "inputs", "sampled every %g", summary->input_step);
+        print_row(call, "inputs", "sampled every %g, in the model's unit of time",
+                  summary->input_step);
     if (format != ODL_EXPORT_FMU)
         return;
     put(call->result, "model_exchange", json_boolean(summary->model_exchange));

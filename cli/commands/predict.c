@@ -160,14 +160,43 @@ static odl_status check_form(const invocation *call, const predict_settings *giv
     return ODL_OK;
 }
 
+/* NULL unless the path is a regular file with a line in it. */
+static const char *first_line(const char *path) {
+    char line[1024];
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
+    const bool has_line = file && fgets(line, sizeof line, file);
+    if (file)
+        (void)fclose(file);
+    return has_line ? format_text("%s", line) : NULL;
+}
+
+/* After `-o run*.csv`, the output is the first of the data. A prediction has no inputs, so it never
+ * has the header of a file that does. */
+static odl_status spare_measurements(const invocation *call, const char *output,
+                                     const odl_model *model, odl_error *error) {
+    const odl_columns columns = odl_model_describe(model).columns;
+    const bool has_inputs =
+        columns.input_count > 1 ||
+        (columns.input_count == 1 && g_strcmp0(columns.inputs[0], columns.time) != 0);
+    const char *header =
+        output && has_inputs && call->operand_count > 1 ? first_line(output) : NULL;
+    if (header && g_strcmp0(header, first_line(call->operands[1])) == 0)
+        return FAIL(error, ODL_ERROR_IO,
+                    "cannot write predictions over %.300s, which holds measurements; choose "
+                    "another name, or remove that file",
+                    output);
+    return ODL_OK;
+}
+
 static odl_status run(invocation *call, void *settings, odl_error *error) {
     predict_settings *given = settings;
     TRY(check_form(call, given, error));
     if (writes_csv(call, given))
-        TRY(claim_output(call, given->output ? given->output : "-", NULL, error));
+        TRY(claim_table_output(call, given->output ? given->output : "-", error));
     TRY(claim_report(call, given->report, given->output, NULL, error));
     g_autoptr(odl_model) model = NULL;
     TRY(load_model(call, &given->run, &model, error));
+    TRY(spare_measurements(call, given->output, model, error));
     TRY(given->from ? predict_from(call, given, model, error)
                     : predict_data(call, given, model, error));
     put(call->result, "output", text_json(given->output));

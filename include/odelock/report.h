@@ -62,6 +62,8 @@ ODL_API odl_status odl_report_repair(const odl_repair_record *repair,
 ODL_API const char *odl_report_html(const odl_report *report);
 
 ODL_API odl_status odl_report_write(const odl_report *report, const char *path, odl_error *error);
+/* Call this before long work. As odl_report_write() does, it refuses a file that is no web page. */
+ODL_API odl_status odl_report_check_output(const char *path, odl_error *error);
 ODL_API void odl_report_free(odl_report *report);
 
 #endif

@@ -47,7 +47,7 @@ static odl_status sample_segments(odl_run *run, size_t most_rows, odl_arena *are
 static odl_segment_plan plan_of(const odl_audit_target *target, double horizon) {
     const size_t warmup = target->options->warmup;
     return (odl_segment_plan){warmup > 0 ? warmup : target->model->warmup, horizon,
-                              target->has_data};
+                              .patient = target->has_data};
 }
 
 /* Segments that start from the data, as the guard's do. Leaves `segments` alone if the data are too

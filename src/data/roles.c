@@ -153,10 +153,18 @@ static bool starts_evenly(const casting *cast, size_t column) {
     return even;
 }
 
+/* A frame's, or what a file keeps of one: a first column without a name. */
+static size_t index_of_years(const casting *cast) {
+    const odl_tally *first = cast->sheet->scan.columns;
+    const bool is_saved = cast->sheet->header.unnamed[0] && !cast->role_of[0] && first->years > 0 &&
+                          first->years == first->numbers;
+    return is_saved ? 0 : first_typed(cast, ODL_CELLS_INTEGERS, true);
+}
+
 /* Where nothing is surely time: an index of whole numbers, a column called T, or the first one. */
 static odl_status guess_time(casting *cast, size_t *time, odl_error *error) {
     const size_t first = first_free(cast, ODL_NUMBERS), t = named_time(cast, ODL_PERHAPS_T);
-    const size_t index = cast->model ? ODL_NO_COLUMN : first_typed(cast, ODL_CELLS_INTEGERS, true);
+    const size_t index = cast->model ? ODL_NO_COLUMN : index_of_years(cast);
     /* After a column of "seconds" or "Year", T is a temperature. */
     const bool first_is_time = first != ODL_NO_COLUMN && odl_sheet_time_unit(cast->sheet, first);
     if (index == ODL_NO_COLUMN || first_is_time) {

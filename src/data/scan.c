@@ -3,6 +3,9 @@
 #include "base/numbers.h"
 #include "data/number.h"
 
+/* An index of whole numbers labels rows, unless all lie between these. */
+enum { FIRST_YEAR = 1600, LAST_YEAR = 2200 };
+
 static void keep_first(odl_witness *kept, odl_witness seen, odl_arena *arena) {
     if (kept->line == 0)
         *kept = (odl_witness){seen.line, odl_arena_copy_text(arena, seen.cell)};
@@ -14,7 +17,9 @@ static bool tally_number(odl_tally *tally, odl_witness seen, odl_arena *arena) {
     const bool comma = odl_number_scan(seen.cell, ',', &as[1]);
     if (!point && !comma)
         return false;
-    tally->numbers++;
+    if (tally->years == tally->numbers++)
+        tally->years +=
+            g_ascii_string_to_unsigned(seen.cell, 10, FIRST_YEAR, LAST_YEAR, NULL, NULL) != 0;
     tally->fractions += (point && !as[0].whole) || (comma && !as[1].whole);
     if (point != comma) {
         tally->only_with[comma]++;

@@ -21,6 +21,7 @@ typedef struct odl_tally {
     size_t last_line;       /* with a cell that is not empty */
     size_t near_numbers;    /* words that resemble numbers */
     size_t fractions;       /* numbers that are not whole */
+    size_t years;           /* numbers, from the first on, that could be years */
     size_t only_with[2];    /* numbers that need this decimal mark */
     bool groups_with[2];    /* one of those has marks between thousands */
     odl_witness twofold[2]; /* a number with this mark, which may be decimal or between thousands */

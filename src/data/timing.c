@@ -1,5 +1,6 @@
 #include "data/timing.h"
 
+#include "base/numbers.h"
 #include "data/text.h"
 #include "data/units.h"
 
@@ -110,12 +111,32 @@ static odl_status check_old_model(const comparison *with, odl_time_unit unit, od
         odl_text_excerpt(with->model->time).text);
 }
 
+/* Neither names a unit. Hardly anything but a change of unit gives one of these ratios. */
+static odl_status check_both_bare(comparison *with, odl_error *error) {
+    static const double ratios[] = {60, 1440, 3600, 86400};
+    const double expected = with->model->interval;
+    if (expected == 0 || with->pieces->roles->names.dt > 0)
+        return ODL_OK;
+    ODL_TRY(odl_pieces_interval(with->pieces, &with->interval, error));
+    const double ratio = fmax(with->interval / expected, expected / with->interval);
+    for (size_t k = 0; k < ODL_COUNT(ratios); k++)
+        if (within(same, ratio, ratios[k]))
+            return ODL_FAIL(
+                error, ODL_ERROR_DATA,
+                "the rows of %s are %g apart, and those of %s were %g apart, as if in another "
+                "unit; convert them, or if the unit is the same, name it with --time-unit UNIT",
+                with->pieces->sheet->name, with->interval, with->other, expected);
+    return ODL_OK;
+}
+
 static odl_status compare(comparison *with, odl_time_unit stated, odl_time_unit models,
                           odl_time_unit asked, odl_error *error) {
     const bool presumed = with->pieces->rows.pair == ODL_PRESUMED_HOURS_MINUTES && models;
     const bool one_is_bare = !asked && !stated != !models;
     if (!asked)
         ODL_TRY(check_origin(with, error));
+    if (!asked && !stated && !models)
+        return check_both_bare(with, error);
     if (one_is_bare && stated)
         ODL_TRY(check_old_model(with, stated, error));
     if (with->model->interval > 0 && (presumed || one_is_bare))

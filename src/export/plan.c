@@ -107,7 +107,8 @@ static odl_status default_to_data(odl_export_plan *plan, const odl_export_option
     const odl_segment_plan segment = {
         .warmup = options->warmup > 0 ? options->warmup : model->warmup,
         .horizon = INFINITY,
-        .patient = options->warmup == 0 && model->start_rule == ODL_START_LIKELIEST};
+        .patient = options->warmup == 0 && model->start_rule == ODL_START_LIKELIEST,
+        .was_steady = true};
     ODL_TRY(odl_run_create(model, &scaled, (odl_row_ranges){1, &first}, segment, 1, &arena, &run,
                            error));
     const odl_signal *signal = scaled.series[0].signal;

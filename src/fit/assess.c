@@ -47,7 +47,7 @@ void odl_assess_prior(odl_row_ranges trained, odl_candidate *candidate) {
 odl_status odl_assess_run(const odl_candidate *candidate, odl_trial trial, double horizon,
                           odl_arena *arena, odl_run *run, bool *solved, odl_error *error) {
     const odl_segment_plan plan = {trial.warmup, fmin(horizon, candidate->history.longest_run),
-                                   true};
+                                   .patient = true};
     ODL_TRY(odl_run_create(candidate->model, &candidate->scaled, trial.ranges, plan, trial.threads,
                            arena, run, error));
     const odl_solver solver = odl_training_solver(candidate->model, run->rows);

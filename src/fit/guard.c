@@ -70,7 +70,7 @@ odl_status odl_guard_check(odl_row_ranges ranges, bool may_relax, odl_candidate 
     if (!isfinite(model->error))
         return ODL_OK;
     ODL_TRY(odl_run_create(model, &candidate->scaled, ranges,
-                           (odl_segment_plan){model->warmup, model->horizon, true},
+                           (odl_segment_plan){model->warmup, model->horizon, .patient = true},
                            training->options->threads, &arena, &own, error));
     ODL_TRY(odl_run_as_trained(&own, error));
     ODL_TRY(odl_gauge_create(&own, &(odl_gauge_options){0}, &arena, &gauge, error));

@@ -69,8 +69,8 @@ static odl_status measure_errors(const odl_model *model, const odl_data *data, i
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_run_create(model, &scaled, whole,
-                           (odl_segment_plan){model->warmup, model->horizon, true}, threads, &arena,
-                           &run, error));
+                           (odl_segment_plan){model->warmup, model->horizon, .patient = true},
+                           threads, &arena, &run, error));
     const odl_status status = odl_run_as_trained(&run, error);
     if (!odl_is_numerical_failure(status))
         ODL_TRY(status);

@@ -121,7 +121,8 @@ static bool counts_layers_alone(const member *members, size_t count) {
         second++;
     const bool is_named =
         first->prefix_length > 0 && first->tensor->name[first->prefix_length - 1] != '.';
-    return is_named && (second == members + count || second->module == first->module + 1);
+    return is_named &&
+           (second == members + count || second->module == first->module + 1 || first->module == 1);
 }
 
 /* A number that is left out stands for a module without weights, which may compute anything. */

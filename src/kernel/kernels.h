@@ -66,7 +66,7 @@ typedef struct odl_network_kernels {
     void (*drain_gradient)(const odl_packed *packed, odl_scratch *scratch, double *gradient);
 
     /* One lane's Jacobians: by_varying [out][varying] and, unless it is NULL, by_parameter
-     * [out][stride]. Up to a vector's worth of cells after a row's last parameter are spoilt. */
+     * [out][stride]. Up to a vector's worth of elements after a row's last parameter are spoilt. */
     void (*linearise)(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
                       const void *saved, size_t lane, double *by_varying, double *by_parameter,
                       size_t stride);

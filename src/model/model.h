@@ -57,7 +57,7 @@ typedef enum odl_start_rule {
     ODL_START_LIKELIEST,
 } odl_start_rule;
 
-/* Of an output's gap, in its spread: what a model without errors on record is held to. */
+/* Of an output's gap, in its spread: the tolerance of a model without errors on record. */
 #define ODL_TIGHTEST_TOLERANCE 1e-4
 
 struct odl_model {
@@ -139,8 +139,7 @@ void odl_model_set_parameters(odl_model *model, const double *parameters);
 odl_system odl_model_system(const odl_model *model, odl_precision precision, bool mirrored,
                             odl_arena *arena);
 
-/* Whether state i stands for output i: it is that output, or that less a term in the inputs or a
- * network's result. Such a state has the output's units. */
+/* Whether w_i = z_i, or w_i = z_i + g(z, v). Such a state has the output's units. */
 bool odl_model_state_is_column(const odl_model *model, size_t i);
 
 /* The states beyond the number of outputs. */

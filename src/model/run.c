@@ -49,7 +49,8 @@ static size_t plan_segments(const odl_model *model, const odl_scaled *scaled, od
     const double slack = 8 * DBL_EPSILON * (fabs(series->origin) + odl_series_span(series));
     size_t count = 0, scored = first_scored_row(scaled, range, plan);
     const bool opens_series = range.first == 0;
-    const size_t unknown = opens_series ? rows_with_unknown_inputs(model, series, scored) : 0;
+    const size_t unknown =
+        opens_series && !plan.was_steady ? rows_with_unknown_inputs(model, series, scored) : 0;
     if (unknown > 0 && segments)
         *segments++ = (odl_segment){{range.series, 0, unknown}, unknown};
     do {

@@ -22,10 +22,11 @@ typedef struct odl_run {
 } odl_run;
 
 typedef struct odl_segment_plan {
-    size_t warmup;  /* rows */
-    double horizon; /* a new segment begins this often; may be infinite */
-    bool patient;   /* lengthens a series' first warm-up through replicates, and until it has seen
-                       every output */
+    size_t warmup;   /* rows */
+    double horizon;  /* a new segment begins this often; may be infinite */
+    bool patient;    /* lengthens a series' first warm-up through replicates, and until it has seen
+                        every output */
+    bool was_steady; /* inputs before a series equal its first, so no delayed input is unknown */
 } odl_segment_plan;
 
 /* Segments that score the rows of `ranges`, warming up on the rows before them or, at the start of

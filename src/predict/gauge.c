@@ -30,8 +30,9 @@ static double recorded_spread(const odl_column_record *record) {
 static double recorded_tolerance(const odl_model *model, const odl_column_record *record) {
     const double spread = recorded_spread(record);
     double error = isnan(record->error) ? model->error : record->error / spread;
-    /* Under chaos the field itself makes small errors large, the solver's among them. */
-    if (isinf(model->horizon))
+    /* Under chaos the field itself makes small errors large, the solver's among them. A
+     * noise of 0 was never measured. */
+    if (isinf(model->horizon) && record->noise > 0)
         error = fmin(error, MOST_ERROR_PER_NOISE * record->noise / spread);
     return odl_clamp(SHARE_OF_ERROR * error, ODL_TIGHTEST_TOLERANCE, LOOSEST_TOLERANCE);
 }

@@ -46,7 +46,7 @@ static odl_status plots_anew(const audited *a, size_t series, const odl_shown *s
     const double until = source->times[warmup - 1] + a->horizon * (1 + 1e-9);
     const odl_row_range rows = {series, 0, odl_count_up_to(source->times, source->rows, until)};
     odl_dense_plan plan = {
-        &rows, {warmup, INFINITY, false}, a->model->solver, a->model->precision, a->threads};
+        &rows, {warmup, .horizon = INFINITY}, a->model->solver, a->model->precision, a->threads};
     odl_dense_run own, converged;
     ODL_TRY(odl_dense_run_solve(a->model, a->data, &plan, arena, &own, error));
     plan.solver = a->audit->reference.solver;
@@ -129,6 +129,8 @@ static odl_status draw_worst_run(odl_page *page, const audited *a, odl_error *er
         const odl_curves inputs = state_plots.inputs;
         state_plots = plots_as_audited(worst, &shown, &arena);
         state_plots.inputs = inputs;
+        if (a->data)
+            state_plots.tracks[0].curves.notation = a->data->series[worst->series].notation;
     }
     odl_page_section(page, "Its own solver and a converged one");
     odl_draw_against_time(page, &state_plots, 1, false, &shown, &columns);

@@ -130,9 +130,12 @@ static void draw_runs(odl_page *page, prediction *p) {
 static void draw_errors(odl_page *page, prediction *p) {
     const odl_curves errors = odl_curves_of_errors(&p->dense, &p->shown, &p->arena);
     const size_t count = p->shown.measured, across = count == 4 ? 2 : odl_min(count, 3);
+    const odl_columns *columns = &p->data->info.columns;
     const bool from_zero = p->data->info.series_count == 1 && p->data->series->origin == 0;
     g_autofree char *elapsed =
-        odl_words("%s%s", p->shown.time, from_zero ? "" : ", from the first row");
+        columns->time_kind >= ODL_TIME_CLOCK
+            ? odl_words("time from the first row (%s)", odl_time_unit_names()[columns->time_unit])
+            : odl_words("%s%s", p->shown.time, from_zero ? "" : ", from the first row");
     const double zero = 0;
     odl_page_section(page, "Errors");
     for (size_t c = 0; c < count; c++) {
@@ -192,8 +195,8 @@ odl_status odl_report_fit(const odl_model *model, const odl_data *data,
     __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
     const odl_model_info info = odl_model_describe(model);
     *report = NULL;
-    ODL_TRY(predict(&p, (odl_segment_plan){model->warmup, model->horizon, true}, &model->solver,
-                    options->threads, error));
+    ODL_TRY(predict(&p, (odl_segment_plan){model->warmup, model->horizon, .patient = true},
+                    &model->solver, options->threads, error));
     ODL_SCOPED_PAGE(page);
     odl_page_begin(&page, "Fit", options->subject);
     if (summary)
@@ -216,12 +219,12 @@ static void add_notes(odl_page *page, const odl_data *data, const odl_run_notes 
     const odl_columns *columns = &data->info.columns;
     if (notes->left_range)
         odl_page_fact(page, "Warning",
-                      "%s goes well outside the training data at time %.10g of %s; from there on "
+                      "%s goes well outside the training data at time %s of %s; from there on "
                       "the model is guessing",
                       notes->column < columns->state_count
                           ? columns->states[notes->column]
                           : columns->inputs[notes->column - columns->state_count],
-                      notes->time,
+                      odl_time_format(&data->series[notes->series].notation, notes->time).text,
                       data->info.series_count > 1 ? odl_series_label(data, notes->series).text
                                                   : "the run");
     if (notes->guessed_starts > 0)

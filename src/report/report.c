@@ -1,4 +1,6 @@
 #include "report/report.h"
+#include "base/error.h"
+#include "base/output.h"
 
 #include "base/error.h"
 #include "base/output.h"
@@ -20,7 +22,12 @@ const char *odl_report_html(const odl_report *report) {
     return report->html;
 }
 
+odl_status odl_report_check_output(const char *path, odl_error *error) {
+    return odl_output_check_kind(path, (odl_file_kind){"a report", "<html"}, error);
+}
+
 odl_status odl_report_write(const odl_report *report, const char *path, odl_error *error) {
+    ODL_TRY(odl_report_check_output(path, error));
     return odl_output_write(path, report->html, strlen(report->html), error);
 }
 

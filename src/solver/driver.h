@@ -37,7 +37,7 @@ typedef struct odl_trajectory {
 
     /* For gradients: the derivatives of the loss, in the shapes of what they are taken by. */
     double *output_adjoints;
-    double *state_adjoints;    /* with an output map, the driver finds these from those */
+    double *state_adjoints;    /* with an output map, found from output_adjoints */
     const double *end_adjoint; /* [states], optional: what the last state adds to its own */
     double *start_adjoint;     /* [states], optional: receives d loss / d start */
 
@@ -61,8 +61,8 @@ typedef struct odl_driver_options {
     odl_derivatives derivatives;
     size_t batch; /* trajectories in each call; fewer are allowed */
     int threads;
-    /* Spares tangents that nobody reads. Unless it is 0, it is the number of outputs, and
-     * state_rows may be NULL before a trajectory's last time. */
+    /* 0, or the number of outputs. If it is set, state_rows may be NULL before a trajectory's last
+     * time, which saves copying them. */
     size_t observed;
     size_t most_chunks; /* 0 for a default */
     size_t tape_bytes;  /* of each thread, past which steps are recomputed; 0 for a default */
@@ -104,8 +104,8 @@ size_t odl_driver_tangent_stride(const odl_driver *driver);
 
 typedef void odl_tangent_visitor(void *context, const odl_tangent *tangent);
 
-/* Visits the outputs of each trajectory that was solved whole, in order. Those of one chunk may
- * take turns. */
+/* Visits the outputs of each trajectory that was solved whole, in order. Visits within one chunk
+ * may interleave. */
 odl_status odl_driver_tangents(odl_driver *driver, odl_trajectory *batch, size_t count,
                                odl_tangent_visitor *visit, void *context, odl_error *error);
 

@@ -23,7 +23,7 @@ odl_step_tangents *odl_step_tangents_create(const odl_tile *tile, const odl_tang
 /* Whether the sweep below can take the integrator's latest run, and would gain by it. */
 bool odl_step_tangents_suit(const odl_integrator *integrator);
 
-/* As odl_tangent_sweep(), but with output rows, and with neighbouring trajectories in turns. */
+/* As odl_tangent_sweep(), but with output rows, and the visits of neighbouring lanes interleave. */
 void odl_step_tangent_sweep(odl_integrator *integrator, odl_step_tangents *tangents,
                             odl_tangent place, odl_tangent_visitor *visit, void *context);
 

@@ -1,8 +1,8 @@
 /* A record of what was done to a tile's arrays.
  *
  * Every method is made of the same six operations, so the reverse sweep and the forward
- * sensitivities know these and no method. Only evaluations are not linear, so they alone keep
- * values, in their saved blocks. */
+ * sensitivities know these and no method. Only evaluations and jumps are nonlinear, so they alone
+ * keep values, in their saved blocks. */
 #ifndef ODL_SOLVER_TAPE_H
 #define ODL_SOLVER_TAPE_H
 
@@ -41,7 +41,8 @@ typedef struct odl_operation {
     };
 } odl_operation;
 
-/* A tape that is off takes no operations, and its memory is reused after each action. */
+/* A tape that is off takes no operations, and its memory is reused after each action: one
+ * attempt at a step, or one output inside it. */
 typedef struct odl_tape {
     bool on;
     char *memory;

@@ -17,8 +17,9 @@ typedef struct odl_points {
 
 /* The Jacobians of one lane's results. */
 typedef struct odl_jacobians {
-    double *by_state;     /* [results][states] */
-    double *by_parameter; /* [results][stride], or NULL; the cells after a row's end are spoilt */
+    double *by_state; /* [results][states] */
+    double
+        *by_parameter; /* [results][stride], or NULL; the elements after a row's end are spoilt */
     size_t stride;
 } odl_jacobians;
 

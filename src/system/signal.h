@@ -48,8 +48,8 @@ size_t odl_signal_piece_at(const odl_signal *signal, double time);
 
 static inline double odl_signal_value(const odl_signal *signal, size_t piece, size_t input,
                                       double time) {
-    const size_t cell = piece * signal->inputs + input;
-    return signal->values[cell] + signal->slopes[cell] * (time - signal->starts[piece]);
+    const size_t at = piece * signal->inputs + input;
+    return signal->values[at] + signal->slopes[at] * (time - signal->starts[piece]);
 }
 
 #endif

@@ -95,8 +95,8 @@ TEST(joined_windows_take_the_steps_of_one_free_run) {
     assert_ok(odl_shoot(&p.stage, &p.candidate, &error));
     odl_run run;
     assert_ok(odl_run_create(p.candidate.model, &p.training.scaled, p.training.whole,
-                             (odl_segment_plan){1, INFINITY, false}, 1, &p.training.arena, &run,
-                             &error));
+                             (odl_segment_plan){1, INFINITY, .patient = false}, 1,
+                             &p.training.arena, &run, &error));
     for (size_t s = 0; s < run.count; s++)
         odl_copy(run.starts + 3 * s, odl_state_estimate(&p.candidate, s, 0), 3);
     assert_ok(odl_run_as_trained(&run, &error));

@@ -32,7 +32,8 @@ static fixture solved(odl_model *model, const double *start, size_t rows, double
     odl_scaled scaled;
     assert_ok(odl_scaled_create(model, f.data, &f.arena, &scaled, &error));
     assert_ok(odl_run_create(model, &scaled, odl_scaled_whole(&scaled, &f.arena),
-                             (odl_segment_plan){1, INFINITY, false}, 1, &f.arena, &f.run, &error));
+                             (odl_segment_plan){1, INFINITY, .patient = false}, 1, &f.arena, &f.run,
+                             &error));
     assert_ok(odl_run_as_trained(&f.run, &error));
     assert_ok(odl_gauge_create(&f.run, &(odl_gauge_options){0}, &f.arena, &f.gauge, &error));
     return f;

@@ -27,3 +27,18 @@ def test_all_missing_packages_are_named_in_one_line(tmp_path):
 
 def test_another_system_is_refused_in_one_line(tmp_path):
     assert "Linux only, not on FreeBSD" in refusal(tmp_path, "-DCMAKE_SYSTEM_NAME=FreeBSD")
+
+
+def test_missing_packages_are_installed_wherever_apt_is(tmp_path):
+    fakes = {
+        "dpkg-query": 'case "$3" in apt | present) echo installed ;; esac',
+        "apt-get": f'echo "$@" >> {tmp_path}/calls',
+        "id": "echo 0",
+    }
+    for name, script in fakes.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    command = [ROOT / "tools/need-packages", "present", "absent"]
+    subprocess.run(command, check=True, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    install = (tmp_path / "calls").read_text().splitlines()[-1].split()
+    assert [word for word in install if not word.startswith("-")] == ["install", "absent"]
