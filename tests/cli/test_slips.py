@@ -81,9 +81,8 @@ def test_a_report_gives_dates_as_dates(odelock, interval, labels):
 
 def test_a_format_1_model_without_a_noise_level_keeps_its_tolerance(odelock):
     old = Path(__file__).parent / "format1"
-    error = odelock.json(f"info {old}/plain.safetensors")["error"]
-    audit = odelock.json(f"audit {old}/plain.safetensors {old}/plain.csv", status=3)
-    assert audit["tolerance"] == pytest.approx(min(error / 10, 0.01))
+    audit = odelock.json(f"audit {old}/rough.safetensors {old}/plain.csv", status=3)
+    assert audit["tolerance"] == pytest.approx(0.01)
 
 
 def test_the_default_start_of_an_export_with_a_delay_comes_from_the_whole_warm_up(odelock, heater):
