@@ -11,10 +11,10 @@ void odl_rung_release(odl_rung *rung) {
 }
 
 double odl_rung_score(const odl_rung *rung, size_t folds) {
-    double logarithms = 0;
+    double sum = 0;
     for (size_t f = 0; f < folds; f++)
-        logarithms += log(rung->scores[f]);
-    return exp(logarithms / (double)folds);
+        sum += rung->scores[f];
+    return sum / (double)folds;
 }
 
 double odl_rung_promise(const odl_rung *rung) {

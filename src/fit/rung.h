@@ -19,7 +19,7 @@ typedef struct odl_rung {
 
 void odl_rung_release(odl_rung *rung);
 
-/* The geometric mean over the first `folds`. */
+/* The mean over the first `folds`. */
 double odl_rung_score(const odl_rung *rung, size_t folds);
 
 /* Akaike's estimate of the misfit on new rows, which needs no fold: misfit e^(gamma / cells). */

@@ -73,7 +73,7 @@
 #define ODL_LBFGS_PER_LM 12           /* iterations of like worth */
 #define ODL_LOOSE_ITERATIONS 15
 #define ODL_RUNG_ITERATIONS 25
-#define ODL_FOLD_ITERATIONS 6
+#define ODL_FOLD_ITERATIONS 15 /* with 6, a fold remembers the rows that it is judged on */
 #define ODL_FINAL_ITERATIONS 300
 #define ODL_FEWEST_ITERATIONS 3
 #define ODL_SEARCH_GAIN 2e-2 /* over ten iterations, below which a stage has stalled */
