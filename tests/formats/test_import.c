@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-static const double counting[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+static const double counting[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
 
 /* The states x and y, and the input u. */
 static odl_import_options usual_options(void) {
@@ -19,6 +19,7 @@ static odl_import_options usual_options(void) {
 }
 
 static odl_tensor matrix(const char *name, size_t out, size_t in) {
+    assert_true(out * in <= ODL_COUNT(counting));
     return (odl_tensor){name, "F32", 2, {out, in}, counting};
 }
 
@@ -56,7 +57,7 @@ TEST(layers_are_ordered_by_number_and_keep_their_rows) {
 
     double storage[32];
     const odl_weights weights = odl_model_weights(model, storage);
-    assert_memory_equal(weights.layers[0].weight, counting, sizeof counting);
+    assert_memory_equal(weights.layers[0].weight, counting, 12 * sizeof(double));
     assert_memory_equal(weights.layers[0].bias, ((double[4]){0}), 4 * sizeof(double));
     assert_memory_equal(weights.layers[2].bias, counting, 2 * sizeof(double));
     assert_memory_equal(weights.linear, counting, 6 * sizeof(double));
