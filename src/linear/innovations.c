@@ -55,7 +55,7 @@ static double evaluate(likelihood *l) {
 static void walk_level(likelihood *l, double *level, double usual, double factor, double *cost) {
     const double least_gain = LEAST_DEVIANCE_GAIN / (double)l->timeline->cells;
     const double start = *level;
-    for (int way = 0; way < 2 && *level == start; way++, factor = 1 / factor)
+    for (int way = 0; way < 2 && *level == start; way++) {
         while (*level * factor >= LEAST_LEVEL * usual && *level * factor <= MOST_LEVEL * usual) {
             const double before = *level;
             *level *= factor;
@@ -66,6 +66,8 @@ static void walk_level(likelihood *l, double *level, double usual, double factor
             }
             *cost = trial;
         }
+        factor = 1 / factor;
+    }
 }
 
 /* A pattern search, which the plateaus at negligible levels do not mislead as they would a
@@ -73,13 +75,14 @@ static void walk_level(likelihood *l, double *level, double usual, double factor
 static odl_status search_levels(likelihood *l, size_t rounds, size_t free_sensors) {
     const double usual = odl_geometric_mean(l->levels.sensors, l->modal->outputs);
     double cost = evaluate(l), factor = LEVEL_FACTOR;
-    for (size_t round = 0; round < rounds; round++, factor = sqrt(factor)) {
+    for (size_t round = 0; round < rounds; round++) {
         ODL_TRY(odl_check_stop(NULL));
         walk_level(l, &l->levels.state, usual, factor, &cost);
         if (l->modal->inputs > 0)
             walk_level(l, &l->levels.input, usual, factor, &cost);
         for (size_t o = 0; o < free_sensors; o++)
             walk_level(l, &l->levels.sensors[o], usual, factor, &cost);
+        factor = sqrt(factor);
     }
     return ODL_OK;
 }
@@ -109,6 +112,11 @@ odl_status odl_fit_levels(const odl_modal *modal, const odl_timeline *timeline,
     return ODL_OK;
 }
 
+/* Clang refuses to take the address of a vector's element. */
+static double *part_of(odl_pair *pair, size_t part) {
+    return (double *)pair + part;
+}
+
 static void list_unknowns(likelihood *l) {
     odl_modal *modal = l->modal;
     const size_t m = modal->outputs, k = modal->inputs, sections = modal->section_count;
@@ -120,10 +128,10 @@ static void list_unknowns(likelihood *l) {
         for (size_t part = 0; part < section->states; part++) {
             *next++ = (unknown){part == 0 ? &section->damping : &section->stiffness, scales[part]};
             for (size_t i = 0; i <= k; i++)
-                *next++ =
-                    (unknown){&modal->b[s * (k + 1) + i][part], sizes[part] * l->limits.decay};
+                *next++ = (unknown){part_of(&modal->b[s * (k + 1) + i], part),
+                                    sizes[part] * l->limits.decay};
             for (size_t o = 0; m > 1 && o < m; o++)
-                *next++ = (unknown){&modal->c[o * sections + s][part], 1 / sizes[part]};
+                *next++ = (unknown){part_of(&modal->c[o * sections + s], part), 1 / sizes[part]};
         }
     }
     for (size_t cell = 0; cell < m * (k + 1); cell++)
@@ -227,11 +235,12 @@ odl_status odl_refine_by_innovations(odl_fitted *fitted) {
     l.limits = odl_filter_limits(t, l.modal->may_grow);
     ODL_TRY(make_room(&l, &arena));
     double cost = INFINITY, before = INFINITY;
-    for (size_t round = 0; round < FILTER_ROUNDS; round++, before = cost) {
+    for (size_t round = 0; round < FILTER_ROUNDS; round++) {
         ODL_TRY(search_levels(&l, FINE_LEVEL_ROUNDS, t->outputs - 1));
         ODL_TRY(minimise(&l, &cost));
         if (!(cost < (1 - HELD_OUT_TOLERANCE) * before))
             break;
+        before = cost;
     }
     odl_filter_errors(l.filter, 1, fitted->innovation_rms);
     odl_filter_errors(l.filter, ROWS_AHEAD, fitted->free_run_rms);
