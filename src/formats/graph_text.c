@@ -147,7 +147,7 @@ odl_status odl_graph_from_text(const char *text, const odl_columns *columns, odl
     const size_t states = json_array_size(slope);
     reader r = {dynamics, arena, states == 0};
     *dynamics = (odl_dynamics){
-        .graph = {states, columns->input_count},
+        .graph = {.states = states, .inputs = columns->input_count},
         .precision = read_choice(&r, json_object_get(root, "precision"), odl_precision_names())};
     for (size_t k = 0; k < json_array_size(nodes) && !r.malformed && !arena->failed; k++)
         read_node(&r, json_array_get(nodes, k));

@@ -85,8 +85,8 @@ odl_status odl_architecture_dynamics(const odl_architecture *architecture, size_
     const size_t moving = architecture->states,
                  states = moving + outputs - count_skilled(architecture, outputs);
     ODL_TRY(odl_model_check_size(states, inputs, error));
-    *dynamics =
-        (odl_dynamics){.graph = {states, inputs}, .precision = architecture->network.precision};
+    *dynamics = (odl_dynamics){.graph = {.states = states, .inputs = inputs},
+                               .precision = architecture->network.precision};
     const builder b = {architecture,
                        outputs,
                        dynamics,

@@ -99,7 +99,7 @@ odl_model *odl_model_of_callback(const odl_field *callback, odl_arena *arena) {
     for (size_t i = 0; i < states; i++)
         records[i] = (odl_column_record){.scale = 1, .has_skill = true};
     *model = (odl_model){.columns.state_count = states,
-                         .graph = {states, callback->inputs},
+                         .graph = {.states = states, .inputs = callback->inputs},
                          .callback = callback,
                          .records = records,
                          .time_scale = 1,

@@ -10,7 +10,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size);
 
 static odl_table_options options_from(unsigned bits) {
     static const char *const states[] = {"x"}, *const inputs[] = {"t"};
-    static const odl_columns model = {"t", "id", states, 1, inputs, 1, 0.5};
+    static const odl_columns model = {.time = "t",
+                                      .series = "id",
+                                      .states = states,
+                                      .state_count = 1,
+                                      .inputs = inputs,
+                                      .input_count = 1,
+                                      .dt = 0.5};
     odl_table_options options = odl_table_options_defaults();
     options.columns.dt = bits & 1 ? 0.25 : 0;
     options.columns.series = bits & 2 ? "1" : NULL;
