@@ -21,20 +21,27 @@ odl_status odl_poles_of(const odl_graph *graph, const double *parameters, odl_po
     ODL_SCOPED_ARENA(arena);
     const size_t n = graph->states;
     const odl_parameter_block *matrix = odl_graph_block(graph, ODL_SLOPE_CALL, ODL_LINEAR_WEIGHTS);
-    double *a = matrix && matrix->rows == n ? ODL_NEW(&arena, double, (n * n)) : NULL;
-    for (size_t k = 0; a && k < n * n; k++)
+    *poles = (odl_poles){0};
+    if (derivatives)
+        odl_fill(derivatives, 0, graph->parameters);
+    if (!matrix || matrix->rows != n)
+        return ODL_OK;
+    double *a = ODL_NEW(&arena, double, (n * n));
+    if (!a)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t k = 0; k < n * n; k++)
         a[k] = parameters[odl_block_at(matrix, k / n, k % n)];
     const odl_eigen eigen = odl_matrix_eigen(a, n, &arena);
-    *poles = (odl_poles){0};
-    for (size_t i = 0; eigen.re && i < n; i++)
+    if (!eigen.re)
+        return arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+    for (size_t i = 0; i < n; i++)
         *poles = (odl_poles){fmax(poles->fastest, hypot(eigen.re[i], eigen.im[i])),
                              fmax(poles->growth, eigen.re[i]),
                              poles->instability + fmax(eigen.re[i], 0)};
-    if (derivatives) {
-        const double *by_a = poles->instability > 0 ? differentiate(eigen, n, &arena) : NULL;
-        odl_fill(derivatives, 0, graph->parameters);
-        for (size_t k = 0; by_a && k < n * n; k++)
-            derivatives[odl_block_at(matrix, k / n, k % n)] = by_a[k];
-    }
+    const double *by_a =
+        derivatives && poles->instability > 0 ? differentiate(eigen, n, &arena) : NULL;
+    for (size_t row = 0; by_a && row < n; row++)
+        for (size_t column = 0; column < n; column++)
+            derivatives[odl_block_at(matrix, row, column)] = by_a[row * n + column];
     return arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }

@@ -73,7 +73,9 @@ odl_grid *odl_grid_create(const odl_timeline *timeline, const double *residuals,
     stretch s = {.timeline = timeline,
                  .residuals = residuals,
                  .times = ODL_NEW(arena, double, timeline->point_count)};
-    for (size_t run = 0; s.times && next_stretch(&s, &run);)
+    if (!s.times)
+        return NULL;
+    for (size_t run = 0; next_stretch(&s, &run);)
         grid.rows += s.rows;
     grid.values = ODL_NEW(arena, double, grid.rows *width);
     grid.ages = ODL_NEW(arena, size_t, grid.rows);

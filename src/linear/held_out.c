@@ -160,9 +160,12 @@ odl_status odl_choose_on_held_out(odl_search *search, const odl_family *whitened
     for (size_t i = 0; i < ODL_COUNT(families); i++)
         if (odl_is_fitted(odl_family_winner(search, families[i])))
             ODL_TRY(enter(&round, odl_family_winner(search, families[i])));
+    *chosen = NULL;
+    if (!round.best)
+        return ODL_OK;
     const size_t proposals = round.count;
     for (size_t i = 0; i < ODL_COUNT(families); i++)
         ODL_TRY(enter_rivals(&round, families[i]));
-    *chosen = proposals > 0 ? choose(&round, proposals)->fitted : NULL;
+    *chosen = choose(&round, proposals)->fitted;
     return ODL_OK;
 }

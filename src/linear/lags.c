@@ -71,14 +71,14 @@ static void add_input(regression *r, const lagged *l, size_t input, size_t first
         r->columns[r->count++] = input_column(l, input, lag);
 }
 
-static bool factor(regression *r, const lagged *l, odl_arena *arena) {
-    const size_t stride = odl_gram_stride(l->size), *columns = r->columns;
+static bool factor(regression *r, const double *gram, size_t size, odl_arena *arena) {
+    const size_t stride = odl_gram_stride(size), *columns = r->columns;
     r->stride = odl_gram_stride(r->count);
     r->factor = ODL_NEW(arena, double, r->stride * r->stride);
     for (size_t a = 0; r->factor && a < r->count; a++)
         for (size_t b = a; b < r->count; b++)
             r->factor[a * r->stride + b] =
-                l->gram[odl_min(columns[a], columns[b]) * stride + odl_max(columns[a], columns[b])];
+                gram[odl_min(columns[a], columns[b]) * stride + odl_max(columns[a], columns[b])];
     return r->factor && odl_cholesky(r->factor, r->count, r->stride, arena);
 }
 
@@ -114,7 +114,7 @@ static bool regress_inputs(control *c, const odl_grid *grid, odl_arena *arena) {
     c->present = r->count;
     for (size_t i = 0; i < l->inputs; i++)
         add_input(r, l, i, 0, 1);
-    return factor(r, l, arena);
+    return factor(r, l->gram, l->size, arena);
 }
 
 /* How far the regressors [first, end) lower the logarithm of an input's variance. It is 0 unless it
@@ -207,7 +207,7 @@ static void find_first_lag(const lagged *l, size_t input, odl_influence *influen
         add_input(&r, l, i, influences[i].fed_back, l->input_lags);
     }
     add_outputs(&r, l, 0, 1);
-    if (!factor(&r, l, arena))
+    if (!factor(&r, l->gram, l->size, arena))
         return;
     const size_t least = influences[input].fed_back;
     const size_t first = least + count_spare(l, &r, l->input_lags - least);

@@ -30,16 +30,16 @@ odl_normal *odl_normal_create(odl_free_runs *runs, odl_arena *arena);
 
 /* Sets the linear unknowns to their best values for the nonlinear ones, and the residuals to match.
  * Returns false if there are none. */
-bool odl_normal_project(odl_normal *normal);
+bool odl_normal_project(odl_normal *e);
 
 /* After a projection: forms the equations of all the unknowns. */
-bool odl_normal_linearise(odl_normal *normal);
+bool odl_normal_linearise(odl_normal *e);
 
 /* The Gauss-Newton step of the nonlinear unknowns, with `damping` added to their diagonal. Returns
  * the fall in deviance that it promises, or 0 if there is no step. */
-double odl_normal_step(odl_normal *normal, const double *damping, double *step);
+double odl_normal_step(odl_normal *e, const double *damping, double *step);
 
 /* Roughly the nanoseconds that the calls so far have taken, counted from their sizes. */
-double odl_normal_work(const odl_normal *normal);
+double odl_normal_work(const odl_normal *e);
 
 #endif

@@ -102,8 +102,9 @@ static void add_fresh_trials(trials *t, const odl_starts *starts, size_t order) 
     const size_t m = t->search->problem->outputs;
     for (size_t i = 0; i < ODL_COUNT(starts->subspaces); i++)
         add_subspace_trials(t, starts->subspaces[i], order, "subspace");
-    if (order % m == 0 && order / m <= MOST_ARX_ORDER)
-        add_subspace_trials(t, starts->arx[order / m - 1], order, "arx");
+    for (size_t lags = 1; lags <= MOST_ARX_ORDER; lags++)
+        if (lags * m == order)
+            add_subspace_trials(t, starts->arx[lags - 1], order, "arx");
 }
 
 /* Adds a mode of one or two states to the member that has so many fewer. */

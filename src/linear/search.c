@@ -54,11 +54,14 @@ void odl_search_note(odl_search *search, const odl_fitted *fitted, double held_o
     if (!odl_is_fitted(fitted))
         return;
     if (search->trace_count == search->trace_room) {
-        const odl_linear_candidate *old = search->trace;
-        search->trace_room = 2 * search->trace_room + MOST_STATES;
-        search->trace = ODL_NEW(search->trace_arena, odl_linear_candidate, search->trace_room);
-        if (search->trace && old)
-            memcpy(search->trace, old, search->trace_count * sizeof *old);
+        const size_t room = 2 * search->trace_room + MOST_STATES;
+        odl_linear_candidate *grown = ODL_NEW(search->trace_arena, odl_linear_candidate, room);
+        if (!grown)
+            return;
+        if (search->trace_count > 0)
+            memcpy(grown, search->trace, search->trace_count * sizeof *grown);
+        search->trace = grown;
+        search->trace_room = room;
     }
     const double *delays = odl_modal_delays(fitted->modal, search->trace_arena);
     if (!search->trace_arena->failed)

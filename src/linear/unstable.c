@@ -17,8 +17,9 @@ typedef struct inquiry {
 /* Fits a copy of `modal`, which may be NULL if the arena has failed. */
 static odl_status fit(inquiry *q, const odl_modal *modal, bool may_grow, odl_fitted *fitted) {
     odl_arena *arena = q->search->arena;
-    const odl_timeline *timeline =
-        modal ? odl_timeline_create(q->sample, modal->onsets, q->reach, arena) : NULL;
+    if (!modal)
+        return ODL_ERROR_MEMORY;
+    const odl_timeline *timeline = odl_timeline_create(q->sample, modal->onsets, q->reach, arena);
     *fitted = odl_fitted_create(modal, timeline, "innovations", arena);
     if (!fitted->modal)
         return ODL_ERROR_MEMORY;

@@ -91,11 +91,15 @@ odl_signal *odl_signal_create_timed(const odl_samples *samples, const odl_input_
     ODL_SCOPED_ARENA(scratch);
     part *parts = ODL_NEW(&scratch, part, samples->inputs);
     size_t most_pieces = 0;
-    for (size_t i = 0; !scratch.failed && i < samples->inputs; i++) {
-        parts[i].signal = signal_of_input(samples, i, timings[i], &scratch);
-        most_pieces += parts[i].signal ? parts[i].signal->pieces : 0;
+    for (size_t i = 0; i < samples->inputs; i++) {
+        const odl_signal *own = signal_of_input(samples, i, timings[i], &scratch);
+        if (!own || scratch.failed) {
+            arena->failed = true;
+            return NULL;
+        }
+        parts[i].signal = own;
+        most_pieces += own->pieces;
     }
-    arena->failed |= scratch.failed;
     odl_signal *merged = allocate(samples->inputs, most_pieces, has_doses, arena);
     if (arena->failed)
         return NULL;
