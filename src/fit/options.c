@@ -28,7 +28,7 @@ odl_fit_options odl_fit_defaults(void) {
                              .weight_decay = ODL_CHOOSE};
 }
 
-static const char *fault_in(const odl_fit_options *o) {
+static const char *fault_in_values(const odl_fit_options *o) {
     const odl_solver *solver = &o->solver;
     if (!solver->method && solver->adams_order != 0)
         return "an Adams order needs a method to go with it";
@@ -43,14 +43,22 @@ static const char *fault_in(const odl_fit_options *o) {
         return "the learning rate and the time limit must be positive";
     if (o->window == 1)
         return "a window needs at least two rows";
-    if (o->plain_recipe &&
-        (o->optimizer == ODL_OPTIMIZER_LM || o->optimizer == ODL_OPTIMIZER_LBFGS))
+    return NULL;
+}
+
+static const char *fault_in_optimizer(const odl_fit_options *o) {
+    const bool is_lm_or_lbfgs =
+        o->optimizer == ODL_OPTIMIZER_LM || o->optimizer == ODL_OPTIMIZER_LBFGS;
+    if (o->plain_recipe && is_lm_or_lbfgs)
         return "the plain recipe goes with adam or rmsprop";
-    if (o->gradient == ODL_GRADIENT_ADJOINT &&
-        (o->optimizer == ODL_OPTIMIZER_LM || o->optimizer == ODL_OPTIMIZER_LBFGS))
+    if (o->gradient == ODL_GRADIENT_ADJOINT && is_lm_or_lbfgs)
         return "lm and lbfgs need the exact gradient; the adjoint goes with adam or rmsprop";
     if (o->optimizer == ODL_OPTIMIZER_LM && (o->learning_rate > 0 || o->batch > 0))
         return "lm has no learning rate and no batch; those go with adam or rmsprop";
+    return NULL;
+}
+
+static const char *fault_in_form(const odl_fit_options *o) {
     if (o->init && (o->network.layer_count > 0 || o->hidden_states != ODL_CHOOSE))
         return "the layers and hidden states come from the model that the fit continues from";
     if (o->init &&
@@ -63,6 +71,13 @@ static const char *fault_in(const odl_fit_options *o) {
                            !o->network.linear_term || o->plain_recipe))
         return "a linear model has no network to set options for";
     return NULL;
+}
+
+static const char *fault_in(const odl_fit_options *o) {
+    const char *fault = fault_in_values(o);
+    if (!fault)
+        fault = fault_in_optimizer(o);
+    return fault ? fault : fault_in_form(o);
 }
 
 odl_status odl_options_check(const odl_fit_options *options, const odl_data *data,

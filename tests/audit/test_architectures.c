@@ -20,6 +20,12 @@ static double stairs(size_t row) {
     return 2 + sin(floor((double)row / 5));
 }
 
+static double oscillators_at(size_t row, size_t column, double coupling) {
+    if (row / 2 != column / 2)
+        return coupling;
+    return row == column ? -0.5 : row < column ? 1 : -1;
+}
+
 /* Damped oscillators, with small random numbers wherever else there is a parameter. */
 static void set_parameters(odl_model *model) {
     odl_random random = odl_random_seeded(1, 0);
@@ -31,7 +37,7 @@ static void set_parameters(odl_model *model) {
             for (size_t c = 0; c < block->columns; c++) {
                 double value = 0.3 * odl_random_normal(&random);
                 if (is_a && c < block->rows)
-                    value = r == c ? -0.5 : r / 2 == c / 2 ? (r < c ? 1 : -1) : value / 10;
+                    value = oscillators_at(r, c, value / 10);
                 model->parameters[odl_block_at(block, r, c)] = value;
             }
         }
