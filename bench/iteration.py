@@ -34,7 +34,13 @@ def fit(odelock: str, *arguments: str | Path) -> tuple[float, int]:
 
 
 def time_iteration(odelock: str, folder: Path, window: int) -> float:
-    options = [folder / "data.csv", "--init", folder / "start", "-o", folder / "end"]
+    options: list[str | Path] = [
+        folder / "data.csv",
+        "--init",
+        folder / "start",
+        "-o",
+        folder / "end",
+    ]
     few, many = (
         min(fit(odelock, *options, f"--window={window}", f"--iterations={count}")
             for _ in range(REPEATS))
@@ -56,7 +62,9 @@ def main() -> None:
             shape = f"--layers={units} --hidden-states={states - 1} --iterations=3 --rows=0:1000"
             fit(old, folder / "data.csv", "-o", folder / "start", *shape.split())
             before, after = (1e3 * time_iteration(b, folder, window) for b in (old, new))
-        print(f"| {states} | {units} | {rows} | {before:.3g} | {after:.3g} | {before / after:.1f} |")
+        print(
+            f"| {states} | {units} | {rows} | {before:.3g} | {after:.3g} | {before / after:.1f} |"
+        )
 
 
 if __name__ == "__main__":

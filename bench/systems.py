@@ -63,7 +63,8 @@ def resonances(rng: Random, count: int) -> list[complex]:
 
 
 def plain(rng: Random, u: Array) -> Array:
-    return linear(rng, u, lags(rng, rng.integers(1, 3)) + resonances(rng, rng.integers(0, 2)))
+    poles = lags(rng, int(rng.integers(1, 3))) + resonances(rng, int(rng.integers(0, 2)))
+    return linear(rng, u, poles)
 
 
 def driven(slope: Callable[..., Any], start: list[float], u: Array, interval: float) -> Array:

@@ -20,7 +20,8 @@ Shape: TypeAlias = tuple[int, ...]
 # A few values are quantities of their own, perhaps in different units. More than this many are an
 # image, a mesh or a vector of features, in which some value always stands nearly still.
 MOST_SMALL_VALUES = 64
-# Those that start slower than this share of the fastest are pooled apart, so neither hides the other.
+# Those that start slower than this share of the fastest are pooled apart, so that neither kind
+# hides the other.
 SLOW_SHARE = 1e-3
 
 

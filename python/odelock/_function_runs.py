@@ -12,9 +12,9 @@ from odelock._field import (
     Field,
     Layout,
     check_is_function,
-    is_random,
     field_of_arrays,
     is_for_torch,
+    is_random,
     is_tensor,
     with_arguments,
 )
@@ -96,7 +96,8 @@ class FunctionUnderAudit:
         if self.layout.is_large():
             return stops
         some = self.times[:: -(-len(self.times) // REFERENCE_STOPS)]
-        return np.concatenate([stops, some, np.linspace(*self.times[[0, -1]], REFERENCE_STOPS)])
+        even = np.linspace(self.times[0], self.times[-1], REFERENCE_STOPS)
+        return np.concatenate([stops, some, even])
 
     def run_without_torchdiffeq(self, field: Field, watch: Watch) -> Solution | None:
         """None leaves the run to the library."""

@@ -49,7 +49,7 @@ class Graph:
             self.tensors[f"{name}{2 * k}.bias"] = self.random.normal(0, 0.2, after)
         if layers:
             self.tensors[f"{name}linear.weight"] = linear
-        call = {"name": name, "layers": layers, "activation": activation}
+        call: dict[str, Any] = {"name": name, "layers": layers, "activation": activation}
         call |= {"linear_term": bool(layers), "arguments": arguments, "results": len(linear)}
         first = self.node("network", call)
         self.count += len(linear) - 1
@@ -72,7 +72,7 @@ class Graph:
     def describe(self) -> dict[str, str]:
         n, m = len(self.z), len(self.columns)
         root = self.random.normal(0, 1 / n**0.5, (n, n))
-        numbers = {
+        numbers: dict[str, Any] = {
             "offset": [*(1.5 + np.arange(m)), 0.3, 2, -0.2],
             "scale": [*(0.4 + 0.1 * np.arange(m)), 1.5, 3, 0.8],
             "logarithmic": [*(int(name in self.logarithmic) for name in self.columns), 0, 0, 0],
