@@ -68,7 +68,7 @@ static odl_status run(int argc, char **argv, invocation *call, odl_error *error)
     }
     const command *chosen = NULL;
     TRY(find_command(argv[1], &chosen, error));
-    g_autofree void *settings = g_malloc0(chosen->settings_size);
+    void *settings = keep(g_malloc0(chosen->settings_size));
     if (chosen->set_defaults)
         chosen->set_defaults(settings);
     g_autoptr(odl_option_store) store = NULL;

@@ -34,6 +34,7 @@ typedef struct odl_delay {
 } odl_delay;
 
 /* A count or rate of 0 leaves the choice to the fit, which makes it from the training data. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is part of the interface */
 typedef struct odl_fit_options {
     odl_solver solver; /* without a method, the fit picks a solver that the model is free of */
     odl_hold hold;

@@ -70,12 +70,12 @@ typedef enum odl_cell_type {
 typedef struct odl_frame_column {
     const char *name;
     odl_cell_type type;
+    bool is_index;      /* it is time where no other column surely is, and is never a state */
     const void *cells;  /* [rows] */
     odl_time_unit unit; /* seconds or less */
     int32_t zone;       /* in which zoned dates are shown, in seconds ahead of UTC */
     const char *words;  /* `word_count` texts one after another, each ended by a zero */
     size_t word_count;
-    bool is_index; /* it is time where no other column surely is, and is never a state */
 } odl_frame_column;
 
 typedef struct odl_frame {

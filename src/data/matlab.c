@@ -67,6 +67,7 @@ static size_t length_of(const matvar_t *array) {
     return longest;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST_STRUCT */
 static void collect(reading *read, matvar_t *array, const char *parent, int depth) {
     /* MATLAB keeps the insides of its objects in a variable without a name. */
     if (!array || !array->name || !*array->name)

@@ -107,7 +107,7 @@ static void write_variables(writer *w) {
     for (size_t i = plan->arguments; plan->maps_outputs && i < plan->variables; i++)
         write_variable(w, names[i], i, time + 1 + i - plan->arguments,
                        " causality=\"output\" initial=\"approx\"");
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): g_autofree frees `names` */
 
 /* Lists what reaches an output at once: the states under Model Exchange, and the inputs that have a
  * direct term and no delay. A feedback loop through any other input is not algebraic. */

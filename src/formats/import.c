@@ -81,17 +81,17 @@ static odl_status take_settings(odl_safetensors *file, odl_arena *arena,
     odl_tensor *others = ODL_NEW(arena, odl_tensor, file->tensor_count);
     if (!others)
         return ODL_OUT_OF_MEMORY(error);
-    const odl_tensor *settings = NULL;
+    odl_tensor settings = {0};
     size_t count = 0;
-    for (const odl_tensor *t = file->tensors; t < file->tensors + file->tensor_count; t++) {
-        if (!settings && odl_is_layer_settings(t))
-            settings = t;
+    for (size_t t = 0; t < file->tensor_count; t++) {
+        if (!settings.name && odl_is_layer_settings(&file->tensors[t]))
+            settings = file->tensors[t];
         else
-            others[count++] = *t;
+            others[count++] = file->tensors[t];
     }
     file->tensors = others;
     file->tensor_count = count;
-    return settings ? odl_layer_settings_apply(settings, options, error) : ODL_OK;
+    return settings.name ? odl_layer_settings_apply(&settings, options, error) : ODL_OK;
 }
 
 static odl_status import(odl_safetensors *file, odl_arena *arena, odl_import_options options,

@@ -1,5 +1,6 @@
 #include "formats/layer_settings.h"
 
+#include "base/arena.h"
 #include "base/error.h"
 
 #include <glib.h>
@@ -11,7 +12,8 @@ bool odl_is_layer_settings(const odl_tensor *tensor) {
 
 static json_t *parse(const odl_tensor *tensor) {
     const size_t size = odl_tensor_size(tensor);
-    g_autofree unsigned char *text = g_try_malloc(size);
+    ODL_SCOPED_ARENA(arena);
+    unsigned char *text = ODL_NEW(&arena, unsigned char, size);
     for (size_t i = 0; text && i < size; i++)
         text[i] = (unsigned char)tensor->values[i];
     return json_loadb((const char *)text, size, 0, NULL);

@@ -1,6 +1,4 @@
 #include "report/report.h"
-#include "base/error.h"
-#include "base/output.h"
 
 #include "base/error.h"
 #include "base/output.h"

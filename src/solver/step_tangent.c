@@ -223,8 +223,9 @@ static void map_to_outputs(sweep *s, const double *sensitivities) {
 static bool visit_outputs(sweep *s, const odl_output_span *spans, size_t k,
                           const double *sensitivities) {
     const odl_step_tangents *t = s->tangents;
+    const size_t lanes = s->count;
     bool is_due[ODL_WIDEST_VECTOR], any = false, wants_states = !t->spares_states;
-    for (size_t l = 0; l < s->count; l++) {
+    for (size_t l = 0; l < lanes; l++) {
         odl_output_point *point = &s->points[l];
         is_due[l] = spans[l].first + k < spans[l].end && point->trajectory->status == ODL_OK;
         point->row = is_due[l] ? spans[l].first + k : point->row;
@@ -240,7 +241,7 @@ static bool visit_outputs(sweep *s, const odl_output_span *spans, size_t k,
                             t->output_rows);
     if (wants_states)
         t->kernels->split_lanes(sensitivities, n, n, t->stride, t->state_rows);
-    for (size_t l = 0; l < s->count; l++)
+    for (size_t l = 0; l < lanes; l++)
         if (is_due[l])
             s->visit(s->context,
                      &(odl_tangent){s->place.chunk, s->place.index + s->lane + l, s->points[l].row,

@@ -7,7 +7,8 @@ enum { STATES = 3, TIMES = 8 };
 
 static batch *create(size_t count, odl_precision precision, odl_arena *arena) {
     const odl_network network = {.layer_count = 2, .layers = {7, 5}, .precision = precision};
-    return batch_create((batch_shape){network, STATES, 1, ODL_HOLD_LINEAR, count, .times = TIMES}, arena);
+    return batch_create((batch_shape){network, STATES, 1, ODL_HOLD_LINEAR, count, .times = TIMES},
+                        arena);
 }
 
 static void check_bits(const double *a, const double *b, size_t count, odl_solver solver,
