@@ -86,7 +86,7 @@ odl_status odl_start_from_outputs(const odl_run *run, const double *outputs, odl
     const odl_likeliest problem = {
         n, m, model->prior_mean, odl_prior_root(model, &arena), outputs, p.field ? map : NULL, &p};
     double *work = ODL_NEW(&arena, double, odl_padded(ODL_LIKELIEST_WORK(n, m)));
-    if (arena.failed)
+    if (arena.failed || !problem.root)
         return ODL_OUT_OF_MEMORY(error);
     const odl_signal *signal = run->trajectories[0].signal;
     for (size_t i = 0; p.field && i < model->graph.inputs; i++)

@@ -38,6 +38,7 @@ typedef struct estimation {
     size_t *segments;        /* which these are */
     search *searches;        /* [count] */
     odl_trajectory *warmups; /* [count] */
+    size_t active;           /* the first so many of these three have not settled */
     odl_driver *driver;
 } estimation;
 
@@ -151,22 +152,30 @@ static double *start_of(const estimation *e, size_t k) {
     return e->run->starts + e->segments[k] * e->n;
 }
 
-/* Tries every search's start, and returns through `all_settled` whether that was the last time. */
-static odl_status iterate(estimation *e, bool *all_settled, odl_error *error) {
-    for (size_t k = 0; k < e->count; k++)
+static void swap_searches(const estimation *e, size_t j, size_t k) {
+    const search s = e->searches[j];
+    const odl_trajectory warmup = e->warmups[j];
+    const size_t segment = e->segments[j];
+    e->searches[j] = e->searches[k], e->searches[k] = s;
+    e->warmups[j] = e->warmups[k], e->warmups[k] = warmup;
+    e->segments[j] = e->segments[k], e->segments[k] = segment;
+}
+
+/* Tries the start of each active search. */
+static odl_status iterate(estimation *e, odl_error *error) {
+    for (size_t k = 0; k < e->active; k++)
         add_prior(e, start_of(e, k), &e->searches[k]);
     const odl_status status =
-        odl_driver_tangents(e->driver, e->warmups, e->count, add_row, e, error);
+        odl_driver_tangents(e->driver, e->warmups, e->active, add_row, e, error);
     if (!odl_is_numerical_failure(status))
         ODL_TRY(status);
-    *all_settled = true;
-    for (size_t k = 0; k < e->count; k++) {
+    for (size_t k = e->active; k-- > 0;) {
         search *s = &e->searches[k];
         if (e->warmups[k].status != ODL_OK)
             s->cost = INFINITY;
-        if (!s->settled)
-            advance(e, s, start_of(e, k));
-        *all_settled &= s->settled;
+        advance(e, s, start_of(e, k));
+        if (s->settled)
+            swap_searches(e, k, --e->active);
     }
     return ODL_OK;
 }
@@ -182,9 +191,9 @@ static odl_status fit_rows(estimation *e, size_t rows, odl_error *error) {
         s->best_cost = INFINITY;
         s->settled = false;
     }
-    bool all_settled = false;
-    for (size_t iteration = 0; !all_settled && iteration < MOST_ITERATIONS; iteration++)
-        ODL_TRY(iterate(e, &all_settled, error));
+    e->active = e->count;
+    for (size_t iteration = 0; e->active > 0 && iteration < MOST_ITERATIONS; iteration++)
+        ODL_TRY(iterate(e, error));
     for (size_t k = 0; k < e->count; k++)
         odl_copy(start_of(e, k), e->searches[k].best, e->n);
     return ODL_OK;
@@ -200,9 +209,7 @@ static void drop_plausible(estimation *e) {
             continue;
         odl_copy(s->kept, start_of(e, k), e->n);
         s->kept_cost = s->best_cost;
-        e->searches[left] = *s;
-        e->warmups[left] = e->warmups[k];
-        e->segments[left++] = e->segments[k];
+        swap_searches(e, left++, k);
     }
     e->count = left;
 }
@@ -228,6 +235,17 @@ static odl_status retry(estimation *e, size_t state, double deviations, size_t r
         }
     }
     return ODL_OK;
+}
+
+/* Whether the outputs may be anything but an affine map of the states. */
+static bool may_bend(const odl_model *model) {
+    const odl_graph *graph = &model->graph;
+    for (size_t i = 0; i < model->outputs.count; i++) {
+        const odl_node node = graph->nodes[model->outputs.nodes[i]];
+        if (node.op == ODL_OP_NETWORK ? odl_graph_block(graph, node.a, ODL_HIDDEN_WEIGHTS) != NULL : node.op != ODL_OP_STATE)
+            return true;
+    }
+    return false;
 }
 
 static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_error *error) {
@@ -260,7 +278,7 @@ static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_er
         ODL_TRY(fit_rows(e, rows, error));
     ODL_TRY(fit_rows(e, longest, error));
     for (size_t k = 0;
-         model->outputs.count > 0 && longest > 1 && k < 2 * odl_min(n, RETRIED_STATES); k++)
+         may_bend(model) && longest > 1 && k < 2 * odl_min(n, RETRIED_STATES); k++)
         ODL_TRY(retry(e, k / 2, k % 2 == 0 ? RETRY_DEVIATIONS : -RETRY_DEVIATIONS, longest, error));
     return ODL_OK;
 }

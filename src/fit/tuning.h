@@ -91,6 +91,7 @@
 #define ODL_EFFORT_OF_CLOSING 0.2
 #define ODL_CLOSED_CONTINUITY 3000
 #define ODL_CLOSING_MARGIN 0.9
+#define ODL_SETBACK 1.3 /* training that makes free runs so much worse is undone */
 #define ODL_MOST_GUARD_ROUNDS 5
 #define ODL_RESTARTS_AT_ONCE 16
 
@@ -180,6 +181,7 @@
 #define ODL_NOISE_ALONE 0.7 /* roughness; that of a signal with four rows to its period is 1 */
 #define ODL_STILL_SHARE 0.6 /* of the rows, at which a setting has not changed */
 #define ODL_JUMP 0.3        /* its changes, which a coarse sensor's are well under */
+#define ODL_LONG_RUN_DRIFT 2 /* error in training over the held-out one, that is worth telling */
 #define ODL_FEW_ROWS 40
 
 /* Screening. */

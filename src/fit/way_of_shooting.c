@@ -36,35 +36,38 @@ static odl_status score_in_training(const odl_plan *plan, const odl_candidate *c
                             score, error);
 }
 
-/* Small jumps between windows can hide a drift that a free run shows. Where one does, this ties the
- * windows harder, and keeps the result if its free runs are better. */
-static odl_status close_the_jumps(const odl_plan *plan, double effort, odl_candidate *candidate,
-                                  odl_error *error) {
-    ODL_SCOPED_CANDIDATE(tighter);
-    double before = 0, after = 0;
-    ODL_TRY(score_in_training(plan, candidate, &before, error));
-    if (before < ODL_DRIFT_OVER_MISFIT * candidate->history.misfit ||
-        before < ODL_EXACT_SCORE / 10 || isfinite(candidate->history.longest_run))
+/* Trains, and goes back unless the score of the free runs is then under `margin` times *score. */
+static odl_status try_stage(const odl_plan *plan, const odl_stage *stage, double margin, double *score, odl_candidate *candidate, odl_error *error) {
+    ODL_SCOPED_CANDIDATE(before);
+    double after = 0;
+    ODL_TRY(odl_candidate_copy(candidate->training, candidate, &before, error));
+    ODL_TRY(odl_stage_train(stage, candidate, error));
+    if (odl_stop_requested())
         return ODL_OK;
-    ODL_TRY(odl_candidate_copy(candidate->training, candidate, &tighter, error));
-    odl_stage stage =
-        stage_for(plan, ODL_EFFORT_OF_CLOSING * effort, plan->training.options->threads, &tighter);
-    stage.continuity = ODL_CLOSED_CONTINUITY;
-    ODL_TRY(odl_stage_train(&stage, &tighter, error));
-    ODL_TRY(score_in_training(plan, &tighter, &after, error));
-    if (after < ODL_CLOSING_MARGIN * before)
-        odl_candidate_move(&tighter, candidate);
+    ODL_TRY(score_in_training(plan, candidate, &after, error));
+    if (after < margin * *score)
+        *score = after;
+    else
+        odl_candidate_move(&before, candidate);
     return ODL_OK;
 }
 
+/* Windows can fit ever better while free runs get worse, and small jumps between them can hide a
+ * drift. Where one does, the windows are tied harder. */
 static odl_status train(const odl_plan *plan, double effort, odl_random *random,
                         odl_candidate *candidate, odl_error *error) {
     (void)random;
-    const odl_stage stage = stage_for(plan, effort, plan->training.options->threads, candidate);
-    ODL_TRY(odl_stage_train(&stage, candidate, error));
-    return odl_stop_requested() || candidate->training != &plan->training
-               ? ODL_OK
-               : close_the_jumps(plan, effort, candidate, error);
+    const int threads = plan->training.options->threads;
+    double score = 0;
+    ODL_TRY(score_in_training(plan, candidate, &score, error));
+    odl_stage stage = stage_for(plan, effort, threads, candidate);
+    ODL_TRY(try_stage(plan, &stage, ODL_SETBACK, &score, candidate, error));
+    if (odl_stop_requested() || candidate->training != &plan->training || score < ODL_DRIFT_OVER_MISFIT * candidate->history.misfit ||
+        score < ODL_EXACT_SCORE / 10 || isfinite(candidate->history.longest_run))
+        return ODL_OK;
+    stage = stage_for(plan, ODL_EFFORT_OF_CLOSING * effort, threads, candidate);
+    stage.continuity = ODL_CLOSED_CONTINUITY;
+    return try_stage(plan, &stage, ODL_CLOSING_MARGIN, &score, candidate, error);
 }
 
 /* The network that the user asked for, on the states and the linear model that its stand-in found.
@@ -104,6 +107,8 @@ static odl_status restart(const odl_plan *plan, size_t index, int threads, odl_r
         odl_candidate_move(&fresh, made);
         made->model->warmup = plan->searched_warmup;
     }
+    if (plan->training.options->restarts <= 1 && plan->optimizer != ODL_OPTIMIZER_LBFGS)
+        return ODL_OK;
     const odl_stage stage = stage_for(plan, ODL_EFFORT_OF_RESTART, threads, made);
     return odl_stage_train(&stage, made, error);
 }
