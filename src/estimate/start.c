@@ -242,7 +242,8 @@ static bool may_bend(const odl_model *model) {
     const odl_graph *graph = &model->graph;
     for (size_t i = 0; i < model->outputs.count; i++) {
         const odl_node node = graph->nodes[model->outputs.nodes[i]];
-        if (node.op == ODL_OP_NETWORK ? odl_graph_block(graph, node.a, ODL_HIDDEN_WEIGHTS) != NULL : node.op != ODL_OP_STATE)
+        if (node.op == ODL_OP_NETWORK ? odl_graph_block(graph, node.a, ODL_HIDDEN_WEIGHTS) != NULL
+                                      : node.op != ODL_OP_STATE)
             return true;
     }
     return false;
@@ -277,8 +278,7 @@ static odl_status refine(estimation *e, size_t longest, odl_arena *arena, odl_er
     for (size_t rows = FIRST_STAGE_ROWS; rows < longest; rows *= STAGE_GROWTH)
         ODL_TRY(fit_rows(e, rows, error));
     ODL_TRY(fit_rows(e, longest, error));
-    for (size_t k = 0;
-         may_bend(model) && longest > 1 && k < 2 * odl_min(n, RETRIED_STATES); k++)
+    for (size_t k = 0; may_bend(model) && longest > 1 && k < 2 * odl_min(n, RETRIED_STATES); k++)
         ODL_TRY(retry(e, k / 2, k % 2 == 0 ? RETRY_DEVIATIONS : -RETRY_DEVIATIONS, longest, error));
     return ODL_OK;
 }

@@ -32,7 +32,8 @@ static subject subject_at(const odl_data *data, const odl_fit_summary *summary, 
         summary->held_out_rmse[column],    summary->training_rmse[column]};
 }
 
-/* Of the spread, and less what noise accounts for. Whole runs in training are longer than held-out ones, and can be worse. */
+/* Of the spread, and less what noise accounts for. Whole runs in training are longer than held-out
+ * ones, and can be worse. */
 static double miss_of(const subject *s) {
     const double error = fmax(s->held_out, s->in_training);
     return sqrt(fmax(odl_square(error) - odl_square(s->quality->noise), 0)) / s->spread;
@@ -99,7 +100,8 @@ static void state_errors(const odl_model *model, const subject *s, size_t fitted
                                s->quality->noise);
     g_string_append(text, ".");
     if (s->quality->skill == ODL_SKILLED && s->in_training > ODL_LONG_RUN_DRIFT * s->held_out)
-        g_string_append_printf(text, " Longer runs over the training rows miss it by %.3g.", s->in_training);
+        g_string_append_printf(text, " Longer runs over the training rows miss it by %.3g.",
+                               s->in_training);
     if (s->quality->skill == ODL_SKILLED && has_wild_fold(s))
         g_string_append_printf(
             text, " On one part of the data it misses by %.3g, so it does not extrapolate.",

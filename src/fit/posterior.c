@@ -160,11 +160,20 @@ static void update_group(const update *u, group g, double usual, double least) {
                                *precision * ODL_FASTEST_TIGHTENING);
 }
 
+/* Among many states, each acts on few others. Then each weight gets an s of its own. */
+static bool may_be_sparse(const odl_parameter_block *block) {
+    return (block->role == ODL_HIDDEN_WEIGHTS || block->role == ODL_RESULT_WEIGHTS) &&
+           odl_min(block->rows, block->columns) >= ODL_MANY_STATES;
+}
+
 static void update_block(const update *u, const odl_parameter_block *block, group_sums whole) {
     const double first = odl_square(first_deviation(block));
     const double pooled = (whole.squares + ODL_POOLING * first) / (whole.determined + ODL_POOLING);
     const bool by_relevance = u->variances;
-    if (by_relevance && block->role == ODL_HIDDEN_WEIGHTS && block->layer == 0)
+    if (by_relevance && may_be_sparse(block))
+        for (size_t k = 0; k < odl_block_size(block); k++)
+            update_group(u, (group){block->first + k, 1, 1}, pooled, ODL_LEAST_DEVIATION);
+    else if (by_relevance && block->role == ODL_HIDDEN_WEIGHTS && block->layer == 0)
         for (size_t c = 0; c < block->columns; c++)
             update_group(u, (group){odl_block_at(block, 0, c), block->rows, block->row_stride},
                          pooled, ODL_LEAST_DEVIATION);

@@ -18,9 +18,13 @@ bool odl_network_is_given(const odl_network *network) {
            network->activation != ODL_TANH;
 }
 
+/* Narrow enough for Levenberg-Marquardt: a unit has 2 order + 1 weights, beside the linear term's.
+ */
 static size_t first_width(size_t order) {
-    return odl_min(odl_max(ODL_FIRST_WIDTH, odl_round_up(ODL_UNITS_PER_STATE * order, 4)),
-                   ODL_MOST_WIDTH / 2);
+    const size_t left =
+        ODL_WEIGHTS_THAT_SUIT_LM - odl_min(order * (order + 1), ODL_WEIGHTS_THAT_SUIT_LM);
+    const size_t most = odl_min(left / (2 * order + 1), ODL_MOST_WIDTH / 2);
+    return odl_max(ODL_FIRST_WIDTH, odl_min(odl_round_up(ODL_UNITS_PER_STATE * order, 4), most));
 }
 
 odl_network odl_first_network(const odl_prospect *prospect, size_t order) {
@@ -187,7 +191,7 @@ static void propose_on_columns(const odl_prospect *prospect, const odl_linear_mo
     const bool has_linear_rival =
         knee && knee->inputs > 0 && knee->states <= order + ODL_MOST_FREE_POLES;
     if (!has_linear_rival && training->options->hidden_states == ODL_CHOOSE &&
-        has_plain_linear_term(&prospect->network) && order < ODL_MOST_GROWN_STATES)
+        has_plain_linear_term(&prospect->network) && order < ODL_MANY_STATES)
         add(list, ODL_HIGHER_ORDER, with_hidden_state(prospect, knee, order));
 }
 

@@ -62,6 +62,8 @@
 #define ODL_FIRST_TRUST 0.01     /* see odl_evidence_weight() */
 #define ODL_TRUST_GROWTH 2.5     /* in each update */
 #define ODL_STEPS_PER_UPDATE 3
+#define ODL_MANY_STATES                                                                            \
+    6 /* with fewer, a prior for each weight makes errors up to twice as large */
 #define ODL_CAUTION_STEP 10
 #define ODL_DEAD_UNIT 1e-4 /* its weights in times its weights out */
 
@@ -177,10 +179,10 @@
 /* The grade, and the signs of what made it poor. */
 #define ODL_GOOD_MISS 0.15
 #define ODL_FAIR_MISS 0.5
-#define ODL_WILD_FOLD 5     /* times the median fold's error, or the error in training */
-#define ODL_NOISE_ALONE 0.7 /* roughness; that of a signal with four rows to its period is 1 */
-#define ODL_STILL_SHARE 0.6 /* of the rows, at which a setting has not changed */
-#define ODL_JUMP 0.3        /* its changes, which a coarse sensor's are well under */
+#define ODL_WILD_FOLD 5      /* times the median fold's error, or the error in training */
+#define ODL_NOISE_ALONE 0.7  /* roughness; that of a signal with four rows to its period is 1 */
+#define ODL_STILL_SHARE 0.6  /* of the rows, at which a setting has not changed */
+#define ODL_JUMP 0.3         /* its changes, which a coarse sensor's are well under */
 #define ODL_LONG_RUN_DRIFT 2 /* error in training over the held-out one, that is worth telling */
 #define ODL_FEW_ROWS 40
 

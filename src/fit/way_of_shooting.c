@@ -37,7 +37,8 @@ static odl_status score_in_training(const odl_plan *plan, const odl_candidate *c
 }
 
 /* Trains, and goes back unless the score of the free runs is then under `margin` times *score. */
-static odl_status try_stage(const odl_plan *plan, const odl_stage *stage, double margin, double *score, odl_candidate *candidate, odl_error *error) {
+static odl_status try_stage(const odl_plan *plan, const odl_stage *stage, double margin,
+                            double *score, odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_CANDIDATE(before);
     double after = 0;
     ODL_TRY(odl_candidate_copy(candidate->training, candidate, &before, error));
@@ -62,8 +63,9 @@ static odl_status train(const odl_plan *plan, double effort, odl_random *random,
     ODL_TRY(score_in_training(plan, candidate, &score, error));
     odl_stage stage = stage_for(plan, effort, threads, candidate);
     ODL_TRY(try_stage(plan, &stage, ODL_SETBACK, &score, candidate, error));
-    if (odl_stop_requested() || candidate->training != &plan->training || score < ODL_DRIFT_OVER_MISFIT * candidate->history.misfit ||
-        score < ODL_EXACT_SCORE / 10 || isfinite(candidate->history.longest_run))
+    if (odl_stop_requested() || candidate->training != &plan->training ||
+        score < ODL_DRIFT_OVER_MISFIT * candidate->history.misfit || score < ODL_EXACT_SCORE / 10 ||
+        isfinite(candidate->history.longest_run))
         return ODL_OK;
     stage = stage_for(plan, ODL_EFFORT_OF_CLOSING * effort, threads, candidate);
     stage.continuity = ODL_CLOSED_CONTINUITY;

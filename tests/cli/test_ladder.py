@@ -1,0 +1,106 @@
+"""Default fits of plants whose equations are known, judged on noise-free rows that they never saw.
+
+Each also bounds the search's work, in iterations."""
+
+import numpy as np
+import pytest
+
+ROWS, WARMUP, NOISE = 800, 60, 0.01
+
+
+def steps(seed):
+    rng = np.random.default_rng(seed)
+    return np.repeat(rng.normal(size=2 * ROWS), rng.integers(1, 12, 2 * ROWS))[: 2 * ROWS]
+
+
+def lag(u, time_constant):
+    y = np.zeros(len(u))
+    for k in range(1, len(u)):
+        y[k] = u[k - 1] + (y[k - 1] - u[k - 1]) * np.exp(-1 / time_constant)
+    return y
+
+
+def save(path, **columns):
+    table = np.column_stack(list(columns.values()))
+    np.savetxt(path, table, delimiter=",", header=",".join(columns), comments="")
+
+
+def noisy(y):
+    return y + NOISE * y.std() * np.random.default_rng(9).normal(size=len(y))
+
+
+def fit_and_test(odelock, u, y, measured=None, **others):
+    """The summary, and the error on the second half in spreads."""
+    measured = noisy(y) if measured is None else measured
+    save("train.csv", u=u[:ROWS], y=measured[:ROWS], **{k: v[:ROWS] for k, v in others.items()})
+    save("test.csv", u=u[ROWS:], y=y[ROWS:], **{k: v[ROWS:] for k, v in others.items()})
+    summary = odelock.json("fit train.csv --dt 1 --inputs u -o model")
+    assert summary["iterations"] < 5000
+    return summary, odelock.json(f"score model test.csv --warmup {WARMUP}")["rmse"]["y"] / y.std()
+
+
+def test_a_dead_time_and_a_direct_path_give_a_linear_model(odelock):
+    late = np.roll(steps(0), 9)
+    summary, error = fit_and_test(odelock, steps(0), lag(late, 6) + 0.4 * late)
+    assert (summary["layers"], summary["order"], summary["feedthrough"]) == ([], 1, True)
+    assert summary["delays"]["u"] == pytest.approx(9, abs=0.1)
+    assert error < NOISE / 3
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [
+        lambda u: lag(np.tanh(1.5 * u + 0.3), 5),
+        lambda u: np.tanh(2 * lag(u, 5) + 0.3),
+        lambda u: lag(u * u, 8),
+    ],
+    ids=["valve", "saturating sensor", "electric heater"],
+)
+def test_a_static_nonlinearity_gets_a_network(odelock, plant):
+    u = np.clip(steps(1), -2, 2)
+    summary, error = fit_and_test(odelock, u, plant(u))
+    assert summary["grade"] == "good"
+    assert summary["held_out_rmse"]["y"] < summary["quality"]["y"]["linear_rmse"] / 3
+    assert error < 2 * NOISE
+
+
+def test_a_slow_disturbance_is_not_learnt(odelock):
+    y, disturbance = lag(steps(2), 7), lag(np.random.default_rng(3).normal(size=2 * ROWS), 25)
+    measured = noisy(y) + 0.1 * y.std() * disturbance / disturbance.std()
+    assert fit_and_test(odelock, steps(2), y, measured)[1] < 0.06
+
+
+def test_outliers_and_useless_columns_are_named_and_do_no_harm(odelock):
+    y = lag(steps(4), 5)
+    measured = noisy(y)
+    measured[[100, 431]] = -127
+    hiss = np.random.default_rng(5).normal(size=2 * ROWS)
+    summary, error = fit_and_test(odelock, steps(4), y, measured, hiss=hiss, serial=0 * y + 7)
+    assert [(o["line"], o["value"]) for o in summary["outliers"]] == [(102, -127), (433, -127)]
+    assert set(summary["held"]) == {"hiss", "serial"}
+    assert error < NOISE / 3
+
+
+def test_a_missing_input_makes_the_grade_poor(odelock):
+    y = lag(steps(6) + steps(7), 5)
+    summary, _ = fit_and_test(odelock, steps(6), y)
+    assert summary["grade"] == "poor"
+    assert "not among the inputs" in summary["assessment"]
+
+
+def test_growth_over_decades_is_fitted_by_its_logarithm(odelock):
+    t = np.linspace(0, 20, 100)
+    cells = 1e6 / (1 + 1e5 * np.exp(-t))
+    save("growth.csv", t=t, n=cells * np.exp(0.02 * np.random.default_rng(8).normal(size=100)))
+    assert odelock.json("fit growth.csv -o model")["logarithmic"] == ["n"]
+    assert odelock.column("predict model growth.csv", "n") == pytest.approx(cells, rel=0.15)
+
+
+def test_test_rows_are_scored_and_decide_nothing(odelock):
+    y = lag(steps(0), 5)
+    save("all.csv", u=steps(0), y=noisy(y))
+    fit = "fit all.csv --dt 1 --inputs u"
+    tested = odelock.json(f"{fit} --test-rows {ROWS}: -o tested")
+    plain = odelock.json(f"{fit} --rows :{ROWS} -o plain")
+    assert tested["training_rmse"] == plain["training_rmse"]
+    assert tested["test_rmse"] == odelock.json(f"score plain all.csv --rows {ROWS}:")["rmse"]
