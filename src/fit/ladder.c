@@ -23,6 +23,11 @@ const odl_rung *odl_ladder_best(const odl_ladder *ladder) {
         linear->trained > 0 && !odl_network_is_given(&ladder->prospect.training->options->network);
     if (network->trained == 0)
         return may_be_linear ? linear : NULL;
+    /* Under feedback, runs that are mostly disturbance reward a network for learning the
+     * controller. */
+    if (may_be_linear && isfinite(linear->whole.history.longest_run) &&
+        odl_rung_score(network, network->trained) > ODL_GOOD_MISS)
+        return linear;
     return may_be_linear && !odl_rung_is_preferred(network, linear) ? linear : network;
 }
 

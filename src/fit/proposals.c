@@ -204,7 +204,7 @@ odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again) {
         return list;
     }
     /* Free runs of a plant under feedback would favour a stable impostor. */
-    if (!builds_on_linear || !knee->unstable)
+    if (!builds_on_linear || !(knee->unstable || knee->outputs > ODL_MOST_COLUMNS_FOR_NETWORK))
         propose_on_columns(prospect, knee, &list);
     if (!builds_on_linear)
         return list;

@@ -137,6 +137,8 @@
 #define ODL_PRICE_OF_STATE 1.1 /* or, up to a modest order, times this for each state */
 #define ODL_WIDEST_ON_LINEAR                                                                       \
     12 /* its states already explain much, and a weight costs more for each */
+#define ODL_MOST_COLUMNS_FOR_NETWORK                                                               \
+    12                           /* on more, one as wide as they ask for would take all the work */
 #define ODL_MOST_FREE_POLES 2    /* beyond the columns, if it has no inputs */
 #define ODL_BLIND_ERROR 0.4      /* a linear model that errs by more may have missed states, */
 #define ODL_SPARE_LAGS 3         /* so networks also start with these: a lag and a resonance */
