@@ -50,8 +50,7 @@ static double work_of_rung(const odl_candidate *candidate) {
 /* The first `most` of the best network's next moves whose kinds have not failed. */
 static odl_status play_next(odl_ladder *ladder, size_t most, unsigned *failed, odl_error *error) {
     odl_rung *best = &ladder->network;
-    const odl_proposals all = odl_propose_next(&ladder->prospect, &best->move, &best->whole,
-                                               odl_rung_score(best, best->trained));
+    const odl_proposals all = odl_propose_next(&ladder->prospect, &best->move, &best->whole);
     odl_proposals chosen = {0};
     for (size_t k = 0; k < all.count && chosen.count < most; k++)
         if (!(*failed >> all.moves[k].kind & 1))
@@ -201,6 +200,15 @@ static odl_status error_from(const odl_ladder *ladder, size_t warmup, double *me
     return ODL_OK;
 }
 
+/* Of the model that will be kept, from the series' first rows. */
+static odl_status whole_error_from(const odl_ladder *ladder, size_t warmup, double *score,
+                                   odl_error *error) {
+    const odl_candidate *whole = &odl_ladder_best(ladder)->whole;
+    const odl_trial trial = {whole->training->whole, warmup, whole->training->options->threads};
+    return odl_assess_score(whole, trial, odl_assess_short_horizon(whole, ladder->warmup), score,
+                            error);
+}
+
 odl_status odl_ladder_warmup(const odl_ladder *ladder, size_t *warmup, odl_error *error) {
     const odl_rung *best = odl_ladder_best(ladder);
     const odl_model *model = best->folds[0].model;
@@ -209,12 +217,16 @@ odl_status odl_ladder_warmup(const odl_ladder *ladder, size_t *warmup, odl_error
     if (*warmup == 1 || training->options->warmup > 0 || odl_stop_requested())
         return ODL_OK;
     const size_t late = odl_training_delayed_rows(training, odl_model_longest_delay(model));
-    double safe = 0, found = 0;
+    double safe = 0, found = 0, safe_whole = 0, whole = 0;
     ODL_TRY(error_from(ladder, *warmup, &safe, error));
+    ODL_TRY(whole_error_from(ladder, *warmup, &safe_whole, error));
     for (size_t rows = odl_divide_up(model->graph.states, training->scaled.measured);
          late + rows < *warmup; rows *= 2) {
         ODL_TRY(error_from(ladder, late + rows, &found, error));
-        if (found <= ODL_WARMUP_MARGIN * safe + ODL_EXACT_SCORE)
+        if (!(found <= ODL_WARMUP_MARGIN * safe + ODL_EXACT_SCORE))
+            continue;
+        ODL_TRY(whole_error_from(ladder, late + rows, &whole, error));
+        if (whole <= ODL_SETBACK * safe_whole + ODL_EXACT_SCORE)
             *warmup = late + rows;
     }
     return ODL_OK;

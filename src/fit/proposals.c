@@ -285,19 +285,22 @@ static void propose_settings(odl_move same, const odl_candidate *best, odl_propo
         add(list, ODL_SAME_START, alike);
 }
 
+bool odl_has_whole_state(const odl_candidate *candidate) {
+    return candidate->model->graph.inputs == 0 &&
+           candidate->history.misfit < ODL_MISFIT_OF_WHOLE_STATE;
+}
+
 odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,
-                               const odl_candidate *best, double score) {
+                               const odl_candidate *best) {
     const odl_move same = {.origin = ODL_FROM_CANDIDATE,
                            .linear = move->linear,
                            .architecture = best->architecture,
                            .window = move->window,
                            .caution = move->caution,
                            .starts_alike = move->starts_alike};
-    const bool has_whole_state =
-        best->model->graph.inputs == 0 && score < ODL_SCORE_WITHOUT_HIDDEN_STATES;
     odl_proposals list = {0};
     add(&list, ODL_MORE_TRAINING, same);
-    if (prospect->training->options->hidden_states == ODL_CHOOSE && !has_whole_state &&
+    if (prospect->training->options->hidden_states == ODL_CHOOSE && !odl_has_whole_state(best) &&
         same.architecture.states < ODL_MOST_GROWN_STATES)
         propose_states(prospect, same, &list);
     propose_networks(prospect, same, best, &list);

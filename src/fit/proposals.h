@@ -33,8 +33,11 @@ bool odl_may_be_blind(const odl_prospect *prospect);
 /* The first networks of a climb. `again` if there has been one before. */
 odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again);
 
-/* `best` came about by `move`, and has this score. The moves that most often gain come first. */
+/* `best` came about by `move`. The moves that most often gain come first. */
 odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,
-                               const odl_candidate *best, double score);
+                               const odl_candidate *best);
+
+/* Whether a system without inputs is followed so closely that it can have no more states. */
+bool odl_has_whole_state(const odl_candidate *candidate);
 
 #endif

@@ -26,6 +26,20 @@ static void charge(odl_ladder *ladder, odl_candidate *candidate) {
     candidate->history.work = 0;
 }
 
+/* A model that cannot run whole series from their first rows, though it was fitted to them, would
+ * look too good on a fold's pieces. Long runs without inputs fall out of phase under any model. */
+static odl_status find_least_score(const odl_ladder *ladder, odl_rung *rung, int threads,
+                                   odl_error *error) {
+    const odl_candidate *whole = &rung->whole;
+    odl_trial trial = odl_ladder_trial(ladder, rung, 0, threads);
+    trial.ranges = whole->training->whole;
+    if ((whole->model->graph.inputs == 0 && !whole->training->has_short_series) ||
+        !ladder->folds.holds_out || whole->training->scaled.count >= ODL_FOLDS)
+        return ODL_OK;
+    return odl_assess_score(whole, trial, odl_assess_short_horizon(whole, ladder->warmup),
+                            &rung->least_score, error);
+}
+
 static odl_status make_move(void *context, size_t k, int threads, odl_error *error) {
     round_of_moves *round = context;
     const odl_ladder *ladder = round->ladder;
@@ -37,7 +51,7 @@ static odl_status make_move(void *context, size_t k, int threads, odl_error *err
                           (odl_course){training->whole, threads}, &random, &rung->whole, error));
     if (ladder->linear.trained > 0)
         rung->whole.history.longest_run = ladder->linear.whole.history.longest_run;
-    return ODL_OK;
+    return find_least_score(ladder, rung, threads, error);
 }
 
 static odl_status train_fold(void *context, size_t job, int threads, odl_error *error) {
@@ -48,9 +62,11 @@ static odl_status train_fold(void *context, size_t job, int threads, odl_error *
     odl_candidate *made = &rung->folds[fold];
     ODL_TRY(odl_move_hold_out(&rung->move, &rung->whole,
                               (odl_course){ladder->folds.kept[fold], threads}, made, error));
-    return odl_assess_score(made, odl_ladder_trial(ladder, rung, fold, threads),
-                            odl_assess_short_horizon(made, ladder->warmup), &rung->scores[fold],
-                            error);
+    ODL_TRY(odl_assess_score(made, odl_ladder_trial(ladder, rung, fold, threads),
+                             odl_assess_short_horizon(made, ladder->warmup), &rung->scores[fold],
+                             error));
+    rung->scores[fold] = fmax(rung->scores[fold], rung->least_score);
+    return ODL_OK;
 }
 
 /* Trains the rungs that are still in, up to `folds`. */
@@ -75,6 +91,13 @@ static odl_status train_folds(round_of_moves *round, size_t folds, odl_error *er
  * them far worse than a rival. */
 static void screen_by_promise(round_of_moves *round) {
     const odl_rung *first = &round->rungs[0];
+    if (round->is_opening && first->move.kind == ODL_NETWORK_ON_COLUMNS &&
+        odl_has_whole_state(&first->whole)) {
+        for (size_t k = 1; k < round->count; k++)
+            if (round->rungs[k].whole.model->graph.states > first->whole.model->graph.states)
+                round->losses[k] = "the columns are the whole state";
+        return;
+    }
     double best = INFINITY;
     for (size_t k = 0; k < round->count; k++)
         best = fmin(best, odl_rung_promise(&round->rungs[k]));

@@ -90,6 +90,8 @@
 #define ODL_EFFORT_ON_SAMPLE 0.2
 #define ODL_EFFORT_ON_THINNED 0.4
 #define ODL_EFFORT_OF_RETRAINING 0.3 /* under another solver */
+#define ODL_NOISELESS_MISFIT 3e-4    /* below this, iterations and not noise limit the error, */
+#define ODL_EFFORT_WITHOUT_NOISE 3   /* so there are this many times more */
 #define ODL_EFFORT_OF_CLOSING 0.2
 #define ODL_CLOSED_CONTINUITY 3000
 #define ODL_CLOSING_MARGIN 0.9
@@ -154,9 +156,8 @@
 #define ODL_CLEAR_GAIN 0.8   /* worth another round, even without a win over the linear model */
 #define ODL_EXACT_SCORE 1e-4 /* a linear model that is this good is the truth */
 #define ODL_SUFFICIENT_SCORE 1e-3 /* and a network that is this good needs only more training */
-#define ODL_SCORE_WITHOUT_HIDDEN_STATES                                                            \
-    0.01                  /* an autonomous system's columns are its whole state */
-#define ODL_FASTEST_LAG 3 /* of a new state, per change */
+#define ODL_MISFIT_OF_WHOLE_STATE 0.01 /* no model that lacks a state gets so close */
+#define ODL_FASTEST_LAG 3              /* of a new state, per change */
 #define ODL_RANGE_OF_LAGS 15
 #define ODL_NEW_DAMPING_RATIO 0.3 /* of a new resonance: broad, so that it finds the true one */
 #define ODL_GROWTH_IN_A_RUN                                                                        \

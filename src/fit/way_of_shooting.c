@@ -12,6 +12,7 @@
 static odl_stage stage_for(const odl_plan *plan, double effort, int threads,
                            const odl_candidate *candidate) {
     const odl_course course = {candidate->training->whole, threads};
+    effort *= candidate->history.misfit < ODL_NOISELESS_MISFIT ? ODL_EFFORT_WITHOUT_NOISE : 1;
     const double most = fmax(effort * ODL_FINAL_ITERATIONS, ODL_FEWEST_ITERATIONS);
     odl_stage stage =
         odl_tight_stage(course, candidate, (odl_stopping){(size_t)most, ODL_FINAL_GAIN});
