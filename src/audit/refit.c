@@ -99,18 +99,13 @@ static double propose(void *context, double damping, double *step) {
     return odl_schur_solve(((problem *)context)->equations, damping, step);
 }
 
-static double keep_adjoints(void *context, size_t k, const odl_trajectory *run) {
-    (void)context, (void)k, (void)run;
-    return 0;
-}
-
 /* The adjoints are still those of x + step, and go back through the Jacobian at x. */
 static odl_status correct(void *context, const double *x, double *step) {
     problem *p = context;
     double unused = 0;
     move_to(p, x);
-    ODL_TRY(odl_driver_gradient(p->gradient_driver, p->runs, p->targets->count, keep_adjoints, p,
-                                &unused, p->gradient, p->error));
+    ODL_TRY(odl_driver_gradient(p->gradient_driver, p->runs, p->targets->count, odl_keep_adjoints,
+                                p, &unused, p->gradient, p->error));
     odl_schur_correct(p->equations, p->gradient, step);
     return ODL_OK;
 }

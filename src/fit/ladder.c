@@ -17,6 +17,13 @@ odl_trial odl_ladder_trial(const odl_ladder *ladder, const odl_rung *rung, size_
                        threads};
 }
 
+odl_status odl_ladder_score_whole(const odl_ladder *ladder, const odl_rung *rung, size_t warmup,
+                                  int threads, double *score, odl_error *error) {
+    const odl_candidate *whole = &rung->whole;
+    return odl_assess_score(whole, (odl_trial){whole->training->whole, warmup, threads},
+                            odl_assess_short_horizon(whole, ladder->warmup), score, error);
+}
+
 const odl_rung *odl_ladder_best(const odl_ladder *ladder) {
     const odl_rung *linear = &ladder->linear, *network = &ladder->network;
     const bool may_be_linear =
@@ -63,7 +70,6 @@ static odl_status climb(odl_ladder *ladder, odl_error *error) {
     odl_rung *best = &ladder->network;
     unsigned failed = 0;
     for (bool gains = true; gains && may_go_on(ladder);) {
-
         const double before = odl_rung_score(best, best->trained);
         const double affordable = ladder->work_left / work_of_rung(&best->whole);
         ODL_TRY(play_next(ladder, (size_t)odl_clamp(affordable, ODL_FEWEST_MOVES, ODL_MOVE_KINDS),
@@ -200,15 +206,6 @@ static odl_status error_from(const odl_ladder *ladder, size_t warmup, double *me
     return ODL_OK;
 }
 
-/* Of the model that will be kept, from the series' first rows. */
-static odl_status whole_error_from(const odl_ladder *ladder, size_t warmup, double *score,
-                                   odl_error *error) {
-    const odl_candidate *whole = &odl_ladder_best(ladder)->whole;
-    const odl_trial trial = {whole->training->whole, warmup, whole->training->options->threads};
-    return odl_assess_score(whole, trial, odl_assess_short_horizon(whole, ladder->warmup), score,
-                            error);
-}
-
 odl_status odl_ladder_warmup(const odl_ladder *ladder, size_t *warmup, odl_error *error) {
     const odl_rung *best = odl_ladder_best(ladder);
     const odl_model *model = best->folds[0].model;
@@ -217,15 +214,16 @@ odl_status odl_ladder_warmup(const odl_ladder *ladder, size_t *warmup, odl_error
     if (*warmup == 1 || training->options->warmup > 0 || odl_stop_requested())
         return ODL_OK;
     const size_t late = odl_training_delayed_rows(training, odl_model_longest_delay(model));
+    const int threads = training->options->threads;
     double safe = 0, found = 0, safe_whole = 0, whole = 0;
     ODL_TRY(error_from(ladder, *warmup, &safe, error));
-    ODL_TRY(whole_error_from(ladder, *warmup, &safe_whole, error));
+    ODL_TRY(odl_ladder_score_whole(ladder, best, *warmup, threads, &safe_whole, error));
     for (size_t rows = odl_divide_up(model->graph.states, training->scaled.measured);
          late + rows < *warmup; rows *= 2) {
         ODL_TRY(error_from(ladder, late + rows, &found, error));
         if (!(found <= ODL_WARMUP_MARGIN * safe + ODL_EXACT_SCORE))
             continue;
-        ODL_TRY(whole_error_from(ladder, late + rows, &whole, error));
+        ODL_TRY(odl_ladder_score_whole(ladder, best, late + rows, threads, &whole, error));
         if (whole <= ODL_SETBACK * safe_whole + ODL_EXACT_SCORE)
             *warmup = late + rows;
     }

@@ -30,6 +30,10 @@ const odl_rung *odl_ladder_best(const odl_ladder *ladder);
 odl_trial odl_ladder_trial(const odl_ladder *ladder, const odl_rung *rung, size_t fold,
                            int threads);
 
+/* The score of the rung's model of all rows, run over them from the series' first rows. */
+odl_status odl_ladder_score_whole(const odl_ladder *ladder, const odl_rung *rung, size_t warmup,
+                                  int threads, double *score, odl_error *error);
+
 /* The shortest warm-up from which the best rung's held-out runs are nearly as good as from the safe
  * one. */
 odl_status odl_ladder_warmup(const odl_ladder *ladder, size_t *warmup, odl_error *error);

@@ -3,8 +3,8 @@
  * Output i has normal noise of variance v_i, a jump between windows is process noise, and parameter
  * k has the prior N(c_k, s_k^2). Up to a factor, the negative log posterior is
  *
- *     mean over cells of (a_i residual)^2  +  sum over jumps of (b_j jump)^2  +  u sum ((p_k - c_k)
- * / s_k)^2
+ *     mean over cells of (a_i residual)^2  +  sum over jumps of (b_j jump)^2
+ *         +  u sum ((p_k - c_k) / s_k)^2
  *
  * with a_i^2 in proportion to 1 / v_i, and u the noise's variance over the effective number of
  * cells. Training re-estimates v from the residuals, and u and s by maximising the evidence (MacKay

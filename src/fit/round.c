@@ -30,14 +30,12 @@ static void charge(odl_ladder *ladder, odl_candidate *candidate) {
  * look too good on a fold's pieces. Long runs without inputs fall out of phase under any model. */
 static odl_status find_least_score(const odl_ladder *ladder, odl_rung *rung, int threads,
                                    odl_error *error) {
-    const odl_candidate *whole = &rung->whole;
-    odl_trial trial = odl_ladder_trial(ladder, rung, 0, threads);
-    trial.ranges = whole->training->whole;
-    if ((whole->model->graph.inputs == 0 && !whole->training->has_short_series) ||
-        !ladder->folds.holds_out || whole->training->scaled.count >= ODL_FOLDS)
+    const odl_training *training = rung->whole.training;
+    if ((rung->whole.model->graph.inputs == 0 && !training->has_short_series) ||
+        !ladder->folds.holds_out || training->scaled.count >= ODL_FOLDS)
         return ODL_OK;
-    return odl_assess_score(whole, trial, odl_assess_short_horizon(whole, ladder->warmup),
-                            &rung->least_score, error);
+    const size_t warmup = odl_ladder_trial(ladder, rung, 0, threads).warmup;
+    return odl_ladder_score_whole(ladder, rung, warmup, threads, &rung->least_score, error);
 }
 
 static odl_status make_move(void *context, size_t k, int threads, odl_error *error) {

@@ -136,16 +136,11 @@ static odl_status find_gradient(void *context, const double *x, double *cost, do
     return ODL_OK;
 }
 
-static double keep_adjoints(void *context, size_t w, const odl_trajectory *trajectory) {
-    (void)context, (void)w, (void)trajectory;
-    return 0;
-}
-
 /* The adjoints are still those of x + step, and go back through the Jacobian at x. */
 static odl_status correct(void *context, const double *x, double *step) {
     shooting *s = context;
     double unused = 0;
-    ODL_TRY(vjp(s, x, keep_adjoints, &unused, s->gradient));
+    ODL_TRY(vjp(s, x, odl_keep_adjoints, &unused, s->gradient));
     for (size_t k = 0; k < s->size; k++)
         s->gradient[k] += 2 * s->penalties[k] * (x[k] + step[k] - s->centres[k]);
     add_stability_gradient(s, s->gradient);

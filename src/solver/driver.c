@@ -199,6 +199,11 @@ odl_status odl_driver_solve(odl_driver *driver, odl_trajectory *batch, size_t co
     return run((task){.driver = driver, .batch = batch, .count = count}, error);
 }
 
+double odl_keep_adjoints(void *context, size_t index, const odl_trajectory *trajectory) {
+    (void)context, (void)index, (void)trajectory;
+    return 0;
+}
+
 odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t count,
                                odl_trajectory_loss *loss_of, void *context, double *loss,
                                double *gradient, odl_error *error) {

@@ -87,6 +87,9 @@ odl_status odl_driver_solve(odl_driver *driver, odl_trajectory *batch, size_t co
 /* Reads a solved trajectory's outputs, fills its output_adjoints, and returns its loss. */
 typedef double odl_trajectory_loss(void *context, size_t index, const odl_trajectory *trajectory);
 
+/* For adjoints that are filled in already: it leaves them, and returns 0. */
+double odl_keep_adjoints(void *context, size_t index, const odl_trajectory *trajectory);
+
 /* The summed loss, and unless it is NULL, its gradient [parameters]. */
 odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t count,
                                odl_trajectory_loss *loss_of, void *context, double *loss,
