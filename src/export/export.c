@@ -103,7 +103,8 @@ static odl_status save_c(const odl_export_plan *plan, const char *const *files, 
     g_autofree char *header = g_path_get_basename(files[1]);
     for (size_t k = 0; k < G_N_ELEMENTS(templates); k++) {
         odl_buffer text = {0};
-        odl_source_write(plan, templates[k], (odl_source_names){.header = header}, &text);
+        odl_source_write(plan, templates[k],
+                         (odl_source_names){.header = header, .for_devices = true}, &text);
         ODL_TRY(odl_flush_text(&text, files[k], error));
     }
     return ODL_OK;

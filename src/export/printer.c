@@ -21,11 +21,6 @@ int odl_monomial_degree(odl_op op) {
     return 1 + (int)(strlen(value) / strlen(" * a"));
 }
 
-static char *replaced(const char *text, const char *pattern, const char *replacement) {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
-    return g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
-}
-
 /* A rule's value for tensors, on which C's choices and truth values are spelt otherwise. */
 static char *rule_in_python(odl_op op) {
     static const char *const spellings[][2] = {
@@ -39,7 +34,7 @@ static char *rule_in_python(odl_op op) {
     char *text = g_strdup(rules[op].value);
     for (size_t k = 0; k < G_N_ELEMENTS(spellings); k++) {
         g_autofree char *before = text;
-        text = replaced(before, spellings[k][0], spellings[k][1]);
+        text = odl_replaced(before, spellings[k][0], spellings[k][1]);
     }
     return text;
 }

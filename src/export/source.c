@@ -103,6 +103,7 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
         {"HAS_IMPLICIT_STAGES", odl_tableau_is_implicit(scheme->method->tableau)},
         {"HAS_SAMPLING", plan->samples_inputs},
         {"HAS_GUARD", plan->guards_step},
+        {"HAS_DEVICES", names.for_devices},
         {"HAS_MODEL_EXCHANGE", plan->verdict == ODL_INDEPENDENT},
         {0}};
     odl_template_expand(&(odl_template){plan, features, slots, &names}, file, out);

@@ -14,6 +14,7 @@ odl_status odl_source_check(const odl_export_plan *plan, odl_error *error);
 typedef struct odl_source_names {
     const char *header; /* the file, as #include names it */
     const char *guid;   /* for fmu.c alone */
+    bool for_devices;   /* whether CUDA is to compile them as device code */
 } odl_source_names;
 
 /* Expands model.h, model.c or fmu.c. */

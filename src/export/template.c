@@ -31,6 +31,11 @@ odl_label odl_literal(double value) {
     return label;
 }
 
+char *odl_replaced(const char *text, const char *pattern, const char *replacement) {
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    return g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
+}
+
 static size_t column_of(const odl_buffer *out) {
     size_t column = 0;
     while (column < out->size && out->bytes[out->size - 1 - column] != '\n')
@@ -180,6 +185,15 @@ static void drop_uncalled(GString *text) {
     }
 }
 
+/* CUDA has no way to send a whole file to the device, so each function and constant is marked. */
+static char *marked_for_devices(const odl_template *t, const char *source) {
+    g_autofree char *mark = g_ascii_strup(t->plan->name, -1);
+    g_autofree char *above = g_strconcat(mark, "_DEVICE\n\\0", NULL);
+    g_autofree char *before = g_strconcat(mark, "_DEVICE \\0", NULL);
+    g_autofree char *functions = odl_replaced(source, "(?m)^(?:\\w+ \\**)+\\w+\\(", above);
+    return odl_replaced(functions, "(?m)^static const [^(\n]* = ", before);
+}
+
 void odl_template_expand(const odl_template *t, const char *file, odl_buffer *out) {
     __attribute__((cleanup(odl_buffer_release))) odl_buffer whole = {0};
     expand(t, file, &whole);
@@ -187,5 +201,6 @@ void odl_template_expand(const odl_template *t, const char *file, odl_buffer *ou
     if (!whole.failed && g_str_has_suffix(file, ".c"))
         drop_uncalled(text);
     out->failed |= whole.failed;
-    odl_buffer_add(out, text->str, text->len);
+    g_autofree char *marked = holds(t, "HAS_DEVICES") ? marked_for_devices(t, text->str) : NULL;
+    odl_buffer_add(out, marked ? marked : text->str, marked ? strlen(marked) : text->len);
 }

@@ -3,7 +3,8 @@
  * A template is real source. Expanding it does the part of a preprocessor's work that spares the
  * reader: `#if HAS_...` and `#if !HAS_...` are decided, `#include "sample/..."` becomes the model's
  * own text, other files of runtime/ and portable/ are put in place, less the inline functions that
- * nothing calls, and model_ and MODEL_ become the model's name. */
+ * nothing calls, and model_ and MODEL_ become the model's name. Under HAS_DEVICES, each function
+ * and constant is then marked with MODEL_DEVICE, so the templates must be valid as C++ too. */
 #ifndef ODL_EXPORT_TEMPLATE_H
 #define ODL_EXPORT_TEMPLATE_H
 
@@ -49,6 +50,9 @@ void odl_template_add(const odl_template *t, odl_buffer *out, const char *format
 
 /* Writes `text` to a file, and empties it. */
 odl_status odl_flush_text(odl_buffer *text, const char *path, odl_error *error);
+
+/* `text` with each match of a regular expression replaced. The caller frees it with g_free(). */
+char *odl_replaced(const char *text, const char *pattern, const char *replacement);
 
 /* A finite number in the fewest digits that give it back, as C, Python, JSON and XML read it. */
 odl_label odl_literal(double value);

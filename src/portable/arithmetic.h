@@ -21,8 +21,10 @@ static inline double odl_square(double x) {
     return x * x;
 }
 
-static inline void odl_copy(double *to, const double *from, size_t count) {
-    memcpy(to, from, count * sizeof *to);
+/* A host's compiler makes this memcpy(), which on a GPU would move a byte at a time. */
+static inline void odl_copy(double *restrict to, const double *restrict from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i];
 }
 
 static inline void odl_fill(double *to, double value, size_t count) {

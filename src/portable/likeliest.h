@@ -102,7 +102,7 @@ static inline void odl_likeliest_find(const odl_likeliest *p, double *work, doub
         square = odl_likeliest_try(p, w, z, misses, jacobian);
         for (int halvings = 1; !(square <= allowed) && halvings <= ODL_SEARCH_HALVINGS;
              halvings++) {
-            odl_add_scaled(w, -ldexp(1, -halvings), step, n);
+            odl_add_scaled(w, -ldexp(1.0, -halvings), step, n);
             square = odl_likeliest_try(p, w, z, misses, jacobian);
         }
         const bool has_settled = odl_dot(step, step, n) < 1e-24;

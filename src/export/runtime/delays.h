@@ -10,7 +10,8 @@ static size_t line_acting(const model_history *h, double time) {
 
 static void drop_lines(model_history *h, size_t first, size_t count) {
     h->count -= count;
-    memmove(h->lines + first, h->lines + first + count, (h->count - first) * sizeof *h->lines);
+    for (size_t k = first; k < h->count; k++)
+        h->lines[k] = h->lines[k + count];
 }
 
 /* Makes room, by giving the two shortest neighbours that are still to come their common mean. */

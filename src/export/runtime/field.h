@@ -77,7 +77,8 @@ void model_outputs(double t, const double *x, const double *u, double *y) {
     to_data(scalings + ARGUMENTS, MODEL_MEASURED, scaled, y);
 #else
     (void)t, (void)u;
-    memmove(y, x, MODEL_MEASURED * sizeof *y);
+    for (size_t i = 0; i < MODEL_MEASURED; i++) /* y may be x */
+        y[i] = x[i];
 #endif
 }
 

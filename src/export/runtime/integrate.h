@@ -9,13 +9,14 @@ static void move_on(model_solver *s) {
     odl_copy(s->state, s->next, N);
     s->has_next = false;
     s->knows_slope = FIRST_SAME_AS_LAST;
-    if (FIRST_SAME_AS_LAST)
-        memmove(s->slopes, s->slopes + (MODEL_STAGES - 1) * N, N * sizeof *s->slopes);
+    for (size_t i = 0; FIRST_SAME_AS_LAST && i < N; i++)
+        s->slopes[i] = s->slopes[(MODEL_STAGES - 1) * N + i];
 #if !HAS_CONTROL
     s->ticks++;
 #endif
 #if HAS_ADAMS
-    memmove(s->past + N, s->past, sizeof s->past - N * sizeof *s->past);
+    for (size_t k = MODEL_PAST_SLOPES - 1; k > 0; k--)
+        odl_copy(s->past + k * N, s->past + (k - 1) * N, N);
     s->even_steps += s->even_steps + 1 < MODEL_PAST_SLOPES;
 #endif
 }

@@ -1,11 +1,26 @@
 #include "sample/about.h"
 
+#if HAS_DEVICES
+/* Under CUDA all of this is device code: include it in a .cu file, and call it from a kernel. */
+#ifdef __CUDACC__
+#define MODEL_DEVICE __device__
+#endif
+
+#endif
 #include "sample/header.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
+#if HAS_DEVICES
+#ifdef __CUDACC__
+#define restrict __restrict__
+extern "C" {
+namespace model_private {
+#endif
+
+#endif
 /* ---- Rules that are odelock's own source ---- */
 
 #include "portable/arithmetic.h"
@@ -78,3 +93,11 @@ static const double delays[] = MODEL_INPUT_DELAYS;
 
 #endif
 #include "runs.h"
+#if HAS_DEVICES
+
+#ifdef __CUDACC__
+}
+}
+#undef restrict
+#endif
+#endif

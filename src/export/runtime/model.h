@@ -6,6 +6,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#if HAS_DEVICES
+#ifndef MODEL_DEVICE
+#define MODEL_DEVICE /* __device__ where the source is compiled for CUDA */
+#endif
+
+#endif
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -30,7 +30,7 @@ static inline double unit_value(int activation, double x, double *gain) {
     if (activation == SOFTPLUS || activation == SILU) {
         const double e = exp(-fabs(x)), sigmoid = (x > 0 ? 1 : e) / (1 + e);
         *gain = activation == SILU ? sigmoid * (1 + x * (1 - sigmoid)) : sigmoid;
-        return activation == SILU ? x * sigmoid : fmax(x, 0) + log1p(e);
+        return activation == SILU ? x * sigmoid : fmax(x, 0.0) + log1p(e);
     }
     if (x > 0) {
         *gain = 1;
