@@ -5,7 +5,17 @@
 #include <odelock/data.h>
 #include <odelock/solver.h>
 
-typedef enum odl_activation { ODL_TANH, ODL_SOFTPLUS, ODL_SILU, ODL_ELU, ODL_RELU } odl_activation;
+/* Each is PyTorch's with its default settings. */
+typedef enum odl_activation {
+    ODL_TANH,
+    ODL_SOFTPLUS,
+    ODL_SILU,
+    ODL_ELU,
+    ODL_RELU,
+    ODL_SIGMOID,
+    ODL_GELU,
+    ODL_LEAKY_RELU,
+} odl_activation;
 
 /* Of the network's weights and arithmetic. Time and the solver's state are always double. */
 typedef enum odl_precision { ODL_F64, ODL_F32 } odl_precision;

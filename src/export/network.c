@@ -85,11 +85,11 @@ void odl_network_write_c(const odl_export_plan *plan, size_t call, odl_buffer *o
 void odl_network_write_layers(const odl_export_plan *plan, size_t call, odl_buffer *out) {
     /* PyTorch's softplus turns into the identity at its threshold, by default too early for
      * float64. */
-    static const char *const activations[] = {[ODL_TANH] = "Tanh()",
-                                              [ODL_SOFTPLUS] = "Softplus(threshold=40)",
-                                              [ODL_SILU] = "SiLU()",
-                                              [ODL_ELU] = "ELU()",
-                                              [ODL_RELU] = "ReLU()"};
+    static const char *const activations[] = {
+        [ODL_TANH] = "Tanh()", [ODL_SOFTPLUS] = "Softplus(threshold=40)",
+        [ODL_SILU] = "SiLU()", [ODL_ELU] = "ELU()",
+        [ODL_RELU] = "ReLU()", [ODL_SIGMOID] = "Sigmoid()",
+        [ODL_GELU] = "GELU()", [ODL_LEAKY_RELU] = "LeakyReLU()"};
     const odl_weights *weights = &plan->networks[call];
     for (size_t l = 0; l < weights->depth; l++) {
         if (l > 0)

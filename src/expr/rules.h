@@ -30,7 +30,8 @@
     X(SIN,           "sin",           1, sin(a),                 cos(a),               0)          \
     X(COS,           "cos",           1, cos(a),                 -sin(a),              0)          \
     X(TAN,           "tan",           1, tan(a),                 1 + r * r,            0)          \
-    X(TANH,          "tanh",          1, tanh(a),                1 - r * r,            0)
+    X(TANH,          "tanh",          1, tanh(a),                1 - r * r,            0)          \
+    X(ERF,           "erf",           1, erf(a),   1.1283791670955126 * exp(-a * a),   0)
 /* clang-format on */
 
 #endif

@@ -29,7 +29,7 @@ static odl_status check(const odl_network *network, size_t in, size_t out, odl_e
     if (network->layer_count > ODL_MAX_LAYERS)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "a network may have at most %d hidden layers",
                         ODL_MAX_LAYERS);
-    if ((unsigned)network->activation > ODL_RELU || (unsigned)network->precision > ODL_F32)
+    if ((unsigned)network->activation > ODL_LEAKY_RELU || (unsigned)network->precision > ODL_F32)
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "unknown activation or precision");
     for (size_t l = 0; l < network->layer_count; l++) {
         if (network->layers[l] == 0)

@@ -6,7 +6,8 @@
 #include "system/graph_field.h"
 
 const char *const *odl_activation_names(void) {
-    static const char *const names[] = {"tanh", "softplus", "silu", "elu", "relu", NULL};
+    static const char *const names[] = {"tanh",    "softplus", "silu",       "elu", "relu",
+                                        "sigmoid", "gelu",     "leaky_relu", NULL};
     return names;
 }
 

@@ -11,7 +11,20 @@ from exporting import EVEN, Array, Run, predict, stairs, write_data
 from safetensors import safe_open
 from safetensors.numpy import save, save_file
 
-UNARY = ["negate", "square", "cube", "sqrt", "abs", "exp", "log", "sin", "cos", "tan", "tanh"]
+UNARY = [
+    "negate",
+    "square",
+    "cube",
+    "sqrt",
+    "abs",
+    "exp",
+    "log",
+    "sin",
+    "cos",
+    "tan",
+    "tanh",
+    "erf",
+]
 BINARY = ["add", "subtract", "multiply", "divide", "power", "min", "max"]
 COMPARISONS = ["less", "less_or_equal", "equal"]
 

@@ -117,6 +117,9 @@ def test_every_method_matches_predict(odelock):
         "--method rk4 --step 0.25 --activation softplus",
         "--method explicit_adams --step 0.05 --activation elu",
         "--method dopri5 --activation silu",
+        "--method midpoint --step 0.25 --activation leaky_relu",
+        "--method trbdf2 --rtol 1e-6 --activation sigmoid",
+        "--method radauIIA5 --rtol 1e-6 --activation gelu",
         "--method radauIIA5 --rtol 1e-6 --cubed-states",
     ],
 )

@@ -81,7 +81,15 @@ def test_the_field_of_a_logarithmic_state_is_in_the_datas_units(odelock):
 
 @pytest.mark.parametrize(
     ("method", "activation"),
-    [("euler", "relu"), ("midpoint", "elu"), ("rk4", "softplus"), ("heun2", "silu")],
+    [
+        ("euler", "relu"),
+        ("midpoint", "elu"),
+        ("rk4", "softplus"),
+        ("heun2", "silu"),
+        ("euler", "sigmoid"),
+        ("euler", "gelu"),
+        ("euler", "leaky_relu"),
+    ],
 )
 def test_shared_methods_are_exact_between_steps_too(odelock, method, activation):
     import_network(odelock, f"--method {method} --step 0.13 --activation {activation}")

@@ -66,7 +66,7 @@ def test_failures_are_exceptions_of_their_kind(linear, waves):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"activation": "gelu"}, "needs tanh, softplus"),
+        ({"activation": "mish"}, "needs tanh, softplus"),
         ({"method": "rk5"}, "no method"),
         ({"method": "rk4", "step": 0}, "step= needs a number above 0"),
         ({"iterations": 0}, "above 0"),

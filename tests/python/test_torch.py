@@ -121,7 +121,7 @@ class Residual(nn.Sequential):
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: mlp(nn.GELU), "cannot run GELU"),
+        (lambda: mlp(nn.Mish), "cannot run Mish"),
         (lambda: mlp(lambda: nn.Softplus(beta=2)), "default settings"),
         (lambda: nn.Sequential(*mlp(), nn.Tanh()), "does not end"),
         (lambda: nn.Sequential(*mlp(), nn.ReLU(), nn.Linear(2, 2)), "mixes relu and tanh"),

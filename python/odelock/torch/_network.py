@@ -20,10 +20,15 @@ ACTIVATIONS: dict[Any, str] = {
     nn.SiLU.forward: "silu",
     nn.ELU.forward: "elu",
     nn.ReLU.forward: "relu",
+    nn.Sigmoid.forward: "sigmoid",
+    nn.GELU.forward: "gelu",
+    nn.LeakyReLU.forward: "leaky_relu",
 }
-SETTINGS: dict[Any, dict[str, float]] = {
+SETTINGS: dict[Any, dict[str, Any]] = {
     nn.Softplus.forward: {"beta": 1, "threshold": 20},
     nn.ELU.forward: {"alpha": 1},
+    nn.GELU.forward: {"approximate": "none"},
+    nn.LeakyReLU.forward: {"negative_slope": 0.01},
 }
 PRECISIONS = {torch.float32: "f32", torch.float64: "f64"}
 

@@ -7,7 +7,7 @@ typedef struct evaluation {
     double gains[UNITS]; /* the derivative of each hidden unit */
 } evaluation;
 
-enum { TANH, SOFTPLUS, SILU, ELU, RELU };
+enum { TANH, SOFTPLUS, SILU, ELU, RELU, SIGMOID, GELU, LEAKY_RELU };
 
 /* y [rows] = base + matrix [rows][columns] x, where base may be NULL or y. */
 static inline void affine(double *y, const double *base, const double *matrix, size_t rows,
@@ -32,12 +32,22 @@ static inline double unit_value(int activation, double x, double *gain) {
         *gain = activation == SILU ? sigmoid * (1 + x * (1 - sigmoid)) : sigmoid;
         return activation == SILU ? x * sigmoid : fmax(x, 0.0) + log1p(e);
     }
+    if (activation == SIGMOID) {
+        const double y = 1 / (1 + exp(-x));
+        *gain = y * (1 - y);
+        return y;
+    }
+    if (activation == GELU) {
+        const double pi = 3.141592653589793, gate = erfc(-x / sqrt(2.0)) / 2;
+        *gain = gate + x * exp(-x * x / 2) / sqrt(2 * pi);
+        return x * gate;
+    }
     if (x > 0) {
         *gain = 1;
         return x;
     }
-    *gain = activation == ELU ? exp(x) : 0;
-    return activation == ELU ? expm1(x) : 0;
+    *gain = activation == ELU ? exp(x) : activation == LEAKY_RELU ? 0.01 : 0;
+    return activation == ELU ? expm1(x) : activation == LEAKY_RELU ? *gain * x : 0;
 }
 
 static inline void activate(int activation, double *units, size_t count, double *gains) {

@@ -38,30 +38,83 @@ INLINE vector softplus(vector x) {
     return at_least(0, x) + log_one_plus(exp_of_minus_magnitude(x));
 }
 
-INLINE vector silu(vector x, real *slope) {
+INLINE vector sigmoid(vector x, real *slope) {
     const vector e = exp_of_minus_magnitude(x), larger = 1 / (1 + e), smaller = e * larger;
-    const vector sigmoid = choose(x > 0, larger, smaller);
-    store(slope, madd(x, larger * smaller, sigmoid));
-    return x * sigmoid;
+    store(slope, larger * smaller);
+    return choose(x > 0, larger, smaller);
+}
+
+/* x g(x), whose slope replaces that of the gate g. */
+INLINE vector gated(vector x, vector gate, real *slope) {
+    store(slope, madd(x, load(slope), gate));
+    return x * gate;
+}
+
+/* The normal distribution function. Its tail beyond a = |x| is e^(-a^2 / 2) P(s) / (a + 4), where P
+ * is the Chebyshev fit in s = (a - 4) / (a + 4) up to the a at which that underflows. */
+INLINE vector normal_distribution(vector x, real *slope) {
+#if ODL_BITS == 32
+    static const real series[] = {0.755285138F,   -0.607896618F,   0.387136684F,   -0.186522685F,
+                                  0.0604066887F,  -0.0075292507F,  -0.0035261837F, 0.00157231788F,
+                                  0.00020126173F, -0.000120184401F};
+#else
+    static const real series[] = {
+        0.7552851304157515,      -0.6078966419718917,     0.38713740074221936,
+        -0.1865218579596934,     0.06039657489067665,     -0.007540188965625017,
+        -0.0034796923618040597,  0.0016308184424805887,   0.00013334424978358428,
+        -0.00023109482414997105, -1.9078434059248706e-06, 3.51442149682578e-05,
+        7.149308325478401e-07,   -5.919013186154044e-06,  -6.249906995369785e-07,
+        1.0200713392568465e-06,  2.6354310560684456e-07,  -1.546196819122192e-07,
+        -7.634712843441086e-08,  1.4842390072751344e-08,  1.3976528155950821e-08,
+        -1.015295717649618e-11,  -9.990624160023276e-10};
+#endif
+    const real density_at_zero = (real)(M_2_SQRTPI * M_SQRT1_2 / 2);
+    const vector a = at_most(BY_PRECISION(14, 40), choose(x > 0, x, -x));
+    const vector bell = exp_of_minus_magnitude(a * a / 2), inverse = 1 / (a + 4);
+    const vector s = (a - 4) * inverse;
+    vector polynomial;
+    polynomials(series, ODL_COUNT(series), &s, 1, &polynomial);
+    const vector tail = bell * inverse * polynomial;
+    store(slope, density_at_zero * bell);
+    return choose(x > 0, 1 - tail, tail);
+}
+
+/* The slope of leaky ReLU below 0. */
+static const real LEAK = (real)0.01;
+
+INLINE vector value_of(odl_activation activation, vector x, real *slope) {
+    switch (activation) {
+    case ODL_TANH:
+        return hyperbolic_tangent(x);
+    case ODL_SOFTPLUS:
+        return softplus(x);
+    case ODL_SILU:
+        return gated(x, sigmoid(x, slope), slope);
+    case ODL_ELU:
+        return choose(x > 0, x, exp_minus_one(x));
+    case ODL_SIGMOID:
+        return sigmoid(x, slope);
+    case ODL_GELU:
+        return gated(x, normal_distribution(x, slope), slope);
+    case ODL_LEAKY_RELU:
+        return choose(x > 0, x, LEAK * x);
+    default:
+        return at_least(0, x);
+    }
 }
 
 INLINE void activate_all(odl_activation activation, real *values, real *slopes, size_t count) {
-    for (size_t i = 0; i < count; i += WIDTH) {
-        const vector x = load(values + i);
-        store(values + i, activation == ODL_TANH       ? hyperbolic_tangent(x)
-                          : activation == ODL_SOFTPLUS ? softplus(x)
-                          : activation == ODL_SILU     ? silu(x, slopes + i)
-                          : activation == ODL_ELU      ? choose(x > 0, x, exp_minus_one(x))
-                                                       : at_least(0, x));
-    }
+    for (size_t i = 0; i < count; i += WIDTH)
+        store(values + i, value_of(activation, load(values + i), slopes + i));
 }
 
 INLINE vector slope_of(odl_activation activation, vector kept) {
     return activation == ODL_TANH       ? madd(kept, -kept, splat(1))
            : activation == ODL_SOFTPLUS ? -exp_minus_one(-kept)
-           : activation == ODL_SILU     ? kept
-           : activation == ODL_ELU      ? at_most(1, kept + 1)
-                                        : choose(kept > 0, splat(1), splat(0));
+           : keeps_slopes(activation)   ? kept
+           : activation == ODL_ELU
+               ? at_most(1, kept + 1)
+               : choose(kept > 0, splat(1), splat(activation == ODL_LEAKY_RELU ? LEAK : 0));
 }
 
 INLINE void scale_all(odl_activation activation, const real *kept, real *adjoints, size_t count) {

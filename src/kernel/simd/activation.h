@@ -1,4 +1,5 @@
-/* Activations and their slopes, each within a few units in the last place. */
+/* Activations and their slopes, each within a few units in the last place. For GELU that is
+ * the last place of its argument. */
 #ifndef ODL_KERNEL_SIMD_ACTIVATION_H
 #define ODL_KERNEL_SIMD_ACTIVATION_H
 
@@ -8,9 +9,10 @@
 #define scale_by_slope VARIANT(odl_scale_by_slope)
 #define scale_rows_by_slope VARIANT(odl_scale_rows_by_slope)
 
-/* The slope of SiLU cannot be had from its value, so it is kept in an array of its own. */
+/* The slopes of these cannot be had from their values, so they are kept in an array of their own.
+ */
 INLINE bool keeps_slopes(odl_activation activation) {
-    return activation == ODL_SILU;
+    return activation == ODL_SILU || activation == ODL_SIGMOID || activation == ODL_GELU;
 }
 
 /* Replaces values [count] by their activations. `slopes` is written only if keeps_slopes(). */
