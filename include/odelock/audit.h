@@ -163,12 +163,22 @@ typedef struct odl_ode_runs {
     size_t output_count;
     const size_t *output_of_state;   /* [states] */
     const char *const *output_names; /* [output_count], or NULL */
+
+    /* A graph and its tensors as batch.h has them, in `precision`, which the library runs in place
+     * of the callback. The ODE then needs only its number of states, and has no inputs. */
+    const char *graph;
+    const void *const *parameters;
 } odl_ode_runs;
 
 /* The same audit of a callback. Spreads are the runs' own, and the default tolerance is 1e-4. The
  * verdict takes few evaluations; the rest is held to a fixed multiple of those. */
 ODL_API odl_status odl_audit_ode(const odl_ode_runs *runs, const odl_audit_options *options,
                                  odl_audit **audit, odl_error *error);
+
+/* The lock of odl_predict() for such a field: fails with ODL_ERROR_LOCKED if its runs under the
+ * `asked` solver differ from those under its own. It needs output names, and reads no solution. */
+ODL_API odl_status odl_check_ode_solver(const odl_ode_runs *runs, const odl_solver *asked,
+                                        odl_error *error);
 
 ODL_API void odl_audit_free(odl_audit *audit);
 

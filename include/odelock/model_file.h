@@ -66,6 +66,13 @@ ODL_API odl_status odl_model_from_weights(const odl_weights *weights,
                                           const odl_import_options *options, odl_model **model,
                                           odl_error *error);
 
+/* As odl_model_import(), from the "graph" of docs/model-file.md, with the states and inputs of the
+ * options. parameters [count] holds its tensors in the order of its nodes, each as PyTorch has it.
+ * The graph says what the options' activation, cube and hidden states would. */
+ODL_API odl_status odl_model_from_graph(const char *graph, const double *parameters, size_t count,
+                                        const odl_import_options *options, odl_model **model,
+                                        odl_error *error);
+
 /* Copies the weights of the slope's network into storage [odl_model_info.parameters], which the
  * result points into. */
 ODL_API odl_weights odl_model_weights(const odl_model *model, double *storage);

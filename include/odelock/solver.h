@@ -21,8 +21,29 @@ ODL_API odl_solver odl_solver_defaults(void);
  * takes `default_step`; pass 0 to make that an error. */
 ODL_API odl_status odl_solver_resolve(odl_solver *solver, double default_step, odl_error *error);
 
+/* Resolves `asked` as a change of a model's `locked` solver: unless it names another method, what
+ * it leaves out is the locked one's. */
+ODL_API odl_status odl_solver_complete(const odl_solver *locked, double default_step,
+                                       odl_solver *asked, odl_error *error);
+
 /* Writes a resolved solver for people to read, as in "rk4, step 0.01". Returns `text`. */
 ODL_API const char *odl_solver_describe(const odl_solver *solver, char *text, size_t size);
+
+/* Consecutive states whose error is measured together. */
+typedef struct odl_state_part {
+    size_t size;
+    double rtol, atol;
+} odl_state_part;
+
+/* What one solve asks of its adaptive steps, besides the solver's settings. Zero asks nothing. */
+typedef struct odl_step_rules {
+    double first_step, longest_step;
+    size_t steps_between_outputs; /* the most that may be tried from one output to the next */
+    /* A step stands if each part is within its own tolerances. States after the last part have no
+     * say. Without parts, all states are one, with the solver's tolerances. */
+    size_t part_count;
+    const odl_state_part *parts;
+} odl_step_rules;
 
 typedef struct odl_method_info {
     const char *name;

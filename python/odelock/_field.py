@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from odelock._c import Doubles, doubles
+from odelock._c import CData, Doubles, doubles
 from odelock._errors import ArgumentError, DataError
 
 Function: TypeAlias = Callable[..., Any]
@@ -116,6 +116,33 @@ class Field:
         if slopes.size != state.size:
             raise DataError(f"f(t, y) gives {slopes.size} values for a state of {state.size}")
         return slopes
+
+
+@dataclass(frozen=True)
+class GraphField:
+    """A traced function, which the library runs by itself. Each sample is a start, whose last
+    states are its context."""
+
+    text: bytes
+    parameters: CData  # the addresses of the graph's blocks in `tensors`
+    tensors: Sequence[Any]
+    layout: Layout
+    starts: Doubles  # [layout.count][states]
+    precision: str
+
+    def by_sample(self, rows: Doubles) -> Doubles:
+        """From [rows][all of y] to [samples][rows][states]."""
+        ends = np.cumsum([math.prod(shape) for shape in self.layout.shapes])[:-1]
+        parts = [p.reshape(len(rows), len(self.starts), -1) for p in np.split(rows, ends, axis=1)]
+        own = np.concatenate(parts, axis=2).swapaxes(0, 1)
+        contexts = np.repeat(self.starts[:, None, own.shape[2] :], len(rows), axis=1)
+        return np.ascontiguousarray(np.concatenate([own, contexts], axis=2))
+
+    def outputs(self, slopes: Doubles) -> tuple[list[str], NDArray[np.uintp]]:
+        """As the layout's, given slopes [all of y]."""
+        names, of_states = self.layout.outputs(np.abs(self.by_sample(slopes[None])).max((0, 1)))
+        contexts = np.full(self.starts.shape[1] - len(of_states), len(names), np.uintp)
+        return names + ["the context"] * (len(contexts) > 0), np.append(of_states, contexts)
 
 
 def with_arguments(function: Function, args: Any) -> Function:

@@ -2,14 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from odelock._c import Doubles, address, doubles, ffi
+from odelock._c import Doubles, address, call, doubles, ffi, lib
 from odelock._errors import ArgumentError, DataError
 from odelock._field import (
     Field,
+    GraphField,
     Layout,
     check_is_function,
     field_of_arrays,
@@ -116,14 +118,15 @@ class FunctionUnderAudit:
 @contextlib.contextmanager
 def field_and_run(
     audited: FunctionUnderAudit, watch: Watch
-) -> Iterator[tuple[Field, Solution | None]]:
+) -> Iterator[tuple[Field, Solution | None, GraphField | None]]:
+    """The last is the same field as a graph, if it has one."""
     t0, args = audited.times[0], audited.options.get("args")
     if not audited.for_torch:
         function = with_arguments(audited.function, args)
         batched = audited.options.get("batched")
         field = field_of_arrays(function, audited.start, audited.layout, t0, batched)
         check_is_function(field, t0)
-        yield field, audited.run_without_torchdiffeq(field, watch)
+        yield field, audited.run_without_torchdiffeq(field, watch), None
         return
 
     from odelock.torch import _function as tensors
@@ -137,28 +140,45 @@ def field_and_run(
             switch_to_evaluation()
         field = tensors.most_accurate(given, t0).field()
         check_is_function(field, t0)
+        run: Solution | None
         if audited.is_locked_layer():
-            solved = tensors.run_layer(audited.function, audited.start, audited.time)
-            yield field, given_solution(solved, audited.start, field.layout, audited.times, None)
+            solved = tensors.run_layer(audited.function, given, audited.time)
+            run = given_solution(solved, audited.start, field.layout, audited.times, None)
         elif audited.names_odeint() and tensors.torchdiffeq_has(audited.asked.method):
-            yield field, tensors.run_torchdiffeq(given, audited.asked, audited.time, audited.times)
+            run = tensors.run_torchdiffeq(given, audited.asked, audited.time, audited.times)
         else:
-            yield field, audited.run_without_torchdiffeq(field, watch)
+            run = audited.run_without_torchdiffeq(field, watch)
+        yield field, run, tensors.as_graph(given, t0)
 
 
 @contextlib.contextmanager
 def ode_runs(audited: FunctionUnderAudit, watch: Watch) -> Iterator[Struct]:
-    with field_and_run(audited, watch) as (field, solution):
-        runs = Struct("odl_ode_runs")
-        runs.fill({"ode": as_ode(field, watch), "precision": field.precision})
-        runs.fill({"start_count": len(field.starts), "starts": address(field.starts)})
-        runs.fill({"horizon": audited.options.get("horizon")})
+    with field_and_run(audited, watch) as (field, solution, graph):
+        runs, slopes = Struct("odl_ode_runs"), field.slope(audited.times[0], field.starts[0])
+        if graph:
+            ode = ffi.new("odl_ode *", {"states": graph.starts.shape[1]})
+            runs.fill({"ode": ode, "graph": graph.text, "parameters": graph.parameters})
+            solution = solution and replace(solution, states=graph.by_sample(solution.states[0]))
+        else:
+            runs.fill({"ode": as_ode(field, watch)})
+        source = graph or field
+        names, of_states = graph.outputs(slopes) if graph else field.layout.outputs(slopes)
+        runs.fill({"start_count": len(source.starts), "starts": address(source.starts)})
+        runs.fill({"precision": source.precision, "horizon": audited.options.get("horizon")})
         runs.fill(audited.solver(), runs.pointer.solver)
         runs.fill_list("times", "time_count", audited.times)
         runs.fill_list("stops", "stop_count", audited.stops())
-        names, of_states = field.layout.outputs(field.slope(audited.times[0], field.starts[0]))
         runs.fill_list("output_names", "output_count", names)
         runs.fill({"output_of_state": ffi.from_buffer("size_t[]", of_states)})
         if solution:
             runs.fill(vars(solution) | {"states": address(solution.states)}, runs.pointer.solution)
         yield runs
+
+
+def check_solver(layer: Any, start: Any, time: Any, asked: Solver) -> None:
+    """Raises LockedError if the runs of a NeuralODE under that solver differ from its own."""
+    solver = Struct(lib.odl_solver_defaults())
+    solver.fill(asked.options())
+    audited = FunctionUnderAudit(layer, start, time, layer.solver.options())
+    with Watch(ffi.new("odl_monitor *"), None) as watch, ode_runs(audited, watch) as runs:
+        call(lib.odl_check_ode_solver, runs.pointer, solver.pointer)

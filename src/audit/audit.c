@@ -114,8 +114,7 @@ static odl_status keep_worst_run(const odl_audit_target *target, odl_arena *aren
     if (!times)
         return ODL_OUT_OF_MEMORY(error);
     double *own = times + rows, *reference = own + cells, *measured = reference + cells;
-    const odl_series *source =
-        target->model->callback ? NULL : target->scaled.series[range.series].source;
+    const odl_series *source = target->runs ? NULL : target->scaled.series[range.series].source;
     for (size_t r = 0; r < rows; r++) {
         const size_t o = r * (segment->count - 1) / odl_max(rows - 1, 1);
         times[r] = segment->origin + (segment->mirrored ? -1 : 1) * segment->times[o];

@@ -1,6 +1,9 @@
-/* A callback as the target of an audit: the slope of a model that has no graph. */
+/* A field that was trained elsewhere, under the audit or the lock: the slope of a model that has
+ * nothing else. */
 #include "audit/target.h"
 #include "base/error.h"
+#include "batch/tensors.h"
+#include "predict/lock.h"
 #include "solver/times.h"
 #include "system/callback.h"
 
@@ -43,6 +46,8 @@ static odl_status check_runs(const odl_ode_runs *runs, odl_arena *arena, odl_err
                         "stops must be finite, and are for an ODE without sampled inputs");
     if (runs->output_count > 0)
         ODL_TRY(check_outputs(runs, arena, error));
+    if (runs->graph)
+        return ODL_OK;
     /* A solve that goes nowhere checks the rest. */
     double *unread = ODL_NEW(arena, double, runs->ode->states);
     if (arena->failed)
@@ -61,29 +66,17 @@ static double median_interval(const odl_trajectory *trajectory, odl_arena *arena
     return count > 0 ? odl_quantile(intervals, count, 0.5) : 0;
 }
 
-/* A signal of no inputs, whose breaks are the stops within the run. */
-static const odl_signal *signal_of_stops(const odl_ode_runs *runs, const odl_trajectory *run,
-                                         odl_arena *arena) {
-    odl_signal *signal = ODL_NEW(arena, odl_signal, 1);
-    double *starts = ODL_NEW(arena, double, runs->stop_count + 2);
-    if (arena->failed || runs->stop_count == 0)
-        return NULL;
-    for (size_t s = 0; s < runs->stop_count; s++)
-        starts[s + 1] = (run->mirrored ? -1 : 1) * (runs->stops[s] - run->origin);
-    odl_sort(starts + 1, runs->stop_count);
-    /* Stops that differ by the rounding of float32 are one, or they would leave slivers of steps.
-     */
-    const double span = odl_trajectory_span(run), least = FLT_EPSILON;
-    size_t pieces = 1;
-    for (size_t s = 1; s <= runs->stop_count; s++)
-        if (starts[s] > starts[pieces - 1] * (1 + least) && starts[s] < span * (1 - least))
-            starts[pieces++] = starts[s];
-    starts[pieces] = INFINITY;
-    *signal = (odl_signal){.pieces = pieces, .starts = starts};
+/* With a break at each of the first `count` stops. A graph's one input is time. */
+static const odl_signal *signal_for(const odl_ode_runs *runs, size_t count,
+                                    const odl_trajectory *run, odl_arena *arena) {
+    odl_signal *signal = odl_signal_of_stops(run, runs->stops, count, runs->graph != NULL, arena);
+    if (signal && runs->graph)
+        odl_signal_set_ramp(signal, 0, run->origin, run->mirrored ? -1 : 1);
     return signal;
 }
 
-static odl_model *model_of(const odl_ode_runs *runs, const odl_trajectory *run, odl_arena *arena) {
+static odl_model *model_of_callback(const odl_ode_runs *runs, const odl_trajectory *run,
+                                    odl_arena *arena) {
     counted_field *counted = ODL_NEW(arena, counted_field, 1);
     if (!counted)
         return NULL;
@@ -97,44 +90,97 @@ static odl_model *model_of(const odl_ode_runs *runs, const odl_trajectory *run, 
                                              .evaluations = &counted->evaluations};
     if (runs->precision == ODL_F32)
         counted->callback.field.rounding = FLT_EPSILON;
-    odl_model *model = odl_model_of_callback(&counted->callback.field, arena);
-    if (!model)
-        return NULL;
+    return odl_model_of_callback(&counted->callback.field, arena);
+}
+
+/* Swaps the model's callback for the graph. It stays without names and without a prior. */
+static odl_status take_graph(const odl_ode_runs *runs, odl_arena *arena, odl_model *model,
+                             odl_error *error) {
+    odl_dynamics dynamics;
+    ODL_TRY(odl_dynamics_of_trace(runs->graph, arena, &dynamics, error));
+    if (dynamics.graph.states != runs->ode->states || runs->ode->inputs > 0 ||
+        dynamics.precision != runs->precision)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                        "the graph has other states, inputs or precision than the runs");
+    model->callback = NULL;
+    model->graph = dynamics.graph;
+    model->slope = dynamics.slope;
+    model->parameters = ODL_NEW(arena, double, dynamics.graph.parameters);
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    odl_tensors_to_parameters(&dynamics, runs->parameters, model->parameters);
+    return ODL_OK;
+}
+
+/* The model, and a segment for each start, which is yet to be solved. */
+typedef struct whole_runs {
+    odl_model *model;
+    odl_run run;
+    double interval; /* the median */
+} whole_runs;
+
+static odl_status lay_out(const odl_ode_runs *runs, int threads, odl_arena *arena,
+                          whole_runs *whole, odl_error *error) {
+    const size_t count = runs->start_count;
+    odl_trajectory trajectory = {.name = runs->ode->name};
+    ODL_TRY(check_runs(runs, arena, error));
+    ODL_TRY(odl_trajectory_set_times(&trajectory, runs->times, runs->time_count, arena, error));
+    if (runs->graph)
+        trajectory.signal = signal_for(runs, 0, &trajectory, arena);
+    else
+        odl_trajectory_set_inputs(&trajectory, runs->ode, arena);
+    odl_model *model = model_of_callback(runs, &trajectory, arena);
+    *whole = (whole_runs){model,
+                          {.model = model,
+                           .threads = runs->graph ? threads : 1,
+                           .count = count,
+                           .segments = ODL_NEW(arena, odl_segment, count),
+                           .trajectories = ODL_NEW(arena, odl_trajectory, count)},
+                          median_interval(&trajectory, arena)};
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    if (runs->graph)
+        ODL_TRY(take_graph(runs, arena, model, error));
     model->precision = runs->solution.precision == ODL_F32 ? ODL_F32 : runs->precision;
     model->solver = runs->solver;
     model->horizon = runs->horizon > 0 ? runs->horizon : INFINITY;
-    return model;
+    ODL_TRY(odl_solver_resolve(&model->solver, whole->interval, error));
+    for (size_t k = 0; k < count; k++) {
+        whole->run.segments[k] = (odl_segment){{k, 0, trajectory.count}, 1};
+        whole->run.trajectories[k] = trajectory;
+    }
+    ODL_TRY(odl_run_allocate(&whole->run, arena, error));
+    odl_copy(whole->run.starts, runs->starts, count * runs->ode->states);
+    return ODL_OK;
 }
 
 odl_status odl_target_of_ode(const odl_ode_runs *runs, const odl_audit_options *options,
                              odl_audit_target *target, odl_error *error) {
     odl_arena *arena = &target->arena;
-    const size_t count = runs->start_count;
-    odl_trajectory trajectory = {.name = runs->ode->name};
-    ODL_TRY(check_runs(runs, arena, error));
-    ODL_TRY(odl_trajectory_set_times(&trajectory, runs->times, runs->time_count, arena, error));
-    odl_trajectory_set_inputs(&trajectory, runs->ode, arena);
-    odl_model *model = model_of(runs, &trajectory, arena);
-    target->model = model;
+    whole_runs whole;
+    ODL_TRY(lay_out(runs, options->threads, arena, &whole, error));
+    target->model = whole.model;
+    target->own = whole.run;
+    target->interval = whole.interval;
     target->options = options;
     target->runs = runs;
-    target->stops = signal_of_stops(runs, &trajectory, arena);
     target->pools = (odl_pools){runs->output_count, runs->output_of_state};
-    target->interval = median_interval(&trajectory, arena);
-    odl_run *run = &target->own;
-    *run = (odl_run){.model = model,
-                     .threads = 1,
-                     .count = count,
-                     .segments = ODL_NEW(arena, odl_segment, count),
-                     .trajectories = ODL_NEW(arena, odl_trajectory, count)};
+    if (runs->stop_count > 0)
+        target->stops = signal_for(runs, runs->stop_count, whole.run.trajectories, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_solver_resolve(&model->solver, target->interval, error));
-    for (size_t k = 0; k < count; k++) {
-        run->segments[k] = (odl_segment){{k, 0, trajectory.count}, 1};
-        run->trajectories[k] = trajectory;
-    }
-    ODL_TRY(odl_run_allocate(run, arena, error));
-    odl_copy(run->starts, runs->starts, count * runs->ode->states);
     return odl_target_cut(target, error);
+}
+
+odl_status odl_check_ode_solver(const odl_ode_runs *runs, const odl_solver *asked,
+                                odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    whole_runs whole;
+    if (runs->output_count == 0 || !runs->output_names)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the lock needs outputs with names");
+    ODL_TRY(lay_out(runs, 1, &arena, &whole, error));
+    whole.model->columns.states = runs->output_names;
+    return odl_lock_solve(&whole.run, (odl_pools){runs->output_count, runs->output_of_state},
+                          &(odl_predict_options){.solver = *asked}, whole.interval,
+                          &(odl_run_notes){0}, error);
 }

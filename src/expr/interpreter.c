@@ -111,6 +111,8 @@ void odl_interpreter_evaluate(odl_interpreter *interpreter, size_t lanes, const 
         if (node->op == ODL_OP_STATE || node->op == ODL_OP_INPUT)
             odl_copy(values_of(&f, k),
                      (node->op == ODL_OP_STATE ? states : inputs) + node->a * lanes, lanes);
+        else if (node->op == ODL_OP_TANH)
+            program->arrays->tanh(values_of(&f, node->a), values_of(&f, k), lanes);
         else if (node->op != ODL_OP_NETWORK)
             odl_operate(node->op, values_of(&f, node->a), values_of(&f, node->b), values_of(&f, k),
                         lanes);

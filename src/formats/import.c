@@ -1,8 +1,11 @@
 /* Models from weights that were trained elsewhere. */
 #include "base/error.h"
+#include "base/numbers.h"
 #include "formats/file.h"
+#include "formats/graph_text.h"
 #include "formats/layer_settings.h"
 #include "formats/weights.h"
+#include "model/blocks.h"
 
 #include <glib.h>
 
@@ -58,12 +61,16 @@ static odl_status resolve(odl_import_options *options, odl_error *error) {
     return odl_solver_resolve(&options->solver, 0, error);
 }
 
+static void lock(odl_model *model, const odl_import_options *resolved) {
+    model->solver = resolved->solver;
+    model->effective_step = resolved->solver.step;
+    model->hold = resolved->hold;
+}
+
 static odl_status create(const odl_weights *weights, const odl_import_options *resolved,
                          odl_model **model, odl_error *error) {
     ODL_TRY(odl_model_create_with(weights, resolved, model, error));
-    (*model)->solver = resolved->solver;
-    (*model)->effective_step = resolved->solver.step;
-    (*model)->hold = resolved->hold;
+    lock(*model, resolved);
     return ODL_OK;
 }
 
@@ -73,6 +80,30 @@ odl_status odl_model_from_weights(const odl_weights *weights, const odl_import_o
     *model = NULL;
     ODL_TRY(resolve(&resolved, error));
     return create(weights, &resolved, model, error);
+}
+
+odl_status odl_model_from_graph(const char *graph, const double *parameters, size_t count,
+                                const odl_import_options *options, odl_model **model,
+                                odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_import_options resolved = *options;
+    odl_dynamics dynamics;
+    *model = NULL;
+    ODL_TRY(resolve(&resolved, error));
+    ODL_TRY(odl_graph_from_text(graph, &resolved.columns, &arena, &dynamics, error));
+    if (count != dynamics.graph.parameters)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the graph has %zu parameters, not %zu",
+                        dynamics.graph.parameters, count);
+    if (!odl_all_finite(parameters, count))
+        return ODL_FAIL(error, ODL_ERROR_DATA, "some weights are not finite");
+    ODL_TRY(odl_model_create(&resolved.columns, &dynamics, model, error));
+    for (size_t b = 0; b < dynamics.graph.block_count; b++) {
+        const odl_parameter_block *block = &dynamics.graph.blocks[b];
+        odl_block_write(block, parameters + block->first, (*model)->parameters);
+    }
+    odl_model_set_parameters(*model, (*model)->parameters);
+    lock(*model, &resolved);
+    return ODL_OK;
 }
 
 /* Moves our own layer's settings, if the file has them, from its tensors into `options`. */

@@ -62,6 +62,10 @@ odl_status odl_layer_settings_apply(const odl_tensor *tensor, odl_import_options
     json_auto_t *settings = parse(tensor);
     odl_import_options stored = *options;
     char solver[96];
+    if (json_object_get(settings, "module"))
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "these are not the weights of a plain nn.Sequential MLP; in Python, save "
+                        "the layer's to_model() instead");
     if (!unpack(settings, &stored))
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "%s does not hold the settings of an odelock.torch.NeuralODE",

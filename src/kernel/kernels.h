@@ -136,6 +136,9 @@ typedef struct odl_array_kernels {
     void (*add_scaled)(double *to, const double *base, double factor, const double *from,
                        size_t count);
 
+    /* The networks' tanh, several times as fast as the C library's. It works in whole vectors. */
+    void (*tanh)(const double *values, double *results, size_t count);
+
     void (*carry)(const odl_carry *carry);
     /* by_lane [width][rows][stride] = the first rows of sensitivities [stride][height][width] */
     void (*split_lanes)(const double *sensitivities, size_t height, size_t rows, size_t stride,

@@ -3,25 +3,8 @@
 #include "base/error.h"
 #include "predict/horizon.h"
 #include "predict/step.h"
-#include "solver/method.h"
 
 #include <stdio.h>
-
-static odl_status complete_solver(const odl_model *model, double sample_interval, odl_solver *asked,
-                                  odl_error *error) {
-    const odl_solver *own = &model->solver;
-    const bool adapts = asked->rtol != 0 || asked->atol != 0;
-    if (!asked->method || odl_method_find(asked->method) == odl_method_find(own->method)) {
-        asked->method = own->method;
-        asked->step = asked->step != 0 || adapts ? asked->step : own->step;
-        asked->rtol = asked->rtol != 0 || asked->step != 0 ? asked->rtol : own->rtol;
-        asked->atol = asked->atol != 0 || asked->step != 0 ? asked->atol : own->atol;
-        asked->adams_order = asked->adams_order != 0 ? asked->adams_order : own->adams_order;
-    }
-    asked->max_steps = asked->max_steps != 0 ? asked->max_steps : own->max_steps;
-    return odl_solver_resolve(asked, sample_interval > 0 ? sample_interval : model->time_scale,
-                              error);
-}
 
 static bool same_solver(const odl_solver *a, const odl_solver *b) {
     return strcmp(a->method, b->method) == 0 && a->step == b->step && a->rtol == b->rtol &&
@@ -35,12 +18,13 @@ typedef struct rivals {
 } rivals;
 
 /* Both sides get the same inputs, so that the solver is all that differs. */
-static odl_status measure(const odl_run *run, rivals *r, odl_gap *gap, odl_error *error) {
+static odl_status measure(const odl_run *run, odl_pools pools, rivals *r, odl_gap *gap,
+                          odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_precision precision = run->model->precision;
     odl_run whole, trained, asked;
     odl_gauge gauge;
-    const odl_gauge_options gauging = {.solver = &r->trained};
+    const odl_gauge_options gauging = {.pools = pools, .solver = &r->trained};
     double horizon = INFINITY;
     ODL_TRY(odl_run_copy(run, &arena, &whole, error));
     if (r->other_step) {
@@ -78,11 +62,13 @@ static odl_status refuse(const odl_model *model, const rivals *r, odl_gap gap, o
                   : "");
 }
 
-odl_status odl_lock_solve(const odl_run *run, const odl_predict_options *options,
+odl_status odl_lock_solve(const odl_run *run, odl_pools pools, const odl_predict_options *options,
                           double sample_interval, odl_run_notes *notes, odl_error *error) {
     const odl_model *model = run->model;
     notes->solver = options->solver;
-    ODL_TRY(complete_solver(model, sample_interval, &notes->solver, error));
+    ODL_TRY(odl_solver_complete(&model->solver,
+                                sample_interval > 0 ? sample_interval : model->time_scale,
+                                &notes->solver, error));
     /* A solver that fails by itself is reported as such, and not as a fault of the model. */
     ODL_TRY(odl_run_solve(run, &notes->solver, model->precision, error));
     rivals r = {model->solver, notes->solver, !same_solver(&model->solver, &notes->solver),
@@ -90,7 +76,7 @@ odl_status odl_lock_solve(const odl_run *run, const odl_predict_options *options
     if (options->force || !(r.other_settings || r.other_step))
         return ODL_OK;
     odl_gap gap = {INFINITY, model->tolerance, 0};
-    const odl_status status = measure(run, &r, &gap, error);
+    const odl_status status = measure(run, pools, &r, &gap, error);
     if (!odl_is_numerical_failure(status))
         ODL_TRY(status);
     notes->compared = true;

@@ -2,13 +2,14 @@
 #ifndef ODL_PREDICT_LOCK_H
 #define ODL_PREDICT_LOCK_H
 
-#include "model/run.h"
+#include "predict/gauge.h"
 
 #include <odelock/predict.h>
 
 /* Solves `run` with the solver that the options ask for, and fills the notes on it. A fixed-step
- * method other than the model's takes `sample_interval` unless it is given a step. */
-odl_status odl_lock_solve(const odl_run *run, const odl_predict_options *options,
+ * method other than the model's takes `sample_interval` unless it is given a step. With
+ * pools, the names of the model's states are those of the pools. */
+odl_status odl_lock_solve(const odl_run *run, odl_pools pools, const odl_predict_options *options,
                           double sample_interval, odl_run_notes *notes, odl_error *error);
 
 #endif

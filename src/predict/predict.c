@@ -90,7 +90,7 @@ static odl_status run_over(const odl_model *model, const odl_data *data,
     ODL_TRY(odl_run_create(model, scaled, odl_scaled_whole(scaled, arena), plan, options->threads,
                            arena, run, error));
     notes->guessed_starts = count_guessed_starts(run, scaled);
-    ODL_TRY(odl_lock_solve(run, options, interval, notes, error));
+    ODL_TRY(odl_lock_solve(run, (odl_pools){0}, options, interval, notes, error));
     note_range(run, notes);
     return ODL_OK;
 }
@@ -186,7 +186,7 @@ odl_status odl_predict_from(const odl_model *model, const double *start, const d
     ODL_TRY(odl_start_from_outputs(&run, scaled_start, error));
 
     const double interval = count > 1 ? trajectory.times[count - 1] / (double)(count - 1) : 0;
-    ODL_TRY(odl_lock_solve(&run, options, interval, notes, error));
+    ODL_TRY(odl_lock_solve(&run, (odl_pools){0}, options, interval, notes, error));
     note_range(&run, notes);
     for (size_t o = 0; o < count; o++)
         unscale(model, &trajectory, o, states + o * model->columns.state_count);

@@ -31,7 +31,13 @@ static void check_budget(odl_tile *tile, size_t l) {
     odl_lane *lane = &tile->lanes[l];
     const size_t taken = lane->steps + lane->rejections;
     const size_t budget = odl_control_budget(&tile->scheme->solver, lane->trajectory);
-    if (taken >= budget) {
+    const size_t between_outputs = tile->scheme->rules.steps_between_outputs;
+    lane->tries_towards_it =
+        lane->awaited_output == lane->next_output ? lane->tries_towards_it + 1 : 1;
+    lane->awaited_output = lane->next_output;
+    if (between_outputs > 0 && lane->tries_towards_it > between_outputs) {
+        odl_lane_fail(lane, ODL_ERROR_BUDGET);
+    } else if (taken >= budget) {
         odl_lane_fail(lane, looks_stiff(tile, l) ? ODL_ERROR_STIFF : ODL_ERROR_BUDGET);
     } else if ((taken + 1) % STEPS_BETWEEN_STIFFNESS_CHECKS == 0) {
         const double needed = (last_time(lane) - lane->clock.time) / lane->proposal;
@@ -64,11 +70,20 @@ static double plan_adaptive(odl_tile *tile, size_t l) {
     check_budget(tile, l);
     const double time = lane->clock.time;
     const double limit = odl_smaller(lane->clock.next_break, last_time(lane));
-    if (odl_step_reaches(time, lane->proposal, limit))
+    const double longest = tile->scheme->rules.longest_step;
+    if (longest > 0 && lane->proposal > longest)
+        lane->proposal = longest;
+    const bool may_stretch = longest == 0 || limit - time <= longest * (1 + 1e-9);
+    if (may_stretch && odl_step_reaches(time, lane->proposal, limit))
         return limit;
     if (lane->running && odl_step_underflows(time, lane->proposal, limit))
         odl_lane_fail(lane, cause_of_underflow(tile, l));
     return time + lane->proposal;
+}
+
+static double plan_fixed(const odl_lane *lane) {
+    const double *grid = lane->trajectory->grid;
+    return grid ? grid[lane->steps] : odl_clock_step_end(&lane->clock);
 }
 
 odl_steps odl_control_plan(odl_tile *tile) {
@@ -79,7 +94,7 @@ odl_steps odl_control_plan(odl_tile *tile) {
     for (size_t l = 0; l < tile->lane_count; l++) {
         odl_lane *lane = &tile->lanes[l];
         if (lane->running)
-            lane->end = adaptive ? plan_adaptive(tile, l) : odl_clock_step_end(&lane->clock);
+            lane->end = adaptive ? plan_adaptive(tile, l) : plan_fixed(lane);
         lane->fault = ODL_OK;
         odl_steps_set(&steps, l, lane, lane->running ? lane->end : lane->clock.time);
     }
@@ -115,23 +130,41 @@ static bool retry_if_spoilt(odl_tile *tile, const odl_steps *steps) {
     return any;
 }
 
-/* The mean square of each lane's error over its tolerance, in squares [lanes]. */
-static void measure_errors(odl_tile *tile, const odl_steps *steps, double *restrict squares) {
-    const odl_scheme *scheme = tile->scheme;
-    const size_t lanes = tile->lane_count, rows = tile->bank.rows;
-    const double filter = scheme->method->tableau->error_filter;
-    const double rtol = scheme->solver.rtol, atol = scheme->solver.atol, share = 1 / (double)rows;
+/* The mean square of each lane's error over its tolerance, in the part that begins at row `first`.
+ */
+static void measure_part(const odl_tile *tile, size_t first, odl_state_part part,
+                         double *restrict squares) {
+    const size_t lanes = tile->lane_count;
     const double *state = odl_tile_array(tile, ODL_STATE), *next = odl_tile_array(tile, ODL_NEXT);
+    const double *error = odl_tile_array(tile, ODL_STAGE), share = 1 / (double)part.size;
+    odl_fill(squares, 0, lanes);
+    for (size_t i = first * lanes; i < (first + part.size) * lanes; i += lanes)
+        for (size_t l = 0; l < lanes; l++)
+            squares[l] += share * odl_square(odl_in_tolerances(error[i + l], state[i + l],
+                                                               next[i + l], part.rtol, part.atol));
+}
+
+/* Gives squares [lanes], each of the lane's worst part. */
+static const double *measure_errors(odl_tile *tile, const odl_steps *steps) {
+    const odl_scheme *scheme = tile->scheme;
+    const double filter = scheme->method->tableau->error_filter;
     double *error = odl_tile_array(tile, ODL_STAGE);
     tile->kernels->combine(&tile->bank, &scheme->error, steps->size, NULL, error);
     for (size_t l = 0; filter != 0 && l < tile->count; l++)
         if (tile->lanes[l].running)
             odl_newton_filter(tile, l, filter * steps->size[l], error);
-    odl_fill(squares, 0, lanes);
-    for (size_t i = 0; i < rows * lanes; i += lanes)
-        for (size_t l = 0; l < lanes; l++)
-            squares[l] += share * odl_square(odl_in_tolerances(error[i + l], state[i + l],
-                                                               next[i + l], rtol, atol));
+
+    const odl_state_part whole = {tile->bank.rows, scheme->solver.rtol, scheme->solver.atol};
+    const odl_state_part *parts = scheme->rules.part_count > 0 ? scheme->rules.parts : &whole;
+    double *worst = odl_tile_take(tile, 2 * sizeof(double)), *squares = worst + tile->lane_count;
+    measure_part(tile, 0, parts[0], worst);
+    for (size_t p = 1, first = parts[0].size; p < scheme->rules.part_count;
+         first += parts[p++].size) {
+        measure_part(tile, first, parts[p], squares);
+        for (size_t l = 0; l < tile->lane_count; l++)
+            worst[l] = squares[l] > worst[l] || isnan(squares[l]) ? squares[l] : worst[l];
+    }
+    return worst;
 }
 
 static void log_step(const odl_lane *lane) {
@@ -169,8 +202,7 @@ bool odl_control_judge(odl_tile *tile, const odl_steps *steps) {
         return judge_fixed(tile);
     if (retry_if_spoilt(tile, steps))
         return false;
-    double *squares = odl_tile_take(tile, sizeof(double));
-    measure_errors(tile, steps, squares);
+    const double *squares = measure_errors(tile, steps);
     bool any = false;
     for (size_t l = 0; l < tile->count; l++) {
         odl_lane *lane = &tile->lanes[l];

@@ -13,6 +13,7 @@ enum {
     MOST_VECTORS = 4,     /* across a tile: the width of the matrix product's register block */
     FEWEST_FOR_LANES = 4, /* trajectories; fewer run faster alone */
     DEFAULT_CHUNKS = 64,
+    MOST_KEPT_TAPES = 4, /* more would leave the cache, and be read no sooner than made again */
     GRADIENT_BYTES = 64 << 20, /* for the sums of all chunks */
     DEFAULT_TAPE_BYTES = 32 << 20,
 };
@@ -23,14 +24,16 @@ typedef struct worker {
     odl_tangents tangents;
     odl_step_tangents *step_tangents; /* NULL if they cannot serve */
     odl_output_map *output_map;       /* NULL if the system has none */
+    bool holds_tape;                  /* all of its one tile's, from the latest solve */
 } worker;
 
 struct odl_driver {
     odl_system system;
     odl_scheme scheme;
     size_t lanes, per_tile, tiles, chunks;
-    size_t worker_count;
-    worker **workers;
+    size_t threads;
+    bool keeps_tapes;
+    worker **workers; /* one for each thread, or for each tile if their tapes are kept */
     size_t sums_stride;
     double *sums; /* [chunks][sums_stride]: each chunk's gradient, then its loss */
 };
@@ -43,6 +46,7 @@ typedef struct task {
     odl_trajectory_loss *loss_of;
     odl_tangent_visitor *visit;
     void *context;
+    bool follows_solve; /* of the same batch */
 } task;
 
 /* Tiles are as wide as the kernels like, but even in number, so that two threads share them. */
@@ -51,7 +55,8 @@ static void plan_tiles(odl_driver *driver, const odl_driver_options *options) {
     const bool alone =
         width == 1 || (batch < FEWEST_FOR_LANES && options->derivatives != ODL_GRADIENT);
     const size_t vectors = odl_divide_up(batch, width);
-    const size_t tiles = vectors == 1 ? 1 : odl_round_up(odl_divide_up(vectors, MOST_VECTORS), 2);
+    const size_t sharers = vectors == 1 || options->most_chunks == 1 ? 1 : 2;
+    const size_t tiles = odl_round_up(odl_divide_up(vectors, MOST_VECTORS), sharers);
     driver->per_tile = alone ? 1 : odl_divide_up(batch, tiles);
     driver->lanes = alone ? 1 : odl_round_up(driver->per_tile, width);
     /* Tangents cost as much in a part of a vector as in a whole one. */
@@ -64,7 +69,9 @@ static void plan_tiles(odl_driver *driver, const odl_driver_options *options) {
         driver->sums_stride = odl_padded(driver->system.slope->parameters + 1);
         most_chunks = odl_min(most_chunks, GRADIENT_BYTES / (driver->sums_stride * sizeof(double)));
     }
-    driver->chunks = odl_min(driver->tiles, odl_max(most_chunks, 2));
+    driver->keeps_tapes = options->keeps_tapes && driver->tiles <= MOST_KEPT_TAPES;
+    driver->chunks =
+        driver->keeps_tapes ? driver->tiles : odl_min(driver->tiles, odl_max(most_chunks, 2));
 }
 
 static worker *create_worker(const odl_driver *driver, const odl_driver_options *options,
@@ -97,11 +104,13 @@ odl_status odl_driver_create(const odl_system *system, const odl_driver_options 
         return ODL_OUT_OF_MEMORY(error);
     d->system = *system;
     odl_scheme_init(&d->scheme, &options->solver);
+    d->scheme.rules = options->rules;
     plan_tiles(d, options);
     d->sums = ODL_NEW(arena, double, (d->chunks * d->sums_stride));
-    d->worker_count = odl_min(odl_worker_count(options->threads), d->chunks);
-    d->workers = ODL_NEW(arena, worker *, d->worker_count);
-    for (size_t w = 0; !arena->failed && w < d->worker_count; w++)
+    d->threads = odl_min(odl_worker_count(options->threads), d->chunks);
+    const size_t workers = d->keeps_tapes ? d->tiles : d->threads;
+    d->workers = ODL_NEW(arena, worker *, workers);
+    for (size_t w = 0; !arena->failed && w < workers; w++)
         d->workers[w] = create_worker(d, options, arena);
     return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
@@ -139,7 +148,9 @@ static void visit_with_outputs(void *context, const odl_tangent *tangent) {
 
 static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
     const size_t count = odl_min(t->driver->per_tile, t->count - first);
-    const bool all_solved = odl_integrate(&w->integrator, t->batch + first, count);
+    const bool all_solved = (t->follows_solve && w->holds_tape) ||
+                            odl_integrate(&w->integrator, t->batch + first, count);
+    w->holds_tape = t->driver->keeps_tapes && all_solved && !w->integrator.first;
     const odl_tangent place = {.chunk = chunk, .index = first};
     if (w->output_map)
         odl_output_map_evaluate(w->output_map, t->batch + first, count);
@@ -157,9 +168,9 @@ static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
 static void run_chunk(void *context, size_t chunk, size_t worker_index) {
     const task *t = context;
     const odl_driver *driver = t->driver;
-    worker *w = driver->workers[worker_index];
+    worker *w = driver->workers[driver->keeps_tapes ? chunk : worker_index];
     const bool can_record = w->integrator.tile.tape.on;
-    w->integrator.tile.tape.on = t->loss_of || t->visit;
+    w->integrator.tile.tape.on = t->loss_of || t->visit || driver->keeps_tapes;
     if (t->loss_of)
         odl_fill(driver->sums + chunk * driver->sums_stride, 0, driver->sums_stride);
     const size_t first = chunk * driver->tiles / driver->chunks * driver->per_tile;
@@ -175,7 +186,7 @@ static odl_status check_step_count(const task *t, odl_error *error) {
     for (size_t i = 0; step > 0 && i < t->count; i++) {
         const odl_trajectory *trajectory = &t->batch[i];
         const double last = trajectory->count > 0 ? trajectory->times[trajectory->count - 1] : 0;
-        if (last > step * ODL_MAX_STEPS)
+        if (!trajectory->grid && last > step * ODL_MAX_STEPS)
             return ODL_FAIL(error, ODL_ERROR_LIMIT,
                             "a step of %g would take %.3g steps, and the limit is %d; take a "
                             "longer step or a shorter run",
@@ -186,11 +197,11 @@ static odl_status check_step_count(const task *t, odl_error *error) {
 
 static odl_status run(task t, odl_error *error) {
     ODL_TRY(check_step_count(&t, error));
-    odl_parallel_for(t.driver->chunks, t.driver->worker_count, run_chunk, &t);
+    odl_parallel_for(t.driver->chunks, t.driver->threads, run_chunk, &t);
     ODL_TRY(odl_check_stop(error));
     for (size_t i = 0; i < t.count; i++)
         if (t.batch[i].status != ODL_OK)
-            return odl_explain_failure(&t.batch[i], &t.driver->scheme.solver, error);
+            return odl_explain_failure(&t.batch[i], &t.driver->scheme, error);
     return ODL_OK;
 }
 
@@ -204,10 +215,9 @@ double odl_keep_adjoints(void *context, size_t index, const odl_trajectory *traj
     return 0;
 }
 
-odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t count,
-                               odl_trajectory_loss *loss_of, void *context, double *loss,
-                               double *gradient, odl_error *error) {
-    ODL_TRY(run((task){driver, batch, count, .loss_of = loss_of, .context = context}, error));
+static odl_status run_for_gradient(task t, double *loss, double *gradient, odl_error *error) {
+    const odl_driver *driver = t.driver;
+    ODL_TRY(run(t, error));
     const size_t parameters = driver->system.slope->parameters;
     if (gradient)
         odl_copy(gradient, driver->sums, parameters);
@@ -218,6 +228,30 @@ odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t
         *loss += sums[parameters];
     }
     return ODL_OK;
+}
+
+odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t count,
+                               odl_trajectory_loss *loss_of, void *context, double *loss,
+                               double *gradient, odl_error *error) {
+    const task t = {driver, batch, count, .loss_of = loss_of, .context = context};
+    return run_for_gradient(t, loss, gradient, error);
+}
+
+odl_status odl_driver_pull_back(odl_driver *driver, odl_trajectory *batch, size_t count,
+                                double *gradient, odl_error *error) {
+    const task t = {driver, batch, count, .loss_of = odl_keep_adjoints, .follows_solve = true};
+    return run_for_gradient(t, &(double){0}, gradient, error);
+}
+
+odl_status odl_driver_record(odl_driver *driver, odl_trajectory *trajectory,
+                             odl_stepwise_sweep *sweep, odl_error *error) {
+    worker *w = driver->workers[0];
+    ODL_TRY(check_step_count(&(task){.driver = driver, .batch = trajectory, .count = 1}, error));
+    w->integrator.has_one_section = true;
+    const bool solved = odl_integrate(&w->integrator, trajectory, 1);
+    *sweep = (odl_stepwise_sweep){.tile = &w->integrator.tile, .adjoints = w->adjoints};
+    ODL_TRY(odl_check_stop(error));
+    return solved ? ODL_OK : odl_explain_failure(trajectory, &driver->scheme, error);
 }
 
 odl_status odl_driver_tangents(odl_driver *driver, odl_trajectory *batch, size_t count,

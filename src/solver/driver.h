@@ -30,6 +30,8 @@ typedef struct odl_trajectory {
     size_t count;
     double *states;    /* [count][states] */
     odl_step_log *log; /* optional */
+    /* Optional: the ends of the fixed steps, up to the last time, in place of the solver's step. */
+    const double *grid;
 
     /* [count][output_stride]. Without an output map these are the states, and are not written. */
     double *outputs;
@@ -64,8 +66,10 @@ typedef struct odl_driver_options {
     /* 0, or the number of outputs. If it is set, state_rows may be NULL before a trajectory's last
      * time, which saves copying them. */
     size_t observed;
-    size_t most_chunks; /* 0 for a default */
-    size_t tape_bytes;  /* of each thread, past which steps are recomputed; 0 for a default */
+    size_t most_chunks;   /* 0 for a default; 1 says that the work is too small to share */
+    size_t tape_bytes;    /* of each thread, past which steps are recomputed; 0 for a default */
+    odl_step_rules rules; /* its parts must outlive the driver */
+    bool keeps_tapes;     /* of odl_driver_solve(), for odl_driver_pull_back(), if they are few */
 } odl_driver_options;
 
 typedef struct odl_driver odl_driver;
@@ -94,6 +98,18 @@ double odl_keep_adjoints(void *context, size_t index, const odl_trajectory *traj
 odl_status odl_driver_gradient(odl_driver *driver, odl_trajectory *batch, size_t count,
                                odl_trajectory_loss *loss_of, void *context, double *loss,
                                double *gradient, odl_error *error);
+
+/* The gradient [parameters] for the state_adjoints of the batch that odl_driver_solve() has just
+ * solved. Only tiles whose tapes were not kept are solved again. */
+odl_status odl_driver_pull_back(odl_driver *driver, odl_trajectory *batch, size_t count,
+                                double *gradient, odl_error *error);
+
+/* For a field whose caller finds its products. Solves the one trajectory of a driver that was made
+ * for ODL_GRADIENT, and gives the sweep of its tape, which lives as long as the driver. Nothing is
+ * recomputed, so a solve that overfills the tape fails with ODL_ERROR_LIMIT. */
+typedef struct odl_stepwise_sweep odl_stepwise_sweep;
+odl_status odl_driver_record(odl_driver *driver, odl_trajectory *trajectory,
+                             odl_stepwise_sweep *sweep, odl_error *error);
 
 /* The derivatives at one of a trajectory's times. Each row has those by the parameters (with
  * ODL_ALL_TANGENTS), those by the start state, and at least one zero. */

@@ -31,6 +31,11 @@ void odl_estimate_first_steps(odl_tile *tile) {
     if (tile->started)
         return;
     tile->started = true;
+    if (tile->scheme->rules.first_step > 0) {
+        for (size_t l = 0; l < tile->count; l++)
+            tile->lanes[l].proposal = tile->scheme->rules.first_step;
+        return;
+    }
     const odl_steps probe = odl_tile_new_steps(tile);
     for (size_t l = 0; l < tile->lane_count; l++) {
         const odl_lane *lane = &tile->lanes[l];

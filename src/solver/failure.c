@@ -12,10 +12,12 @@ static const char *remedy_for_blow_up(const odl_solver *solver) {
                : "try a smaller step or an implicit method, or stop earlier";
 }
 
-static void explain(const odl_trajectory *trajectory, const odl_solver *solver, odl_error *error) {
+static void explain(const odl_trajectory *trajectory, const odl_scheme *scheme, odl_error *error) {
+    const odl_solver *solver = &scheme->solver;
     const odl_status status = trajectory->status;
     const double t = trajectory->origin + (trajectory->mirrored ? -1 : 1) * trajectory->end_time;
     const size_t budget = odl_control_budget(solver, trajectory);
+    const bool has_budget_left = trajectory->steps + trajectory->rejections < budget;
     switch (status) {
     case ODL_ERROR_BLOW_UP:
         odl_error_set(error, status, "the solution blows up near t = %.10g; %s", t,
@@ -28,10 +30,12 @@ static void explain(const odl_trajectory *trajectory, const odl_solver *solver, 
                       t);
         break;
     case ODL_ERROR_BUDGET:
-        odl_error_set(error, status,
-                      "%s used its budget of %zu steps by t = %.10g; loosen the tolerances, take a "
-                      "method of higher order, or allow more steps",
-                      solver->method, budget, t);
+        odl_error_set(
+            error, status,
+            "%s used its budget of %zu steps%s by t = %.10g; loosen the tolerances, take a "
+            "method of higher order, or allow more steps",
+            solver->method, has_budget_left ? scheme->rules.steps_between_outputs : budget,
+            has_budget_left ? " between two outputs" : "", t);
         break;
     case ODL_ERROR_STIFF:
         odl_error_set(error, status,
@@ -47,14 +51,20 @@ static void explain(const odl_trajectory *trajectory, const odl_solver *solver, 
     case ODL_ERROR_CALLBACK:
         odl_error_set(error, status, "the callback reported a failure near t = %.10g", t);
         break;
+    case ODL_ERROR_LIMIT:
+        odl_error_set(error, status,
+                      "the record for the gradient is full after %zu steps, near t = %.10g; take "
+                      "fewer steps, or solve without gradients",
+                      trajectory->steps, t);
+        break;
     default:
         odl_error_set(error, status, "out of memory near t = %.10g", t);
     }
 }
 
-odl_status odl_explain_failure(const odl_trajectory *trajectory, const odl_solver *solver,
+odl_status odl_explain_failure(const odl_trajectory *trajectory, const odl_scheme *scheme,
                                odl_error *error) {
-    explain(trajectory, solver, error);
+    explain(trajectory, scheme, error);
     if (error && trajectory->name)
         odl_error_set(error, error->status, "series %.100s: %s", trajectory->name, error->message);
     return trajectory->status;

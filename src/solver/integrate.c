@@ -82,10 +82,11 @@ static void begin(odl_tile *tile, odl_trajectory *trajectories) {
     memset(tile->bank.values, 0, bank_size(tile) * sizeof(double));
     for (size_t l = 0; l < lanes; l++) {
         odl_trajectory *trajectory = &trajectories[l < tile->count ? l : 0];
+        const double step = trajectory->grid ? 0 : tile->scheme->solver.step;
         tile->lanes[l] =
             (odl_lane){.trajectory = trajectory,
-                       .clock = odl_clock_start(trajectory->signal, tile->scheme->solver.step,
-                                                trajectory->origin, trajectory->start_time),
+                       .clock = odl_clock_start(trajectory->signal, step, trajectory->origin,
+                                                trajectory->start_time),
                        .running = l < tile->count};
         tile->lanes[l].dose_is_due = odl_lane_is_at_dose(&tile->lanes[l]);
         for (size_t i = 0; i < tile->bank.rows; i++)
@@ -169,16 +170,17 @@ bool odl_integrate(odl_integrator *integrator, odl_trajectory *trajectories, siz
     begin(tile, trajectories);
     do
         record_section(integrator);
-    while (!is_finished(tile) && start_new_section(integrator));
+    while (!is_finished(tile) && !integrator->has_one_section && start_new_section(integrator));
 
     bool succeeded = true;
     for (size_t l = 0; l < count; l++) {
         const odl_lane *lane = &tile->lanes[l];
         odl_trajectory *trajectory = &trajectories[l];
-        trajectory->status = tile->callback_failed ? ODL_ERROR_CALLBACK
-                             : tile->cancelled     ? ODL_CANCELLED
-                             : lane->running       ? ODL_ERROR_MEMORY
-                                                   : lane->status;
+        trajectory->status = tile->callback_failed         ? ODL_ERROR_CALLBACK
+                             : tile->cancelled             ? ODL_CANCELLED
+                             : !lane->running              ? lane->status
+                             : integrator->has_one_section ? ODL_ERROR_LIMIT
+                                                           : ODL_ERROR_MEMORY;
         trajectory->reached = lane->next_output;
         trajectory->end_time = lane->clock.time;
         trajectory->steps = lane->steps;

@@ -15,7 +15,8 @@ typedef struct odl_integrator {
     odl_arena snapshot_memory;
     odl_snapshot *first, *last; /* sections; `first` is NULL if the tape never filled up */
     const odl_snapshot *on_tape;
-    bool splits_a_step; /* some section starts among the outputs inside one */
+    bool has_one_section; /* so a solve fails when the tape is full */
+    bool splits_a_step;   /* some section starts among the outputs inside one */
 } odl_integrator;
 
 /* With tape_bytes = 0 nothing is recorded. */

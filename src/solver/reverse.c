@@ -117,38 +117,49 @@ static void undo_emit(const odl_tile *tile, const sweep *s, const odl_operation 
     }
 }
 
+static bool calls_a_field(const odl_operation *operation) {
+    return operation->kind == ODL_EVALUATE || operation->kind == ODL_JUMP;
+}
+
+/* Any operation that calls no field. */
+static inline void undo_linear(odl_tile *tile, const sweep *s, const odl_operation *operation) {
+    if (operation->kind == ODL_COMBINE)
+        odl_undo_combine(tile->kernels, &s->adjoints, operation, 0);
+    else if (operation->kind == ODL_COPY)
+        undo_copy(s, operation);
+    else if (operation->kind == ODL_COUPLE)
+        undo_couple(tile, s, operation);
+    else
+        undo_emit(tile, s, operation);
+}
+
 static void sweep_section(odl_tile *tile, void *context) {
     sweep *s = context;
     for (const odl_operation *operation = tile->tape.last; operation;
          operation = operation->previous) {
-        switch (operation->kind) {
-        case ODL_COMBINE:
-            odl_undo_combine(tile->kernels, &s->adjoints, operation, 0);
-            break;
-        case ODL_COPY:
-            undo_copy(s, operation);
-            break;
-        case ODL_EVALUATE:
-        case ODL_JUMP:
-            if (odl_tile_must_stop(tile))
-                return;
+        if (!calls_a_field(operation))
+            undo_linear(tile, s, operation);
+        else if (odl_tile_must_stop(tile))
+            return;
+        else
             undo_evaluate(tile, s, operation);
-            break;
-        case ODL_COUPLE:
-            undo_couple(tile, s, operation);
-            break;
-        case ODL_EMIT:
-            undo_emit(tile, s, operation);
-            break;
-        }
     }
+}
+
+static odl_bank bank_of_adjoints(const odl_tile *tile, double *adjoints) {
+    odl_bank bank = tile->bank;
+    bank.values = adjoints;
+    return bank;
+}
+
+static void clear_all(const odl_tile *tile, double *adjoints) {
+    memset(adjoints, 0, tile->scheme->array_count * tile->bank.stride * sizeof(double));
 }
 
 void odl_reverse_sweep(odl_integrator *integrator, double *adjoints, double *gradient) {
     const odl_tile *tile = &integrator->tile;
-    sweep s = {.adjoints = tile->bank, .gradient = gradient};
-    s.adjoints.values = adjoints;
-    memset(adjoints, 0, tile->scheme->array_count * tile->bank.stride * sizeof(double));
+    sweep s = {.adjoints = bank_of_adjoints(tile, adjoints), .gradient = gradient};
+    clear_all(tile, adjoints);
     odl_integrator_replay(integrator, true, sweep_section, &s);
     tile->field->methods->drain_gradient(tile->field, tile->field_work, gradient);
 
@@ -158,4 +169,38 @@ void odl_reverse_sweep(odl_integrator *integrator, double *adjoints, double *gra
         for (size_t i = 0; start_adjoint && i < tile->bank.rows; i++)
             start_adjoint[i] = at_start[i * tile->lane_count + l];
     }
+}
+
+void odl_stepwise_begin(odl_stepwise_sweep *stepwise) {
+    clear_all(stepwise->tile, stepwise->adjoints);
+    stepwise->next = stepwise->tile->tape.last;
+    stepwise->paused = NULL;
+}
+
+double *odl_stepwise_point_adjoint(const odl_stepwise_sweep *stepwise) {
+    const odl_bank adjoints = bank_of_adjoints(stepwise->tile, stepwise->adjoints);
+    return stepwise->paused ? odl_bank_array(&adjoints, stepwise->paused->source) : NULL;
+}
+
+/* Saved blocks lie on the tape in the order of their evaluations. */
+const double *odl_stepwise_advance(odl_stepwise_sweep *stepwise, uintptr_t saved) {
+    const sweep s = {.adjoints = bank_of_adjoints(stepwise->tile, stepwise->adjoints)};
+    if (stepwise->paused)
+        clear(&s, stepwise->paused->result);
+    stepwise->paused = NULL;
+    while (stepwise->next) {
+        const odl_operation *operation = stepwise->next;
+        if (calls_a_field(operation) && (uintptr_t)operation->saved < saved)
+            return NULL;
+        stepwise->next = operation->previous;
+        if (!calls_a_field(operation)) {
+            undo_linear(stepwise->tile, &s, operation);
+        } else if ((uintptr_t)operation->saved == saved) {
+            stepwise->paused = operation;
+            return odl_bank_array(&s.adjoints, operation->result);
+        } else {
+            clear(&s, operation->result);
+        }
+    }
+    return saved ? NULL : odl_bank_array(&s.adjoints, ODL_STATE);
 }

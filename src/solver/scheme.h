@@ -48,6 +48,7 @@ typedef struct odl_adams {
 
 typedef struct odl_scheme {
     odl_solver solver;
+    odl_step_rules rules;
     const odl_method *method;
     bool adaptive, starts_explicitly, fsal;
     size_t largest_block; /* of implicit stages; 0 for an explicit method */

@@ -104,6 +104,20 @@ odl_status odl_solver_resolve(odl_solver *solver, double default_step, odl_error
     return ODL_OK;
 }
 
+odl_status odl_solver_complete(const odl_solver *locked, double default_step, odl_solver *asked,
+                               odl_error *error) {
+    const bool adapts = asked->rtol != 0 || asked->atol != 0;
+    if (!asked->method || odl_method_find(asked->method) == odl_method_find(locked->method)) {
+        asked->method = locked->method;
+        asked->step = asked->step != 0 || adapts ? asked->step : locked->step;
+        asked->rtol = asked->rtol != 0 || asked->step != 0 ? asked->rtol : locked->rtol;
+        asked->atol = asked->atol != 0 || asked->step != 0 ? asked->atol : locked->atol;
+        asked->adams_order = asked->adams_order != 0 ? asked->adams_order : locked->adams_order;
+    }
+    asked->max_steps = asked->max_steps != 0 ? asked->max_steps : locked->max_steps;
+    return odl_solver_resolve(asked, default_step, error);
+}
+
 const char *odl_solver_describe(const odl_solver *solver, char *text, size_t size) {
     if (solver->adams_order > 0)
         (void)snprintf(text, size, "%s of order %d, step %g", solver->method, solver->adams_order,

@@ -27,6 +27,7 @@ typedef struct odl_lane {
     double proposal;   /* the next adaptive step; 0 before the first */
     bool just_rejected;
     size_t stiff_checks; /* in a row that found the field stiff */
+    size_t awaited_output, tries_towards_it;
 
     /* Of an adaptive implicit method's latest accepted step; 0 before the first. */
     double past_time, past_step;

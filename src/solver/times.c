@@ -1,8 +1,9 @@
 #include "solver/times.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 
-#include <math.h>
+#include <float.h>
 
 odl_status odl_trajectory_set_times(odl_trajectory *trajectory, const double *times, size_t count,
                                     odl_arena *arena, odl_error *error) {
@@ -40,4 +41,27 @@ void odl_trajectory_set_inputs(odl_trajectory *trajectory, const odl_ode *ode, o
     if (signal && trajectory->mirrored)
         odl_signal_mirror(signal);
     trajectory->signal = signal;
+}
+
+odl_signal *odl_signal_of_stops(const odl_trajectory *trajectory, const double *stops, size_t count,
+                                size_t inputs, odl_arena *arena) {
+    double *starts = ODL_NEW(arena, double, count + 2);
+    odl_signal signal = {.inputs = inputs,
+                         .pieces = 1,
+                         .starts = starts,
+                         .values = ODL_NEW(arena, double, (count + 1) * inputs),
+                         .slopes = ODL_NEW(arena, double, (count + 1) * inputs)};
+    if (arena->failed)
+        return NULL;
+    for (size_t s = 0; s < count; s++)
+        starts[s + 1] = (trajectory->mirrored ? -1 : 1) * (stops[s] - trajectory->origin);
+    odl_sort(starts + 1, count);
+    /* Stops that differ by the rounding of float32 are one, or they would leave slivers of steps.
+     */
+    const double end = trajectory->times[trajectory->count - 1], least = FLT_EPSILON;
+    for (size_t s = 1; s <= count; s++)
+        if (starts[s] > starts[signal.pieces - 1] * (1 + least) && starts[s] < end * (1 - least))
+            starts[signal.pieces++] = starts[s];
+    starts[signal.pieces] = INFINITY;
+    return odl_arena_copy(arena, &signal, 1, sizeof signal);
 }

@@ -12,4 +12,9 @@ odl_status odl_trajectory_set_times(odl_trajectory *trajectory, const double *ti
 /* After that, gives it the ODE's inputs, if there are any, on the same clock. */
 void odl_trajectory_set_inputs(odl_trajectory *trajectory, const odl_ode *ode, odl_arena *arena);
 
+/* A signal with a break at each of the caller's stops [count] that lies inside the trajectory. Its
+ * `inputs` are all zero. NULL if the arena fails. */
+odl_signal *odl_signal_of_stops(const odl_trajectory *trajectory, const double *stops, size_t count,
+                                size_t inputs, odl_arena *arena);
+
 #endif

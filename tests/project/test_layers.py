@@ -8,8 +8,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [
     "portable", "base", "kernel", "expr", "system", "solver", "optim", "data", "model", "formats",
-    "estimate", "predict", "linear", "options", "fit", "audit", "report", "examples", "study",
-    "export",
+    "batch", "estimate", "predict", "linear", "options", "fit", "audit", "report", "examples",
+    "study", "export",
 ]  # fmt: skip
 
 

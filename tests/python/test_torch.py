@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 torch = pytest.importorskip("torch")
-odeint = pytest.importorskip("torchdiffeq").odeint
+torchdiffeq = pytest.importorskip("torchdiffeq")
+odeint = torchdiffeq.odeint
 
 import odelock
-from odelock.torch import Cube, NeuralODE
+from odelock.torch import Cube, Locked, NeuralODE
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.testing import assert_close
@@ -41,7 +42,10 @@ def check_against_torchdiffeq(net, y0, t, method, step, tolerance):
     assert_close(*gradients, atol=10 * tolerance, rtol=0)
 
 
-@pytest.mark.parametrize("activation", [nn.Tanh, nn.Softplus, nn.SiLU, nn.ELU, nn.ReLU])
+@pytest.mark.parametrize(
+    "activation",
+    [nn.Tanh, nn.Softplus, nn.SiLU, nn.ELU, nn.ReLU, nn.Sigmoid, nn.GELU, nn.LeakyReLU],
+)
 @pytest.mark.parametrize("method", ["euler", "rk4"])
 def test_values_and_gradients_are_torchdiffeqs(activation, method):
     check_against_torchdiffeq(mlp(activation), torch.randn(9, 2), T, method, 1 / 8, 1e-12)
@@ -107,47 +111,134 @@ def test_a_compiled_model_may_hold_one():
     assert torch.equal(torch.compile(lambda y: 2 * ode(y, T), backend="eager")(y0), 2 * ode(y0, T))
 
 
-def hooked():
-    net = mlp()
-    net[0].register_forward_hook(lambda *_: None)
-    return net
+class Forced(nn.Module):
+    """It has time, a parameter of its own, a constant, and an activation after its last layer."""
+
+    def __init__(self, context=None):
+        super().__init__()
+        width = 3 if context is None else 3 + context.shape[1]
+        self.net = nn.Sequential(nn.Linear(width, 8), nn.GELU(), nn.Linear(8, 2), nn.Tanh())
+        self.decay, self.context, self.calls = nn.Parameter(torch.tensor([0.3, 0.1])), context, 0
+        self.register_buffer("turn", torch.tensor([1.0, -1]))
+
+    def forward(self, t, y):
+        self.calls += 1
+        fed = [y, torch.ones(len(y), 1) * t, *([] if self.context is None else [self.context])]
+        return self.net(torch.cat(fed, 1)) - self.decay * y + self.turn * y.flip(1)
 
 
-class Residual(nn.Sequential):
-    def forward(self, y):
-        return y + super().forward(y)
+class Consensus(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net = mlp()
+
+    def forward(self, t, y):
+        return self.net(y) + y.mean(0) - y * t
 
 
-@pytest.mark.parametrize(
-    ("make", "words"),
-    [
-        (lambda: mlp(nn.Mish), "cannot run Mish"),
-        (lambda: mlp(lambda: nn.Softplus(beta=2)), "default settings"),
-        (lambda: nn.Sequential(*mlp(), nn.Tanh()), "does not end"),
-        (lambda: nn.Sequential(*mlp(), nn.ReLU(), nn.Linear(2, 2)), "mixes relu and tanh"),
-        (lambda: nn.Sequential(nn.LayerNorm(2), nn.Tanh(), nn.Linear(2, 2)), "LayerNorm"),
-        (lambda: nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(4, 2)), "next takes 4"),
-        (lambda: nn.Sequential(nn.Linear(3, 2)), "takes 3 values and gives 2"),
-        (lambda: Residual(*mlp()), "of type Residual"),
-        (lambda: torch.sin, "of type builtin"),
-        (lambda: mlp().half(), "float16"),
-        (hooked, "hooks"),
-    ],
-)
-def test_other_networks_are_refused(make, words):
-    with pytest.raises(odelock.ArgumentError, match=words):
-        NeuralODE(make())
+@pytest.mark.parametrize("make", [Forced, Consensus])
+def test_any_module_follows_the_librarys_own_rules(make):
+    """Outputs between steps keep the order of the method, where torchdiffeq draws a line."""
+    f, y0, t = make(), torch.randn(5, 2), torch.tensor([0.3, 0.37, 1.21])
+    exact = odeint(f, y0, t, rtol=1e-12, atol=1e-12)
+    ode = NeuralODE(f, method="rk4", step=0.05)
+    assert_close(ode(y0, t), exact, atol=1e-6, rtol=0)
+    assert torch.autograd.gradcheck(lambda y: ode(y, t), y0[:2].requires_grad_())
 
 
+@pytest.mark.parametrize("make", [Forced, Consensus])
+def test_a_change_of_solver_is_checked(make):
+    f, y0 = make(), torch.randn(5, 2)
+    coarse, fine = NeuralODE(f, method="euler", step=0.25), NeuralODE(f, method="rk4", step=0.05)
+    for change in ({"method": "dopri5"}, {"step": 0.125}, {"method": "rk4"}):
+        with pytest.raises(odelock.LockedError, match=r"trained with euler, step 0.25.* y\[:, \d]"):
+            coarse(y0, T, **change)
+    assert torch.equal(coarse(y0, T, method="euler"), coarse(y0, T))
+    assert torch.equal(coarse(y0, T, method="rk4", step=0.05, force=True), fine(y0, T))
+    assert torch.equal(fine(y0, T, method="dopri5"), NeuralODE(f)(y0, T))
+    fresh = NeuralODE(make())
+    fresh.load_state_dict(coarse.state_dict())
+    assert torch.equal(fresh(y0, T), coarse(y0, T))
+
+
+def test_a_traced_module_is_audited_without_being_called():
+    f, y0 = Forced(torch.randn(6, 2)), torch.randn(6, 2)
+    calls, ode = [], NeuralODE(f, method="midpoint", step=0.25)
+    f.register_forward_pre_hook(lambda *_: calls.append(None))
+    audit = odelock.audit(ode, y0, 1 + T)
+    assert len(calls) < 20
+    own, exact = ode(y0, 1 + T), odeint(f, y0, 1 + T, rtol=1e-11, atol=1e-12)
+    gaps = (own - exact).square().mean((0, 1)).sqrt() / own.std((0, 1), correction=0)
+    assert [audit.outputs[f"y[:, {i}]"].gap for i in (0, 1)] == pytest.approx(gaps.tolist(), 1e-3)
+    assert audit.verdict == "dependent"
+    assert "<svg" in audit.report._repr_html_().replace("&lt;", "<")
+
+
+def test_a_traced_module_is_repaired_saved_and_exported():
+    ode, y0 = NeuralODE(Forced(), method="euler", step=0.125), torch.randn(6, 2)
+    ode.to_model(["x", "v"]).save("forced.safetensors")
+    model, trained = odelock.load("forced.safetensors"), ode(y0, T).detach()
+    assert (model.inputs, model.info.parameters) == (("t",), 52)
+    assert_close(torch.tensor(model.predict_from(y0[0], T)), trained[:, 0])
+    repaired = odelock.repair(model, trained.swapaxes(0, 1), time=T)
+    assert repaired.info.verdict == "independent"
+    converged = repaired.predict_from(y0[0], T, method="dopri5")
+    assert_close(torch.tensor(converged), trained[:, 0], atol=3e-3, rtol=0)
+    assert repaired.export("forced.c", "c").files
+
+    save_file(ode.state_dict(), "state.safetensors")
+    with pytest.raises(odelock.DataError, match="to_model"):
+        odelock.import_weights("state.safetensors", states=["x", "v"])
+    with pytest.raises(odelock.ArgumentError, match="but it calls conv1d"):
+        NeuralODE(Convolution()).to_model(y0=torch.ones(1, 2, 4))
+
+
+def test_a_context_and_a_sequentials_last_arguments_become_inputs():
+    context, y0 = torch.randn(3, 2), torch.randn(3, 2)
+    ode = NeuralODE(Forced(context), method="rk4", step=0.25)
+    model = ode.to_model(inputs=["a", "b"], y0=y0)
+    assert model.inputs == ("a", "b", "t")
+    assert_close(torch.tensor(model.predict_from(y0[1], T, context[1])), ode(y0, T)[:, 1])
+
+    net = nn.Sequential(nn.Linear(3, 4), nn.ELU(), nn.Linear(4, 2), nn.Sigmoid())
+    model = odelock.torch.to_model(net, inputs=["u"], method="rk4", step=0.25)
+    expected = odeint(lambda _, y: net(torch.cat([y, T[1:2]])), y0[0], T, method="rk4")
+    assert_close(torch.tensor(model.predict_from(y0[0], T, [0.25])), expected)
+    with pytest.raises(odelock.ArgumentError, match="takes 3 values and gives 2"):
+        odelock.torch.to_model(net, method="dopri5")
+
+
+def test_a_module_that_stays_with_torchdiffeq_is_locked():
+    keywords, y0 = {"method": "euler", "options": {"step_size": 0.25}}, torch.randn(3, 2)
+    trained = Locked(Forced(), odeint, **keywords)
+    expected = odeint(trained.net, y0, T, **keywords)
+    for fresh in (Locked(Forced(), torchdiffeq.odeint_adjoint), NeuralODE(Forced())):
+        fresh.load_state_dict(trained.state_dict())
+        assert_close(fresh(y0, T), expected)
+    assert torch.equal(trained(y0, T, method="euler", rtol=1e-3), expected)
+    for change in ({"method": "dopri5"}, {"options": {"step_size": 0.1}}, {"method": "rk4"}):
+        with pytest.raises(odelock.LockedError, match="euler"):
+            trained(y0, T, **change)
+    assert torch.equal(trained(y0, T, method="dopri5", force=True), odeint(trained.net, y0, T))
+    assert odelock.audit(trained, y0, T, verdict_only=True).verdict == "dependent"
+    with pytest.raises(odelock.ArgumentError, match="needs a step_size"):
+        Locked(Forced(), odeint, method="rk4")
+    fresh = Locked(Forced(), odeint)
+    fresh.load_state_dict(NeuralODE(Forced(), method="dopri5", step=0.1).state_dict())
+    with pytest.raises(odelock.ArgumentError, match="torchdiffeq has no"):
+        fresh(y0, T)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.*deprecated")
 def test_other_calls_are_refused():
     ode, y0 = NeuralODE(mlp()), torch.ones(2, requires_grad=True)
     for attempt, words in [
         (lambda: NeuralODE(mlp(), method="rk4"), "step"),
-        (lambda: ode(torch.ones(3), T), "has 2 states"),
-        (lambda: ode(y0.float(), T), "float32"),
+        (lambda: NeuralODE(nn.Sequential(nn.Linear(2, 3)))(y0, T), r"shape \(3,\)"),
+        (lambda: ode(y0.half(), T), "float16"),
         (lambda: ode(y0.to("meta"), T), "CPU"),
         (lambda: ode(y0, T[[0, 2, 1]]), "one way"),
-        (lambda: ode(y0, T.clone().requires_grad_()), "by the times"),
+        (lambda: torch.jit.script(ode), "torch.jit"),
         (lambda: torch.autograd.grad(ode(y0, T).sum(), y0, create_graph=True), "second"),
     ]:
         with pytest.raises(odelock.ArgumentError, match=words):
@@ -177,7 +268,7 @@ def test_a_module_with_a_float32_constant_is_audited():
 
     class Linear(nn.Module):
         def forward(self, t, y):
-            return y @ matrix
+            return y.cumsum(0) @ matrix  # which has no graph
 
     audit = odelock.audit(Linear(), torch.ones(1, 2).float(), T, method="euler")
     exact = odelock.audit(lambda t, y: y @ matrix.numpy(), [1, 1], T, method="euler")

@@ -1,11 +1,22 @@
-"""PyTorch networks under odelock's solvers.
+"""PyTorch modules under odelock's solvers.
 
-ode = odelock.torch.NeuralODE(net, method="rk4", step=0.1)
-loss = (ode(y0, t) - y).abs().mean()  # in place of odeint(f, y0, t, ...)
-loss.backward()
+from odelock.torch import odeint  # in place of torchdiffeq's
 """
 
 from odelock.torch._layer import NeuralODE
-from odelock.torch._network import Cube, to_model
+from odelock.torch._locked import Locked
+from odelock.torch._models import to_model
+from odelock.torch._odeint import odeint, odeint_adjoint
+from odelock.torch._sequential import Cube
+from odelock.torch._solve import Explanation, explain
 
-__all__ = ["Cube", "NeuralODE", "to_model"]
+__all__ = [
+    "Cube",
+    "Explanation",
+    "Locked",
+    "NeuralODE",
+    "explain",
+    "odeint",
+    "odeint_adjoint",
+    "to_model",
+]

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,13 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from odelock._c import Doubles, doubles
-from odelock._field import Field, Function, Layout
+from odelock._errors import ArgumentError
+from odelock._field import Field, Function, GraphField, Layout
 from odelock._solution import Call, Solution, flatten_run, is_new, precision_of
+from odelock.torch import _problem
+from odelock.torch._graph import trace
+from odelock.torch._symbols import UntraceableError
+from odelock.torch._traced import addresses, slot_tensors, starts_of
 
 # How torchdiffeq's assertions begin when a solve cannot go on.
 SOLVER_FAILURES = ("underflow in dt", "max_num_steps exceeded", "non-finite values in state")
@@ -67,8 +73,7 @@ def as_tensor(values: Any) -> Tensor:
 
 
 def taking_time(function: Any) -> Function:
-    is_sequential = getattr(type(function), "forward", None) is nn.Sequential.forward
-    return (lambda _, y: function(y)) if is_sequential else function
+    return (lambda _, y: function(y)) if _problem.is_sequential(function) else function
 
 
 class TensorFunction:
@@ -168,7 +173,23 @@ def run_torchdiffeq(function: TensorFunction, asked: Call, time: Any, times: Dou
     return Solution(states, f"torchdiffeq's {asked}", precision, function.calls - calls)
 
 
-def run_layer(layer: nn.Module, start: Any, time: Any) -> Tensor:
-    """Of a NeuralODE."""
+def run_layer(layer: nn.Module, given: TensorFunction, time: Any) -> Any:
+    """Of a NeuralODE, in the dtype of its weights."""
+    dtype = next(layer.parameters(), torch.empty((), **given.like)).dtype
+    start = given.joined([part.to(dtype) for part in given.layout.parts(given.start)])
     with torch.no_grad():
-        return layer(as_tensor(start).to(next(layer.parameters()).dtype), as_tensor(time))
+        return layer(start, as_tensor(time))
+
+
+def as_graph(given: TensorFunction, t0: float) -> GraphField | None:
+    layout = given.layout
+    try:
+        field = _problem.Field(given.function, given.start)
+        graph, constants = trace(field, t0, most_axes=int(layout.has_batch_axis))
+    except (UntraceableError, ArgumentError):  # the latter on a GPU, or in half precision
+        return None
+    tensors = slot_tensors(graph, constants)
+    starts = doubles(starts_of(graph, field.parts, constants), "the start")
+    rows = replace(layout, is_split=graph.samples > 1)
+    blocks = addresses(graph, tensors)
+    return GraphField(graph.text(), blocks, tensors, rows, starts, precision_of(graph.dtype))

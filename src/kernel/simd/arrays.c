@@ -1,5 +1,6 @@
 /* The solver's own arithmetic, which is always in double precision. */
 #include "kernel/simd/carry.h"
+#include "kernel/simd/exponential.h"
 #include "kernel/simd/product.h"
 
 #if ODL_BITS == 64
@@ -96,7 +97,12 @@ static void add_scaled(double *to, const double *base, double factor, const doub
         store(to + i, madd(splat(factor), load(from + i), base ? load(base + i) : splat(0)));
 }
 
-const odl_array_kernels VARIANT(odl_arrays) = {combine,    spread, all_finite, multiply_add,
-                                               add_scaled, carry,  split_lanes};
+static void tanh_of_all(const double *values, double *results, size_t count) {
+    for (size_t i = 0; i < count; i += WIDTH)
+        store(results + i, hyperbolic_tangent(load(values + i)));
+}
+
+const odl_array_kernels VARIANT(odl_arrays) = {combine,    spread,      all_finite, multiply_add,
+                                               add_scaled, tanh_of_all, carry,      split_lanes};
 
 #endif

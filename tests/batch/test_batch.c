@@ -24,7 +24,7 @@ static void fill(double *values, size_t count, double phase) {
 }
 
 static odl_batch *create(odl_network layers, odl_solver solver, int threads) {
-    const odl_batch_options options = {STATES, layers, solver, threads};
+    const odl_batch_options options = {STATES, layers, solver, .threads = threads};
     odl_batch *batch = NULL;
     assert_ok(odl_batch_create(&options, &batch, &error));
     return batch;
@@ -47,7 +47,8 @@ static void check_solve(odl_solver solver, const double *times) {
     fill(starts, ODL_COUNT(starts), 2);
     odl_batch *batch = create(network, solver, 0);
     const void *tensors[] = TENSORS(parameters);
-    const odl_batch_problem problem = {tensors, STARTS, starts, TIMES, times, ODL_F64};
+    const odl_batch_problem problem = {tensors, STARTS, starts,
+                                       TIMES,   times,  .time_precision = ODL_F64};
     assert_ok(odl_batch_solve(batch, &problem, outputs, &error));
     const odl_ode ode = {.states = STATES, .slope = slope, .user = parameters};
     for (size_t k = 0; k < STARTS; k++) {
@@ -88,7 +89,8 @@ static void check_gradients(odl_solver solver, const double *times) {
     odl_batch *batch = create(network, solver, 0);
     const void *tensors[] = TENSORS(parameters);
     void *by_tensors[] = TENSORS(gradient);
-    const odl_batch_problem problem = {tensors, STARTS, starts, TIMES, times, ODL_F64};
+    const odl_batch_problem problem = {tensors, STARTS, starts,
+                                       TIMES,   times,  .time_precision = ODL_F64};
     assert_ok(odl_batch_pull_back(batch, &problem, by_outputs, by_tensors, by_starts, &error));
     for (size_t p = 0; p < PARAMETERS; p++)
         assert_near(gradient[p], difference(batch, &problem, by_outputs, &parameters[p]), 1e-7);
@@ -114,8 +116,10 @@ TEST(threads_and_earlier_calls_change_no_bit) {
     odl_batch *alone = create(network, solver, 1), *shared = create(network, solver, 3);
     const void *tensors[] = TENSORS(parameters);
     void *into_fresh[] = TENSORS(fresh), *into_reused[] = TENSORS(reused);
-    const odl_batch_problem many = {tensors, MANY, starts, TIMES, forward_times, ODL_F64};
-    const odl_batch_problem few = {tensors, 3, starts, 2, backward_times, ODL_F64};
+    const odl_batch_problem many = {tensors, MANY,          starts,
+                                    TIMES,   forward_times, .time_precision = ODL_F64};
+    const odl_batch_problem few = {
+        tensors, 3, starts, 2, backward_times, .time_precision = ODL_F64};
     assert_ok(odl_batch_pull_back(alone, &many, by_outputs, into_fresh, NULL, &error));
     assert_ok(odl_batch_pull_back(shared, &few, by_outputs, into_reused, NULL, &error));
     for (int repeat = 0; repeat < 2; repeat++) {
@@ -132,7 +136,8 @@ TEST(floats_go_in_and_come_out) {
     float outputs[2][STATES], by_weight[ODL_COUNT(weight)], by_start[STATES];
     odl_batch *batch = create((odl_network){.precision = ODL_F32},
                               (odl_solver){.method = "euler", .step = 0.5}, 0);
-    const odl_batch_problem problem = {(const void *[]){weight, NULL}, 1, start, 2, times, ODL_F64};
+    const odl_batch_problem problem = {(const void *[]){weight, NULL}, 1, start, 2, times,
+                                       .time_precision = ODL_F64};
     assert_ok(odl_batch_solve(batch, &problem, outputs, &error));
     assert_ok(odl_batch_pull_back(batch, &problem, by_outputs, (void *[]){by_weight, NULL},
                                   by_start, &error));
@@ -147,8 +152,8 @@ TEST(times_that_are_floats_fall_on_the_grid) {
     const float times[] = {0.1F, 0.4F, 0.40001F};
     double outputs[TIMES][STATES];
     odl_batch *batch = create((odl_network){0}, euler, 0);
-    const odl_batch_problem problem = {
-        (const void *[]){weight, NULL}, 1, start, TIMES, times, ODL_F32};
+    const odl_batch_problem problem = {(const void *[]){weight, NULL}, 1, start, TIMES, times,
+                                       .time_precision = ODL_F32};
     assert_ok(odl_batch_solve(batch, &problem, outputs, &error));
     assert_near(outputs[1][1], 0.729, 1e-15);
     assert_near(outputs[2][1], 0.729 * (1 - 1e-5), 1e-6);
@@ -159,7 +164,8 @@ TEST(a_failure_names_its_start_and_spoils_nothing) {
     double weight[] = {0, 0, 0, 1e6}, starts[] = {1, 0, 0, 1}, outputs[CELLS] = {0};
     const double times[] = {0, 100};
     odl_batch *batch = create((odl_network){0}, euler, 0);
-    odl_batch_problem problem = {(const void *[]){weight, NULL}, 2, starts, 2, times, ODL_F64};
+    odl_batch_problem problem = {(const void *[]){weight, NULL}, 2, starts, 2, times,
+                                 .time_precision = ODL_F64};
     assert_fails(odl_batch_pull_back(batch, &problem, outputs, (void *[2]){0}, NULL, &error),
                  ODL_ERROR_BLOW_UP, "start 1: the solution blows up");
     assert_fails(odl_batch_solve(batch, &problem, outputs, &error), ODL_ERROR_BLOW_UP, "start 1");

@@ -1,0 +1,43 @@
+"""The plain nn.Sequential MLPs whose state dicts `odelock import` reads."""
+
+from typing import Any
+
+from torch import Tensor, nn
+
+from odelock.torch._problem import is_sequential
+
+# By forward(), so that a subclass counts only if it computes the same. Each has these settings.
+ACTIVATIONS: dict[Any, tuple[str, dict[str, Any]]] = {
+    nn.Tanh.forward: ("tanh", {}),
+    nn.Softplus.forward: ("softplus", {"beta": 1, "threshold": 20}),
+    nn.SiLU.forward: ("silu", {}),
+    nn.ELU.forward: ("elu", {"alpha": 1}),
+    nn.ReLU.forward: ("relu", {}),
+    nn.Sigmoid.forward: ("sigmoid", {}),
+    nn.GELU.forward: ("gelu", {"approximate": "none"}),
+    nn.LeakyReLU.forward: ("leaky_relu", {"negative_slope": 0.01}),
+}
+
+
+class Cube(nn.Module):
+    """Cubes each state, as the first module of the network of Coelho, Costa and Ferrás."""
+
+    def forward(self, y: Tensor) -> Tensor:
+        return y**3
+
+
+def activation_of(module: nn.Module) -> str | None:
+    name, settings = ACTIVATIONS.get(type(module).forward, (None, {}))
+    return name if all(getattr(module, key) == settings[key] for key in settings) else None
+
+
+def unweighted_parts(net: Any) -> dict[str, Any]:
+    """What a state dict does not tell of a plain MLP. Any other module is only named."""
+    modules = list(net) if is_sequential(net) else []
+    cubed = bool(modules) and type(modules[0]) is Cube
+    layers, between = modules[cubed::2], modules[cubed + 1 :: 2]
+    activations = {activation_of(module) for module in between} or {"tanh"}
+    is_plain = len(layers) > len(between) and len(activations) == 1 and None not in activations
+    if is_plain and all(type(layer).forward is nn.Linear.forward for layer in layers):
+        return {"activation": activations.pop(), "cubed_states": cubed}
+    return {"module": type(net).__name__}

@@ -1,0 +1,86 @@
+"""Choosing the path of a solve."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from odelock.torch._called import CalledSolve
+from odelock.torch._graph import trace
+from odelock.torch._problem import Field, Stepping, Timetable, check_transforms, conformed
+from odelock.torch._symbols import UntraceableError
+from odelock.torch._traced import solve_graph
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Which path a function takes, and why."""
+
+    traced: bool
+    reason: str
+
+    def __str__(self) -> str:
+        path = "traced, and run in C" if self.traced else "called from C for the whole batch"
+        return f"The function is {path}: {self.reason}."
+
+
+def explain(func: Callable[..., Any], y0: Any, t: Any = (0,)) -> Explanation:
+    """Says whether odeint() and NeuralODE would trace func(t, y) from this start, and why."""
+    check_transforms()
+    try:
+        graph = trace(Field(func, y0), float(t[0]))[0]
+    except UntraceableError as refusal:
+        return Explanation(False, str(refusal))
+    kinds = [node[0] for node in graph.nodes]
+    counts = {
+        "sample": graph.samples,
+        "state": sum(graph.sizes),
+        "context value": len(graph.slope) - sum(graph.sizes),
+        "network": kinds.count("network"),
+        "other node": len(kinds) - kinds.count("network") - kinds.count("state"),
+    }
+    samples, *others = [f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items() if n]
+    return Explanation(True, f"{samples}, with a graph of {', '.join(others)}")
+
+
+def moved_with_time(field: Field, t: Tensor, parts: Sequence[Tensor], sign: int) -> list[Tensor]:
+    """The same values [len(t)][shape], with the derivative sign * f(t, y) by their times."""
+    times = t.to(field.dtype)
+    with torch.no_grad():
+        slopes = [field.slopes(at, [p[k].clone() for p in parts]) for k, at in enumerate(times)]
+    moved = []
+    for part, rows in zip(parts, zip(*slopes, strict=True), strict=True):
+        rates = torch.stack([conformed(row.detach(), part[0]) for row in rows]).to(part)
+        moved.append(
+            part + sign * rates * (times - times.detach()).view(-1, *[1] * (part.ndim - 1))
+        )
+    return moved
+
+
+def solve_parts(
+    field: Field, stepping: Stepping, timetable: Timetable, recomputes: bool
+) -> Sequence[Tensor]:
+    if not any(part.numel() for part in field.parts):
+        return [part.expand(timetable.count, *part.shape).clone() for part in field.parts]
+    try:
+        graph, constants = trace(field, timetable.first)
+    except UntraceableError:
+        pass  # Outside this clause, the function's own exceptions are not chained to it.
+    else:
+        return solve_graph(field, graph, constants, stepping, timetable)
+    return CalledSolve(field, recomputes).solve(stepping, timetable)
+
+
+def solve(
+    field: Field, t: Tensor, stepping: Stepping, timetable: Timetable, recomputes: bool = False
+) -> Any:
+    """Gradients by the times are those of the exact solution: y(t) moves with its own slope, and a
+    later t[0] is the same as a start that lies further back along its slope."""
+    if not (t.requires_grad and torch.is_grad_enabled()):
+        return field.joined(solve_parts(field, stepping, timetable, recomputes))
+    starts = moved_with_time(field, t[:1], [part[None] for part in field.parts], -1)
+    field.parts = [start[0] for start in starts]
+    outputs = solve_parts(field, stepping, timetable, recomputes)
+    return field.joined(moved_with_time(field, t, outputs, 1))
