@@ -403,8 +403,8 @@ odl_status odl_shooting_objective(const odl_stage *stage, odl_candidate *candida
     odl_windows_read_states(&s->windows, candidate, *x + s->shared);
     set_weights(s);
     set_node_penalties(s, *x);
-    *objective = (odl_objective){s->size, s,       observe, find_gradient, find_cost, linearise,
-                                 propose, correct, {0}};
+    *objective = (odl_objective){s->size,   s,       observe, find_gradient, find_cost,
+                                 linearise, propose, correct, {0},           NULL};
     return create_machinery(s, arena);
 }
 

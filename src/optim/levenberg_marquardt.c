@@ -85,7 +85,8 @@ odl_status odl_levenberg_marquardt(const odl_objective *objective, odl_stopping 
         odl_note(&objective->hook, &loop, false);
         left--;
         ODL_TRY(objective->linearise(objective->context, x, s.damping, &s.cost));
-        if (!isfinite(s.cost)) {
+        if (!isfinite(s.cost) ||
+            (objective->has_converged && objective->has_converged(objective->context))) {
             left = 0;
             break;
         }

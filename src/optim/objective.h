@@ -27,6 +27,9 @@ typedef struct odl_objective {
     odl_status (*correct)(void *context, const double *x, double *step);
 
     odl_hook hook;
+
+    /* Right after `linearise`: whether x is as good as is wanted. May be NULL. */
+    bool (*has_converged)(void *context);
 } odl_objective;
 
 typedef struct odl_stopping {

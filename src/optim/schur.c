@@ -291,13 +291,9 @@ static void substitute_forward(const odl_schur *schur, double *x) {
     }
 }
 
-static void substitute_backward(const odl_schur *schur, double *x) {
+static void substitute_blocks_backward(const odl_schur *schur, double *x) {
     const size_t shared = schur->shape.shared, n = schur->shape.block_size;
     const size_t stride = schur->shape.stride;
-    for (size_t r = shared; r-- > 0;) {
-        const double *row = schur->factor + r * stride;
-        x[r] = (x[r] - odl_dot(row + r + 1, x + r + 1, shared - r - 1)) / row[r];
-    }
     for (size_t block = schur->shape.blocks; block-- > 0;) {
         const double *u = square_of(schur, block);
         double *own = x + shared + block * n;
@@ -309,6 +305,15 @@ static void substitute_backward(const odl_schur *schur, double *x) {
             own[i] /= u[i * n + i];
         }
     }
+}
+
+static void substitute_backward(const odl_schur *schur, double *x) {
+    const size_t shared = schur->shape.shared, stride = schur->shape.stride;
+    for (size_t r = shared; r-- > 0;) {
+        const double *row = schur->factor + r * stride;
+        x[r] = (x[r] - odl_dot(row + r + 1, x + r + 1, shared - r - 1)) / row[r];
+    }
+    substitute_blocks_backward(schur, x);
 }
 
 static size_t unknowns(const odl_schur *schur) {
@@ -351,6 +356,20 @@ bool odl_schur_variances(odl_schur *schur, const double *penalties, double *vari
     odl_gram_inverse_diagonal(schur->kernels, schur->factor, shared, stride, schur->scratch,
                               variances);
     return true;
+}
+
+const double *odl_schur_reduced(const odl_schur *schur) {
+    return schur->eliminated ? schur->gram : NULL;
+}
+
+double odl_schur_complete(const odl_schur *schur, double *step) {
+    const size_t shared = schur->shape.shared, count = unknowns(schur) - shared;
+    double *own = step + shared;
+    for (size_t k = 0; k < count; k++)
+        own[k] = -schur->coupling_rows[k * schur->shape.stride + schur->residual_column];
+    const double fall = odl_dot(own, own, count);
+    substitute_blocks_backward(schur, step);
+    return fall + schur->block_damping * odl_dot(own, own, count);
 }
 
 void odl_schur_correct(const odl_schur *schur, double *gradient, double *step) {

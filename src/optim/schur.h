@@ -55,6 +55,15 @@ double odl_schur_solve(odl_schur *schur, double damping, double *step);
  * factors. */
 bool odl_schur_variances(odl_schur *schur, const double *penalties, double *variances);
 
+/* After elimination: the shared unknowns' own equations, as [shared][stride]. The upper triangle is
+ * half the Hessian of the sum of squares, and column shared + block_size half its gradient. NULL if
+ * the blocks were too ill-conditioned. */
+const double *odl_schur_reduced(const odl_schur *schur);
+
+/* For a step whose shared part was found from those: fills in the blocks' part, and returns what
+ * the blocks add to the fall in the sum of squares. */
+double odl_schur_complete(const odl_schur *schur, double *step);
+
 /* Improves a step by the latest factors, given 2 transpose(J) r for the residuals r that it really
  * led to. `gradient` is spoilt. */
 void odl_schur_correct(const odl_schur *schur, double *gradient, double *step);

@@ -73,7 +73,8 @@ static bool observe(void *context, double cost) {
 }
 
 static odl_objective objective_of(valley *v) {
-    return (odl_objective){2, v, observe, gradient_at, cost_at, linearise, propose, correct, {0}};
+    return (odl_objective){2,         v,       observe, gradient_at, cost_at,
+                           linearise, propose, correct, {0},         NULL};
 }
 
 static size_t steps_to_the_bottom(bool corrected) {
