@@ -76,21 +76,22 @@ void warn_of_doubts(const odl_data *data) {
                       columns.dt, columns.ignored_interval);
 }
 
-void describe_table(invocation *call, const odl_table *table, odl_hold hold) {
+void describe_table(invocation *call, const odl_table *table, const odl_fit_options *fit) {
     const odl_data_info data = odl_data_describe(odl_table_data(table));
     const odl_table_info info = odl_table_describe(table);
     print_row(call, "data", "%s in %zu series", counted(data.rows, "row"), data.series_count);
     put(call->result, "rows", count_json(data.rows));
     put(call->result, "series_count", count_json(data.series_count));
-    describe_columns(call, &data.columns, hold);
+    describe_columns(call, &data.columns, fit->hold);
     describe_unused(call, &info);
     warn_of_doubts(odl_table_data(table));
     if (data.missing_states > 0)
         print_row(call, "missing", "%s, left out of the loss",
                   counted(data.missing_states, "state cell"));
     if (data.missing_inputs > 0)
-        print_row(call, "missing", "%s, filled by the hold rule",
-                  counted(data.missing_inputs, "input cell"));
+        print_row(call, "missing", "%s, filled by the hold rule%s",
+                  counted(data.missing_inputs, "input cell"),
+                  fit->equations ? " unless they are doses" : "");
     put(call->result, "missing_states", count_json(data.missing_states));
     put(call->result, "missing_inputs", count_json(data.missing_inputs));
 }
@@ -115,7 +116,7 @@ static void describe_network(invocation *call, const odl_model_info *model) {
     for (size_t l = 0; l < network->layer_count; l++)
         (void)json_array_append_new(layers, count_json(network->layers[l]));
     odl_model_describe_form(model, form, sizeof form);
-    print_row(call, "network", "%s", form);
+    print_row(call, model->has_equations ? "model" : "network", "%s", form);
     put(call->result, "output_width", count_json(model->output_width));
     put(call->result, "feedthrough", json_boolean(model->feedthrough));
     put(call->result, "layers", layers);
@@ -159,7 +160,7 @@ void describe_model(invocation *call, const odl_model *described) {
     put(call->result, "order", count_json(model->order));
     if (model->hidden_states > 0)
         print_row(call, "hidden", "%s", counted(model->hidden_states, "state"));
-    if (model->hidden_states > 0 || model->warmup > 1)
+    if ((model->hidden_states > 0 && !model->starts_itself) || model->warmup > 1)
         print_row(call, "warm-up", "%s", counted(model->warmup, "row"));
     const bool shortened = model->effective_step < 0.999 * model->solver.step;
     print_row(call, "solver", "%s%s", solver_text(&model->solver),

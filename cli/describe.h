@@ -8,7 +8,7 @@
 void describe_columns(invocation *call, const odl_columns *columns, odl_hold hold);
 
 /* Its size, its columns, and its empty cells. */
-void describe_table(invocation *call, const odl_table *table, odl_hold hold);
+void describe_table(invocation *call, const odl_table *table, const odl_fit_options *fit);
 
 /* The network and the solver. */
 void describe_model(invocation *call, const odl_model *described);

@@ -15,12 +15,27 @@ void describe_grade(invocation *call, const odl_fit_summary *summary) {
     put(call->result, "assessment", text_json(summary->assessment));
 }
 
+static void describe_search(invocation *call, const odl_fit_summary *summary) {
+    print_row(call, "training", "%zu of %s reached the optimum, in %s; log likelihood %.6g%s",
+              summary->agreeing_starts, counted(summary->candidates, "start"),
+              counted(summary->iterations, "iteration"), summary->log_likelihood,
+              summary->weight_decay > 0 ? format_text("; weight decay %.2g", summary->weight_decay)
+                                        : "");
+    put(call->result, "starts", count_json(summary->candidates));
+    put(call->result, "agreeing_starts", count_json(summary->agreeing_starts));
+    put(call->result, "log_likelihood", number_json(summary->log_likelihood));
+    put(call->result, "warning", text_json(summary->warning[0] ? summary->warning : NULL));
+}
+
 static void describe_training(invocation *call, const odl_fit_summary *summary) {
     const char *optimizer = odl_optimizer_names()[summary->optimizer];
-    print_row(call, "training", "%s of %s over %s; windows of %s; weight decay %.2g",
-              counted(summary->iterations, "iteration"), optimizer,
-              counted(summary->candidates, "candidate"), counted(summary->window, "row"),
-              summary->weight_decay);
+    if (summary->agreeing_starts > 0)
+        describe_search(call, summary);
+    else
+        print_row(call, "training", "%s of %s over %s; windows of %s; weight decay %.2g",
+                  counted(summary->iterations, "iteration"), optimizer,
+                  counted(summary->candidates, "candidate"), counted(summary->window, "row"),
+                  summary->weight_decay);
     put(call->result, "optimizer", json_string(optimizer));
     put(call->result, "iterations", count_json(summary->iterations));
     put(call->result, "candidates", count_json(summary->candidates));

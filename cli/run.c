@@ -1,6 +1,7 @@
 #include "run.h"
 
 #include "describe.h"
+#include "equations.h"
 #include "print.h"
 
 #define SETTINGS run_settings
@@ -43,7 +44,7 @@ odl_status read_data(invocation *call, const run_settings *run, const odl_model 
     TRY(odl_table_read(call->operands + 1, call->operand_count - 1, &options, table, error));
     TRY(odl_option_store_convert(call->store, odl_table_data(*table), ODL_UNIT_UNKNOWN, error));
     warn_of_doubts(odl_table_data(*table));
-    const size_t missing = odl_data_describe(odl_table_data(*table)).missing_inputs;
+    const size_t missing = filled_input_cells(model, odl_table_data(*table));
     if (missing > 0)
         print_note(call, "filled %s by the hold rule", counted(missing, "empty input cell"));
     put(call->result, "missing_inputs", count_json(missing));

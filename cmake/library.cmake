@@ -22,7 +22,7 @@ target_include_directories(odelock_internals INTERFACE include src)
 target_link_libraries(odelock_internals INTERFACE ${odelock_dependencies})
 
 include(cmake/export.cmake)
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/fit/*/*.c)
 add_library(odelock_objects OBJECT ${sources} ${runtime_text})
 target_compile_definitions(odelock_objects PRIVATE ODL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(odelock_objects PRIVATE odelock_internals)

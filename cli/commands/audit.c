@@ -114,6 +114,31 @@ static void describe_verdict(invocation *call, const odl_audit *audit, odl_time_
     put(result, "reference", reference);
 }
 
+static void describe_shifts(invocation *call, const odl_audit *audit) {
+    enum { WIDTH = 4 };
+    if (audit->estimate_count == 0)
+        return;
+    g_autoptr(GArray) table = g_array_new(false, false, sizeof(const char *[WIDTH]));
+    const char *head[WIDTH] = {"estimate", "as fitted", "converged", "shift in standard errors"};
+    g_array_append_vals(table, head, 1);
+    json_t *by_name = json_object();
+    for (size_t k = 0; k < audit->estimate_count; k++) {
+        const odl_audit_estimate *e = &audit->estimates[k];
+        const char *row[WIDTH] = {e->name, format_text("%.6g", e->value),
+                                  isnan(e->converged) ? "-" : format_text("%.6g", e->converged),
+                                  measured(e->shift)};
+        g_array_append_vals(table, row, 1);
+        put(by_name, e->name,
+            json_pack("{so so so}", "value", number_json(e->value), "converged",
+                      number_json(e->converged), "shift", number_json(e->shift)));
+    }
+    put(call->result, "estimates", by_name);
+    if (!call->quiet) {
+        print_result(call, "%s", "");
+        print_table(call, &g_array_index(table, const char *, 0), table->len, WIDTH);
+    }
+}
+
 static void describe_audit(invocation *call, const odl_audit *audit, odl_time_unit unit) {
     describe_verdict(call, audit, unit);
     if (audit->method_count > 0) {
@@ -123,6 +148,7 @@ static void describe_audit(invocation *call, const odl_audit *audit, odl_time_un
     if (audit->method_count > 0 && audit->verdict == ODL_INDEPENDENT)
         print_row(call, "cheapest", "%s, at %.2g times the cost of the model's own solver",
                   solver_text(&audit->cheapest.solver), audit->cheapest.cost / audit->own.cost);
+    describe_shifts(call, audit);
     describe_trials(call, "methods", audit, audit->methods, audit->method_count);
     describe_trials(call, "steps", audit, audit->steps, audit->step_count);
 }

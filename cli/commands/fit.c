@@ -1,5 +1,6 @@
 #include "describe.h"
 #include "describe_fit.h"
+#include "equations.h"
 #include "print.h"
 #include "progress.h"
 #include "report.h"
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 typedef struct fit_settings {
-    const char *output, *init, *report, *test;
+    const char *output, *equations, *init, *report, *test;
     size_t first_test_row, end_test_row; /* the end is 0 unless they are given */
     bool dry_run;
     odl_table_options table;
@@ -20,6 +21,7 @@ typedef struct fit_settings {
 
 static const odl_option file_options[] = {
     {"output", "MODEL", ODL_VALUE_PATH, AT(output), "the model file to write"},
+    EQUATIONS_OPTION,
     {"init", "MODEL", ODL_VALUE_PATH, AT(init),
      "continue from this model's network, scaling, solver and columns"},
     {"test", "FILE", ODL_VALUE_PATH, AT(test),
@@ -121,11 +123,14 @@ static odl_status train(invocation *call, const odl_table *table, fit_settings *
     TRY(save(model, given->output, &saved_to, error));
     describe_grade(call, summary);
     describe_model(call, model);
+    TRY(describe_estimates(call, model, error));
     TRY(describe_summary(call, table, summary, error));
     describe_quality(call, &info);
     describe_output(call, saved_to);
     if (summary->grade == ODL_GRADE_POOR || summary->grade == ODL_GRADE_NO_SKILL)
         print_message("warning: %s", summary->assessment);
+    if (summary->warning[0])
+        print_message("warning: %s", summary->warning);
     if (summary->checkpoint_failed)
         print_message("warning: could not write %s", options->checkpoint);
     settle_checkpoint(options->checkpoint);
@@ -174,6 +179,8 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     if (options->resume && !exists(options->checkpoint))
         print_note(call, "there is no %s; starting from the beginning", options->checkpoint);
 
+    g_autoptr(odl_equations) equations = NULL;
+    TRY(load_equations(given->equations, &equations, &reading, options, error));
     g_autoptr(odl_model) init = NULL;
     odl_model_info earlier;
     if (given->init) {
@@ -200,7 +207,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     TRY(odl_option_store_convert(call->store, odl_table_data(table), ODL_UNIT_UNKNOWN, error));
     TRY(read_test(call, given, table, &test, error));
     options->test = test ? odl_table_data(test) : NULL;
-    describe_table(call, table, options->hold);
+    describe_table(call, table, options);
     if (given->dry_run)
         return ODL_OK;
     return train(call, table, given, error);
@@ -209,17 +216,18 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
 const command fit_command = {
     .name = "fit",
     .summary = "train a model on time series",
-    .usage = (const char *const[]){"DATA... -o MODEL", NULL},
+    .usage = (const char *const[]){"DATA... -o MODEL", "DATA... --equations FILE -o MODEL", NULL},
     .description =
-        "Fits a Neural ODE to tables of time series, and saves it with its solver locked in. DATA "
+        "Fits a Neural ODE, or the equations in a file, to tables of time series, and saves it "
+        "with its solver locked in. DATA "
         "may be - for standard input. Time is the column called t or time, or else the first; "
         "every other numeric column is a state, unless it is named as an input. Whatever is not "
         "given is chosen from the data. Ctrl-C saves the best model so far, beside any that is "
         "there. A long fit keeps a checkpoint, from which --resume reaches the same model as an "
         "unbroken run.",
-    .examples =
-        (const char *const[]){"spiral.csv -o spiral.safetensors",
-                              "runs.csv --series run --inputs heater -o oven.safetensors", NULL},
+    .examples = (const char *const[]){"spiral.csv -o spiral.safetensors",
+                                      "runs.csv --series run --inputs heater -o oven.safetensors",
+                                      "rates.csv --equations rates.ode -o rates.safetensors", NULL},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .groups = (const option_use[]){{"Files", .options = file_options},

@@ -19,7 +19,8 @@ static const odl_option options[] = {
     {"output", "FILE", ODL_VALUE_PATH, AT(output),
      "the CSV file to write (default: standard output)"},
     {"from", "X=1,U=2", ODL_VALUE_NAMES, AT(from),
-     "in place of DATA: the start state, and constant inputs", AND(from_count)},
+     "in place of DATA: the start state, unless equations give it, and constant inputs",
+     AND(from_count)},
     {"times", "A:B:STEP", ODL_VALUE_TEXT, AT(times),
      "with --from: the times from A, the start, towards B, which is included if a step lands on "
      "it; or a list such as 0,1,5. Each may have a unit, as in 0:24h:10min"},
@@ -97,19 +98,28 @@ static odl_status assign(const char *item, const odl_columns *columns, double *v
                        needed_names(columns));
 }
 
-/* Into values [state_count + input_count]. */
-static odl_status parse_start(const predict_settings *given, const odl_columns *columns,
+/* Into values [state_count + input_count]. A dose may be left out, and so may all the states of
+ * equations that start themselves, which are then NaN. */
+static odl_status parse_start(const predict_settings *given, const odl_model *model,
                               double **values, odl_error *error) {
+    const odl_model_info info = odl_model_describe(model);
+    const odl_columns *columns = &info.columns;
     const size_t count = columns->state_count + columns->input_count;
     TRY(new_numbers(count, 1, values, error));
     for (size_t c = 0; c < count; c++)
         (*values)[c] = is_time(columns, c) ? 0 : NAN;
-    for (size_t i = 0; i < given->from_count; i++)
+    for (size_t i = 0; given->from && i < given->from_count; i++)
         TRY(assign(given->from[i], columns, *values, error));
-    for (size_t c = 0; c < count; c++)
+    bool needs_states = !info.starts_itself;
+    for (size_t c = 0; c < columns->state_count; c++)
+        needs_states |= !isnan((*values)[c]);
+    for (size_t c = needs_states ? 0 : columns->state_count; c < count; c++) {
+        if (isnan((*values)[c]) && odl_model_column(model, c).is_dose)
+            (*values)[c] = 0;
         if (isnan((*values)[c]))
             return WRONG_USAGE(error, "--from lacks %s; the model needs %s",
                                column_name(columns, c), needed_names(columns));
+    }
     return ODL_OK;
 }
 
@@ -128,14 +138,15 @@ static odl_status predict_from(invocation *call, const predict_settings *given,
     const odl_columns columns = odl_model_describe(model).columns;
     double *start = NULL, *times = NULL, *states = NULL;
     size_t count = 0;
-    TRY(parse_start(given, &columns, &start, error));
+    TRY(parse_start(given, model, &start, error));
     TRY(odl_option_store_convert(call->store, NULL, columns.time_unit, error));
     TRY(parse_times(given->times, columns.time_unit, &times, &count, error));
     TRY(new_numbers(count, columns.state_count, &states, error));
 
     odl_run_notes notes = {0};
-    const odl_status status = odl_predict_from(model, start, start + columns.state_count, times,
-                                               count, &given->run.predict, states, &notes, error);
+    const odl_status status =
+        odl_predict_from(model, isnan(start[0]) ? NULL : start, start + columns.state_count, times,
+                         count, &given->run.predict, states, &notes, error);
     TRY(report_run(call, status, &notes, &columns, NULL));
     put(call->result, "rows", count_json(count));
     if (writes_csv(call, given)) {
@@ -150,7 +161,7 @@ static odl_status predict_from(invocation *call, const predict_settings *given,
 static odl_status check_form(const invocation *call, const predict_settings *given,
                              odl_error *error) {
     const bool has_data = call->operand_count > 1;
-    if (has_data ? given->from || given->times : !given->from || !given->times)
+    if (has_data ? given->from || given->times : !given->times)
         return WRONG_USAGE(error, "give either DATA, or both --from and --times");
     const odl_option *const about_data[] = {odl_options(ODL_START_OPTIONS),
                                             odl_options(ODL_COLUMN_OPTIONS),
@@ -197,8 +208,10 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_model) model = NULL;
     TRY(load_model(call, &given->run, &model, error));
     TRY(spare_measurements(call, given->output, model, error));
-    TRY(given->from ? predict_from(call, given, model, error)
-                    : predict_data(call, given, model, error));
+    if (given->times && !given->from && !odl_model_describe(model).starts_itself)
+        return WRONG_USAGE(error, "give either DATA, or both --from and --times");
+    TRY(given->times ? predict_from(call, given, model, error)
+                     : predict_data(call, given, model, error));
     put(call->result, "output", text_json(given->output));
     return ODL_OK;
 }

@@ -1,4 +1,5 @@
 #include "describe.h"
+#include "equations.h"
 #include "print.h"
 #include "progress.h"
 #include "report.h"
@@ -70,6 +71,7 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     TRY(status);
     TRY(odl_model_save(repaired, given->output, error));
     describe_repair(call, &summary, odl_model_describe(model).columns.time_unit);
+    TRY(describe_estimates(call, repaired, error));
     describe_output(call, given->output);
     if (!given->report)
         return ODL_OK;
@@ -94,7 +96,8 @@ const command repair_command = {
     .description =
         "Refits the network, under an accurate solver, to the steps that the old model takes from "
         "DATA's start states and inputs. The new model predicts as the old one did, under any "
-        "accurate solver, and has the same layers and precision. DATA's states may be empty after "
+        "accurate solver, and has the same layers and precision. Of equations it corrects the "
+        "parameters. DATA's states may be empty after "
         "the first row of each series. Errors are RMS, in units of each state's spread.",
     .examples = (const char *const[]){"euler.safetensors starts.csv -o repaired.safetensors", NULL},
     .min_operands = 2,

@@ -1,5 +1,6 @@
 #include "describe.h"
 #include "describe_study.h"
+#include "equations.h"
 #include "print.h"
 #include "progress.h"
 #include "report.h"
@@ -8,7 +9,7 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(odl_study, odl_study_free)
 
 typedef struct study_settings {
-    const char *output, *test, *report;
+    const char *output, *equations, *test, *report;
     odl_table_options table;
     size_t first_test_row, end_test_row;
     odl_study_test testing;
@@ -19,6 +20,7 @@ typedef struct study_settings {
 
 static const odl_option study_options[] = {
     {"output", "DIR", ODL_VALUE_PATH, AT(output), "the folder for the results, which is created"},
+    EQUATIONS_OPTION,
     {"test", "DATA", ODL_VALUE_PATH, AT(test),
      "what to predict, with the training data's columns (default: the training data)"},
     {"test-rows", "A:B", ODL_VALUE_ROWS, AT(first_test_row),
@@ -49,11 +51,13 @@ static odl_status plan_paper(const invocation *call, const study_settings *given
 /* A study borrows their data. */
 typedef struct tables {
     odl_table *training, *test;
+    odl_equations *equations;
 } tables;
 
 static void release_tables(tables *read) {
     odl_table_free(read->training);
     odl_table_free(read->test);
+    odl_equations_free(read->equations);
 }
 
 /* The test has the training data's columns, found by name. */
@@ -71,7 +75,10 @@ static odl_status read_test(const invocation *call, const study_settings *given,
 
 static odl_status plan_on_data(invocation *call, const study_settings *given, tables *read,
                                odl_study **study, odl_error *error) {
-    TRY(odl_table_read(call->operands, call->operand_count, &given->table, &read->training, error));
+    odl_table_options reading = given->table;
+    odl_fit_options fit = {0};
+    TRY(load_equations(given->equations, &read->equations, &reading, &fit, error));
+    TRY(odl_table_read(call->operands, call->operand_count, &reading, &read->training, error));
     const odl_data *data = odl_table_data(read->training);
     TRY(odl_option_store_convert(call->store, data, ODL_UNIT_UNKNOWN, error));
     odl_study_test test = given->testing;
@@ -85,10 +92,11 @@ static odl_status plan_on_data(invocation *call, const study_settings *given, ta
     odl_study_options options = given->study;
     options.title =
         format_text("Solver study of %s", (char *)keep(g_path_get_basename(call->operands[0])));
+    options.fit.equations = fit.equations;
     options.tests = &test;
     options.test_count = 1;
     TRY(odl_study_create(data, &options, study, error));
-    describe_table(call, read->training, options.fit.hold);
+    describe_table(call, read->training, &options.fit);
     return ODL_OK;
 }
 

@@ -86,6 +86,14 @@ typedef struct odl_output_gap {
     double gap, tolerance;
 } odl_output_gap;
 
+/* One of odl_model_estimates(). The last two are NaN if it could not be fitted again. */
+typedef struct odl_audit_estimate {
+    const char *name;
+    double value;
+    double converged; /* as a converged solver would have it */
+    double shift;     /* the difference, in standard errors; NaN for one that has none */
+} odl_audit_estimate;
+
 typedef struct odl_audit {
     odl_verdict verdict;
     char sentence[512]; /* the verdict in plain words, and what to do next */
@@ -121,6 +129,10 @@ typedef struct odl_audit {
     /* The cheapest solver that the lock accepts, which may be the model's own. It has no method if
      * only an unknown solver will do. */
     odl_trial cheapest;
+
+    /* Of a model of equations, unless only the verdict was asked for. */
+    size_t estimate_count;
+    const odl_audit_estimate *estimates;
 } odl_audit;
 
 /* Audits a model from the start states, times and inputs of `data`, whose other states may be
@@ -211,7 +223,8 @@ typedef struct odl_repair_summary {
 
 /* Refits the network, under an accurate solver, to the steps that `model` takes from the start
  * states and inputs of `data`. The result has the same architecture, precision and scaling. Fails
- * with ODL_ERROR_FIT if no ODE takes those steps. `summary` may be NULL. */
+ * with ODL_ERROR_FIT if no ODE takes those steps. Equations get the parameters that the audit
+ * calls converged. `summary` may be NULL. */
 ODL_API odl_status odl_repair(const odl_model *model, const odl_data *data,
                               const odl_repair_options *options, odl_model **repaired,
                               odl_repair_summary *summary, odl_error *error);

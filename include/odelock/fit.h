@@ -2,7 +2,7 @@
 #ifndef ODELOCK_FIT_H
 #define ODELOCK_FIT_H
 
-#include <odelock/model.h>
+#include <odelock/equations.h>
 
 typedef enum odl_optimizer {
     ODL_OPTIMIZER_AUTO, /* Levenberg-Marquardt while the network is small, else Adam then L-BFGS */
@@ -78,6 +78,10 @@ typedef struct odl_fit_options {
 
     int threads;         /* 0: one for each core. The count changes no result. */
     odl_monitor monitor; /* when it asks to stop, the best model so far is returned */
+
+    /* To fit in place of a network, or NULL; an `init` that is made of equations brings its own.
+     * `network` is then that of each net(...), and `restarts` counts the guesses to start from. */
+    const odl_equations *equations;
 } odl_fit_options;
 
 ODL_API odl_fit_options odl_fit_defaults(void);
@@ -170,6 +174,12 @@ typedef struct odl_fit_summary {
     size_t curve_points;
     size_t curve_stride; /* iterations between points */
     double curve[ODL_LOSS_CURVE_POINTS];
+
+    /* Of a fit of equations, whose `candidates` are the guesses that it started from. */
+    size_t agreeing_starts; /* those that reached the best optimum */
+    double log_likelihood;
+    char
+        warning[ODL_ASSESSMENT_BYTES]; /* of what the equations or the fit leave unused; or empty */
 } odl_fit_summary;
 
 /* Fits a model to `data`. `summary` may be NULL. Within two seconds of the time limit, or of a

@@ -57,6 +57,12 @@ typedef struct odl_model_info {
     double gap;       /* behind the verdict; NaN if unaudited */
     double tolerance; /* the largest gap that counts as independent */
     bool unfinished;  /* its fit was stopped early */
+
+    /* Of a model of equations, in which `network` is that of each net(...). */
+    bool has_equations;
+    bool starts_itself; /* every state has a start, so a run needs no measurement */
+    size_t network_count;
+    size_t estimate_count; /* see odl_model_estimates() */
 } odl_model_info;
 
 ODL_API odl_model_info odl_model_describe(const odl_model *model);
@@ -65,6 +71,7 @@ typedef struct odl_column_info {
     bool logarithmic; /* the model works with its logarithm, so a prediction is never negative */
     bool has_skill;   /* false for a measured column that the model just holds at its start */
     double delay;     /* of an input, in the data's unit of time */
+    bool is_dose;     /* an input by which a state jumps */
 } odl_column_info;
 
 enum { ODL_FORM_BYTES = 512 }; /* room enough */

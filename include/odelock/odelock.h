@@ -15,6 +15,7 @@
 #include <odelock/base.h>
 #include <odelock/batch.h>
 #include <odelock/data.h>
+#include <odelock/equations.h>
 #include <odelock/examples.h>
 #include <odelock/export.h>
 #include <odelock/fit.h>

@@ -39,7 +39,8 @@ ODL_API odl_status odl_predict(const odl_model *model, const odl_data *data,
 
 /* Runs from start [state_count] at times[0], under constant inputs [input_count], into
  * states [count][state_count]. The times run forward or backward. Hidden states start from their
- * training mean, and the entry of an input that is time is not read. */
+ * training mean, and the entry of an input that is time is not read. `start` may be NULL for
+ * equations that give every state its start. A dose among the inputs is given once, at times[0]. */
 ODL_API odl_status odl_predict_from(const odl_model *model, const double *start,
                                     const double *inputs, const double *times, size_t count,
                                     const odl_predict_options *options, double *states,

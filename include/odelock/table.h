@@ -2,7 +2,7 @@
 #ifndef ODELOCK_TABLE_H
 #define ODELOCK_TABLE_H
 
-#include <odelock/data.h>
+#include <odelock/equations.h>
 
 /* Input past one of these, or past ODL_MAX_ROWS, is refused with ODL_ERROR_LIMIT. */
 enum {
@@ -34,6 +34,10 @@ typedef struct odl_table_options {
     const char *date_order; /* "dmy", "mdy" or "ymd" */
     const char *clock;      /* "h:mm" or "m:ss": what a time such as 10:15 is */
     const char *zone;       /* of dates that name none, such as "Europe/Berlin" */
+
+    /* Without a model: the equations that the table is to fit, or NULL. They choose its states, and
+     * add to its inputs. */
+    const odl_equations *equations;
 } odl_table_options;
 
 /* All rows and all state cells, with everything worked out from the file. */

@@ -7,7 +7,7 @@
 Options have the command line's names, with underscores. `odelock.torch` is for PyTorch users.
 """
 
-from odelock._audit import Audit, OutputGap, Trial, audit
+from odelock._audit import Audit, AuditEstimate, OutputGap, Trial, audit
 from odelock._c import lib, text
 from odelock._errors import (
     ArgumentError,
@@ -24,6 +24,7 @@ from odelock._examples import example
 from odelock._fit import Interrupted, fit, repair
 from odelock._model import Model, import_weights, load
 from odelock._records import (
+    Estimate,
     Export,
     FitSummary,
     ModelInfo,
@@ -48,9 +49,10 @@ save = Model.save
 export = Model.export
 
 __all__ = [
-    "ArgumentError", "Audit", "DataError", "Error", "Export", "FileError", "FitError",
-    "FitSummary", "Interrupted", "LimitError", "LockedError", "Model", "ModelInfo", "Network",
-    "OdelockWarning", "Outlier", "OutputGap", "Progress", "Quality", "RepairSide", "RepairSummary",
-    "Report", "Score", "Solver", "SolverError", "Study", "TraceLine", "Trial", "audit", "example",
-    "export", "fit", "import_weights", "load", "predict", "repair", "save", "score", "study",
+    "ArgumentError", "Audit", "AuditEstimate", "DataError", "Error", "Estimate", "Export",
+    "FileError", "FitError", "FitSummary", "Interrupted", "LimitError", "LockedError", "Model",
+    "ModelInfo", "Network", "OdelockWarning", "Outlier", "OutputGap", "Progress", "Quality",
+    "RepairSide", "RepairSummary", "Report", "Score", "Solver", "SolverError", "Study", "TraceLine",
+    "Trial", "audit", "example", "export", "fit", "import_weights", "load", "predict", "repair",
+    "save", "score", "study",
 ]  # fmt: skip

@@ -7,6 +7,7 @@ import numpy as np
 
 from odelock._c import Doubles, address, call, create, doubles, lib, texts
 from odelock._data import Data, find_name
+from odelock._equations import reads_time
 from odelock._errors import ArgumentError, DataError
 from odelock._options import ColumnOptions, as_list, set_options
 from odelock._records import Columns
@@ -17,7 +18,7 @@ SHAPES = "[rows], [rows, states], [series, rows, states], or a list of [rows, st
 
 class Arrays(Data):
     def __init__(self, values: Any, options: Mapping[str, Any], model: Columns | None) -> None:
-        for name in options.keys() - {"time", "time_unit", "dt", "states", "inputs"}:
+        for name in options.keys() - {"time", "time_unit", "dt", "states", "inputs", "equations"}:
             raise ArgumentError(f"{name}= is for tables; arrays are {SHAPES}")
         self._shape, states = split_states(values)
         self._rows = [len(series) for series in states]
@@ -30,7 +31,10 @@ class Arrays(Data):
         inputs = self._inputs(options.get("inputs", {}), times, model)
 
         names.fill({"time": model.time if model else None, "time_kind": "numbers"})
-        names.fill_list("states", "state_count", state_names(states[0].shape[1], options, model))
+        measured = state_names(states[0].shape[1], options, model)
+        if "equations" in options and reads_time(options["equations"], [*measured, *inputs], "t"):
+            inputs["t"] = times
+        names.fill_list("states", "state_count", measured)
         names.fill_list("inputs", "input_count", inputs)
         handle = create("odl_data", lib.odl_data_create, names.pointer)
         for k, rows in enumerate(self._rows):

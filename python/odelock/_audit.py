@@ -38,6 +38,13 @@ class OutputGap:
 
 
 @dataclass(frozen=True)
+class AuditEstimate:
+    value: float  # as fitted
+    converged: float  # as a converged solver would have it
+    shift: float  # the difference, in standard errors
+
+
+@dataclass(frozen=True)
 class Audit(Reported):
     """`gap` and `tolerance` are of the output that has the largest share of its tolerance."""
 
@@ -46,6 +53,7 @@ class Audit(Reported):
     tolerance: float
     sentence: str
     outputs: dict[str, OutputGap] = field(repr=False, hash=False)
+    estimates: dict[str, AuditEstimate] = field(repr=False, hash=False)  # of equations
     horizon: float = field(repr=False)
     converged: bool = field(repr=False)
     own: Trial = field(repr=False)
@@ -119,6 +127,10 @@ def audit(
         Audit,
         found,
         outputs={text(o.name): read(OutputGap, o) for o in found.outputs[0 : found.output_count]},
+        estimates={
+            text(found.estimates[k].name): read(AuditEstimate, found.estimates[k])
+            for k in range(found.estimate_count)
+        },
         methods=tuple(Trial.read(found.methods[k]) for k in range(found.method_count)),
         steps=tuple(Trial.read(found.steps[k]) for k in range(found.step_count)),
         cheapest=Trial.read(found.cheapest) if found.cheapest.solver.method else None,

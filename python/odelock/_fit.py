@@ -5,8 +5,9 @@ import warnings
 from pathlib import Path
 from typing import Any, Unpack
 
-from odelock._c import CData, call, create, ffi, lib, text
+from odelock._c import CData, FilePath, call, create, ffi, lib, text
 from odelock._data import Data
+from odelock._equations import read_equations
 from odelock._errors import ArgumentError, FitError, OdelockWarning
 from odelock._keywords import CheckpointOptions, NetworkOptions, RepairOptions
 from odelock._model import Model
@@ -44,6 +45,7 @@ class RepairKeywords(DataOptions, RepairOptions):
 def fit(
     data: Source,
     *,
+    equations: FilePath | None = None,
     init: Model | None = None,
     test: Source | None = None,
     test_rows: slice | None = None,
@@ -59,6 +61,8 @@ def fit(
     whose `model` is the best so far. A long fit keeps its work in the file `checkpoint` until it
     ends, and `resume` goes on from there to the same model as an unbroken run. `test`, or its
     `test_rows`, or those of `data`, are scored once at the end, and decide nothing.
+
+    `equations` is a text of equations, or the path of one, to fit in place of a network.
     """
     check(options, FitKeywords)
     settings = Struct(lib.odl_fit_defaults())
@@ -72,7 +76,8 @@ def fit(
     reading: dict[str, Any] = dict(options)
     if test is None and test_rows is not None:
         test, reading["rows"] = data, rows_beside(test_rows, options.get("rows"))
-    table = read_data(data, reading, init.info.columns if init else None)
+    settings.fill({"equations": (parsed := read_equations(equations))})
+    table = read_data(data, reading, init.info.columns if init else None, equations=parsed)
     if test is not None:
         tested = settings.keep(read_data(test, {**options, "rows": test_rows}, table.columns))
         settings.pointer.test = tested.handle
@@ -94,6 +99,8 @@ def fit(
     model = fitted(made[0], table, summary, threads)
     if summary.checkpoint_failed:
         warnings.warn(f"could not write {checkpoint}", OdelockWarning, 2)
+    if warning := text(summary.warning):
+        warnings.warn(warning, OdelockWarning, 2)
     if checkpoint:
         Path(checkpoint).unlink(missing_ok=True)
     if summary.is_refused:

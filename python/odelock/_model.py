@@ -26,6 +26,7 @@ from odelock._c import (
     texts,
 )
 from odelock._data import Data
+from odelock._equations import equations_of, estimates_of
 from odelock._errors import DataError, OdelockWarning
 from odelock._keywords import ExportOptions, HoldOptions, ImportOptions, LockOptions, StartOptions
 from odelock._options import (
@@ -55,7 +56,7 @@ class ImportKeywords(ImportOptions, HoldOptions, SolverOptions):
 
 
 class Model(Reported):
-    """A network with its scaling, its column names and its locked solver.
+    """A network or equations, with its scaling, its column names and its locked solver.
 
     Models come from fit(), repair(), load() and import_weights(). They never change, so threads may
     share one, and they pickle. One that was just fitted or repaired has a summary and a report.
@@ -64,6 +65,8 @@ class Model(Reported):
     def __init__(self, handle: CData) -> None:
         self._handle = handle
         self.info = ModelInfo.of(handle)
+        self.equations = equations_of(handle)  # with the fitted values, as fit() reads them
+        self.estimates = estimates_of(handle)
         self.fit_summary: FitSummary | None = None
         self.repair_summary: RepairSummary | None = None
         self.report = None
@@ -97,7 +100,7 @@ class Model(Reported):
 
     def predict_from(
         self,
-        start: ArrayLike | Mapping[str, float],
+        start: ArrayLike | Mapping[str, float] | None,
         times: ArrayLike,
         inputs: ArrayLike | Mapping[str, float] = (),
         **options: Unpack[LockedSolverOptions],
@@ -105,10 +108,13 @@ class Model(Reported):
         """Runs from `start` at times[0], forward or backward, under constant inputs.
 
         Both are values in the model's order, or by name. Returns an array [times, states].
+        `start` may be None for equations that give every state its start.
         """
         check(options, LockedSolverOptions)
         run, notes, columns = run_options(options), ffi.new("odl_run_notes *"), self.info.columns
-        first = np.array(list(by_name(start, columns.states, "states").values()))
+        first = ffi.NULL
+        if start is not None:
+            first = address(np.array(list(by_name(start, columns.states, "states").values())))
         sampled = by_name(inputs, sampled_inputs(columns), "inputs")
         constant = np.array([sampled.get(name, 0.0) for name in columns.inputs])
         unit = lib.odl_model_describe(self._handle).columns.time_unit
@@ -116,8 +122,8 @@ class Model(Reported):
         at = counted_in(unit, times)
         if at.ndim != 1:
             raise DataError(f"times has shape {at.shape}, and must have one axis")
-        states = np.empty((len(at), len(first)))
-        given = address(first), address(constant), address(at), len(at)
+        states = np.empty((len(at), len(self.states)))
+        given = first, address(constant), address(at), len(at)
         call(lib.odl_predict_from, self._handle, *given, run.pointer, address(states), notes)
         warn_of(notes, columns, ffi.new("odl_time_notation *", {"unit": unit}), stacklevel=3)
         return states

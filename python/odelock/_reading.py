@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from odelock._arrays import Arrays
-from odelock._c import FilePath
+from odelock._c import CData, FilePath
 from odelock._data import Data
 from odelock._errors import ArgumentError
 from odelock._frames import Frames, as_frame
@@ -46,9 +46,10 @@ def read_data(
     options: Mapping[str, Any],
     model: Columns | None = None,
     state_rows: int | None = None,
+    equations: CData = None,
 ) -> Data:
-    """For a model, finds its columns. Of a table, reads no states after `state_rows`."""
-    given = select(options, DataOptions)
+    """Finds a model's or equations' columns. Of a table, reads no states after `state_rows`."""
+    given = select(options, DataOptions) | ({"equations": equations} if equations else {})
     if paths := paths_in(source):
         return Files(paths, given, model, state_rows)
     if isinstance(source, pd.Series):

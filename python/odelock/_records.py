@@ -97,6 +97,7 @@ class ModelInfo:
     gap: float
     tolerance: float
     unfinished: bool
+    starts_itself: bool  # equations give every state its start
 
     @classmethod
     def of(cls, model: CData) -> Self:
@@ -112,6 +113,13 @@ class ModelInfo:
             logarithmic=tuple(name for name, column in states if column.logarithmic),
             held=tuple(name for name, column in states if not column.has_skill),
         )
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Of a parameter of equations, or of what they define from parameters alone."""
+
+    value: float
 
 
 @dataclass(frozen=True)
@@ -168,6 +176,8 @@ class FitSummary:
     unused_columns: dict[str, str]  # with the reason for each
     missing_states: int  # cells
     missing_inputs: int
+    agreeing_starts: int  # of the candidates, in a fit of equations
+    log_likelihood: float  # likewise
     curve_stride: int
     curve: tuple[float, ...] = field(repr=False)
     trace: tuple[TraceLine, ...] = field(repr=False)

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from odelock._c import CData, FilePath, call, create, encoded, ffi, lib, text, texts
+from odelock._equations import read_equations
 from odelock._errors import ArgumentError
 from odelock._keywords import GridOptions, StudyOptions, TestOptions
 from odelock._options import (
@@ -34,6 +35,7 @@ class Study(Reported):
 
 
 class StudyKeywords(FitOptions, StudyOptions, GridOptions, TestOptions, total=False):
+    equations: FilePath | None
     test: Source | None
     test_options: DataOptions | None  # where they differ from those of the training data
 
@@ -85,7 +87,9 @@ def plan_on_data(plan: Struct, data: Source, given: dict[str, Any]) -> CData:
     """The study borrows its data, which `plan` keeps."""
     for name in given.keys() & {"method", "step", "rtol"}:
         raise ArgumentError(f"a study takes methods=, steps= and tolerances=, and not {name}=")
-    training = tested = plan.keep(read_data(data, given))
+    equations = read_equations(given.get("equations"))
+    plan.fill({"equations": equations}, plan.pointer.fit)
+    training = tested = plan.keep(read_data(data, given, equations=equations))
     test = Struct("odl_study_test")
     test.fill({"name": "reconstruction"})
     set_options(plan, TestOptions, given, test.pointer)

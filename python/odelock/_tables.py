@@ -50,7 +50,7 @@ class Table(Data):
             fill_columns(known, known.pointer, vars(model))
             reading.fill({"model": known.pointer})
         set_options(reading, FileOptions, options)
-        reading.fill({"state_rows": state_rows})
+        reading.fill({"state_rows": state_rows, "equations": options.get("equations")})
 
         given = ffi.new("odl_table_source[]", len(sources))
         for source, (name, contents) in zip(given, sources, strict=True):

@@ -1,4 +1,5 @@
 /* The audit's public face: from a target to a verdict and its evidence. */
+#include "audit/converged.h"
 #include "audit/trials.h"
 #include "base/error.h"
 #include "base/watch.h"
@@ -190,6 +191,8 @@ static odl_status gather(odl_audit_target *target, odl_arena *arena, odl_audit *
     odl_trials_of_verdict(target, &eigenvalues, audit);
     write_sentence(target, audit);
     ODL_TRY(keep_worst_run(target, arena, &audit->worst, error));
+    if (!verdict_only && target->model->equations)
+        ODL_TRY(odl_audit_estimates(target, arena, audit, error));
     return verdict_only ? ODL_OK : try_others(target, &eigenvalues, arena, audit, error);
 }
 

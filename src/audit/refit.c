@@ -176,8 +176,8 @@ odl_status odl_distillation_refit(const odl_distillation_data *distilled, const 
     problem p = {.targets = &distilled->runs,
                  .error = error,
                  .progress = {"refitting", 0, stopping.iterations, NAN}};
-    const odl_objective objective = {size,    &p,      observe, find_gradient, find_cost, linearise,
-                                     propose, correct, {0}};
+    const odl_objective objective = {size,      &p,      observe, find_gradient, find_cost,
+                                     linearise, propose, correct, {0},           NULL};
     double *x = odl_arena_copy(&arena, model->parameters, size, sizeof *x), cost = INFINITY;
     ODL_TRY(set_up(&p, distilled->spreads, *solver, by_lm, &arena));
     ODL_TRY(find_cost(&p, x, &cost));

@@ -1,4 +1,5 @@
 /* odl_repair(): a true ODE whose flow is an old model's discrete map. */
+#include "audit/converged.h"
 #include "audit/distillation.h"
 #include "base/error.h"
 #include "base/watch.h"
@@ -189,16 +190,41 @@ static void record_errors(repair *r) {
         model->error = sqrt(squares);
 }
 
+/* Equations need not be able to copy the old steps, and their parameters are right all the same. */
+static odl_status correct_parameters(repair *r, odl_error *error) {
+    ODL_SCOPED_MODEL(converged);
+    ODL_TRY(odl_converged_model(&r->old, &converged, NULL, error));
+    odl_model_set_parameters(r->model, converged->parameters);
+    r->model->solver = converged->solver;
+    r->model->verdict = ODL_UNAUDITED;
+    for (size_t round = 0; round < MOST_ROUNDS; round++) {
+        ODL_SCOPED_TARGET(target);
+        r->model->effective_step =
+            odl_effective_step(r->old.own.trajectories, r->old.own.count, r->model->solver.step);
+        ODL_TRY(audit(r, r->model, &target, &r->summary.after, error));
+        if (r->summary.after.verdict == ODL_INDEPENDENT || round + 1 == MOST_ROUNDS)
+            break;
+        r->model->solver = target.reference.solver;
+    }
+    ODL_TRY(compare_with_old(r, error));
+    r->miss.tolerance = INFINITY;
+    return judge(r, ODL_OK, error);
+}
+
+static odl_status refit_network(repair *r, odl_error *error) {
+    ODL_TRY(
+        odl_distillation_create(&r->old, r->options->seed, &r->old.arena, &r->distilled, error));
+    r->model->verdict = ODL_UNAUDITED;
+    const odl_status status = refit_until_independent(r, error);
+    return judge(r, status == ODL_OK ? settle_horizon(r, error) : status, error);
+}
+
 static odl_status make_independent(repair *r, odl_error *error) {
     if (r->old.own_status != ODL_OK)
         return ODL_FAIL(
             error, ODL_ERROR_FIT,
             "the model's own solver fails from these starts, so there are no steps to copy");
-    ODL_TRY(
-        odl_distillation_create(&r->old, r->options->seed, &r->old.arena, &r->distilled, error));
-    r->model->verdict = ODL_UNAUDITED;
-    const odl_status status = refit_until_independent(r, error);
-    ODL_TRY(judge(r, status == ODL_OK ? settle_horizon(r, error) : status, error));
+    ODL_TRY(r->model->equations ? correct_parameters(r, error) : refit_network(r, error));
     r->summary.refitted = true;
     record_errors(r);
     return ODL_OK;

@@ -164,6 +164,7 @@ odl_status odl_target_of_model(const odl_model *model, const odl_data *data,
     odl_arena *arena = &target->arena;
     const odl_scaled *scaled = &target->scaled;
     target->model = model;
+    target->data = data;
     target->options = options;
     ODL_TRY(odl_scaled_create(model, data, arena, &target->scaled, error));
     ODL_TRY(odl_data_median_interval(data, &target->interval, error));

@@ -11,8 +11,9 @@ typedef struct odl_audit_target {
     odl_arena arena;
     const odl_model *model;
     const odl_audit_options *options;
-    odl_scaled scaled; /* no series for a callback */
-    double interval;   /* the median between rows */
+    const odl_data *data; /* NULL for a callback */
+    odl_scaled scaled;    /* no series for a callback */
+    double interval;      /* the median between rows */
     double horizon;
     size_t rows; /* before sampling */
     bool has_data;

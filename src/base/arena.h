@@ -23,6 +23,11 @@ void *odl_arena_take(odl_arena *arena, size_t count, size_t size);
 void *odl_arena_copy(odl_arena *arena, const void *items, size_t count, size_t size);
 /* Gives NULL for NULL. */
 char *odl_arena_copy_text(odl_arena *arena, const char *text);
+/* For lists that grow. The first returns the list, which has moved if it was full, and adds nothing
+ * if the arena fails. The second makes a copy that may grow too. */
+void *odl_arena_append(odl_arena *arena, void *items, size_t *count, const void *item, size_t size);
+void *odl_arena_copy_list(odl_arena *arena, const void *items, size_t count, size_t size);
+
 void odl_arena_release(odl_arena *arena);
 
 #endif

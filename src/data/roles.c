@@ -238,6 +238,8 @@ static bool is_time_input(const casting *cast, const odl_columns *source, size_t
     const char *name = source->inputs[input];
     if (source == cast->model)
         return strcmp(name, source->time ? source->time : "t") == 0;
+    if (strcmp(name, ODL_WHICHEVER_IS_TIME) == 0)
+        return true;
     size_t column = ODL_NO_COLUMN;
     if (match(cast, name, &column) == 0)
         return cast->by_dt && odl_text_time_name(name) >= ODL_NAMED_T;

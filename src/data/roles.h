@@ -17,6 +17,9 @@ typedef struct odl_roles {
     size_t unused_count;
 } odl_roles;
 
+/* Among the inputs that are asked for: time, whatever its column turns out to be. */
+#define ODL_WHICHEVER_IS_TIME ""
+
 /* `asked` and `model` are the `columns` and `model` of odl_table_options. */
 odl_status odl_roles_assign(const odl_sheet *sheet, const odl_columns *asked,
                             const odl_columns *model, odl_arena *arena, odl_roles *roles,

@@ -112,10 +112,46 @@ static odl_status weigh_rival(intake *in, const odl_roles *rival, odl_error *err
     return status;
 }
 
+static bool is_among_inputs(const odl_columns *asked, const char *name) {
+    bool found = false;
+    for (size_t i = 0; i < asked->input_count; i++)
+        found |= *name         ? odl_same_name(asked->inputs[i], name)
+                 : asked->time ? odl_same_name(asked->inputs[i], asked->time)
+                               : odl_text_time_name(asked->inputs[i]) >= ODL_NAMED_T;
+    return found;
+}
+
+/* Adds the columns that the equations name to those that were asked for. */
+static odl_status ask_as_equations_do(intake *in, odl_error *error) {
+    const odl_header *header = &in->sheet.header;
+    odl_columns *asked = &in->options.columns, named = {0};
+    const char **chosen = ODL_NEW(in->arena, const char *, header->width + 1);
+    const char **inputs = ODL_NEW(in->arena, const char *, asked->input_count + header->width + 1);
+    if (in->arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_equations_choose_columns(in->options.equations, header->names, header->width,
+                                         ODL_WHICHEVER_IS_TIME, chosen, &named, error));
+    if (asked->state_count == 0) {
+        asked->states = named.states;
+        asked->state_count = named.state_count;
+    }
+    size_t count = 0;
+    for (; count < asked->input_count; count++)
+        inputs[count] = asked->inputs[count];
+    for (size_t i = 0; i < named.input_count; i++)
+        if (!is_among_inputs(asked, named.inputs[i]))
+            inputs[count++] = named.inputs[i];
+    asked->inputs = inputs;
+    asked->input_count = count;
+    return ODL_OK;
+}
+
 /* Settles which column is what, and whether a column or dt gives the times. */
 static odl_status assign_roles(intake *in, odl_error *error) {
     odl_columns *asked = &in->options.columns;
     const odl_columns *model = in->options.model;
+    if (in->options.equations && !model)
+        ODL_TRY(ask_as_equations_do(in, error));
     ODL_TRY(odl_roles_assign(&in->sheet, asked, model, in->arena, &in->roles, error));
     const bool inherits_unit = asked->dt == 0 && model && model->time_unit;
     in->cadence.unit = inherits_unit ? model->time_unit : asked->time_unit;

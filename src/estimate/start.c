@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/lu.h"
 #include "estimate/from_outputs.h"
+#include "model/of_equations.h"
 #include "portable/likeliest.h"
 
 enum { MOST_ITERATIONS = 25, FIRST_STAGE_ROWS = 4, STAGE_GROWTH = 4 };
@@ -307,6 +308,8 @@ static odl_status estimate_starts(const odl_run *run, const odl_scaled *scaled, 
                             run->trajectories[k].name);
         first_guess(&e, segment, run->starts + k * n);
         longest = odl_max(longest, segment.scored - segment.rows.first);
+        if (segment.rows.first == 0 && odl_model_starts_itself(run->model))
+            continue;
         if (segment.scored - segment.rows.first > 1 || run->model->outputs.count > 0)
             e.segments[e.count++] = k;
     }

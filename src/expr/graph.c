@@ -14,39 +14,14 @@ odl_op_info odl_op_describe(odl_op op) {
     return table[op];
 }
 
-/* A list has room for the power of two at or above its count. */
-static size_t room_for(size_t count) {
-    size_t room = 1;
-    while (room < count)
-        room *= 2;
-    return room;
-}
-
-static void *copy_list(const void *items, size_t count, size_t room, size_t size,
-                       odl_arena *arena) {
-    void *copy = odl_arena_take(arena, room, size);
-    if (copy && count > 0)
-        memcpy(copy, items, count * size);
-    return copy;
-}
-
-/* Returns the list, which has moved if it was full. */
-static void *append(void *items, size_t *count, const void *item, size_t size, odl_arena *arena) {
-    const bool full = *count == 0 || *count == room_for(*count);
-    char *list = full ? copy_list(items, *count, room_for(*count + 1), size, arena) : items;
-    if (arena->failed)
-        return items;
-    memcpy(list + (*count)++ * size, item, size);
-    return list;
-}
-
 static size_t add_node(odl_graph *graph, odl_node node, odl_arena *arena) {
-    graph->nodes = append(graph->nodes, &graph->node_count, &node, sizeof node, arena);
+    graph->nodes = odl_arena_append(arena, graph->nodes, &graph->node_count, &node, sizeof node);
     return arena->failed ? 0 : graph->node_count - 1;
 }
 
 static void add_block(odl_graph *graph, odl_parameter_block block, odl_arena *arena) {
-    graph->blocks = append(graph->blocks, &graph->block_count, &block, sizeof block, arena);
+    graph->blocks =
+        odl_arena_append(arena, graph->blocks, &graph->block_count, &block, sizeof block);
 }
 
 size_t odl_graph_constant(odl_graph *graph, double value, odl_arena *arena) {
@@ -167,7 +142,7 @@ odl_status odl_graph_network(odl_graph *graph, const char *name, const odl_netwo
     for (size_t i = 0; i < results->count; i++)
         results->nodes[i] = add_node(
             graph, (odl_node){.op = ODL_OP_NETWORK, .a = graph->call_count, .b = i}, arena);
-    graph->calls = append(graph->calls, &graph->call_count, &call, sizeof call, arena);
+    graph->calls = odl_arena_append(arena, graph->calls, &graph->call_count, &call, sizeof call);
     return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
@@ -181,12 +156,10 @@ const odl_parameter_block *odl_graph_block(const odl_graph *graph, size_t call,
 
 odl_graph odl_graph_copy(const odl_graph *graph, odl_arena *arena) {
     odl_graph copy = *graph;
-    copy.nodes = copy_list(graph->nodes, graph->node_count, room_for(graph->node_count),
-                           sizeof *copy.nodes, arena);
-    copy.calls = copy_list(graph->calls, graph->call_count, room_for(graph->call_count),
-                           sizeof *copy.calls, arena);
-    copy.blocks = copy_list(graph->blocks, graph->block_count, room_for(graph->block_count),
-                            sizeof *copy.blocks, arena);
+    copy.nodes = odl_arena_copy_list(arena, graph->nodes, graph->node_count, sizeof *copy.nodes);
+    copy.calls = odl_arena_copy_list(arena, graph->calls, graph->call_count, sizeof *copy.calls);
+    copy.blocks =
+        odl_arena_copy_list(arena, graph->blocks, graph->block_count, sizeof *copy.blocks);
     for (size_t c = 0; !arena->failed && c < copy.call_count; c++) {
         copy.calls[c].name = odl_arena_copy_text(arena, copy.calls[c].name);
         copy.calls[c].arguments = odl_function_copy(copy.calls[c].arguments, arena);

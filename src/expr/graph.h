@@ -27,6 +27,10 @@ typedef struct odl_op_info {
 
 odl_op_info odl_op_describe(odl_op op);
 
+static inline bool odl_op_compares(odl_op op) {
+    return op == ODL_OP_LESS || op == ODL_OP_LESS_OR_EQUAL || op == ODL_OP_EQUAL;
+}
+
 typedef struct odl_node {
     odl_op op;
     size_t a, b;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "data/data.h"
+#include "equations/equations.h"
 
 #include <odelock/model_file.h>
 #include <odelock/options.h>
@@ -94,6 +95,8 @@ odl_status odl_digest_training(GChecksum *digest, const odl_fit_options *fit, od
     digest_group(digest, ODL_NETWORK_OPTIONS, fit);
     digest_group(digest, ODL_STRUCTURE_OPTIONS, fit);
     digest_group(digest, ODL_TRAINING_OPTIONS, fit);
+    if (fit->equations)
+        odl_digest_text(digest, fit->equations->text);
     char *init = NULL;
     size_t size = 0;
     if (fit->init)

@@ -1,4 +1,5 @@
 /* odl_fit(): check the options, make the attempts, and judge the result. */
+#include "fit/equations/fit.h"
 #include "base/error.h"
 #include "base/watch.h"
 #include "fit/attempts.h"
@@ -63,8 +64,10 @@ odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_mod
     ODL_SCOPED_WATCH(watch, &options->monitor,
                      options->time_limit > 0 ? options->time_limit : INFINITY);
     watch.grace = GRACE;
-    ODL_TRY(odl_checkpoint_open(data, options, &fit.store, error));
     odl_options_name_method(&fit.options.solver);
+    if (odl_options_have_equations(options))
+        return odl_fit_equations(&fit, data, model, summary, error);
+    ODL_TRY(odl_checkpoint_open(data, options, &fit.store, error));
     const odl_status status = odl_best_attempt(&fit, data, &arena, &best, error);
     const bool checkpointed = odl_checkpoint_flush(fit.store);
     if (status != ODL_CANCELLED || !best.plan || !best.plan->best.model)

@@ -16,11 +16,11 @@ bool odl_guard_is_on(const odl_fit_options *options) {
 }
 
 static odl_status choose_solver(const odl_training *training, const odl_run *own,
-                                const odl_reference *reference, bool may_relax, odl_model *model,
+                                const odl_reference *reference, odl_guard_aim aim, odl_model *model,
                                 bool *changed, odl_error *error) {
-    const double margin = isfinite(model->horizon) ? CHAOS_MARGIN : 1;
+    const double margin = fmin(aim.margin, isfinite(model->horizon) ? CHAOS_MARGIN : 1);
     const bool must_refine = model->gap > REFINE_ABOVE * margin * model->tolerance;
-    if (!must_refine && !may_relax)
+    if (!must_refine && !aim.may_relax)
         return ODL_OK;
     odl_priced_solver cheapest;
     ODL_TRY(odl_gap_cheapest(reference, AIM_FOR * margin, training->interval, &cheapest, error));
@@ -54,14 +54,35 @@ static odl_status find_horizon(odl_row_ranges ranges, odl_candidate *candidate, 
     return odl_assess_record_errors(ranges, candidate, error);
 }
 
+odl_status odl_guard_judge(const odl_training *training, const odl_run *own, odl_guard_aim aim,
+                           odl_model *model, bool *changed, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_gauge gauge;
+    odl_reference reference;
+    ODL_TRY(odl_run_as_trained(own, error));
+    ODL_TRY(odl_gauge_create(own, &(odl_gauge_options){0}, &arena, &gauge, error));
+    const odl_status status = odl_gap_reference(own, &gauge, NULL, &arena, &reference, error);
+    if (!odl_is_numerical_failure(status))
+        ODL_TRY(status);
+    odl_gap_record(status == ODL_OK ? odl_gap_between(&gauge, own, &reference.run)
+                                    : odl_gap_infinite(&gauge),
+                   model);
+    if (!changed)
+        return ODL_OK;
+    if (status == ODL_OK)
+        return choose_solver(training, own, &reference, aim, model, changed, error);
+    /* Only the coarse solver kept this field from blowing up. */
+    *changed = model->solver.step > 0;
+    model->solver.step /= 2;
+    return ODL_OK;
+}
+
 odl_status odl_guard_check(odl_row_ranges ranges, bool may_relax, odl_candidate *candidate,
                            bool *changed, odl_error *error) {
     const odl_training *training = candidate->training;
     odl_model *model = candidate->model;
     ODL_SCOPED_ARENA(arena);
     odl_run own;
-    odl_gauge gauge;
-    odl_reference reference;
     if (changed)
         *changed = false;
     model->verdict = ODL_UNAUDITED;
@@ -72,20 +93,5 @@ odl_status odl_guard_check(odl_row_ranges ranges, bool may_relax, odl_candidate 
     ODL_TRY(odl_run_create(model, &candidate->scaled, ranges,
                            (odl_segment_plan){model->warmup, model->horizon, .patient = true},
                            training->options->threads, &arena, &own, error));
-    ODL_TRY(odl_run_as_trained(&own, error));
-    ODL_TRY(odl_gauge_create(&own, &(odl_gauge_options){0}, &arena, &gauge, error));
-    const odl_status status = odl_gap_reference(&own, &gauge, NULL, &arena, &reference, error);
-    if (!odl_is_numerical_failure(status))
-        ODL_TRY(status);
-    odl_gap_record(status == ODL_OK ? odl_gap_between(&gauge, &own, &reference.run)
-                                    : odl_gap_infinite(&gauge),
-                   model);
-    if (!changed)
-        return ODL_OK;
-    if (status == ODL_OK)
-        return choose_solver(training, &own, &reference, may_relax, model, changed, error);
-    /* Only the coarse solver kept this field from blowing up. */
-    *changed = model->solver.step > 0;
-    model->solver.step /= 2;
-    return ODL_OK;
+    return odl_guard_judge(training, &own, (odl_guard_aim){1, may_relax}, model, changed, error);
 }

@@ -15,4 +15,14 @@ bool odl_guard_is_on(const odl_fit_options *options);
 odl_status odl_guard_check(odl_row_ranges ranges, bool may_relax, odl_candidate *candidate,
                            bool *changed, odl_error *error);
 
+typedef struct odl_guard_aim {
+    double margin; /* the share of the usual gap that is allowed */
+    bool may_relax;
+} odl_guard_aim;
+
+/* Likewise for a model that has its horizon and errors, over runs of it that have their starts.
+ * *changed comes as false. */
+odl_status odl_guard_judge(const odl_training *training, const odl_run *own, odl_guard_aim aim,
+                           odl_model *model, bool *changed, odl_error *error);
+
 #endif

@@ -22,11 +22,16 @@ static void tell_columns(const odl_screening *screening, const odl_output_qualit
     }
 }
 
+void odl_summarise_curve(const odl_curve *curve, odl_fit_summary *summary) {
+    summary->curve_points = curve->count;
+    summary->curve_stride = curve->stride;
+    odl_copy(summary->curve, curve->points, curve->count);
+}
+
 void odl_summarise(const odl_plan *plan, const odl_output_quality *quality, const odl_data *data,
                    odl_fit_summary *summary) {
     const odl_fit_context *fit = plan->training.fit;
     const odl_candidate *best = &plan->best;
-    const odl_curve *curve = &best->history.curve;
     const bool is_descent =
         plan->optimizer == ODL_OPTIMIZER_ADAM || plan->optimizer == ODL_OPTIMIZER_RMSPROP;
     memset(summary, 0, sizeof *summary);
@@ -43,9 +48,7 @@ void odl_summarise(const odl_plan *plan, const odl_output_quality *quality, cons
                             : is_descent
                                 ? 0
                                 : odl_posterior_decay(&best->posterior, &best->model->graph);
-    summary->curve_points = curve->count;
-    summary->curve_stride = curve->stride;
-    odl_copy(summary->curve, curve->points, curve->count);
+    odl_summarise_curve(&best->history.curve, summary);
     summary->trace_count = fit->trace_count;
     memcpy(summary->trace, fit->trace, sizeof fit->trace);
     summary->outlier_count = plan->screening.outlier_count;
@@ -57,9 +60,8 @@ void odl_summarise(const odl_plan *plan, const odl_output_quality *quality, cons
     tell_columns(&plan->screening, quality, data->info.columns.state_count, summary);
 }
 
-/* Fills rmse [columns] from runs up to the model's horizon. */
-static odl_status measure_errors(const odl_model *model, const odl_data *data, int threads,
-                                 double *rmse, odl_error *error) {
+odl_status odl_measure_errors(const odl_model *model, const odl_data *data, int threads,
+                              double *rmse, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_scaled scaled;
     odl_run run;
@@ -80,16 +82,14 @@ static odl_status measure_errors(const odl_model *model, const odl_data *data, i
     return ODL_OK;
 }
 
-static odl_status find_effective_step(const odl_data *data, odl_row_ranges whole, odl_model *model,
-                                      odl_error *error) {
+odl_status odl_find_effective_step(const odl_scaled *scaled, odl_model *model, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    odl_scaled scaled;
-    ODL_TRY(odl_scaled_create(model, data, &arena, &scaled, error));
+    const odl_row_ranges whole = odl_scaled_whole(scaled, &arena);
     odl_trajectory *series = ODL_NEW(&arena, odl_trajectory, whole.count);
     if (!series)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t s = 0; s < whole.count; s++)
-        series[s] = odl_scaled_trajectory(&scaled, whole.items[s]);
+        series[s] = odl_scaled_trajectory(scaled, whole.items[s]);
     model->effective_step = odl_effective_step(series, whole.count, model->solver.step);
     return ODL_OK;
 }
@@ -102,9 +102,11 @@ odl_status odl_summarise_runs(const odl_plan *plan, const odl_data *data, odl_mo
         data, NULL, plan->screening.outliers, plan->screening.outlier_count, model->hold, &arena);
     if (!screened)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(find_effective_step(screened, plan->training.whole, model, error));
-    ODL_TRY(measure_errors(model, screened, options->threads, summary->training_rmse, error));
-    return options->test
-               ? measure_errors(model, options->test, options->threads, summary->test_rmse, error)
-               : ODL_OK;
+    odl_scaled scaled;
+    ODL_TRY(odl_scaled_create(model, screened, &arena, &scaled, error));
+    ODL_TRY(odl_find_effective_step(&scaled, model, error));
+    ODL_TRY(odl_measure_errors(model, screened, options->threads, summary->training_rmse, error));
+    return options->test ? odl_measure_errors(model, options->test, options->threads,
+                                              summary->test_rmse, error)
+                         : ODL_OK;
 }

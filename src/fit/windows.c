@@ -21,7 +21,7 @@ static odl_row_range with_known_inputs(const odl_candidate *candidate, odl_row_r
         delay > 0 ? odl_count_up_to(candidate->scaled.series[range.series].source->times, range.end,
                                     delay * (1 - ODL_DELAY_SLACK))
                   : 0;
-    if (!candidate->history.starts_alike && unknown > range.first &&
+    if (!candidate->history.starts_alike && !candidate->model->equations && unknown > range.first &&
         2 * unknown <= range.first + range.end)
         range.first = unknown;
     return range;
@@ -33,9 +33,9 @@ static void plan_range(const odl_candidate *candidate, odl_row_range range, size
     const odl_scaled_series *series = &candidate->scaled.series[range.series];
     const double *times = series->source->times;
     const size_t length = range.end - range.first, parts = odl_divide_up(length, rows);
-    odl_clock clock =
-        odl_clock_start(series->signal, model->solver.step, series->source->origin, 0);
-    double node = node_for(&clock, times[range.first]);
+    odl_clock clock = odl_clock_start(series->signal, model->solver.step, series->source->origin,
+                                      series->opening);
+    double node = range.first == 0 ? series->opening : node_for(&clock, times[range.first]);
     for (size_t part = 1, first = range.first; first < range.end; part++) {
         size_t end = range.first + part * length / parts;
         const bool linked = end < range.end;

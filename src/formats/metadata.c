@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "formats/graph_text.h"
+#include "model/of_equations.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -233,6 +234,34 @@ static odl_status transfer_values(archive *a, odl_model *model, odl_error *error
     return ODL_OK;
 }
 
+static odl_status read_equations(archive *a, const char *text, odl_model *model, odl_error *error) {
+    g_autoptr(odl_equations) equations = NULL;
+    odl_binding binding;
+    ODL_TRY(odl_equations_parse(text, "the model's equations", &equations, error));
+    ODL_TRY(odl_equations_bind(equations, &model->columns, a->arena, &binding, error));
+    double *nominal = ODL_NEW(a->arena, double, odl_nominal_count(equations));
+    if (nominal)
+        transfer_numbers(a, "nominal", nominal, odl_nominal_count(equations));
+    ODL_TRY(outcome(a, error));
+    return odl_model_adopt_equations(model, equations, nominal, error);
+}
+
+/* Only a model of equations has these. Their text is as it was written, guesses and all. */
+static odl_status transfer_equations(archive *a, odl_model *model, odl_error *error) {
+    const char *text = a->file            ? odl_safetensors_text(a->file, "equations")
+                       : model->equations ? model->equations->text
+                                          : NULL;
+    if (!text)
+        return ODL_OK;
+    transfer_strided(a, "level", &model->records->level, model->columns.state_count,
+                     sizeof *model->records);
+    if (a->file)
+        return read_equations(a, text, model, error);
+    put(a, "equations", text);
+    transfer_numbers(a, "nominal", model->nominal, odl_nominal_count(model->equations));
+    return ODL_OK;
+}
+
 /* What format 2 adds. */
 static odl_status transfer_additions(archive *a, odl_model *model, odl_error *error) {
     static const char *const start_rules[] = {"as given", "likeliest", NULL};
@@ -248,6 +277,7 @@ static odl_status transfer_additions(archive *a, odl_model *model, odl_error *er
     model->saw_data = transfer_flag(a, "saw_data", model->saw_data);
     model->start_rule = transfer_choice(a, "start_rule", model->start_rule, start_rules);
     model->unfinished = transfer_flag(a, "unfinished", model->unfinished);
+    ODL_TRY(transfer_equations(a, model, error));
     return outcome(a, error);
 }
 

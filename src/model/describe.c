@@ -1,5 +1,6 @@
 /* What the public API tells of a model. */
 #include "model/architecture.h"
+#include "model/of_equations.h"
 
 #include <glib.h>
 
@@ -20,7 +21,7 @@ static odl_network network_of(const odl_model *model, size_t call) {
 }
 
 bool odl_model_is_linear(const odl_model *model) {
-    bool is_linear = !model->callback;
+    bool is_linear = !model->callback && !model->equations;
     for (size_t call = 0; call < model->graph.call_count; call++)
         is_linear &=
             network_of(model, call).layer_count == 0 && !network_of(model, call).cubed_states;
@@ -35,7 +36,8 @@ odl_model_info odl_model_describe(const odl_model *model) {
                             .order = model->graph.states,
                             .hidden_states = odl_model_hidden_states(model),
                             .network = network_of(model, ODL_SLOPE_CALL),
-                            .output_width = output.layer_count > 0 ? output.layers[0] : 0,
+                            .output_width =
+                                output.layer_count > 0 && !model->equations ? output.layers[0] : 0,
                             .feedthrough = has_feedthrough(model),
                             .parameters = model->graph.parameters,
                             .solver = model->solver,
@@ -47,15 +49,40 @@ odl_model_info odl_model_describe(const odl_model *model) {
                             .verdict = model->verdict,
                             .gap = model->gap,
                             .tolerance = model->tolerance,
-                            .unfinished = model->unfinished};
+                            .unfinished = model->unfinished,
+                            .has_equations = model->equations != NULL,
+                            .starts_itself = odl_model_starts_itself(model),
+                            .network_count = model->equations ? model->graph.call_count : 0,
+                            .estimate_count = odl_estimate_count(model->equations)};
 }
 
 odl_column_info odl_model_column(const odl_model *model, size_t column) {
     const odl_column_record *record = &model->records[column];
-    return (odl_column_info){record->logarithmic, record->has_skill, record->timing.delay};
+    return (odl_column_info){record->logarithmic, record->has_skill, record->timing.delay,
+                             record->timing.is_dose};
+}
+
+static void describe_equations(const odl_model_info *model, char *text, size_t size) {
+    const odl_network *network = &model->network;
+    g_autoptr(GString) form = g_string_new("equations");
+    if (model->network_count > 0)
+        g_string_append_printf(form, " with %zu network%s of ", model->network_count,
+                               model->network_count == 1 ? "" : "s");
+    for (size_t l = 0; l < network->layer_count; l++)
+        g_string_append_printf(form, "%s%zu", l > 0 ? "," : "", network->layers[l]);
+    if (model->network_count > 0)
+        g_string_append_printf(
+            form, "%s%s units", network->layer_count > 0 ? " " : "",
+            network->layer_count > 0 ? odl_activation_names()[network->activation] : "no hidden");
+    g_snprintf(text, size, "%s; %zu parameter%s", form->str, model->parameters,
+               model->parameters == 1 ? "" : "s");
 }
 
 void odl_model_describe_form(const odl_model_info *model, char *text, size_t size) {
+    if (model->has_equations) {
+        describe_equations(model, text, size);
+        return;
+    }
     const odl_network *network = &model->network;
     const char *activation = odl_activation_names()[network->activation];
     g_autoptr(GString) form =

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "data/data.h"
+#include "equations/lowering.h"
 #include "system/graph_field.h"
 
 const char *const *odl_activation_names(void) {
@@ -42,11 +43,15 @@ static odl_status allocate(odl_model draft, odl_model **model, odl_error *error)
         ODL_NEW(arena, odl_column_record, draft.columns.state_count + draft.columns.input_count);
     draft.prior_mean = ODL_NEW(arena, double, states);
     draft.prior_covariance = ODL_NEW(arena, double, (states * states));
+    if (draft.equations)
+        draft.nominal = odl_arena_copy(arena, draft.nominal, odl_nominal_count(draft.equations),
+                                       sizeof(double));
     if (arena->failed) {
         odl_arena_release(arena);
         *model = NULL;
         return ODL_OUT_OF_MEMORY(error);
     }
+    draft.equations = odl_equations_share(draft.equations);
     **model = draft;
     return ODL_OK;
 }
@@ -85,6 +90,7 @@ odl_status odl_model_create(const odl_columns *columns, const odl_dynamics *dyna
                                                    .high = NAN,
                                                    .noise = NAN,
                                                    .error = NAN,
+                                                   .level = NAN,
                                                    .has_skill = true};
     for (size_t i = 0; i < states; i++)
         (*model)->prior_covariance[i * states + i] = 1;
@@ -134,8 +140,10 @@ odl_status odl_model_copy(const odl_model *model, odl_model **copy, odl_error *e
 }
 
 void odl_model_free(odl_model *model) {
-    if (model)
-        odl_arena_release(&model->arena);
+    if (!model)
+        return;
+    odl_equations_free(model->equations);
+    odl_arena_release(&model->arena);
 }
 
 void odl_model_clear(odl_model **model) {

@@ -11,7 +11,7 @@
 #include "system/system.h"
 #include "system/timing.h"
 
-#include <odelock/model.h>
+#include <odelock/equations.h>
 
 #include <math.h>
 
@@ -27,6 +27,7 @@ typedef struct odl_column_record {
     double low, high; /* in the data's units */
     double noise;     /* of an output: its RMS residual in training's short runs, scaled */
     double error;     /* likewise, in free runs */
+    double level;     /* of the noise of equations, as a ~ line has its sd; 1 for counts */
     bool has_skill;   /* false for an output that the model can only hold at its last value */
 } odl_column_record;
 
@@ -69,6 +70,8 @@ struct odl_model {
     odl_function outputs;      /* empty if the outputs are the first states */
     odl_function start, jump;  /* empty if they change nothing */
     const odl_field *callback; /* a user's function that is the slope, in place of the graph's */
+    odl_equations *equations;  /* that the graph was made from, or NULL; see of_equations.h */
+    double *nominal;           /* the sizes under which it was */
     odl_precision precision;
     double *parameters; /* [graph.parameters]; each one a float if the precision is ODL_F32 */
 

@@ -1,6 +1,7 @@
 #include "model/run.h"
 
 #include "base/error.h"
+#include "model/of_equations.h"
 
 #include <float.h>
 
@@ -49,8 +50,9 @@ static size_t plan_segments(const odl_model *model, const odl_scaled *scaled, od
     const double slack = 8 * DBL_EPSILON * (fabs(series->origin) + odl_series_span(series));
     size_t count = 0, scored = first_scored_row(scaled, range, plan);
     const bool opens_series = range.first == 0;
+    const bool was_steady = plan.was_steady || model->equations;
     const size_t unknown =
-        opens_series && !plan.was_steady ? rows_with_unknown_inputs(model, series, scored) : 0;
+        opens_series && !was_steady ? rows_with_unknown_inputs(model, series, scored) : 0;
     if (unknown > 0 && segments)
         *segments++ = (odl_segment){{range.series, 0, unknown}, unknown};
     do {
@@ -135,7 +137,9 @@ static void add_errors(const odl_run *run, size_t k, const odl_scaled *scaled, s
     const odl_segment segment = run->segments[k];
     const odl_column_record *record = &run->model->records[i];
     const odl_targets targets = odl_scaled_targets(scaled, segment.rows);
-    for (size_t row = segment.scored - segment.rows.first; row < targets.rows; row++) {
+    const bool took_no_row = segment.scored == 1 && odl_model_starts_itself(run->model);
+    for (size_t row = took_no_row ? 0 : segment.scored - segment.rows.first; row < targets.rows;
+         row++) {
         const double target = targets.values[row * targets.stride + i];
         if (isnan(target))
             continue;

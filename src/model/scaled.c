@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "model/of_equations.h"
 
 odl_signal *odl_model_signal(const odl_model *model, odl_samples samples, odl_arena *arena) {
     const size_t inputs = samples.inputs, time_input = odl_columns_time_input(&model->columns);
@@ -27,7 +28,12 @@ odl_signal *odl_model_signal(const odl_model *model, odl_samples samples, odl_ar
             odl_signal_set_ramp(signal, i, samples.origin, 1);
         odl_signal_rescale(signal, i, record->offset, record->scale);
     }
-    return signal;
+    size_t count = 0;
+    double *switches = odl_model_switches(model, &count, &scratch);
+    for (size_t k = 0; k < count; k++)
+        switches[k] -= samples.origin;
+    arena->failed |= scratch.failed;
+    return signal && count > 0 ? odl_signal_with_breaks(signal, switches, count, arena) : signal;
 }
 
 static odl_status check_inputs(const odl_model *model, const odl_data *data,
@@ -37,7 +43,8 @@ static odl_status check_inputs(const odl_model *model, const odl_data *data,
         size_t row = 0;
         while (row < series->rows && isnan(series->inputs[row * inputs + i]))
             row++;
-        if (row == series->rows && i != odl_columns_time_input(&model->columns))
+        if (row == series->rows && i != odl_columns_time_input(&model->columns) &&
+            !model->records[model->columns.state_count + i].timing.is_dose)
             return ODL_FAIL(error, ODL_ERROR_DATA, "series %s has no value of the input %s",
                             series->name, data->info.columns.inputs[i]);
     }
@@ -55,7 +62,7 @@ static odl_scaled_series scale_series(const odl_model *model, const odl_series *
     const odl_samples samples = {series->rows,   model->columns.input_count,
                                  series->origin, series->times,
                                  series->inputs, model->hold};
-    return (odl_scaled_series){series, states, odl_model_signal(model, samples, arena)};
+    return (odl_scaled_series){series, states, odl_model_signal(model, samples, arena), 0};
 }
 
 odl_status odl_scaled_create(const odl_model *model, const odl_data *data, odl_arena *arena,
@@ -77,6 +84,8 @@ odl_status odl_scaled_create(const odl_model *model, const odl_data *data, odl_a
     for (size_t s = 0; !arena->failed && s < scaled->count; s++) {
         ODL_TRY(check_inputs(model, data, &data->series[s], error));
         scaled->series[s] = scale_series(model, &data->series[s], arena);
+        ODL_TRY(
+            odl_model_opening(model, data->series[s].origin, &scaled->series[s].opening, error));
     }
     return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }

@@ -10,6 +10,7 @@ typedef struct odl_scaled_series {
     const odl_series *source;
     const double *states;     /* [rows][measured] */
     const odl_signal *signal; /* NULL without inputs */
+    double opening;           /* see odl_model_opening() */
 } odl_scaled_series;
 
 typedef struct odl_scaled {
@@ -48,7 +49,7 @@ static inline odl_trajectory odl_scaled_trajectory(const odl_scaled *scaled, odl
     return (odl_trajectory){.name = series->source->name,
                             .origin = series->source->origin,
                             .signal = series->signal,
-                            .start_time = times[0],
+                            .start_time = range.first == 0 ? series->opening : times[0],
                             .opens_series = range.first == 0,
                             .times = times,
                             .count = range.end - range.first};

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "estimate/from_outputs.h"
 #include "estimate/start.h"
+#include "model/of_equations.h"
 #include "predict/lock.h"
 #include "solver/times.h"
 
@@ -26,14 +27,18 @@ static size_t column_outside(const odl_model *model, const odl_trajectory *traje
     const odl_signal *signal = trajectory->signal;
     const size_t piece = signal ? odl_signal_piece_at(signal, trajectory->times[o]) : 0;
     for (size_t i = 0; signal && i < signal->inputs; i++)
-        if (is_outside(&model->records[measured + i],
+        if (!model->records[measured + i].timing.is_dose &&
+            is_outside(&model->records[measured + i],
                        odl_signal_value(signal, piece, i, trajectory->times[o])))
             return measured + i;
     return SIZE_MAX;
 }
 
 static void note_range(const odl_run *run, odl_run_notes *notes) {
-    for (size_t k = 0; run->model->saw_data && k < run->count; k++) {
+    /* Equations without a network hold as far as their author says. */
+    const bool has_range =
+        run->model->saw_data && (!run->model->equations || run->model->graph.call_count > 0);
+    for (size_t k = 0; has_range && k < run->count; k++) {
         const odl_trajectory *trajectory = &run->trajectories[k];
         for (size_t o = 0; o < trajectory->count; o++) {
             const size_t column = column_outside(run->model, trajectory, o);
@@ -89,7 +94,7 @@ static odl_status run_over(const odl_model *model, const odl_data *data,
     ODL_TRY(odl_scaled_create(model, data, arena, scaled, error));
     ODL_TRY(odl_run_create(model, scaled, odl_scaled_whole(scaled, arena), plan, options->threads,
                            arena, run, error));
-    notes->guessed_starts = count_guessed_starts(run, scaled);
+    notes->guessed_starts = odl_model_starts_itself(model) ? 0 : count_guessed_starts(run, scaled);
     ODL_TRY(odl_lock_solve(run, (odl_pools){0}, options, interval, notes, error));
     note_range(run, notes);
     return ODL_OK;
@@ -142,17 +147,40 @@ odl_status odl_score(const odl_model *model, const odl_data *data,
 static odl_status check_start(const odl_model *model, const double *start, const double *inputs,
                               odl_error *error) {
     const odl_columns *columns = &model->columns;
-    for (size_t i = 0; i < columns->state_count; i++)
+    if (!start && !odl_model_starts_itself(model))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                        "a run needs a start state, unless equations give every state one");
+    for (size_t i = 0; start && i < columns->state_count; i++)
         if (model->records[i].logarithmic && start[i] <= 0)
             return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
                             "%s must start above 0, since the model works with its logarithm",
                             columns->states[i]);
-    bool finite = odl_all_finite(start, columns->state_count);
+    bool finite = !start || odl_all_finite(start, columns->state_count);
     for (size_t i = 0; i < columns->input_count; i++)
         finite &= i == odl_columns_time_input(columns) || isfinite(inputs[i]);
     return finite
                ? ODL_OK
                : ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the start state and inputs must be finite");
+}
+
+static odl_status start_at_outputs(const odl_run *run, const double *start, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_model *model = run->model;
+    double *scaled_start = ODL_NEW(&arena, double, model->columns.state_count);
+    if (!scaled_start)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < model->columns.state_count; i++)
+        scaled_start[i] = odl_to_scaled(&model->records[i], start[i]);
+    return odl_start_from_outputs(run, scaled_start, error);
+}
+
+static odl_status start_as_written(const odl_run *run, odl_error *error) {
+    odl_trajectory *trajectory = run->trajectories;
+    trajectory->opens_series = true;
+    if (trajectory->mirrored)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                        "a run from the equations' own start goes forward in time");
+    return odl_model_opening(run->model, trajectory->origin, &trajectory->start_time, error);
 }
 
 odl_status odl_predict_from(const odl_model *model, const double *start, const double *inputs,
@@ -178,12 +206,7 @@ odl_status odl_predict_from(const odl_model *model, const double *start, const d
         odl_signal_mirror(signal);
     trajectory.signal = signal;
     ODL_TRY(odl_run_allocate(&run, &arena, error));
-    double *scaled_start = ODL_NEW(&arena, double, model->columns.state_count);
-    if (!scaled_start)
-        return ODL_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < model->columns.state_count; i++)
-        scaled_start[i] = odl_to_scaled(&model->records[i], start[i]);
-    ODL_TRY(odl_start_from_outputs(&run, scaled_start, error));
+    ODL_TRY(start ? start_at_outputs(&run, start, error) : start_as_written(&run, error));
 
     const double interval = count > 1 ? trajectory.times[count - 1] / (double)(count - 1) : 0;
     ODL_TRY(odl_lock_solve(&run, (odl_pools){0}, options, interval, notes, error));

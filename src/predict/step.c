@@ -42,7 +42,9 @@ static odl_status make_room_for_step(const odl_run *segments, double step, odl_a
         while (end < segments->count && segments->trajectories[end].signal == signal)
             end++;
         const odl_trajectory *latest = &segments->trajectories[end - 1];
-        signal = coarsen(signal, step, latest->times[latest->count - 1], arena);
+        /* A dose has no mean, and cuts the steps whatever is done. */
+        if (!signal->jumps)
+            signal = coarsen(signal, step, latest->times[latest->count - 1], arena);
         for (size_t k = first; k < end; k++)
             segments->trajectories[k].signal = signal;
     }

@@ -67,9 +67,19 @@ odl_curves odl_curves_of_data(const odl_data *data, odl_series_range range, cons
     return curves;
 }
 
-odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, odl_hold hold,
+/* Doses are drawn as their running total, which steps up at each. */
+static void sum_doses(const odl_series *series, size_t input, size_t inputs, double *values) {
+    for (size_t r = 0; r < series->rows; r++) {
+        const double dose = series->inputs[r * inputs + input];
+        values[2 * r] = r > 0 ? values[2 * r - 1] : 0;
+        values[2 * r + 1] = values[2 * r] + (isnan(dose) ? 0 : dose);
+    }
+}
+
+odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, const odl_model *model,
                                 odl_arena *arena) {
     const odl_series *from = &data->series[series];
+    const odl_hold hold = model->hold;
     const size_t inputs = data->info.columns.input_count, drawn = odl_min(inputs, ODL_SHOWN_INPUTS);
     const size_t time_input = odl_columns_time_input(&data->info.columns);
     /* Each row gives the value just before its time, and the one from then on. */
@@ -78,6 +88,10 @@ odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, odl_hold ho
         curves.times[at] = from->origin + from->times[at / 2];
     for (size_t c = 0; curves.rows > 0 && c < drawn; c++) {
         double *values = curves.values[c];
+        if (model->records[model->columns.state_count + c].timing.is_dose) {
+            sum_doses(from, c, inputs, values);
+            continue;
+        }
         for (size_t r = 0; r < from->rows; r++)
             values[2 * r + 1] =
                 c == time_input ? curves.times[2 * r] : from->inputs[r * inputs + c];

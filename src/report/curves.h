@@ -23,6 +23,11 @@ typedef struct odl_shown {
 odl_shown odl_shown_choose(const odl_columns *columns, size_t hidden_states,
                            const double *interest);
 
+/* Those of equations have names and units of their own, which the figures do not know. */
+static inline size_t odl_drawn_hidden_states(const odl_model *model) {
+    return model->equations ? 0 : odl_model_hidden_states(model);
+}
+
 /* Hidden states have no units, and stay as the solver has them. */
 static inline odl_column_record odl_state_record(const odl_model *model, size_t state) {
     return state < model->columns.state_count ? model->records[state]
@@ -52,7 +57,7 @@ odl_curves odl_curves_of_data(const odl_data *data, odl_series_range range, cons
                               odl_arena *arena);
 
 /* The first few inputs of a series, as the solver sees them between rows. */
-odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, odl_hold hold,
+odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, const odl_model *model,
                                 odl_arena *arena);
 
 /* `values` is one of the arrays of `run`. */

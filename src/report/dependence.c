@@ -1,5 +1,6 @@
 /* The reports of an audit and of a repair: a model under its own solver and under others. */
 #include "base/error.h"
+#include "report/equations.h"
 #include "report/portrait.h"
 #include "report/report.h"
 #include "report/trials.h"
@@ -58,7 +59,7 @@ static odl_status plots_anew(const audited *a, size_t series, const odl_shown *s
     measured.rows = odl_min(measured.rows, rows.end);
     *state_plots = compose(measured, odl_curves_of_run(&own, range, shown, arena),
                            odl_curves_of_run(&converged, range, shown, arena));
-    state_plots->inputs = odl_curves_of_inputs(a->data, series, a->model->hold, arena);
+    state_plots->inputs = odl_curves_of_inputs(a->data, series, a->model, arena);
     return odl_slice_through(&own.run, arena, slice, error);
 }
 
@@ -121,7 +122,7 @@ static odl_status draw_worst_run(odl_page *page, const audited *a, odl_error *er
     odl_slice slice;
     if (!a->model)
         ODL_TRY(name_states(worst->states, &arena, &columns, error));
-    ODL_TRY(choose_states(worst, &columns, rerun ? odl_model_hidden_states(a->model) : 0, &shown,
+    ODL_TRY(choose_states(worst, &columns, rerun ? odl_drawn_hidden_states(a->model) : 0, &shown,
                           error));
     if (a->model)
         ODL_TRY(plots_anew(a, worst->series, &shown, &arena, &state_plots, &slice, error));
@@ -177,6 +178,7 @@ odl_status odl_report_audit(const odl_audit *audit, const odl_model *model, cons
     odl_page_begin(&page, "Audit", options->subject);
     odl_report_verdict(&page, audit->verdict, audit->sentence);
     add_findings(&page, &a);
+    odl_report_shifts(&page, audit);
     ODL_TRY(draw_worst_run(&page, &a, error));
     odl_draw_steps(&page, &audit, NULL, 1);
     odl_draw_methods(&page, audit);
@@ -220,7 +222,7 @@ static odl_status draw_before_and_after(odl_page *page, const audited sides[2], 
     g_autofree char *after =
         odl_words("After repair: %s", odl_solver_label(&sides[1].model->solver).text);
     const char *const titles[] = {before, after};
-    ODL_TRY(choose_states(worst, columns, odl_model_hidden_states(sides->model), &shown, error));
+    ODL_TRY(choose_states(worst, columns, odl_drawn_hidden_states(sides->model), &shown, error));
     for (size_t s = 0; s < 2; s++) {
         ODL_TRY(
             plots_anew(&sides[s], worst->series, &shown, &arena, &all_plots[s], &slices[s], error));

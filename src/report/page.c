@@ -23,6 +23,7 @@ static const char style[] =
     /* A caption takes its figure's width, and does not widen it. */
     "figcaption{width:0;min-width:100%;box-sizing:border-box;padding:2px 18px 6px 6px}\n"
     "dl{display:grid;grid-template-columns:max-content 1fr;gap:3px 24px;margin:12px 0}\n"
+    "pre{margin:12px 0;padding:12px 18px;background:#f6f7f8;font-size:13px;overflow-x:auto}\n"
     "dt{color:#5b6167}dd{margin:0}\n"
     ".table{overflow-x:auto;margin:14px 0}\n"
     "table{border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums;"
@@ -110,6 +111,15 @@ void odl_page_caption(odl_page *page, const char *format, ...) {
     va_start(arguments, format);
     format_between(page, "<p class=\"caption\">", format, arguments, "</p>\n");
     va_end(arguments);
+}
+
+void odl_page_listing(odl_page *page, const char *text) {
+    close_group(page);
+    odl_markup_add(&page->html, "<pre>\n");
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+    for (char **line = lines; *line; line++)
+        add_between(page, "", *line, line[1] ? "\n" : "");
+    odl_markup_add(&page->html, "</pre>\n");
 }
 
 void odl_page_fact(odl_page *page, const char *name, const char *format, ...) {

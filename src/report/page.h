@@ -34,6 +34,9 @@ ODL_PRINTF(2) void odl_page_paragraph(odl_page *page, const char *format, ...);
 /* Small print, such as the caption of the figures above it. */
 ODL_PRINTF(2) void odl_page_caption(odl_page *page, const char *format, ...);
 
+/* Lines in a fixed font, such as source text. */
+void odl_page_listing(odl_page *page, const char *text);
+
 /* A name with its value. Facts in a row are set as one list. */
 ODL_PRINTF(3) void odl_page_fact(odl_page *page, const char *name, const char *format, ...);
 

@@ -1,6 +1,7 @@
 /* The reports of a fit, a score and a prediction: a model's free runs over data. */
 #include "base/error.h"
 #include "report/diagnostics.h"
+#include "report/equations.h"
 #include "report/portrait.h"
 #include "report/training.h"
 
@@ -63,7 +64,7 @@ static odl_status rank(prediction *p, odl_error *error) {
         if (by_series[s].cells > 0)
             p->ranked[p->ranked_count++] = by_series[s];
     qsort(p->ranked, p->ranked_count, sizeof *p->ranked, compare_errors);
-    p->shown = odl_shown_choose(&info->columns, odl_model_hidden_states(p->model), by_state);
+    p->shown = odl_shown_choose(&info->columns, odl_drawn_hidden_states(p->model), by_state);
     return ODL_OK;
 }
 
@@ -118,7 +119,7 @@ static void draw_runs(odl_page *page, prediction *p) {
         const size_t s =
             ranked > 0 ? p->ranked[i * (ranked - 1) / odl_max(count - 1, 1)].series : i;
         all_plots[i] = plots_of(p, (odl_series_range){s, s + 1});
-        all_plots[i].inputs = odl_curves_of_inputs(p->data, s, p->model->hold, &p->arena);
+        all_plots[i].inputs = odl_curves_of_inputs(p->data, s, p->model, &p->arena);
         titles[i] = odl_series_label(p->data, s);
         all_plots[i].title = p->data->info.series_count > 1 ? titles[i].text : NULL;
     }
@@ -208,8 +209,11 @@ odl_status odl_report_fit(const odl_model *model, const odl_data *data,
     odl_report_facts(&page, model, data);
     if (summary)
         odl_report_errors_of_fit(&page, data, summary);
+    ODL_TRY(odl_report_equations(&page, model, error));
+    ODL_TRY(odl_draw_networks(&page, &p.dense.run, error));
     ODL_TRY(draw_prediction(&page, &p, error));
-    ODL_TRY(odl_draw_step_responses(&page, model, data, &p.shown, error));
+    if (!model->equations)
+        ODL_TRY(odl_draw_step_responses(&page, model, data, &p.shown, error));
     if (summary)
         odl_report_training(&page, summary);
     return odl_report_finish(&page, report, error);

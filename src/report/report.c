@@ -92,7 +92,7 @@ static void add_form(odl_page *page, const odl_model *model, const odl_model_inf
     const odl_columns *columns = &info->columns;
     char form[ODL_FORM_BYTES];
     odl_model_describe_form(info, form, sizeof form);
-    odl_page_fact(page, "Network", "%s", form);
+    odl_page_fact(page, info->has_equations ? "Model" : "Network", "%s", form);
     if (info->hidden_states > 0)
         odl_page_fact(page, "Hidden states", "%zu", info->hidden_states);
     for (size_t c = 0; c < columns->state_count + columns->input_count; c++) {

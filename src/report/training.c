@@ -40,10 +40,17 @@ void odl_report_errors_of_fit(odl_page *page, const odl_data *data,
     bool is_tested = false;
     for (size_t i = 0; i < columns->state_count; i++)
         is_tested |= !isnan(summary->test_rmse[i]);
-    odl_page_fact(page, "Training", "%zu iterations of %s over %zu candidate%s%s",
-                  summary->iterations, odl_optimizer_names()[summary->optimizer],
-                  summary->candidates, summary->candidates == 1 ? "" : "s",
-                  summary->stopped ? "; stopped early" : "");
+    if (summary->agreeing_starts > 0)
+        odl_page_fact(page, "Training",
+                      "%zu of %zu starts reached the optimum; log likelihood %.6g",
+                      summary->agreeing_starts, summary->candidates, summary->log_likelihood);
+    else
+        odl_page_fact(page, "Training", "%zu iterations of %s over %zu candidate%s%s",
+                      summary->iterations, odl_optimizer_names()[summary->optimizer],
+                      summary->candidates, summary->candidates == 1 ? "" : "s",
+                      summary->stopped ? "; stopped early" : "");
+    if (summary->warning[0])
+        odl_page_fact(page, "Warning", "%s", summary->warning);
     add_outliers(page, data, summary);
     odl_page_table(page, (const char *[]){"State", "RMSE in training", "RMSE held out",
                                           "Of a linear model", "Of the mean or last value", "Noise",

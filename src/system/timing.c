@@ -111,3 +111,29 @@ odl_signal *odl_signal_create_timed(const odl_samples *samples, const odl_input_
     merged->starts[merged->pieces] = INFINITY;
     return merged;
 }
+
+static void append_part(odl_signal *made, const odl_signal *signal, size_t piece, double start) {
+    const size_t p = made->pieces++, inputs = signal->inputs;
+    made->starts[p] = start;
+    for (size_t i = 0; i < inputs; i++) {
+        made->values[p * inputs + i] = odl_signal_value(signal, piece, i, start);
+        made->slopes[p * inputs + i] = signal->slopes[piece * inputs + i];
+    }
+}
+
+odl_signal *odl_signal_with_breaks(const odl_signal *signal, const double *times, size_t count,
+                                   odl_arena *arena) {
+    odl_signal *made =
+        allocate(signal->inputs, signal->pieces + count, signal->jumps != NULL, arena);
+    for (size_t piece = 0, k = 0; made && piece < signal->pieces; piece++) {
+        append_part(made, signal, piece, signal->starts[piece]);
+        if (made->jumps && signal->jumps)
+            made->jumps[made->pieces - 1] = signal->jumps[piece];
+        for (; k < count && times[k] < signal->starts[piece + 1]; k++)
+            if (made->pieces == 1 || times[k] > made->starts[made->pieces - 1])
+                append_part(made, signal, piece, times[k]);
+    }
+    if (made)
+        made->starts[made->pieces] = INFINITY;
+    return made;
+}

@@ -17,4 +17,8 @@ typedef struct odl_input_timing {
 odl_signal *odl_signal_create_timed(const odl_samples *samples, const odl_input_timing *timings,
                                     odl_arena *arena);
 
+/* The same signal with breaks at sorted times [count] too, where a field switches by itself. */
+odl_signal *odl_signal_with_breaks(const odl_signal *signal, const double *times, size_t count,
+                                   odl_arena *arena);
+
 #endif

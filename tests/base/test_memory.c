@@ -189,6 +189,31 @@ TEST(in_an_audit) {
     fail_each_allocation(audit_callback);
 }
 
+static odl_status fit_and_audit_equations(odl_error *error) {
+    static const char text[] =
+        "param k = 1 > 0; rate = 2*k\ny' = u - rate*y + h; h' = net(y); h(0) = 0";
+    odl_equations *equations = NULL;
+    odl_model *made = NULL;
+    odl_audit *audited = NULL;
+    odl_fit_options options = quick_options("euler", 2);
+    options.hidden_states = ODL_CHOOSE;
+    options.iterations = 2;
+    options.restarts = 2;
+    odl_status status = odl_equations_parse(text, NULL, &equations, error);
+    options.equations = equations;
+    status = status == ODL_OK ? odl_fit(data, &options, &made, NULL, error) : status;
+    const odl_audit_options auditing = {.verdict_only = true, .threads = 1};
+    status = status == ODL_OK ? odl_audit_model(made, data, &auditing, &audited, error) : status;
+    odl_audit_free(audited);
+    odl_model_free(made);
+    odl_equations_free(equations);
+    return status;
+}
+
+TEST(in_a_fit_of_equations) {
+    fail_each_allocation(fit_and_audit_equations);
+}
+
 static int set_up(void **state) {
     (void)state;
     assert_ok(make_data(&data, &error));
@@ -214,6 +239,7 @@ int main(void) {
         cmocka_unit_test(in_runs_under_the_lock),
         cmocka_unit_test(in_an_audit),
         cmocka_unit_test(in_a_fit_by_each_optimizer),
+        cmocka_unit_test(in_a_fit_of_equations),
         cmocka_unit_test(in_a_fit_that_searches_and_picks_its_solver),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

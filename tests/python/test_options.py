@@ -29,7 +29,7 @@ def test_every_field_of_a_fit_has_a_row():
     fields = ffi.typeof("odl_fit_options").fields
     left = {name for name, field in fields if field.offset not in set_by_rows}
     without_bearing = {"checkpoint", "threads", "monitor", "test", "keep_without_skill"}
-    assert left == {"solver", "hold", "init"} | without_bearing
+    assert left == {"solver", "hold", "init", "equations"} | without_bearing
 
 
 @pytest.mark.parametrize("name", GROUPS)

@@ -1,0 +1,41 @@
+/* From one guess to the optimum nearest it, by multiple shooting and Levenberg-Marquardt.
+ *
+ * The unknowns are the parameters and each window's start. They minimise
+ *
+ *     deviance  +  tie sum over the jumps of (jump / spread)^2  +  the networks' prior
+ *
+ * The tie grows until the jumps have closed, so the result is that of one run through each series.
+ * Loose ties on the way keep an oscillator in phase with its data, and windows fill the lanes. The
+ * damping is scaled as by Moré (1978), and each step keeps within the bounds. */
+#ifndef ODL_FIT_EQUATIONS_DESCENT_H
+#define ODL_FIT_EQUATIONS_DESCENT_H
+
+#include "fit/equations/calibration.h"
+
+#define ODL_WHOLE_SERIES SIZE_MAX
+
+typedef struct odl_descent_plan {
+    size_t window; /* rows, or ODL_WHOLE_SERIES. Windows start from the state estimates. */
+    double tie;  /* the first; at 1, a jump costs as much as a miss of its size in a whole window */
+    size_t rows; /* of each series, from its first; 0 for all */
+    bool
+        by_logarithms; /* of the parameters that suit them, which then cannot end on a bound of 0 */
+    double tolerance;  /* of the deviance, for each cell */
+    size_t steps;
+    int threads;
+
+    /* Optional: values [guess_count][declared parameters], of which the best replace the model's.
+     */
+    const double *guesses;
+    size_t guess_count;
+
+    /* Optional: receives the declared parameters' covariance [declared][declared]. */
+    double *covariance;
+} odl_descent_plan;
+
+/* Improves the calibration's parameters and states, and sets its deviance and its columns' errors.
+ * An adaptive solver of the fit's own choice turns implicit if the equations prove stiff. */
+odl_status odl_descend(const odl_descent_plan *plan, odl_calibration *calibration,
+                       odl_error *error);
+
+#endif

@@ -1,0 +1,271 @@
+#include "fit/equations/search.h"
+
+#include "base/error.h"
+#include "base/parallel_jobs.h"
+#include "base/watch.h"
+#include "fit/equations/draws.h"
+#include "fit/equations/seeds.h"
+#include "fit/equations/survey.h"
+#include "fit/equations/tuning.h"
+#include "fit/growth.h"
+#include "fit/guard.h"
+#include "fit/variation.h"
+
+/* How a start comes at the data. The first starts try each from the guess itself. */
+typedef enum approach {
+    AT_ONCE,    /* one run through each series */
+    BY_WINDOWS, /* loose ones that follow the data, so that an oscillator stays in phase */
+    BY_DEGREES, /* ever more of the first rows, which does so too for a frequency in sin(w t) */
+    APPROACHES
+} approach;
+
+enum { STARTS_AT_GUESS = APPROACHES };
+
+static bool has_networks(const odl_calibration *calibration) {
+    return calibration->candidate.model->graph.call_count > 0;
+}
+
+/* Whole series fill the lanes by themselves, where they are many. */
+static bool needs_windows(const odl_calibration *calibration) {
+    const odl_training *training = calibration->candidate.training;
+    return calibration->is_unstable || training->options->window > 0 ||
+           training->typical_rows >= ODL_FEWEST_ROWS_IN_LANES;
+}
+
+odl_descent_plan odl_plan_onward(const odl_calibration *calibration, bool is_final, int threads) {
+    return (odl_descent_plan){.window = needs_windows(calibration)
+                                            ? calibration->candidate.training->window
+                                            : ODL_WHOLE_SERIES,
+                              .tie = ODL_FIRM_TIE,
+                              .by_logarithms = !is_final,
+                              .tolerance = has_networks(calibration) ? ODL_NETWORK_TOLERANCE
+                                           : is_final                ? ODL_FINAL_TOLERANCE
+                                                                     : ODL_SEARCH_TOLERANCE,
+                              .steps = is_final ? ODL_FINAL_STEPS : ODL_SEARCH_STEPS,
+                              .threads = threads};
+}
+
+void odl_usual_hidden_starts(const odl_calibration *calibration, double *hidden) {
+    const odl_model *model = calibration->candidate.model;
+    const double first = calibration->candidate.scaled.series[0].states[0];
+    const odl_model *init = calibration->candidate.training->options->init;
+    for (size_t i = 0; i < model->graph.states; i++) {
+        const double value = init ? init->prior_mean[i] * odl_model_nominal(init).sizes[i]
+                                  : model->records[0].scale * (isnan(first) ? 1 : first);
+        hidden[i] = value / odl_model_nominal(model).sizes[i];
+    }
+}
+
+/* A hidden state may begin where the data do, at 0 as a velocity often does, or at some share. */
+static void draw_hidden_starts(const odl_calibration *start, odl_random *random, double *hidden) {
+    const odl_model *model = start->candidate.model;
+    for (size_t i = 0; i < model->graph.states; i++) {
+        const double choices[] = {hidden[i], 0, 1 / odl_model_nominal(model).sizes[i]};
+        hidden[i] = choices[odl_random_below(random, ODL_COUNT(choices))] *
+                    pow(10, ODL_NEAR_DECADES * odl_random_normal(random));
+    }
+}
+
+/* A network begins as 0, but one that divides needs to be something else. */
+static void draw_networks(odl_calibration *start, bool with_biases, odl_random *random) {
+    const odl_model *model = start->candidate.model;
+    odl_revive_units(&start->candidate, random);
+    for (size_t call = 0; with_biases && call < model->graph.call_count; call++)
+        model->parameters[odl_graph_block(&model->graph, call, ODL_RESULT_BIASES)->first] =
+            fabs(odl_random_normal(random));
+}
+
+/* Leaves the plan for the last descent, over all the rows. */
+static odl_status descend_by_degrees(odl_descent_plan *plan, odl_calibration *start,
+                                     odl_error *error) {
+    const odl_training *training = start->candidate.training;
+    const odl_graph *graph = &start->candidate.model->graph;
+    odl_descent_plan part = *plan;
+    part.window = ODL_WHOLE_SERIES;
+    part.steps = ODL_STEPS_PER_DEGREE;
+    part.rows = odl_max(training->window,
+                        2 * (graph->states + start->problem->equations->parameters.count));
+    for (; part.rows < odl_min(training->typical_rows, ODL_MOST_ROWS_BY_DEGREES);
+         part.rows *= ODL_GROWTH_OF_ROWS) {
+        ODL_TRY(odl_descend(&part, start, error));
+        part.guess_count = plan->guess_count = 0;
+    }
+    return ODL_OK;
+}
+
+static odl_status descend_from(odl_descent_plan plan, approach way, odl_calibration *start,
+                               odl_error *error) {
+    if (way == BY_DEGREES)
+        ODL_TRY(descend_by_degrees(&plan, start, error));
+    if (way == BY_WINDOWS) {
+        plan.window = start->candidate.training->window;
+        plan.tie = ODL_FIRST_TIE;
+    }
+    if (plan.window != ODL_WHOLE_SERIES)
+        ODL_TRY(odl_seed_states(start, way == BY_WINDOWS, error));
+    return odl_descend(&plan, start, error);
+}
+
+/* A network that starts from nothing needs the data to hold its states in place. */
+static approach approach_of(const odl_calibration *start, size_t index) {
+    return has_networks(start) ? (index % APPROACHES == 1 ? AT_ONCE : BY_WINDOWS)
+                               : (approach)(index % APPROACHES);
+}
+
+static odl_status run_start(const odl_calibration *guess, size_t index, int threads,
+                            bool may_be_fixed, odl_calibration *start, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_problem *problem = guess->problem;
+    const odl_training *training = guess->candidate.training;
+    const size_t declared = problem->equations->parameters.count;
+    odl_random random = odl_random_seeded(training->options->seed, index);
+    const odl_reach reach = (odl_reach)((index + index / APPROACHES) % ODL_REACHES);
+    double *hidden = ODL_NEW(&arena, double, guess->candidate.model->graph.states);
+    double *guesses = ODL_NEW(&arena, double, (ODL_DRAWS_PER_START * declared));
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_calibration_copy(training, guess, start, error));
+    start->candidate.model->solver = odl_calibration_solver(start, ODL_SEARCH_RTOL, may_be_fixed);
+    odl_descent_plan plan = odl_plan_onward(start, false, threads);
+    odl_usual_hidden_starts(start, hidden);
+    if (index >= STARTS_AT_GUESS) {
+        plan.guesses = guesses;
+        plan.guess_count = declared > 0 ? ODL_DRAWS_PER_START : 0;
+        odl_draw_guesses(problem, reach, plan.guess_count, &random, guesses);
+        draw_hidden_starts(start, &random, hidden);
+    }
+    if (!training->options->init)
+        draw_networks(start, index >= STARTS_AT_GUESS && reach == ODL_FAR, &random);
+    odl_seed_starts(start, hidden);
+    return descend_from(plan, approach_of(start, index), start, error);
+}
+
+typedef struct round {
+    const odl_calibration *guess;
+    size_t first;
+    bool may_be_fixed; /* the steps, since no stiff optimum is known */
+    odl_calibration starts[ODL_STARTS_IN_ROUND];
+} round_of_starts;
+
+static void release(round_of_starts *r) {
+    for (size_t k = 0; k < ODL_STARTS_IN_ROUND; k++)
+        odl_calibration_release(&r->starts[k]);
+}
+
+/* Whether fixed steps of the fit's own choice have failed, or have kept it from faster rates. */
+static odl_status was_held_up(const odl_calibration *start, bool *held_up, odl_error *error) {
+    const double step = start->candidate.model->solver.step;
+    double rate = INFINITY;
+    *held_up = step > 0 && odl_guard_is_on(start->candidate.training->options);
+    if (*held_up && isfinite(start->deviance))
+        ODL_TRY(odl_fastest_rate(&start->candidate, &rate, error));
+    *held_up &= step * rate > ODL_FASTEST_RATE_IN_STEP;
+    return ODL_OK;
+}
+
+/* A guess that is too stiff for fixed steps is tried again without, and a draw is given up. */
+static odl_status run_job(void *context, size_t k, int threads, odl_error *error) {
+    round_of_starts *r = context;
+    odl_calibration *start = &r->starts[k];
+    bool held_up = false;
+    ODL_TRY(run_start(r->guess, r->first + k, threads, r->may_be_fixed, start, error));
+    ODL_TRY(was_held_up(start, &held_up, error));
+    start->deviance = held_up ? INFINITY : start->deviance;
+    return held_up && r->first + k < STARTS_AT_GUESS
+               ? run_start(r->guess, r->first + k, threads, false, start, error)
+               : ODL_OK;
+}
+
+double odl_worst_miss(const odl_calibration *calibration, size_t *column) {
+    const odl_model *model = calibration->candidate.model;
+    double worst = 0;
+    *column = 0;
+    for (size_t i = 0; i < model->columns.state_count; i++) {
+        const odl_column_record *record = &model->records[i];
+        const double noise =
+            odl_column_roughness(calibration->candidate.training->data, i, false, 1);
+        const double excess = odl_square(record->error * record->scale) - fmax(noise * noise, 0);
+        const double miss =
+            sqrt(fmax(excess, 0)) / (record->high > record->low ? record->spread : record->scale);
+        *column = miss > worst ? i : *column;
+        worst = fmax(worst, miss);
+    }
+    return worst;
+}
+
+typedef struct search {
+    odl_calibration *best;
+    odl_search_tally *tally;
+    ODL_LIST(double) deviances;
+    double work;
+    odl_error failure; /* of the guess */
+} search;
+
+static void take_in(search *s, odl_calibration *start, odl_arena *arena) {
+    if (!start->problem)
+        return;
+    s->failure = s->tally->starts++ == 0 ? start->failure : s->failure;
+    s->work += start->candidate.history.work;
+    const double margin = ODL_AGREEMENT * (double)start->candidate.training->cells;
+    ODL_APPEND(s->deviances, start->deviance, arena);
+    /* Of optima that are alike, the first is kept: the data may not tell them apart, and the guess
+     * may. */
+    if (start->deviance <
+        (s->best->problem ? s->best->deviance - ODL_TIE_BREAK * margin : INFINITY))
+        odl_calibration_move(start, s->best);
+    s->tally->agreeing = 0;
+    for (size_t k = 0; s->best->problem && k < s->deviances.count; k++)
+        s->tally->agreeing += s->deviances.items[k] <= s->best->deviance + margin;
+}
+
+static size_t most_starts(const odl_calibration *guess) {
+    const odl_fit_options *options = guess->candidate.training->options;
+    const odl_model *model = guess->candidate.model;
+    bool has_unknowns = has_networks(guess) || !odl_model_starts_itself(model);
+    for (size_t k = 0; k < model->equations->parameters.count; k++)
+        has_unknowns |= guess->problem->unknowns[k].use == ODL_FITTED;
+    return options->restarts > 0 ? options->restarts
+           : !has_unknowns       ? 1
+           : options->init       ? STARTS_AT_GUESS
+                                 : ODL_MOST_STARTS;
+}
+
+/* A search goes on for longer while its best is poor, or was reached only once. Networks never
+ * agree closely, and any of their optima will do. */
+static bool is_settled(const search *s) {
+    size_t column = 0;
+    const odl_search_tally *tally = s->tally;
+    if (!s->best->problem || odl_worst_miss(s->best, &column) > ODL_POOR_MISS)
+        return s->work > ODL_WORK_IF_POOR * ODL_SEARCH_WORK ||
+               (tally->agreeing >= ODL_STARTS_TO_AGREE &&
+                tally->starts >= ODL_FEWEST_STARTS_IF_POOR);
+    const bool is_alone = tally->agreeing == 1 && !has_networks(s->best);
+    return s->work > (is_alone ? ODL_WORK_IF_ALONE : 1) * ODL_SEARCH_WORK ||
+           tally->agreeing >= ODL_STARTS_TO_AGREE;
+}
+
+odl_status odl_search(const odl_calibration *guess, odl_calibration *best, odl_search_tally *tally,
+                      odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_fit_options *options = guess->candidate.training->options;
+    const size_t most = most_starts(guess);
+    search s = {.best = best, .tally = tally};
+    *tally = (odl_search_tally){0};
+    do {
+        __attribute__((cleanup(release))) round_of_starts r = {
+            guess, tally->starts, !best->problem || best->candidate.model->solver.step > 0, {{0}}};
+        const size_t count = odl_min(ODL_STARTS_IN_ROUND, most - r.first);
+        const odl_status status = odl_parallel_jobs(count, options->threads, run_job, &r, error);
+        for (size_t k = 0; k < count; k++)
+            take_in(&s, &r.starts[k], &arena);
+        ODL_TRY(status);
+        if (arena.failed)
+            return ODL_OUT_OF_MEMORY(error);
+    } while (tally->starts < most && !odl_stop_requested() &&
+             (options->restarts > 0 || !is_settled(&s)));
+    if (best->problem)
+        return ODL_OK;
+    return ODL_FAIL(error, ODL_ERROR_FIT, "the equations cannot be solved from their guesses%s: %s",
+                    tally->starts > STARTS_AT_GUESS ? ", nor from draws about them" : "",
+                    s.failure.message);
+}

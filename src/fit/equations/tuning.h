@@ -1,0 +1,86 @@
+/* The constants of a fit of equations. A deviance is -2 log likelihood, so a parameter that is one
+ * standard error from its optimum adds 1 to it. */
+#ifndef ODL_FIT_EQUATIONS_TUNING_H
+#define ODL_FIT_EQUATIONS_TUNING_H
+
+/* Solvers. States have a size near 1, but may pass through much smaller values that matter. */
+#define ODL_SEARCH_RTOL 1e-5
+#define ODL_FINAL_RTOL 1e-8
+#define ODL_ATOL_PER_RTOL 1e-3
+#define ODL_NOISE_FLOOR_PER_RTOL 10 /* in a column's scale: a smaller residual is the solver's */
+#define ODL_FEWEST_TRIAL_STEPS 200  /* of a trial's budget, past which it is stiff or wild */
+#define ODL_TRIAL_STEPS_IN_ROW 6
+#define ODL_BUDGET_GROWTH 30 /* for the final solver, and where the guess itself needs more */
+#define ODL_FASTEST_RATE_IN_STEP 2.0 /* rk4 is stable up to 2.8 */
+#define ODL_STIFF_RATE_IN_ROW 10.0   /* from which an implicit method is the cheaper */
+#define ODL_FEWEST_DENSE_ROWS 40     /* in a series, for fixed steps, which cost less in lanes */
+#define ODL_FEWEST_ROWS_IN_LANES 256 /* fewer are as fast in one piece as in windows */
+
+/* Levenberg-Marquardt. Its damping is a share of each unknown's own curvature. */
+#define ODL_FIRST_SCALED_DAMPING 1e-2
+#define ODL_TEST_DAMPING 1e-9    /* under which the promised fall tells of convergence */
+#define ODL_CURVATURE_MEMORY 0.5 /* of the largest so far, from one iteration to the next */
+#define ODL_LEAST_CURVATURE 1e-3 /* by a relative change, lest an idle parameter run off */
+#define ODL_LONGEST_LOG_STEP 2.0
+#define ODL_LOG_RANGE 100.0      /* from the guess, which keeps clear of underflow */
+#define ODL_LOGARITHMIC_RATIO 50 /* of two bounds, from which a parameter moves by factors */
+#define ODL_LEAST_NODE_DAMPING 1e-9
+#define ODL_STALL_PER_TOLERANCE 100 /* what ten steps must gain together */
+
+/* Tolerances of the deviance, for each measured cell. */
+#define ODL_SEARCH_TOLERANCE 1e-4
+#define ODL_FINAL_TOLERANCE 1e-9
+#define ODL_NETWORK_TOLERANCE 1e-4 /* weights have no sharp optimum */
+#define ODL_LEAST_JUMP_TOLERANCE 1e-6
+#define ODL_AGREEMENT 1e-2 /* between two starts: half a percent of the residuals */
+#define ODL_TIE_BREAK 0.05 /* of that, by which a later start must be better */
+#define ODL_SEARCH_STEPS 100
+#define ODL_FINAL_STEPS 300
+
+/* Windows are tied ever harder, each time that little is left to gain as they are. Beyond the last
+ * weight, the normal equations would lose half their digits. */
+#define ODL_FIRST_TIE 0.3
+#define ODL_FIRM_TIE 300.0
+#define ODL_LAST_TIE 1e8
+#define ODL_TIE_GROWTH 30.0
+#define ODL_PROMISE_TO_TIGHTEN 0.02 /* of the sum of squares */
+#define ODL_MOST_STEPS_PER_TIE 15
+#define ODL_LEAST_SPREAD_OF_SIZE 0.05 /* or a state at rest would be tied infinitely hard */
+
+/* The search. Starts come in rounds, so that the number of threads decides nothing. */
+#define ODL_STARTS_IN_ROUND 4
+#define ODL_STARTS_TO_AGREE 4
+#define ODL_MOST_STARTS 64
+#define ODL_FEWEST_STARTS_IF_POOR 24 /* starts also agree on a plateau, where nothing moves */
+#define ODL_POOR_MISS 0.3            /* of a column's spread, beyond its noise */
+#define ODL_SEARCH_WORK 6e7          /* operations on a lane: some tenths of a second */
+#define ODL_WORK_IF_ALONE 3
+#define ODL_WORK_IF_POOR 8   /* times that */
+#define ODL_GROWTH_OF_ROWS 2 /* a frequency that fits some rows will do for twice as many */
+#define ODL_STEPS_PER_DEGREE 15
+#define ODL_MOST_ROWS_BY_DEGREES 256 /* beyond which a single run is slow */
+#define ODL_MOST_SEARCHED_ROWS 2048
+#define ODL_SEARCHED_SERIES 4  /* at least, where there are so many */
+#define ODL_DRAWS_PER_START 8  /* of which the best is taken */
+#define ODL_NEAR_DECADES 0.5   /* the deviation of a draw near the guess, */
+#define ODL_FAR_DECADES 2.0    /* of one far from it, */
+#define ODL_COMMON_DECADES 6.0 /* and the range of a common factor, as from a unit of time */
+
+/* Nominal sizes. */
+#define ODL_MOST_SIZE_PER_START 1e3 /* growth multiplies an error that was made early */
+#define ODL_RANGE_OF_SIZES 1e6      /* about those that the data and the starts show */
+#define ODL_SURVEYED_ROWS 512
+
+/* Networks. */
+#define ODL_UPDATES_TO_TRUST 7 /* of the evidence, by when its prior has its full weight */
+#define ODL_STEPS_PER_EVIDENCE 2
+#define ODL_MOST_FITTED_WEIGHTS 2000
+
+/* The guard. A solver's error of e noise deviations in each of n cells can move an estimate by
+ * e sqrt(n) standard errors, and the usual tolerance allows e = 0.05. */
+#define ODL_GUARD_CELLS 16.0
+#define ODL_GUARDED_ROWS 8192
+#define ODL_FINER_TOLERANCE 10.0
+#define ODL_RUN_OVER_FIT 2.0 /* a run that misses by so many times the fit has lost its way */
+
+#endif
