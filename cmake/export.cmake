@@ -35,7 +35,8 @@ if(ODELOCK_BUILD_TESTS)
   set(shared_features HAS_INPUTS HAS_TIME HAS_NEWTON HAS_MODEL_EXCHANGE)
   set(fixed_features HAS_ADAMS HAS_SAMPLING HAS_GUARD)
   set(adaptive_features HAS_CONTROL HAS_INTERPOLANT HAS_IMPLICIT_STAGES HAS_DELAYS HAS_OUTPUT_MAP
-      HAS_START_SEARCH)
+      HAS_START_SEARCH HAS_SEARCH_FROM_OUTPUTS HAS_PARAMETERS HAS_STARTS
+      HAS_START_TIME HAS_DOSES HAS_SWITCHES)
   foreach(kind fixed adaptive)
     add_library(runtime_${kind} OBJECT ${runtime}/model.c ${runtime}/fmu.c)
     set_target_properties(runtime_${kind} PROPERTIES C_STANDARD 99)

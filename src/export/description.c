@@ -1,9 +1,10 @@
 /* Value references, which runtime/fmu_instance.h shares, count the states, their slopes, the
- * inputs, time, and the outputs if they are not the first states. Variables come in that order,
- * without the slopes if there is no Model Exchange. */
+ * inputs, time, the outputs if they are not the first states, and the parameters. Variables come in
+ * that order, without the slopes if there is no Model Exchange. */
 #include "export/description.h"
 
 #include "data/text.h"
+#include "equations/equations.h"
 #include "export/units.h"
 
 #include <glib.h>
@@ -71,6 +72,24 @@ static void write_variable(writer *w, const char *name, size_t i, size_t referen
     close_variable(w);
 }
 
+static void write_parameters(writer *w) {
+    const odl_export_plan *plan = w->plan;
+    const size_t first_reference =
+        2 * plan->states + plan->inputs + 1 + (plan->maps_outputs ? plan->outputs : 0);
+    for (size_t k = 0; k < plan->parameters; k++) {
+        const odl_symbol *symbol = odl_parameter_symbol(plan->model->equations, k);
+        open_variable(w, claim_name(w, symbol->name), first_reference + k,
+                      " causality=\"parameter\" variability=\"fixed\"", NULL, false);
+        odl_markup_add(&w->variables, " start=\"%s\"",
+                       odl_literal(plan->model->parameters[k]).text);
+        if (isfinite(symbol->low))
+            odl_markup_add(&w->variables, " min=\"%s\"", odl_literal(symbol->low).text);
+        if (isfinite(symbol->high))
+            odl_markup_add(&w->variables, " max=\"%s\"", odl_literal(symbol->high).text);
+        close_variable(w);
+    }
+}
+
 static void write_variables(writer *w) {
     const odl_export_plan *plan = w->plan;
     const size_t n = plan->states, time = 2 * n + plan->inputs;
@@ -98,7 +117,7 @@ static void write_variables(writer *w) {
     /* An importer holds a discrete input between its samples, and interpolates a continuous one. */
     for (size_t i = n; i < n + plan->inputs; i++)
         write_variable(w, names[i], i, n + i,
-                       plan->model->hold == ODL_HOLD_ZERO
+                       plan->model->hold == ODL_HOLD_ZERO || plan->records[i].timing.is_dose
                            ? " causality=\"input\" variability=\"discrete\""
                            : " causality=\"input\" variability=\"continuous\"");
     open_variable(w, claim_name(w, "time"), time, " causality=\"independent\"",
@@ -219,6 +238,7 @@ void odl_description_write(const odl_export_plan *plan, const char *guid, odl_bu
                 .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                 .units = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     write_variables(&w);
+    write_parameters(&w);
     odl_markup_add(out,
                    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                    "<fmiModelDescription fmiVersion=\"2.0\" modelName=\"%s\" guid=\"%s\"\n"
@@ -227,11 +247,13 @@ void odl_description_write(const odl_export_plan *plan, const char *guid, odl_bu
                    "numberOfEventIndicators=\"0\">\n",
                    plan->name, guid, odl_verdict_names()[plan->verdict], plan->model->solver.method,
                    odl_version());
-    /* Delayed inputs are recorded at the end of each of the importer's steps. */
+    /* Delayed inputs are recorded, and doses looked for, at the end of each of the importer's
+     * steps. */
     if (exchange)
         write_interface(plan, "ModelExchange",
-                        plan->history > 0 ? "completedIntegratorStepNotNeeded=\"false\""
-                                          : "completedIntegratorStepNotNeeded=\"true\"",
+                        plan->history > 0 || plan->model->jump.count > 0
+                            ? "completedIntegratorStepNotNeeded=\"false\""
+                            : "completedIntegratorStepNotNeeded=\"true\"",
                         out);
     write_interface(plan, "CoSimulation",
                     "canHandleVariableCommunicationStepSize=\"true\" canInterpolateInputs=\"true\"",

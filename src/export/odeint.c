@@ -64,6 +64,9 @@ void odl_odeint_write(const odl_odeint *odeint, odl_buffer *out) {
 }
 
 static const char *limits_of_exact(const odl_export_plan *plan) {
+    if (plan->model->equations)
+        return "odeint() alone knows nothing of the equations' starts, doses or inputs. solve() "
+               "does, and takes the locked solver's steps.";
     if (plan->has_logarithms || plan->history > 0)
         return "odeint() alone knows nothing of the model's logarithms or delays. solve() does, "
                "and takes the locked solver's steps.";

@@ -5,6 +5,8 @@
 #include "estimate/from_outputs.h"
 #include "estimate/start.h"
 #include "formats/weights.h"
+#include "model/of_equations.h"
+#include "model/probe.h"
 #include "model/run.h"
 #include "report/markup.h"
 
@@ -24,6 +26,8 @@ double odl_nominal(const odl_column_record *record) {
 }
 
 static const char *name_state(const odl_export_plan *plan, size_t i, odl_arena *arena) {
+    if (plan->model->equations)
+        return odl_state_symbol(plan->model->equations, i)->name;
     if (!plan->maps_outputs && i < plan->outputs)
         return plan->model->columns.states[i];
     g_autofree char *name = plan->maps_outputs
@@ -36,8 +40,11 @@ static void list_variables(odl_export_plan *plan, odl_arena *arena) {
     const odl_model *model = plan->model;
     for (size_t i = 0; i < plan->states; i++) {
         plan->names[i] = name_state(plan, i, arena);
-        plan->records[i] = odl_model_state_is_column(model, i) ? model->records[i]
-                                                               : (odl_column_record){.scale = 1};
+        plan->records[i] = (odl_column_record){.scale = 1};
+        if (model->equations)
+            plan->records[i].scale = odl_model_nominal(model).sizes[i];
+        else if (odl_model_state_is_column(model, i))
+            plan->records[i] = model->records[i];
     }
     const size_t time_input = odl_columns_time_input(&model->columns);
     for (size_t i = 0; i < model->graph.inputs; i++) {
@@ -67,14 +74,33 @@ static void list_functions(odl_export_plan *plan, odl_arena *arena) {
         plan->prior_root = odl_prior_root(model, arena);
 }
 
+static odl_status apply_starts(const odl_model *model, const double *inputs, double *state,
+                               odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_probe probe =
+        odl_probe_create(&model->graph, model->start, model->parameters, &arena);
+    if (arena.failed || !probe.field)
+        return arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+    odl_copy(probe.states, state, model->graph.states);
+    odl_copy(probe.inputs, inputs, model->graph.inputs);
+    odl_probe_evaluate(&probe, NULL);
+    odl_copy(state, probe.results, model->graph.states);
+    return ODL_OK;
+}
+
 /* From a scaled state, and scaled inputs in the graph's order. */
 static odl_status set_defaults(odl_export_plan *plan, const double *state, const double *inputs,
                                odl_error *error) {
     odl_copy(plan->defaults, state, plan->states);
+    ODL_TRY(apply_starts(plan->model, inputs, plan->defaults, error));
     for (size_t i = 0; i < plan->graph.inputs; i++)
-        plan->defaults[plan->places[i]] = inputs[i];
-    ODL_TRY(
-        odl_outputs_of_state(plan->model, state, inputs, plan->defaults + plan->arguments, error));
+        plan->defaults[plan->places[i]] =
+            plan->records[plan->places[i]].timing.is_dose ? 0 : inputs[i];
+    double *outputs = plan->defaults + plan->arguments;
+    ODL_TRY(odl_outputs_of_state(plan->model, plan->defaults, inputs, outputs, error));
+    /* A formula, such as a ratio of two states, may have no value until they have moved. */
+    for (size_t i = 0; plan->model->equations && i < plan->outputs; i++)
+        outputs[i] = isfinite(outputs[i]) ? outputs[i] : 0;
     for (size_t i = 0; i < plan->variables; i++)
         plan->defaults[i] = odl_to_data(&plan->records[i], plan->defaults[i]);
     if (odl_all_finite(plan->defaults, plan->variables))
@@ -85,12 +111,19 @@ static odl_status set_defaults(odl_export_plan *plan, const double *state, const
 /* The mean state and inputs of training, over a time in which the state moves. */
 static odl_status default_to_training(odl_export_plan *plan, double *inputs, odl_error *error) {
     const odl_model *model = plan->model;
+    double step = model->solver.step;
+    if (model->equations) { /* which scale neither inputs nor time */
+        step = fmax(step, plan->interval);
+        for (size_t i = 0; i < model->graph.inputs; i++)
+            inputs[i] =
+                (plan->records[plan->places[i]].low + plan->records[plan->places[i]].high) / 2;
+    }
     if (plan->reads_time) {
         const odl_column_record *record = &plan->records[plan->arguments - 1];
-        plan->start_time = model->saw_data ? record->low : 0;
+        if (!plan->has_start_time)
+            plan->start_time = model->saw_data ? record->low : 0;
         inputs[odl_columns_time_input(&model->columns)] = odl_to_scaled(record, plan->start_time);
     }
-    const double step = model->solver.step;
     plan->stop_time = plan->start_time + (step > 0 ? 100 * step : 10 * model->time_scale);
     return set_defaults(plan, model->prior_mean, inputs, error);
 }
@@ -112,11 +145,13 @@ static odl_status default_to_data(odl_export_plan *plan, const odl_export_option
     ODL_TRY(odl_run_create(model, &scaled, (odl_row_ranges){1, &first}, segment, 1, &arena, &run,
                            error));
     const odl_signal *signal = scaled.series[0].signal;
+    const double opening = scaled.series[0].opening;
     for (size_t i = 0; i < model->graph.inputs; i++)
-        inputs[i] = odl_signal_value(signal, odl_signal_piece_at(signal, 0), i, 0);
+        inputs[i] = odl_signal_value(signal, odl_signal_piece_at(signal, opening), i, opening);
     const double span = odl_series_span(series);
     plan->stop_time = series->origin + (span > 0 ? span : plan->stop_time - plan->start_time);
-    plan->start_time = series->origin;
+    if (!plan->has_start_time)
+        plan->start_time = series->origin;
     return set_defaults(plan, run.starts, inputs, error);
 }
 
@@ -163,12 +198,29 @@ static void choose_step(odl_export_plan *plan) {
         plan->step = odl_round_to_digits(trained, 12);
 }
 
+static odl_status describe_equations(odl_export_plan *plan, odl_arena *arena, odl_error *error) {
+    const odl_model *model = plan->model;
+    if (!model->equations)
+        return ODL_OK;
+    plan->parameters = model->equations->parameters.count;
+    plan->parameter_names = ODL_NEW(arena, const char *, plan->parameters);
+    for (size_t k = 0; plan->parameter_names && k < plan->parameters; k++)
+        plan->parameter_names[k] = odl_parameter_symbol(model->equations, k)->name;
+    plan->switches = odl_model_switches(model, &plan->switch_count, arena);
+    plan->has_start_time = !isnan(model->equations->start_time);
+    plan->start_time = plan->has_start_time ? model->equations->start_time : 0;
+    if (model->jump.count > 0 && odl_model_longest_delay(model) > 0)
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
+                        "a model with both doses and delays cannot be exported");
+    return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+}
+
 odl_status odl_export_plan_init(odl_export_plan *plan, const odl_model *model,
                                 const odl_export_options *options, odl_arena *arena,
                                 odl_error *error) {
-    if (model->start.count > 0 || model->jump.count > 0)
+    if (!model->equations && (model->start.count > 0 || model->jump.count > 0))
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
-                        "a model with doses or with a formula for its start cannot be exported");
+                        "doses and a formula for the start can be exported only from equations");
     const size_t arguments = model->graph.states + model->graph.inputs;
     const size_t variables = arguments + model->columns.state_count;
     const bool reads_time = odl_columns_time_input(&model->columns) < model->graph.inputs;
@@ -191,6 +243,7 @@ odl_status odl_export_plan_init(odl_export_plan *plan, const odl_model *model,
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     odl_scheme_init(&plan->scheme, &model->solver);
+    ODL_TRY(describe_equations(plan, arena, error));
     describe_time(plan, options);
     ODL_TRY(default_to_training(plan, scaled_inputs, error));
     if (options->data)

@@ -28,6 +28,12 @@ typedef struct odl_export_plan {
     double *defaults;           /* [variables], in the data's units */
     const double *prior_root;   /* NULL unless odl_start_needs_search() */
 
+    /* Of equations. The parameters are the first of the model's. */
+    size_t parameters, switch_count;
+    const char **parameter_names;
+    const double *switches; /* see odl_model_switches() */
+    bool has_start_time;    /* their runs begin at `start_time`, whatever the first row's */
+
     double start_time, stop_time;
     double interval; /* between rows; 0 if it is not known */
     odl_time_unit time_unit;

@@ -71,6 +71,8 @@ static odl_label constant(const printer *p, double value) {
 
 static odl_label value_of(const printer *p, size_t k) {
     const odl_node node = p->graph->nodes[k];
+    if (node.op == ODL_OP_PARAMETER && node.a < p->plan->parameters)
+        return label("%sp[%zu]", p->language == PYTHON ? "" : "e->", node.a);
     if (node.op == ODL_OP_CONSTANT || node.op == ODL_OP_PARAMETER)
         return constant(p, node.op == ODL_OP_CONSTANT ? node.value
                                                       : p->plan->model->parameters[node.a]);
@@ -207,18 +209,25 @@ static void write_statements(const odl_export_plan *plan, odl_function function,
 }
 
 void odl_print_python(const odl_export_plan *plan, odl_function function, odl_buffer *out) {
+    if (plan->parameters > 0)
+        odl_markup_add(out, "        p = self.spread(x)\n");
     write_statements(plan, function, PYTHON, out);
+}
+
+static void write_c_values(const odl_export_plan *plan, const char *name, odl_function function,
+                           odl_buffer *out) {
+    odl_markup_add(out, "static void %s(evaluation *e, double *results) {\n    (void)e;\n", name);
+    write_statements(plan, function, C_VALUES, out);
+    odl_markup_add(out, "}\n\n");
 }
 
 static void write_c_function(const odl_export_plan *plan, const char *name, odl_function function,
                              odl_buffer *out) {
-    odl_markup_add(out, "static void %s(evaluation *e, double *results) {\n    (void)e;\n", name);
-    write_statements(plan, function, C_VALUES, out);
-    odl_markup_add(
-        out,
-        "}\n\nstatic void %s_change(const evaluation *e, evaluation *d, double *results) "
-        "{\n    (void)e, (void)d;\n",
-        name);
+    write_c_values(plan, name, function, out);
+    odl_markup_add(out,
+                   "static void %s_change(const evaluation *e, evaluation *d, double *results) "
+                   "{\n    (void)e, (void)d;\n",
+                   name);
     write_statements(plan, function, C_CHANGES, out);
     odl_markup_add(out, "}\n");
 }
@@ -228,9 +237,14 @@ void odl_print_c(const odl_export_plan *plan, odl_buffer *out) {
     g_autofree bool *needed = g_new0(bool, graph->node_count);
     odl_graph_mark_needed(graph, plan->model->slope, needed);
     odl_graph_mark_needed(graph, plan->measure, needed);
+    odl_graph_mark_needed(graph, plan->model->start, needed);
     for (size_t c = 0; c < graph->call_count; c++)
         if (needed[graph->calls[c].first_result])
             odl_network_write_c(plan, c, out);
+    if (plan->model->start.count > 0)
+        write_c_values(plan, "find_starts", plan->model->start, out);
+    if (plan->model->jump.count > 0)
+        write_c_values(plan, "find_jump", plan->model->jump, out);
     write_c_function(plan, "find_slopes", plan->model->slope, out);
     if (plan->maps_outputs) {
         odl_markup_add(out, "\n");

@@ -9,7 +9,8 @@
  *     find_slopes(e, results)             from the scaled arguments e->x
  *     find_slopes_change(e, d, results)   the derivative at e, along the change of state d->x
  *
- * and likewise find_outputs(), if the model has an output map. */
+ * and likewise find_outputs(), if the model has an output map. find_starts() and find_jump(),
+ * where it has those, come without derivatives. */
 void odl_print_c(const odl_export_plan *plan, odl_buffer *out);
 
 /* The body of a method, which gives the function of the scaled arguments x, a tuple of tensors. */

@@ -6,6 +6,8 @@
 #include "export/printer.h"
 #include "portable/line.h"
 
+#include <glib.h>
+
 static bool is_node(const odl_graph *graph, size_t k, odl_op op, size_t a) {
     return graph->nodes[k].op == op && graph->nodes[k].a == a;
 }
@@ -21,8 +23,8 @@ static int degree_in_state(const odl_graph *graph, size_t k, size_t state) {
 odl_sequential odl_as_sequential(const odl_export_plan *plan) {
     const odl_graph *graph = &plan->model->graph;
     const odl_call *call = graph->calls;
-    if (plan->maps_outputs || plan->has_logarithms || plan->history > 0 || graph->call_count != 1 ||
-        call->arguments.count != plan->arguments ||
+    if (plan->model->equations || plan->maps_outputs || plan->has_logarithms || plan->history > 0 ||
+        graph->call_count != 1 || call->arguments.count != plan->arguments ||
         call->first_result + plan->states != graph->node_count)
         return (odl_sequential){0};
     const size_t *arguments = call->arguments.nodes;
@@ -36,6 +38,42 @@ odl_sequential odl_as_sequential(const odl_export_plan *plan) {
     for (size_t i = 0; i < graph->inputs; i++)
         form.applies &= is_node(graph, arguments[plan->states + i], ODL_OP_INPUT, i);
     return form;
+}
+
+static void write_events(const odl_export_plan *plan, odl_buffer *out) {
+    if (plan->has_start_time)
+        odl_markup_add(out, "START_TIME = %s\n", odl_literal(plan->start_time).text);
+    odl_markup_add(out, "SWITCHES = [");
+    odl_list_numbers(out, plan->switches, plan->switch_count, "\n    ");
+    odl_markup_add(out, "]  # the times that the equations compare t with\n");
+    if (plan->model->jump.count == 0)
+        return;
+    odl_markup_add(out, "IS_DOSE = [");
+    for (size_t i = 0; i < plan->inputs; i++)
+        odl_list_add(out, i, plan->records[plan->states + i].timing.is_dose ? "True" : "False",
+                     "\n    ");
+    odl_markup_add(out, "]\n");
+}
+
+char *odl_python_parameter(const odl_export_plan *plan, size_t k) {
+    const char *name = plan->parameter_names[k];
+    const bool is_word = g_regex_match_simple("^\\w+$", name, 0, 0);
+    return is_word ? g_strconcat("p_", name, NULL) : g_strdup_printf("parameter_%zu", k);
+}
+
+static void write_parameters(const odl_export_plan *plan, odl_buffer *out) {
+    odl_markup_add(out, "PARAMETERS = [");
+    for (size_t k = 0; k < plan->parameters; k++) {
+        g_autofree char *name = odl_python_parameter(plan, k);
+        g_autofree char *quoted = g_strconcat("\"", name, "\"", NULL);
+        odl_list_add(out, k, quoted, "\n    ");
+    }
+    odl_markup_add(out, "]\n");
+}
+
+/* Whether solve() has to find the inputs at other times than those of their samples. */
+static bool needs_acting(const odl_export_plan *plan) {
+    return plan->history > 0 || (plan->model->equations && plan->inputs > 0);
 }
 
 static void write_constants(const odl_template *t, odl_buffer *out) {
@@ -54,7 +92,11 @@ static void write_constants(const odl_template *t, odl_buffer *out) {
     odl_markup_add(out,
                    "STATES, OUTPUTS = slice(0, %zu), slice(%zu, None)  # among the variables\n",
                    plan->states, plan->arguments);
-    if (plan->history == 0)
+    if (plan->parameters > 0)
+        write_parameters(plan, out);
+    if (plan->model->equations)
+        write_events(plan, out);
+    if (!needs_acting(plan))
         return;
     odl_markup_add(out, "DELAYS = [");
     for (size_t i = 0; i < plan->inputs; i++)
@@ -115,6 +157,9 @@ static void write_members(const odl_template *t, odl_buffer *out) {
                    "        for name in (\"offset\", \"scale\", \"logarithmic\"):\n"
                    "            self.register_buffer(name, torch.zeros(%zu))\n",
                    odl_literal(plan->model->time_scale).text, plan->variables);
+    if (plan->parameters > 0)
+        odl_markup_add(out, "        for name in PARAMETERS:\n"
+                            "            setattr(self, name, nn.Parameter(torch.zeros(())))\n");
     if (plan->prior_root)
         odl_markup_add(out,
                        "        self.register_buffer(\"prior_mean\", torch.zeros(%zu))\n"
@@ -130,6 +175,14 @@ static void write_outputs(const odl_template *t, odl_buffer *out) {
     odl_print_python(t->plan, t->plan->measure, out);
 }
 
+static void write_starts(const odl_template *t, odl_buffer *out) {
+    odl_print_python(t->plan, t->plan->model->start, out);
+}
+
+static void write_jump(const odl_template *t, odl_buffer *out) {
+    odl_print_python(t->plan, t->plan->model->jump, out);
+}
+
 void odl_python_write(const odl_export_plan *plan, const odl_odeint *odeint, odl_buffer *out) {
     static const odl_slot slots[] = {{"sample/constants", write_constants},
                                      {"sample/layers", write_layers},
@@ -137,6 +190,8 @@ void odl_python_write(const odl_export_plan *plan, const odl_odeint *odeint, odl
                                      {"sample/members", write_members},
                                      {"sample/slopes", write_slopes},
                                      {"sample/outputs", write_outputs},
+                                     {"sample/starts", write_starts},
+                                     {"sample/jump", write_jump},
                                      {0}};
     const bool adams = odeint->max_order > 0, is_sequential = odl_as_sequential(plan).applies;
     /* Between Euler's steps a straight line is right. */
@@ -148,6 +203,12 @@ void odl_python_write(const odl_export_plan *plan, const odl_odeint *odeint, odl
         {"HAS_INPUTS", plan->inputs > 0},
         {"HAS_TIME", plan->reads_time},
         {"HAS_DELAYS", plan->history > 0},
+        {"HAS_ACTING", needs_acting(plan)},
+        {"HAS_EQUATIONS", plan->model->equations != NULL},
+        {"HAS_PARAMETERS", plan->parameters > 0},
+        {"HAS_STARTS", plan->model->start.count > 0},
+        {"HAS_START_TIME", plan->has_start_time},
+        {"HAS_DOSES", plan->model->jump.count > 0},
         {"HAS_START_SEARCH", plan->prior_root != NULL},
         {"HAS_LINEAR_HOLD", plan->model->hold == ODL_HOLD_LINEAR},
         {"HAS_LINEAR_TERM", is_sequential && odl_network_has_linear_term(plan, 0)},

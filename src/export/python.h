@@ -16,4 +16,7 @@ odl_sequential odl_as_sequential(const odl_export_plan *plan);
 
 void odl_python_write(const odl_export_plan *plan, const odl_odeint *odeint, odl_buffer *out);
 
+/* What the module calls a parameter of equations. The caller frees it with g_free(). */
+char *odl_python_parameter(const odl_export_plan *plan, size_t k);
+
 #endif

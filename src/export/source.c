@@ -96,6 +96,13 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
         {"HAS_DELAYS", plan->history > 0},
         {"HAS_OUTPUT_MAP", plan->maps_outputs},
         {"HAS_START_SEARCH", plan->prior_root != NULL},
+        {"HAS_SEARCH_FROM_OUTPUTS",
+         plan->prior_root && (plan->maps_outputs || plan->model->start.count == 0)},
+        {"HAS_PARAMETERS", plan->parameters > 0},
+        {"HAS_STARTS", plan->model->start.count > 0},
+        {"HAS_START_TIME", plan->has_start_time},
+        {"HAS_DOSES", plan->model->jump.count > 0},
+        {"HAS_SWITCHES", plan->switch_count > 0},
         {"HAS_CONTROL", scheme->adaptive},
         {"HAS_INTERPOLANT", scheme->dense_degree > 0},
         {"HAS_ADAMS", scheme->adams.most > 0},
@@ -119,6 +126,8 @@ char *odl_source_remark(const odl_export_plan *plan, odl_export_format format) {
     if (format == ODL_EXPORT_FMU && plan->time_unit == ODL_UNIT_UNKNOWN)
         g_string_append(remark, "The model's time has no known unit, so importers will take it for "
                                 "seconds; --time-unit names another. ");
+    if (format == ODL_EXPORT_FMU && plan->model->jump.count > 0)
+        g_string_append(remark, "The input of a dose is the total that has been given so far. ");
     if (format == ODL_EXPORT_FMU && plan->samples_inputs && plan->model->hold == ODL_HOLD_LINEAR)
         g_string_append(remark, "The master must give the inputs' slopes. ");
     if (plan->samples_inputs)

@@ -31,20 +31,20 @@ static char *quote(const char *text) {
 }
 
 /* Column names appear in string literals alone, and never in a comment or an identifier. */
-static void define_names(const odl_template *t, odl_buffer *out, const char *macro, size_t first,
-                         size_t count) {
+static void define_names(const odl_template *t, odl_buffer *out, const char *macro,
+                         const char *const *names, size_t count) {
     odl_template_add(t, out, "#define %s {", macro);
     for (size_t i = 0; i < count; i++) {
-        g_autofree char *literal = quote(t->plan->names[first + i]);
+        g_autofree char *literal = quote(names[i]);
         odl_list_add(out, i, literal, " \\\n    ");
     }
     odl_markup_add(out, "}\n");
 }
 
-static void define_defaults(const odl_template *t, odl_buffer *out, const char *macro, size_t first,
-                            size_t count) {
+static void define_numbers(const odl_template *t, odl_buffer *out, const char *macro,
+                           const double *values, size_t count) {
     odl_template_add(t, out, "#define %s {", macro);
-    odl_list_numbers(out, t->plan->defaults + first, count, " \\\n    ");
+    odl_list_numbers(out, values, count, " \\\n    ");
     odl_markup_add(out, "}\n");
 }
 
@@ -53,6 +53,38 @@ static void define_delays(const odl_template *t, odl_buffer *out) {
     odl_template_add(t, out, "#define MODEL_INPUT_DELAYS {");
     for (size_t i = 0; i < t->plan->inputs; i++)
         odl_list_add(out, i, odl_literal(inputs[i].timing.delay).text, " \\\n    ");
+    odl_markup_add(out, "}\n");
+}
+
+/* A name that C cannot spell has its place in the list of names alone. */
+static void define_parameters(const odl_template *t, odl_buffer *out) {
+    const odl_export_plan *plan = t->plan;
+    define_names(t, out, "MODEL_PARAMETER_NAMES", plan->parameter_names, plan->parameters);
+    define_numbers(t, out, "MODEL_DEFAULT_PARAMETERS", plan->model->parameters, plan->parameters);
+    odl_markup_add(out, "\n/* Places among the parameters. */\nenum {\n");
+    for (size_t k = 0; k < plan->parameters; k++) {
+        const char *name = plan->parameter_names[k];
+        if (name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_")] != '\0')
+            continue;
+        odl_template_add(t, out, "    MODEL_P_");
+        odl_markup_add(out, "%s = %zu,\n", name, k);
+    }
+    odl_template_add(t, out, "    MODEL_PARAMETERS = %zu\n};\n", plan->parameters);
+}
+
+static void define_events(const odl_template *t, odl_buffer *out) {
+    const odl_export_plan *plan = t->plan;
+    if (plan->has_start_time)
+        odl_template_add(t, out, "#define MODEL_START_TIME (%s)\n",
+                         odl_literal(plan->start_time).text);
+    if (plan->switch_count > 0)
+        define_numbers(t, out, "MODEL_SWITCHES", plan->switches, plan->switch_count);
+    if (plan->model->jump.count == 0)
+        return;
+    odl_template_add(t, out, "#define MODEL_INPUT_IS_DOSE {");
+    for (size_t i = 0; i < plan->inputs; i++)
+        odl_list_add(out, i, plan->records[plan->states + i].timing.is_dose ? "true" : "false",
+                     " \\\n    ");
     odl_markup_add(out, "}\n");
 }
 
@@ -80,16 +112,20 @@ void odl_write_sizes(const odl_template *t, odl_buffer *out) {
         odl_template_add(t, out, "    MODEL_PAST_SLOPES = %zu,\n", scheme->adams.most);
     odl_template_add(t, out, "    MODEL_STAGES = %zu\n};\n\n/* Initialisers for arrays. */\n",
                      scheme->method->tableau->stages);
-    define_names(t, out, "MODEL_STATE_NAMES", 0, plan->states);
-    define_defaults(t, out, "MODEL_DEFAULT_STATE", 0, plan->states);
+    define_names(t, out, "MODEL_STATE_NAMES", plan->names, plan->states);
+    define_numbers(t, out, "MODEL_DEFAULT_STATE", plan->defaults, plan->states);
     if (plan->inputs > 0) {
-        define_names(t, out, "MODEL_INPUT_NAMES", plan->states, plan->inputs);
-        define_defaults(t, out, "MODEL_DEFAULT_INPUTS", plan->states, plan->inputs);
+        define_names(t, out, "MODEL_INPUT_NAMES", plan->names + plan->states, plan->inputs);
+        define_numbers(t, out, "MODEL_DEFAULT_INPUTS", plan->defaults + plan->states, plan->inputs);
     }
-    define_names(t, out, "MODEL_OUTPUT_NAMES", plan->arguments, plan->outputs);
-    define_defaults(t, out, "MODEL_DEFAULT_OUTPUTS", plan->arguments, plan->outputs);
+    define_names(t, out, "MODEL_OUTPUT_NAMES", plan->names + plan->arguments, plan->outputs);
+    define_numbers(t, out, "MODEL_DEFAULT_OUTPUTS", plan->defaults + plan->arguments,
+                   plan->outputs);
     if (plan->history > 0)
         define_delays(t, out);
+    define_events(t, out);
+    if (plan->parameters > 0)
+        define_parameters(t, out);
 }
 
 /* ---- The scaling and the prior ---- */

@@ -53,6 +53,11 @@ static size_t list_unfolded(const odl_export_plan *plan, odl_arena *arena, odl_t
             tensors[count].name = odl_arena_copy_text(arena, name);
         }
     }
+    for (size_t k = 0; k < plan->parameters; k++) {
+        g_autofree char *name = odl_python_parameter(plan, k);
+        tensors[count++] = (odl_tensor){
+            odl_arena_copy_text(arena, name), "F64", 0, {0}, plan->model->parameters + k};
+    }
     for (size_t i = 0; !arena->failed && i < variables; i++) {
         offsets[i] = plan->records[i].offset;
         scales[i] = plan->records[i].scale;

@@ -42,11 +42,11 @@ static inline void odl_add_scaled(double *restrict to, double factor, const doub
 /* In four interleaved sums, which the compiler may not introduce but can vectorise. */
 static inline double odl_dot(const double *a, const double *b, size_t count) {
     double sums[4] = {0};
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4)
+    const size_t whole = count - count % 4;
+    for (size_t i = 0; i < whole; i += 4)
         for (size_t part = 0; part < 4; part++)
             sums[part] += a[i + part] * b[i + part];
-    for (; i < count; i++)
+    for (size_t i = whole; i < count; i++)
         sums[0] += a[i] * b[i];
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }

@@ -12,7 +12,7 @@ static double mean_square(const model_solver *s, const double *values, const dou
 static double first_proposal(const model_solver *s) {
     const double size = sqrt(mean_square(s, s->state, s->state));
     const double speed = sqrt(mean_square(s, s->slopes, s->state)), one = 1;
-    const double probe = odl_probe_step(size, speed, fmin(s->next_break, s->stop));
+    const double probe = odl_probe_step(size, speed, fmin(next_limit(s), s->stop));
     double point[N], change[N];
     evaluation e;
     combine(point, s->state, probe, &one, s->slopes, 1);
@@ -42,7 +42,7 @@ static double estimate_error(model_solver *s) {
 
 /* Tries a step, and proposes the size of the one after. A step that fails is tried shorter. */
 static model_status find_next(model_solver *s) {
-    const double limit = fmin(s->next_break, s->stop);
+    const double limit = fmin(next_limit(s), s->stop);
     const bool at_limit = would_reach(s, limit);
     if (!at_limit && odl_step_underflows(s->time, s->proposal, limit))
         return MODEL_UNDERFLOW;

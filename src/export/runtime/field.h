@@ -1,12 +1,14 @@
 /* ---- The field and the outputs ---- */
 
 /* Sets all arguments but the states, for the time origin + time. */
-static void set_inputs(evaluation *e, double origin, double time, const double *u) {
+static void set_inputs(evaluation *e, const double *p, double origin, double time,
+                       const double *u) {
+    e->p = p;
 #if HAS_INPUTS
     for (size_t i = 0; i < MODEL_INPUTS; i++)
         e->x[N + i] = (u[i] - scalings[N + i].offset) / scalings[N + i].scale;
 #else
-    (void)e, (void)u;
+    (void)u;
 #endif
 #if HAS_TIME
     const scaling *clock = &scalings[ARGUMENTS - 1];
@@ -17,10 +19,10 @@ static void set_inputs(evaluation *e, double origin, double time, const double *
 }
 
 /* The slopes of the scaled states z. */
-static void evaluate(double origin, double time, const double *z, const double *u, double *slope,
-                     evaluation *e) {
+static void evaluate(const double *p, double origin, double time, const double *z, const double *u,
+                     double *slope, evaluation *e) {
     odl_copy(e->x, z, N);
-    set_inputs(e, origin, time, u);
+    set_inputs(e, p, origin, time, u);
     find_slopes(e, slope);
     for (size_t i = 0; i < N; i++)
         slope[i] /= time_scale;
@@ -44,20 +46,20 @@ static double stretch(size_t i, const double *x) {
     return scalings[i].logarithmic ? scalings[i].scale * x[i] : scalings[i].scale;
 }
 
-void model_field(double t, const double *x, const double *u, double *dxdt) {
+static void slopes_of(const double *p, double t, const double *x, const double *u, double *dxdt) {
     evaluation e;
     double z[N], slope[N];
     to_scaled(scalings, N, x, z);
-    evaluate(t, 0, z, u, slope, &e);
+    evaluate(p, t, 0, z, u, slope, &e);
     for (size_t i = 0; i < N; i++)
         dxdt[i] = stretch(i, x) * slope[i];
 }
 
-void model_jacobian(double t, const double *x, const double *u, double *dfdx) {
+static void jacobian_of(const double *p, double t, const double *x, const double *u, double *dfdx) {
     evaluation e;
     double z[N], slope[N];
     to_scaled(scalings, N, x, z);
-    evaluate(t, 0, z, u, slope, &e);
+    evaluate(p, t, 0, z, u, slope, &e);
     differentiate(&e, dfdx);
     for (size_t i = 0; i < N; i++) {
         for (size_t j = 0; j < N; j++)
@@ -67,16 +69,16 @@ void model_jacobian(double t, const double *x, const double *u, double *dfdx) {
     }
 }
 
-void model_outputs(double t, const double *x, const double *u, double *y) {
+static void outputs_of(const double *p, double t, const double *x, const double *u, double *y) {
 #if HAS_OUTPUT_MAP
     evaluation e;
     double scaled[MODEL_MEASURED];
     to_scaled(scalings, N, x, e.x);
-    set_inputs(&e, t, 0, u);
+    set_inputs(&e, p, t, 0, u);
     find_outputs(&e, scaled);
     to_data(scalings + ARGUMENTS, MODEL_MEASURED, scaled, y);
 #else
-    (void)t, (void)u;
+    (void)p, (void)t, (void)u;
     for (size_t i = 0; i < MODEL_MEASURED; i++) /* y may be x */
         y[i] = x[i];
 #endif
@@ -99,11 +101,12 @@ static void linearise_outputs(void *context, const double *z, double *outputs, d
 }
 
 #endif
-model_status model_find_state(double t, const double *y, const double *u, double *x) {
+static model_status state_of(const double *p, double t, const double *y, const double *u,
+                             double *x) {
     evaluation e;
     double targets[MODEL_MEASURED], z[N];
     to_scaled(scalings + ARGUMENTS, MODEL_MEASURED, y, targets);
-    set_inputs(&e, t, 0, u);
+    set_inputs(&e, p, t, 0, u);
     if (!odl_all_finite(targets, MODEL_MEASURED) || !odl_all_finite(e.x + N, ARGUMENTS - N))
         return MODEL_BAD_ARGUMENT;
 #if HAS_START_SEARCH
@@ -122,3 +125,14 @@ model_status model_find_state(double t, const double *y, const double *u, double
     to_data(scalings, N, z, x);
     return MODEL_OK;
 }
+#if HAS_STARTS
+
+static void set_starts(const double *p, double t, const double *u, double *x) {
+    evaluation e;
+    double z[N];
+    to_scaled(scalings, N, x, e.x);
+    set_inputs(&e, p, t, 0, u);
+    find_starts(&e, z);
+    to_data(scalings, N, z, x);
+}
+#endif

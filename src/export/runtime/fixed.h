@@ -14,7 +14,7 @@ static model_status adams(model_solver *s) {
     const size_t known = (size_t)s->even_steps + 1;
     const double h = s->end - s->time;
     odl_copy(s->past, s->slopes, N);
-    if (known < FEWEST_KNOWN || odl_grid_step_is_cut(next_tick(s), s->next_break, slack(s)))
+    if (known < FEWEST_KNOWN || odl_grid_step_is_cut(next_tick(s), next_limit(s), slack(s)))
         return runge_kutta(s, s->end, s->slopes, s->next);
     combine(s->next, s->state, h, past_weights[known - FEWEST_KNOWN], s->past, known);
 #if HAS_NEWTON
@@ -32,7 +32,7 @@ static model_status adams(model_solver *s) {
 /* Finds the step to the next grid point, or to a break before it. */
 static model_status find_next(model_solver *s) {
     find_first_slope(s);
-    s->end = odl_grid_step_end(next_tick(s), s->next_break, slack(s));
+    s->end = odl_grid_step_end(next_tick(s), next_limit(s), slack(s));
     s->has_next = true;
 #if HAS_ADAMS
     return adams(s);

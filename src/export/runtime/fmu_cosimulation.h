@@ -40,6 +40,11 @@ fmi2Status fmi2DoStep(fmi2Component component, fmi2Real point, fmi2Real size,
         return fail(self, "a step must go forward from the end of the one before");
     if (point + size > now->stop + drift)
         return fail(self, "a step must not go past the stop time");
+#if HAS_DOSES
+    const model_status dosed = give_doses(now, &now->run);
+    if (dosed != MODEL_OK)
+        return fail(self, explain(dosed));
+#endif
     const double end = fmax(point + size, time);
     double at_end[VARIABLES];
     for (size_t i = FIRST_INPUT; i <= NOW; i++)

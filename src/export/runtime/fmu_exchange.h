@@ -45,24 +45,53 @@ static fmi2Status record_inputs(instance *self) {
 }
 
 #endif
-/* The only events are the arrivals of held inputs that have a delay. */
+/* When a held input arrives after its delay, or the equations switch. */
+static double next_event(const memory *now) {
+    double next = INFINITY;
+#if HAS_DELAYS
+    if (!MODEL_LINEAR_HOLD)
+        next = model_next_arrival(&now->run) * seconds;
+#endif
+#if HAS_SWITCHES
+    const double switches[] = MODEL_SWITCHES;
+    for (size_t k = 0; k < sizeof switches / sizeof *switches; k++)
+        if (switches[k] * seconds > now->values[NOW])
+            next = fmin(next, switches[k] * seconds);
+#endif
+    (void)now;
+    return next;
+}
+
 fmi2Status fmi2NewDiscreteStates(fmi2Component component, fmi2EventInfo *events) {
+    memory *now = &((instance *)component)->now;
     memset(events, 0, sizeof *events);
 #if HAS_DELAYS
-    const fmi2Status status = record_inputs(component);
-    events->nextEventTime = model_next_arrival(&((instance *)component)->now.run) * seconds;
-    events->nextEventTimeDefined = !MODEL_LINEAR_HOLD && isfinite(events->nextEventTime);
-    return status;
-#else
-    (void)component;
-    return fmi2OK;
+    if (record_inputs(component) != fmi2OK)
+        return fmi2Error;
 #endif
+#if HAS_DOSES
+    model_run present;
+    if (UNDER(now->values, model_start, &present, now->values[NOW] / seconds, INFINITY,
+              now->values) != MODEL_OK ||
+        give_doses(now, &present) != MODEL_OK)
+        return fail(component, "the states and the doses must be finite");
+    events->valuesOfContinuousStatesChanged = fmi2True;
+#endif
+    events->nextEventTime = next_event(now);
+    events->nextEventTimeDefined = isfinite(events->nextEventTime);
+    return fmi2OK;
 }
 
 fmi2Status fmi2CompletedIntegratorStep(fmi2Component component, fmi2Boolean never_goes_back,
                                        fmi2Boolean *has_event, fmi2Boolean *terminate) {
     (void)component, (void)never_goes_back;
     *has_event = *terminate = fmi2False;
+#if HAS_DOSES
+    const memory *now = &((instance *)component)->now;
+    const bool is_dose[] = MODEL_INPUT_IS_DOSE;
+    for (size_t i = 0; i < MODEL_INPUTS; i++)
+        *has_event |= is_dose[i] && now->values[FIRST_INPUT + i] != now->given[i];
+#endif
 #if HAS_DELAYS
     instance *self = component;
     if (MODEL_LINEAR_HOLD)

@@ -1,7 +1,7 @@
 /* ---- Instances ---- */
 
-/* Value references count the states, their slopes, the inputs, time, and the outputs if they are
- * not the first states. Time is in seconds, and slopes are per second. */
+/* Value references count the states, their slopes, the inputs, time, the outputs if they are
+ * not the first states, and the parameters. Time is in seconds, and slopes are per second. */
 enum {
     FIRST_SLOPE = MODEL_STATES,
     FIRST_INPUT = 2 * MODEL_STATES,
@@ -9,13 +9,25 @@ enum {
 #if HAS_OUTPUT_MAP
     FIRST_OUTPUT = NOW + 1,
     FIRST_HIDDEN = 0,
-    VARIABLES = FIRST_OUTPUT + MODEL_MEASURED
+    FIRST_PARAMETER = FIRST_OUTPUT + MODEL_MEASURED,
 #else
     FIRST_OUTPUT = 0,
     FIRST_HIDDEN = MODEL_MEASURED,
-    VARIABLES = NOW + 1
+    FIRST_PARAMETER = NOW + 1,
+#endif
+#if HAS_PARAMETERS
+    VARIABLES = FIRST_PARAMETER + MODEL_PARAMETERS
+#else
+    VARIABLES = FIRST_PARAMETER
 #endif
 };
+
+/* Calls one of the model's functions under the parameters among values [VARIABLES]. */
+#if HAS_PARAMETERS
+#define UNDER(values, function, ...) function##_with((values) + FIRST_PARAMETER, __VA_ARGS__)
+#else
+#define UNDER(values, function, ...) function(__VA_ARGS__)
+#endif
 
 static const double default_state[] = MODEL_DEFAULT_STATE,
                     default_outputs[] = MODEL_DEFAULT_OUTPUTS;
@@ -28,6 +40,9 @@ typedef struct memory {
     double input_rates[VARIABLES]; /* likewise */
 #if HAS_DELAYS
     double recorded_time, recorded[MODEL_INPUTS]; /* the latest that `run` has, in Model Exchange */
+#endif
+#if HAS_DOSES
+    double given[MODEL_INPUTS]; /* a dose's input is the total so far, and this what has acted */
 #endif
     model_run run;
 } memory;
@@ -62,6 +77,10 @@ fmi2Status fmi2Reset(fmi2Component component) {
 #if HAS_INPUTS
     const double inputs[] = MODEL_DEFAULT_INPUTS;
     memcpy(now->values + FIRST_INPUT, inputs, sizeof inputs);
+#endif
+#if HAS_PARAMETERS
+    const double parameters[] = MODEL_DEFAULT_PARAMETERS;
+    memcpy(now->values + FIRST_PARAMETER, parameters, sizeof parameters);
 #endif
     return fmi2OK;
 }
@@ -115,7 +134,7 @@ fmi2Status fmi2SetupExperiment(fmi2Component component, fmi2Boolean has_toleranc
     return fmi2OK;
 }
 
-#if HAS_START_SEARCH
+#if HAS_SEARCH_FROM_OUTPUTS
 static bool differ(const double *values, const double *defaults, size_t first, size_t end) {
     while (first < end && values[first] == defaults[first])
         first++;
@@ -124,15 +143,23 @@ static bool differ(const double *values, const double *defaults, size_t first, s
 
 #endif
 /* Completes start values [VARIABLES]. If outputs were set and no other state was, the state is the
- * likeliest that has them. Importers set every start value, so only a changed one counts as set. */
+ * likeliest that has them. Otherwise the equations start the states that were not set. Importers
+ * set every start value, so only a changed one counts as set. */
 static model_status complete_start(double *values) {
-#if HAS_START_SEARCH
+#if HAS_SEARCH_FROM_OUTPUTS
     if (differ(values + FIRST_OUTPUT, default_outputs, 0, MODEL_MEASURED) &&
         !differ(values, default_state, FIRST_HIDDEN, MODEL_STATES))
-        return model_find_state(values[NOW] / seconds, values + FIRST_OUTPUT, values + FIRST_INPUT,
-                                values);
+        return UNDER(values, model_find_state, values[NOW] / seconds, values + FIRST_OUTPUT,
+                     values + FIRST_INPUT, values);
 #else
     (void)values;
+#endif
+#if HAS_STARTS
+    double starts[MODEL_STATES];
+    memcpy(starts, values, sizeof starts);
+    UNDER(values, model_set_starts, values[NOW] / seconds, values + FIRST_INPUT, starts);
+    for (size_t i = 0; i < MODEL_STATES; i++)
+        values[i] = values[i] == default_state[i] ? starts[i] : values[i];
 #endif
     return MODEL_OK;
 }
@@ -141,8 +168,8 @@ fmi2Status fmi2ExitInitializationMode(fmi2Component component) {
     instance *self = component;
     memory *now = &self->now;
     if (complete_start(now->values) != MODEL_OK ||
-        model_start(&now->run, now->values[NOW] / seconds, now->stop / seconds, now->values) !=
-            MODEL_OK)
+        UNDER(now->values, model_start, &now->run, now->values[NOW] / seconds, now->stop / seconds,
+              now->values) != MODEL_OK)
         return fail(self,
                     "the start must be finite, above any minimum, and not after the stop time");
 #if HAS_DELAYS
@@ -152,3 +179,14 @@ fmi2Status fmi2ExitInitializationMode(fmi2Component component) {
     now->initialised = true;
     return fmi2OK;
 }
+#if HAS_DOSES
+
+/* Gives what the totals have grown by, along a run that has reached the present. */
+static model_status give_doses(memory *now, model_run *run) {
+    double due[MODEL_INPUTS];
+    for (size_t i = 0; i < MODEL_INPUTS; i++)
+        due[i] = now->values[FIRST_INPUT + i] - now->given[i];
+    memcpy(now->given, now->values + FIRST_INPUT, sizeof now->given);
+    return model_dose(run, due, now->values);
+}
+#endif

@@ -14,10 +14,10 @@ static void calculate(const instance *self, bool slopes, double *values) {
     (void)self;
 #endif
     if (!slopes) {
-        model_outputs(t, values, u, values + FIRST_OUTPUT);
+        UNDER(values, model_outputs, t, values, u, values + FIRST_OUTPUT);
         return;
     }
-    model_field(t, values, u, values + FIRST_SLOPE);
+    UNDER(values, model_field, t, values, u, values + FIRST_SLOPE);
     for (size_t i = FIRST_SLOPE; i < FIRST_INPUT; i++)
         values[i] /= seconds;
 }
@@ -58,8 +58,8 @@ fmi2Status fmi2SetReal(fmi2Component component, const fmi2ValueReference referen
     instance *self = component;
     for (size_t k = 0; k < count; k++) {
         if (!can_set(self, references[k]))
-            return fail(self,
-                        "only inputs can be set, and start values before initialisation ends");
+            return fail(self, "only inputs can be set, and start values and parameters before "
+                              "initialisation ends");
         self->now.values[references[k]] = values[k];
     }
     return fmi2OK;

@@ -7,8 +7,25 @@ typedef struct segment {
     size_t first, last;
 } segment;
 
+/* A dose has no line, and may be NaN. */
+static bool has_line(size_t input) {
+#if HAS_DOSES
+    return !is_dose[input];
+#else
+    (void)input;
+    return true;
+#endif
+}
+
+static bool are_finite(const double *u) {
+    for (size_t i = 0; i < MODEL_INPUTS; i++)
+        if (has_line(i) && !isfinite(u[i]))
+            return false;
+    return true;
+}
+
 static bool is_finite(const segment *g) {
-    return odl_all_finite(g->from, MODEL_INPUTS) && odl_all_finite(g->to, MODEL_INPUTS);
+    return are_finite(g->from) && are_finite(g->to);
 }
 
 static bool passes(const model_line *line, double origin, double time, double value) {
@@ -23,9 +40,9 @@ static void aim(model_line *line, double time, double value) {
 /* Gives the solver's inputs new lines, along `g`. */
 static void take_up(model_solver *s, const segment *g) {
     for (size_t i = g->first; i < g->last; i++) {
-        const model_line level = {g->start, g->from[i], 0};
+        const model_line level = {g->start, has_line(i) ? g->from[i] : 0, 0};
         s->inputs[i] = level;
-        if (g->from != g->to)
+        if (g->from != g->to && has_line(i))
             aim(&s->inputs[i], g->end, g->to[i]);
     }
 }
@@ -33,37 +50,21 @@ static void take_up(model_solver *s, const segment *g) {
 /* Lets the solver's inputs go on along `g`. Returns false if that would take a break. */
 static bool extend(model_solver *s, const segment *g) {
     for (size_t i = g->first; i < g->last; i++)
-        if (!passes(&s->inputs[i], s->origin, g->start, g->from[i]) ||
-            !passes(&s->inputs[i], s->origin, g->end, g->to[i]))
+        if (has_line(i) && (!passes(&s->inputs[i], s->origin, g->start, g->from[i]) ||
+                            !passes(&s->inputs[i], s->origin, g->end, g->to[i])))
             return false;
     for (size_t i = g->first; g->from != g->to && i < g->last; i++)
-        aim(&s->inputs[i], g->end, g->to[i]);
+        if (has_line(i))
+            aim(&s->inputs[i], g->end, g->to[i]);
     return true;
-}
-
-/* No slope from before a break may be used after it. */
-static void forget_slopes(model_solver *s) {
-    s->knows_slope = s->has_next = false;
-#if HAS_CONTROL
-#if HAS_NEWTON
-    s->past_step = 0;
-#endif
-#endif
-#if HAS_ADAMS
-    s->even_steps = 0;
-#endif
 }
 
 /* Steps exactly to s->next_break, where the method starts afresh. */
 static model_status cross_break(model_solver *s) {
     const model_status status = reach(s, s->next_break, NULL);
-    forget_slopes(s);
     s->time = s->next_break;
     s->next_break = INFINITY;
-#if !HAS_CONTROL
-    s->anchor = s->time;
-    s->ticks = 0;
-#endif
+    start_afresh(s);
     return status;
 }
 

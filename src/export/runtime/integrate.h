@@ -5,6 +5,9 @@ static void move_on(model_solver *s) {
 #if HAS_GUARD
     s->step_squares += (s->end - s->time) * (s->end - s->time);
 #endif
+#if HAS_SWITCHES
+    const bool is_at_switch = s->end >= next_switch(s);
+#endif
     s->time = s->end;
     odl_copy(s->state, s->next, N);
     s->has_next = false;
@@ -18,6 +21,10 @@ static void move_on(model_solver *s) {
     for (size_t k = MODEL_PAST_SLOPES - 1; k > 0; k--)
         odl_copy(s->past + k * N, s->past + (k - 1) * N, N);
     s->even_steps += s->even_steps + 1 < MODEL_PAST_SLOPES;
+#endif
+#if HAS_SWITCHES
+    if (is_at_switch)
+        start_afresh(s);
 #endif
 }
 

@@ -55,6 +55,12 @@ enum { N = MODEL_STATES };
 #if HAS_DELAYS
 static const double delays[] = MODEL_INPUT_DELAYS;
 #endif
+#if HAS_DOSES
+static const bool is_dose[] = MODEL_INPUT_IS_DOSE;
+#endif
+#if HAS_SWITCHES
+static const double switches[] = MODEL_SWITCHES;
+#endif
 
 #include "sample/method.h"
 
@@ -67,6 +73,8 @@ static const double delays[] = MODEL_INPUT_DELAYS;
 #include "field.h"
 
 #include "slopes.h"
+
+#include "breaks.h"
 
 #if HAS_NEWTON
 #include "implicit.h"
@@ -85,6 +93,10 @@ static const double delays[] = MODEL_INPUT_DELAYS;
 #if HAS_INPUTS
 #include "inputs.h"
 
+#if HAS_DOSES
+#include "doses.h"
+
+#endif
 #include "samples.h"
 
 #endif
@@ -93,6 +105,8 @@ static const double delays[] = MODEL_INPUT_DELAYS;
 
 #endif
 #include "runs.h"
+
+#include "interface.h"
 #if HAS_DEVICES
 
 #ifdef __CUDACC__

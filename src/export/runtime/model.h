@@ -54,6 +54,9 @@ typedef struct model_solver {
 #if HAS_INPUTS
     model_line inputs[MODEL_INPUTS];
 #endif
+#if HAS_PARAMETERS
+    double parameters[MODEL_PARAMETERS];
+#endif
 #if HAS_CONTROL
     double stop, proposal; /* the last time, and the size of the next step; 0 before the first */
     bool just_rejected;
@@ -106,6 +109,11 @@ void model_outputs(double t, const double *x, const double *u, double *y);
 /* The state that has the columns y, as `odelock predict --from` finds it. */
 model_status model_find_state(double t, const double *y, const double *u, double *x);
 
+#if HAS_STARTS
+/* Gives those states of x their starts that have one in the equations. */
+void model_set_starts(double t, const double *u, double *x);
+
+#endif
 /* Begins a run at x(t). Adaptive steps end at `t_stop`; pass INFINITY if it is not known. */
 model_status model_start(model_run *run, double t, double t_stop, const double *x);
 
@@ -117,12 +125,24 @@ model_status model_start(model_run *run, double t, double t_stop, const double *
 #endif
 model_status model_step(model_run *run, double t, const double *u, const double *u_end, double *x);
 
+#if HAS_DOSES
+/* Gives the doses among u at the time that a run has reached, and writes the new state into x. NaN
+ * is no dose. model_step() pays doses no heed. */
+model_status model_dose(model_run *run, const double *u, double *x);
+
+#endif
 /* The measured columns at the time that a run has reached, where its state is x and the inputs are
  * u from now on. */
 void model_measure(const model_run *run, const double *x, const double *u, double *y);
 
 /* A whole run, as `odelock predict` makes it: from x at times[0], under the samples
  * inputs [rows][MODEL_INPUTS], into states [rows][MODEL_STATES]. */
+#if HAS_START_TIME
+/* But x is the state at MODEL_START_TIME, where the equations start, and no time may be earlier. */
+#endif
+#if HAS_STARTS
+/* If x is NULL, it is the default state after model_set_starts(). */
+#endif
 #if HAS_GUARD
 /* MODEL_STEP_CHANGED comes with the states that `odelock predict --force` gives. */
 #endif
@@ -132,6 +152,25 @@ model_status model_simulate(const double *x, size_t rows, const double *times, c
 /* The same run, into the measured columns outputs [rows][MODEL_MEASURED]. */
 model_status model_predict(const double *x, size_t rows, const double *times, const double *inputs,
                            double *outputs);
+#if HAS_PARAMETERS
+
+/* The same with the parameters p [MODEL_PARAMETERS] in place of the fitted ones. A run keeps those
+ * that it was started with. */
+void model_field_with(const double *p, double t, const double *x, const double *u, double *dxdt);
+void model_jacobian_with(const double *p, double t, const double *x, const double *u, double *dfdx);
+void model_outputs_with(const double *p, double t, const double *x, const double *u, double *y);
+model_status model_find_state_with(const double *p, double t, const double *y, const double *u,
+                                   double *x);
+model_status model_start_with(const double *p, model_run *run, double t, double t_stop,
+                              const double *x);
+model_status model_simulate_with(const double *p, const double *x, size_t rows, const double *times,
+                                 const double *inputs, double *states);
+model_status model_predict_with(const double *p, const double *x, size_t rows, const double *times,
+                                const double *inputs, double *outputs);
+#if HAS_STARTS
+void model_set_starts_with(const double *p, double t, const double *u, double *x);
+#endif
+#endif
 #if HAS_DELAYS
 
 /* These three apply the delays for a solver of your own, on a run that has been started.

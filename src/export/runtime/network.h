@@ -2,6 +2,7 @@
 
 /* What one evaluation works out, and its derivatives need. */
 typedef struct evaluation {
+    const double *p;     /* the parameters of equations */
     double x[ARGUMENTS]; /* scaled */
     double r[NODES];     /* the results of operations and networks */
     double gains[UNITS]; /* the derivative of each hidden unit */

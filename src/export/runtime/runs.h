@@ -1,8 +1,14 @@
 /* ---- Runs ---- */
 
-model_status model_start(model_run *run, double t, double t_stop, const double *x) {
+static model_status start_run(const double *p, model_run *run, double t, double t_stop,
+                              const double *x) {
     model_solver *s = &run->solver;
     memset(run, 0, sizeof *run);
+#if HAS_PARAMETERS
+    odl_copy(s->parameters, p, MODEL_PARAMETERS);
+#else
+    (void)p;
+#endif
     s->origin = t;
     s->next_break = INFINITY;
     to_scaled(scalings, N, x, s->state);
@@ -56,7 +62,7 @@ void model_measure(const model_run *run, const double *x, const double *u, doubl
     model_acting_inputs(run, t, u, acting);
     u = acting;
 #endif
-    model_outputs(t, x, u, y);
+    outputs_of(parameters_of(&run->solver), t, x, u, y);
 }
 
 /* Writes row r of whichever of `states` and `outputs` is not NULL. */
@@ -72,26 +78,48 @@ static model_status write_row(model_solver *s, const double *times, size_t r, do
         u[i] = value_at(&s->inputs[i], time);
 #endif
     if (status == MODEL_OK)
-        model_outputs(times[r], x, u, outputs + r * MODEL_MEASURED);
+        outputs_of(parameters_of(s), times[r], x, u, outputs + r * MODEL_MEASURED);
     return status;
 }
 
-static model_status run_over(const double *x, size_t rows, const double *times,
-                             const double *inputs, double *states, double *outputs) {
-    bool valid =
-        rows > 0 && odl_all_finite(times, rows) && odl_all_finite(inputs, rows * MODEL_INPUTS);
+static bool are_samples(size_t rows, const double *times, const double *inputs) {
+    bool valid = rows > 0 && odl_all_finite(times, rows);
     for (size_t r = 1; r < rows; r++)
         valid = valid && times[r] >= times[r - 1];
-    if (!valid)
+#if HAS_INPUTS
+    for (size_t r = 0; r < rows; r++)
+        valid = valid && are_finite(inputs + r * MODEL_INPUTS);
+#else
+    (void)inputs;
+#endif
+#if HAS_START_TIME
+    valid = valid && times[0] >= MODEL_START_TIME;
+#endif
+    return valid;
+}
+
+static model_status run_over(const double *p, const double *x, size_t rows, const double *times,
+                             const double *inputs, double *states, double *outputs) {
+    if (!are_samples(rows, times, inputs))
         return MODEL_BAD_ARGUMENT;
+#if HAS_START_TIME
+    const double origin = MODEL_START_TIME;
+#else
+    const double origin = times[0];
+#endif
+#if HAS_STARTS
+    double own_start[] = MODEL_DEFAULT_STATE;
+    set_starts(p, origin, inputs, own_start);
+    x = x ? x : own_start;
+#endif
     model_run run;
     model_solver *s = &run.solver;
-    model_status status = model_start(&run, times[0], times[rows - 1], x);
+    model_status status = start_run(p, &run, origin, times[rows - 1], x);
 #if !HAS_CONTROL
     s->step = step;
 #endif
 #if HAS_INPUTS
-    const samples d = {rows, times[0], times, inputs};
+    const samples d = {rows, origin, times, inputs};
     track tracks[TRACKS];
     begin_tracks(s, &d, tracks);
 #endif
@@ -101,6 +129,11 @@ static model_status run_over(const double *x, size_t rows, const double *times,
 #endif
         if (status == MODEL_OK)
             status = write_row(s, times, r, states, outputs);
+#if HAS_DOSES
+        double due[MODEL_INPUTS];
+        if (r + 1 < rows && times[r + 1] > times[r] && doses_at(&d, r, due))
+            give_doses(s, due);
+#endif
     }
 #if HAS_GUARD
     /* The step in effect is the mean, over time, of the size of the step in hand. */
@@ -110,14 +143,4 @@ static model_status run_over(const double *x, size_t rows, const double *times,
         return MODEL_STEP_CHANGED;
 #endif
     return status;
-}
-
-model_status model_simulate(const double *x, size_t rows, const double *times, const double *inputs,
-                            double *states) {
-    return run_over(x, rows, times, inputs, states, NULL);
-}
-
-model_status model_predict(const double *x, size_t rows, const double *times, const double *inputs,
-                           double *outputs) {
-    return run_over(x, rows, times, inputs, NULL, outputs);
 }

@@ -40,6 +40,30 @@ static segment segment_from(const samples *d, const track *k, size_t row) {
     return g;
 }
 
+#if HAS_DOSES
+/* Adds up the doses of the rows that end with `row` and have its time. */
+static bool doses_at(const samples *d, size_t row, double *due) {
+    bool any = false;
+    odl_fill(due, 0, MODEL_INPUTS);
+    for (size_t r = row + 1; r-- > 0 && d->times[r] == d->times[row];)
+        any = collect_doses(d->inputs + r * MODEL_INPUTS, due) || any;
+    return any;
+}
+
+#endif
+static bool brings_doses(const samples *d, const track *k) {
+#if HAS_DOSES
+    double due[MODEL_INPUTS];
+    doses_at(d, k->row, due);
+    for (size_t i = k->first; i < k->last; i++)
+        if (due[i] != 0)
+            return true;
+#else
+    (void)d, (void)k;
+#endif
+    return false;
+}
+
 /* Gives the solver the track's line up to its next break. Unless the line is `begun`, it begins
  * with the track's row. */
 static void look_ahead(model_solver *s, const samples *d, track *k, bool begun) {
@@ -49,7 +73,7 @@ static void look_ahead(model_solver *s, const samples *d, track *k, bool begun) 
             continue;
         if (!begun) {
             take_up(s, &g);
-        } else if (!extend(s, &g)) {
+        } else if (brings_doses(d, k) || !extend(s, &g)) {
             k->next_break = g.start;
             return;
         }

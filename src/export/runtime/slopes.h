@@ -6,6 +6,15 @@ static double value_at(const model_line *line, double time) {
 }
 
 #endif
+static const double *parameters_of(const model_solver *s) {
+#if HAS_PARAMETERS
+    return s->parameters;
+#else
+    (void)s;
+    return NULL;
+#endif
+}
+
 /* The slope at z, a fraction `node` of the way from the solver's time to `end`. */
 static void slope_at(const model_solver *s, double end, double node, const double *z, double *slope,
                      evaluation *e) {
@@ -14,9 +23,9 @@ static void slope_at(const model_solver *s, double end, double node, const doubl
     double u[MODEL_INPUTS];
     for (size_t i = 0; i < MODEL_INPUTS; i++)
         u[i] = value_at(&s->inputs[i], time);
-    evaluate(s->origin, time, z, u, slope, e);
+    evaluate(parameters_of(s), s->origin, time, z, u, slope, e);
 #else
-    evaluate(s->origin, time, z, NULL, slope, e);
+    evaluate(parameters_of(s), s->origin, time, z, NULL, slope, e);
 #endif
 }
 
