@@ -74,6 +74,25 @@ def test_the_tutorial_tells_a_true_story(tutorial):
     assert float(outputs["./thermostat"].split()[-2]) == pytest.approx(89.5, abs=2)
 
 
+def test_the_tutorial_on_equations_tells_a_true_story(tmp_path):
+    names = iter(re.findall(r"`(\w+\.ode)`:", (ROOT / "docs/equations.md").read_text()))
+    output, errors = "", []
+    for language, text in blocks("docs/equations.md"):
+        if language == "ode":
+            (tmp_path / next(names)).write_text(text)
+        elif language == "sh":
+            output = "".join(shell(line, tmp_path) for line in text.splitlines())
+            errors += map(float, re.findall(r"RMSE +x: .* (\S+) on the test", output))
+        else:
+            estimates = r"(?:^|estimates| ) *(damping|stiffness) +=? *([\d.]+)"
+            shown, found = (dict(re.findall(estimates, words, re.M)) for words in (text, output))
+            assert shown
+            for name, value in shown.items():
+                assert float(found[name]) == pytest.approx(float(value), rel=0.02)
+    box, linear, net, cubic = errors
+    assert linear > box > net > cubic
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
