@@ -11,11 +11,11 @@ typedef struct odl_arena_block {
 
 /* Each allocation is a block of its own: that lets the sanitizers see its bounds, and lets calloc
  * leave large ones untouched until they are used. */
-void *odl_arena_take(odl_arena *arena, size_t count, size_t size) {
+static void *take(odl_arena *arena, size_t count, size_t size, bool zeroed) {
     size_t bytes = 0;
     const bool overflows = __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2;
-    block *taken =
-        arena->failed || overflows ? NULL : calloc(1, sizeof(block) + ODL_ALIGNMENT + bytes);
+    bytes += sizeof(block) + ODL_ALIGNMENT;
+    block *taken = arena->failed || overflows ? NULL : zeroed ? calloc(1, bytes) : malloc(bytes);
     if (!taken) {
         arena->failed = true;
         return NULL;
@@ -24,6 +24,14 @@ void *odl_arena_take(odl_arena *arena, size_t count, size_t size) {
     arena->newest = taken;
     char *start = (char *)(taken + 1);
     return start + (odl_round_up((uintptr_t)start, ODL_ALIGNMENT) - (uintptr_t)start);
+}
+
+void *odl_arena_take(odl_arena *arena, size_t count, size_t size) {
+    return take(arena, count, size, true);
+}
+
+void *odl_arena_reserve(odl_arena *arena, size_t bytes) {
+    return take(arena, bytes, 1, false);
 }
 
 static void *copy_into_room(odl_arena *arena, const void *items, size_t count, size_t room,

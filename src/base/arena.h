@@ -20,6 +20,8 @@ typedef struct odl_arena {
 
 /* Zeroed memory for `count` items, or NULL. */
 void *odl_arena_take(odl_arena *arena, size_t count, size_t size);
+/* Likewise, but not zeroed: for a large buffer of which little may ever be touched. */
+void *odl_arena_reserve(odl_arena *arena, size_t bytes);
 void *odl_arena_copy(odl_arena *arena, const void *items, size_t count, size_t size);
 /* Gives NULL for NULL. */
 char *odl_arena_copy_text(odl_arena *arena, const char *text);

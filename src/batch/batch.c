@@ -115,6 +115,14 @@ static void set_trajectories(pass *run, odl_trajectory each, size_t states) {
     }
 }
 
+/* A scalar may be infinite, as the bound of a min or a max. */
+static bool weights_are_finite(const odl_graph *graph, const double *parameters) {
+    bool finite = true;
+    for (const odl_call *call = graph->calls; call < graph->calls + graph->call_count; call++)
+        finite &= odl_all_finite(parameters + call->first_parameter, call->layout.parameters);
+    return finite;
+}
+
 static odl_status prepare(odl_batch *batch, pass *run, const odl_batch_problem *problem,
                           odl_error *error) {
     const odl_graph *graph = &batch->dynamics.graph;
@@ -130,7 +138,7 @@ static odl_status prepare(odl_batch *batch, pass *run, const odl_batch_problem *
     odl_tensors_to_parameters(&batch->dynamics, problem->parameters, batch->flat);
     if (!odl_all_finite(run->starts, cells))
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "a start state is not finite");
-    if (!odl_all_finite(batch->flat, graph->parameters))
+    if (!weights_are_finite(graph, batch->flat))
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "some weights are not finite");
     set_trajectories(run, timetable->run, graph->states);
     odl_system_set(&batch->system, batch->flat, timetable->run.mirrored ? -1 : 1);

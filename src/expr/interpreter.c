@@ -126,11 +126,6 @@ void odl_interpreter_evaluate(odl_interpreter *interpreter, size_t lanes, const 
     }
 }
 
-/* The chain rule, to += adjoint * partial. It selects, since 0 times infinity is NaN. */
-static inline double chain(double adjoint, double partial) {
-    return adjoint == 0 || partial == 0 ? 0 : adjoint * partial;
-}
-
 /* A backward pass over `width` lanes from `lane` on, with adjoints [their count][seeds][width]. It
  * leaves the derivatives by the parameters to an interpreter to gather, or else in a ledger. */
 typedef struct reversal {
@@ -158,11 +153,13 @@ static void reverse_operation(const reversal *r, size_t k) {
     double by_a[ODL_MOST_LANES], by_b[ODL_MOST_LANES];
     odl_differentiate(node->op, values_of(f, node->a) + r->lane, values_of(f, node->b) + r->lane,
                       values_of(f, k) + r->lane, by_a, by_b, width);
+    const odl_instruction *instructions = f->program->instructions;
+    const bool has_second = node->b != node->a || odl_op_describe(node->op).operands == 2;
     for (double *adjoints = r->adjoints; adjoints < r->adjoints + size; adjoints += width) {
-        for (size_t l = 0; l < width; l++)
-            adjoints[node->a * size + l] += chain(adjoints[k * size + l], by_a[l]);
-        for (size_t l = 0; l < width; l++)
-            adjoints[node->b * size + l] += chain(adjoints[k * size + l], by_b[l]);
+        if (instructions[node->a].has_derivative)
+            f->program->arrays->chain(adjoints + node->a * size, adjoints + k * size, by_a, width);
+        if (has_second && instructions[node->b].has_derivative)
+            f->program->arrays->chain(adjoints + node->b * size, adjoints + k * size, by_b, width);
     }
 }
 
@@ -285,6 +282,11 @@ typedef struct pass {
     double *by_state, *by_parameter;
     size_t stride;
 } pass;
+
+/* A term of the chain rule. It selects, since 0 times infinity is NaN. */
+static inline double chain(double adjoint, double partial) {
+    return adjoint == 0 || partial == 0 ? 0 : adjoint * partial;
+}
 
 static void pass_on(const pass *p, size_t from, size_t to, double partial) {
     for (size_t r = 0; r < p->rows; r++)

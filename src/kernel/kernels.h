@@ -136,6 +136,8 @@ typedef struct odl_array_kernels {
     void (*add_scaled)(double *to, const double *base, double factor, const double *from,
                        size_t count);
 
+    /* to += adjoints * partials, over whole vectors. Zero times anything is zero, even infinity. */
+    void (*chain)(double *to, const double *adjoints, const double *partials, size_t count);
     /* The networks' tanh, several times as fast as the C library's. It works in whole vectors. */
     void (*tanh)(const double *values, double *results, size_t count);
 

@@ -60,8 +60,10 @@ void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
     integrator->action_bytes = action_bytes(tile);
     const size_t capacity =
         tape_bytes + (tape_bytes > 0 ? ACTIONS_IN_STEP : 2) * integrator->action_bytes;
-    tile->tape = (odl_tape){
-        .on = tape_bytes > 0, .memory = ODL_NEW(arena, char, capacity), .capacity = capacity};
+    /* Kernels read the padding of their saved blocks, which must therefore be finite. */
+    char *memory =
+        field->is_callback ? odl_arena_reserve(arena, capacity) : ODL_NEW(arena, char, capacity);
+    tile->tape = (odl_tape){.on = tape_bytes > 0, .memory = memory, .capacity = capacity};
 }
 
 static size_t bank_size(const odl_tile *tile) {

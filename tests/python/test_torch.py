@@ -185,6 +185,11 @@ def test_a_traced_module_is_repaired_saved_and_exported():
     converged = repaired.predict_from(y0[0], T, method="dopri5")
     assert_close(torch.tensor(converged), trained[:, 0], atol=3e-3, rtol=0)
     assert repaired.export("forced.c", "c").files
+    code = {}
+    exec(model.export("weights.safetensors", "torch").python, code)
+    field = code["Field"]()
+    field.load_state_dict(load_file("weights.safetensors"))
+    assert_close(code["solve"](field, y0, T), trained)
 
     save_file(ode.state_dict(), "state.safetensors")
     with pytest.raises(odelock.DataError, match="to_model"):

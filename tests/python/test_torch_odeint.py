@@ -99,7 +99,20 @@ TRACED = {
         for g in (nn.Sigmoid(), nn.SiLU(), nn.GELU(), nn.ELU(), nn.Softplus(), nn.Mish())
     ),
     "other settings": lambda f, t, y: sum(
-        f.net(y, g) for g in (nn.LeakyReLU(0.2), nn.ELU(0.5), nn.Softplus(2), nn.GELU("tanh"))
+        f.net(y, g)
+        for g in (
+            nn.LeakyReLU(0.2),
+            nn.LeakyReLU(1.5),
+            nn.ELU(0.5),
+            nn.Softplus(2),
+            nn.GELU("tanh"),
+        )
+    ),
+    "rarer activations": lambda f, t, y: sum(
+        f.net(y, g) for g in (nn.CELU(0.5), nn.SELU(), nn.Softsign(), nn.Softmax(-1))
+    ),
+    "ties and open bounds": lambda f, t, y: (
+        torch.max(f.row + 0 * y, f.row.detach()) + y.clamp(max=torch.tensor([0, 1, torch.inf, 2]))
     ),
     "mixed activations": lambda f, t, y: f.down(f.middle(f.up(y).tanh()).relu()),
     "shared layers": lambda f, t, y: f.net(f.net(y)) + f.net(-y),
@@ -115,6 +128,10 @@ TRACED = {
     "layer norm": lambda f, t, y: f.norm(f.net(y)),
     "indices": lambda f, t, y: y[:, [1, 0, 3, 3]] + y[:, torch.tensor([3, 2, 1, 0])].roll(1, 1),
     "casts": lambda f, t, y: y.to(y.device).double() * f.row.to(y) + y.new_tensor([1, 2, 3, 4]),
+    "padding and norms": lambda f, t, y: (
+        functional.pad(y[:, 1:], (1, 0), value=2) * y.norm(dim=1)[:, None] / 9
+    ),
+    "addmm": lambda f, t, y: torch.addmm(f.row, y, f.matrix) + torch.addmm(y, y, f.matrix) / 2,
     "no y": lambda f, t, y: f.row.expand_as(y),
     "idle dropout": lambda f, t, y: functional.dropout(f.net(y), 0.5, training=False),
     "assignment": assigned,
@@ -139,6 +156,16 @@ class Reversal(torch.autograd.Function):
     @staticmethod
     def backward(ctx, gradient):
         return -gradient
+
+
+class Clipping(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, y):
+        return y
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient.clamp(-0.01, 0.01)
 
 
 def hamiltonian(f, t, y):
@@ -183,8 +210,9 @@ CALLED = {
     "calls detach": lambda f, t, y: y * y.detach().sin(),
     "calls data": lambda f, t, y: y * y.data.sin(),
     "in a way": lambda f, t, y: y + torch.div(t, 0.25, rounding_mode="floor"),
-    "into torch.float32": lambda f, t, y: t.float().double() * y,
+    "float gives torch.float32": lambda f, t, y: t.float().double() * y,
     "gradient of its own": lambda f, t, y: Reversal.apply(f.net(y)),
+    "or an autograd.Function": lambda f, t, y: Clipping.apply(f.net(y)),
     "uses autograd": hamiltonian,
     "keeps a tensor": keeping,
     "not made from them": into_a_plain_tensor,
@@ -215,6 +243,35 @@ def test_what_cannot_be_seen_is_not_taken_for_a_constant():
     check(dropped, y0)
 
 
+def test_a_graph_that_would_be_slow_is_kept_for_methods_that_need_it():
+    calls, y0 = [], torch.rand(1000, 20)
+
+    def f(t, y):
+        calls.append(None)
+        return -y.sin() * y
+
+    assert explain(f, y0[:8]).traced
+    assert "slower than PyTorch" in explain(f, y0).reason
+    for solve, is_traced in [
+        (lambda: odeint(f, y0, T, method="euler"), False),
+        (lambda: odeint(f, y0, T, method="implicit_euler"), True),
+        (lambda: odelock.torch.NeuralODE(f, rtol=1e-3)(y0, T), True),
+    ]:
+        calls.clear()
+        solve()
+        assert (len(calls) == 1) == is_traced
+
+
+def test_compiled_modules_and_autocast():
+    f, y0 = Parts(traced_slope), torch.randn(3, 4)
+    compiled = torch.compile(f, backend="eager")
+    assert explain(compiled, y0).traced
+    outer = torch.compile(lambda y: odeint(f, y, T).sin(), backend="eager")
+    assert torch.equal(outer(y0), odeint(compiled, y0, T).sin())
+    with torch.autocast("cpu"):
+        assert "autocast" in explain(f, y0).reason
+
+
 def test_a_module_is_recorded_anew_for_each_solve():
     def slope(f, t, y):
         f.calls += 1
@@ -230,6 +287,21 @@ def test_a_module_is_recorded_anew_for_each_solve():
     f.calls = 0
     odeint(f, y0, T)
     assert f.calls == 1
+
+
+def test_a_called_module_sees_the_solvers_calls_alone():
+    def slope(f, t, y):
+        f.calls += 1
+        f.energy = f.energy + f.net(y).square().sum()
+        return f.net(y) + f.codes[f.calls]
+
+    def run(solver):
+        f.calls, f.energy = 0, 0
+        y = solver(f, y0, T, method="euler")
+        return y, f.calls, f.energy, torch.autograd.grad(f.energy + y.sum(), f.up.weight)
+
+    f, y0 = Parts(slope), torch.randn(3, 4)
+    assert_close(run(odeint), run(torchdiffeq.odeint))
 
 
 def traced_slope(f, t, y):

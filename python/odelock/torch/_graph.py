@@ -12,12 +12,13 @@ import torch
 from torch import Tensor
 
 from odelock._c import lib
+from odelock.torch._costs import is_sooner_called
 from odelock.torch._operations import RULES
 from odelock.torch._problem import PRECISIONS, Field, conformed
 from odelock.torch._recording import Record, decode, name_of, perform, record
 from odelock.torch._symbols import Constant, Layer, Symbols, UntraceableError
 
-# The tape keeps each node's value at each stage. With more, PyTorch's loops over whole tensors win.
+# The tape keeps each node's value at each stage, for each lane.
 MOST_NODES = 8192
 # Each call of a network has a copy of its weights.
 MOST_NETWORKS = 64
@@ -54,6 +55,7 @@ class Graph:
     contexts: tuple[int, ...]  # the numbers of constants
     slots: tuple[Slot, ...]
     blocks: tuple[Block, ...]
+    is_slow: bool  # the function is sooner called
 
     def text(self) -> bytes:
         unused: dict[str, Any] = {"outputs": [], "start": [], "jump": []}
@@ -197,7 +199,8 @@ def graph_for(call: Record, constants: Sequence[Tensor], batch: Sequence[int]) -
     if states > len(slope):
         slope += [writer.add("constant", 0.0)] * (states - len(slope))
     layout = tuple(first_context_states), tuple(writer.slots), tuple(writer.blocks)
-    return Graph(writer.nodes, slope, call.dtype, symbols.samples, sizes, *layout)
+    is_slow = is_sooner_called(writer.nodes, symbols.samples, len(call.steps))
+    return Graph(writer.nodes, slope, call.dtype, symbols.samples, sizes, *layout, is_slow)
 
 
 def batch_shapes(shapes: Sequence[torch.Size], most_axes: int) -> list[torch.Size]:

@@ -89,7 +89,9 @@ class NeuralODE(WithSolver):
         check_transforms()
         field, times = Field(self.net, y0), times_of(t)
         solver = self._changed(changes, times) if changes else self._solver
-        outputs = solve(field, t, Stepping(solver), Timetable(times))
+        outputs = solve(
+            field, t, Stepping(solver, wants_samples_apart=not solver.step), Timetable(times)
+        )
         if changes and not force and times[0] != times[-1] and differ(solver, self._solver):
             check_solver(self, y0, t, solver)
         return outputs

@@ -152,8 +152,9 @@ def run(
         stepping = Stepping(solver, tuple(zip(rtols, atols, strict=True)), *steps, budget)
         stops = [doubles(options[n], n).ravel() for n in ("step_t", "jump_t") if n in options]
         timetable = Timetable(times, stops=np.concatenate(stops) if stops else None)
-    recomputes = saves_memory and sum(p.numel() for p in field.parts) >= FEWEST_VALUES_TO_RECOMPUTE
-    return solve(field, t, stepping, timetable, recomputes)
+    if saves_memory and sum(part.numel() for part in field.parts) >= FEWEST_VALUES_TO_RECOMPUTE:
+        stepping = stepping._replace(recomputes=True)
+    return solve(field, t, stepping, timetable)
 
 
 def outside_compilation(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -76,7 +76,7 @@ def joining(function: Callable[..., Any]) -> Rule:
 
 
 def taking_shape(function: Callable[..., Any]) -> Rule:
-    return lambda _, x, other: function(x, torch.empty(other.shape, device="meta"))
+    return lambda _, x, other: function(x, torch.empty(()).expand(other.shape))
 
 
 MOVES = (
@@ -100,6 +100,14 @@ def copy(s: Symbols, x: Tensor, source: Operand) -> Tensor:
 @rule("__setitem__")
 def set_item(s: Symbols, x: Tensor, index: Any, source: Operand) -> None:
     x[index] = s.lift(source, [x[index]]).clone()
+
+
+@rule("pad")
+def pad(
+    s: Symbols, x: Tensor, pad: Sequence[int], mode: str = "constant", value: Any = None
+) -> Tensor:
+    code = int(s.lift(value or 0)) if mode == "constant" else None
+    return functional.pad(x, pad, mode, code)
 
 
 def filled(s: Symbols, shape: Any, value: Operand) -> Tensor:
@@ -131,8 +139,6 @@ for same in ("square", "sqrt", "abs", "exp", "log", "sin", "cos", "tan", "erf"):
 rule("neg negative")(scalar("negate"))
 rule("mul multiply")(scalar("multiply"))
 rule("div divide true_divide")(scalar("divide"))
-rule("minimum")(scalar("min"))
-rule("maximum")(scalar("max"))
 rule("add")(lambda s, a, b, *, alpha=1: s.apply("add", a, scaled(s, b, alpha)))
 rule("sub subtract")(lambda s, a, b, *, alpha=1: s.apply("subtract", a, scaled(s, b, alpha)))
 rule("__rsub__")(lambda s, a, b: s.apply("subtract", b, a))
@@ -153,6 +159,21 @@ def power(s: Symbols, x: Operand, exponent: Operand) -> Tensor:
 RULES[Tensor.__ipow__] = in_place(power)
 
 
+def extreme(operation: str) -> Rule:
+    """PyTorch gives each operand half of the derivative at a tie."""
+
+    def of(s: Symbols, a: Operand, b: Operand) -> Tensor:
+        if not isinstance(b, Tensor | Constant):
+            raise UntraceableError(f"it takes a {operation} along an axis")
+        return scaled(s, s.apply("add", s.apply(operation, a, b), s.apply(operation, b, a)), 0.5)
+
+    return of
+
+
+rule("min minimum")(extreme("min"))
+rule("max maximum")(extreme("max"))
+
+
 @rule("clamp clip")
 def clamp(s: Symbols, x: Tensor, min: Any = None, max: Any = None) -> Tensor:  # noqa: A002
     for operation, bound in (("max", min), ("min", max)):
@@ -167,11 +188,10 @@ rule("clamp_max")(lambda s, x, bound: clamp(s, x, None, bound))
 
 @rule("sum")
 def total(s: Symbols, x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
-    axes = range(x.ndim) if dim is None else [dim] if isinstance(dim, int) else dim
-    shape = torch.empty(x.shape, device="meta").sum(tuple(axes), keepdim).shape
+    axes = [dim] if isinstance(dim, int) else dim or range(x.ndim)
     for axis in axes:
         x = functools.reduce(functools.partial(s.apply, "add"), x.split(1, axis))
-    return x.reshape(shape).clone()
+    return (x if keepdim else x.squeeze(tuple(axes))).clone()
 
 
 @rule("mean")
@@ -180,10 +200,32 @@ def mean(s: Symbols, x: Tensor, dim: Any = None, keepdim: bool = False) -> Tenso
     return s.apply("divide", sums, x.numel() // sums.numel())
 
 
+@rule("norm")
+def norm(
+    s: Symbols,
+    x: Tensor,
+    p: Any = "fro",
+    dim: Any = None,
+    keepdim: bool = False,
+    dtype: None = None,
+) -> Tensor:
+    if p not in ("fro", 2) or dtype is not None:
+        raise UntraceableError("it takes a norm other than Euclid's")
+    return s.apply("sqrt", total(s, s.apply("square", x), dim, keepdim))
+
+
 # ---- Activations ----
 
 
-@rule("tanh")
+def activation(names: str) -> Callable[[Rule], Rule]:
+    def register(plain: Rule) -> Rule:
+        rule(names)(lambda s, x, *args, **kwargs: s.each(lambda v: plain(s, v, *args, **kwargs), x))
+        return plain
+
+    return register
+
+
+@activation("tanh")
 def tanh(s: Symbols, x: Tensor) -> Tensor:
     return s.activate("tanh", x, s.apply("tanh", x))
 
@@ -192,35 +234,35 @@ def one_plus_exp(s: Symbols, x: Tensor) -> Tensor:
     return s.apply("add", 1, s.apply("exp", x))
 
 
-@rule("sigmoid expit")
+@activation("sigmoid expit")
 def sigmoid(s: Symbols, x: Tensor) -> Tensor:
     return s.activate("sigmoid", x, s.apply("divide", 1, one_plus_exp(s, s.apply("negate", x))))
 
 
-@rule("silu")
+@activation("silu")
 def silu(s: Symbols, x: Tensor) -> Tensor:
     return s.activate("silu", x, s.apply("multiply", x, sigmoid(s, x)))
 
 
-@rule("relu")
+@activation("relu")
 def relu(s: Symbols, x: Tensor) -> Tensor:
     return s.activate("relu", x, s.apply("max", 0, x))
 
 
-@rule("leaky_relu")
+@activation("leaky_relu")
 def leaky_relu(s: Symbols, x: Tensor, negative_slope: float = 0.01) -> Tensor:
-    value = s.apply("add", relu(s, x), scaled(s, s.apply("min", x, 0), negative_slope))
+    value = s.apply("max" if negative_slope < 1 else "min", scaled(s, x, negative_slope), x)
     return s.activate("leaky_relu", x, value) if negative_slope == 0.01 else value
 
 
-@rule("elu")
+@activation("elu")
 def elu(s: Symbols, x: Tensor, alpha: float = 1) -> Tensor:
     below = s.apply("subtract", s.apply("exp", s.apply("min", x, 0)), 1)
     value = s.apply("add", relu(s, x), scaled(s, below, alpha))
     return s.activate("elu", x, value) if alpha == 1 else value
 
 
-@rule("softplus")
+@activation("softplus")
 def softplus(s: Symbols, x: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
     """PyTorch's is x past its threshold, which from 20 on is within 2e-9 of the true one."""
     if threshold < 20:
@@ -232,7 +274,7 @@ def softplus(s: Symbols, x: Tensor, beta: float = 1, threshold: float = 20) -> T
     return s.activate("softplus", x, value) if beta == 1 else scaled(s, value, 1 / beta)
 
 
-@rule("gelu")
+@activation("gelu")
 def gelu(s: Symbols, x: Tensor, approximate: str = "none") -> Tensor:
     if approximate == "none":
         odd = s.apply("erf", scaled(s, x, math.sqrt(0.5)))
@@ -243,7 +285,23 @@ def gelu(s: Symbols, x: Tensor, approximate: str = "none") -> Tensor:
     return s.activate("gelu", x, value) if approximate == "none" else value
 
 
-rule("mish")(lambda s, x: s.apply("multiply", x, tanh(s, softplus(s, x))))
+@activation("celu")
+def celu(s: Symbols, x: Tensor, alpha: float = 1) -> Tensor:
+    return scaled(s, elu(s, scaled(s, x, 1 / alpha)), alpha)
+
+
+SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+activation("selu")(lambda s, x: scaled(s, elu(s, x, SELU_ALPHA), SELU_SCALE))
+activation("softsign")(lambda s, x: s.apply("divide", x, s.apply("add", 1, s.apply("abs", x))))
+activation("mish")(lambda s, x: s.apply("multiply", x, tanh(s, softplus(s, x))))
+
+
+@rule("softmax")
+def softmax(s: Symbols, x: Tensor, dim: int, _stacklevel: int = 0, dtype: Any = None) -> Tensor:
+    """The recording has seen that the dtype stays. The shift cancels, and so does its gradient."""
+    largest = functools.reduce(functools.partial(s.apply, "max"), x.split(1, dim))
+    powers = s.apply("exp", s.apply("subtract", x, largest))
+    return s.apply("divide", powers, total(s, powers, dim, True))
 
 
 # ---- Matrices ----
@@ -251,6 +309,10 @@ rule("mish")(lambda s, x: s.apply("multiply", x, tanh(s, softplus(s, x))))
 
 def is_matrix(operand: Any) -> bool:
     return isinstance(operand, Constant) and len(operand.shape) == 2
+
+
+def is_bias(operand: Any, width: int) -> bool:
+    return isinstance(operand, Constant) and operand.shape == (width,)
 
 
 def lift_matrices(s: Symbols, operand: Any, peer: Any) -> Tensor:
@@ -280,9 +342,16 @@ def product(s: Symbols, a: Any, b: Any) -> Tensor:
 def linear(s: Symbols, x: Any, weight: Any, bias: Any = None) -> Tensor:
     if not (isinstance(x, Tensor) and is_matrix(weight)):
         raise UntraceableError("the weights of one of its layers depend on t or y")
-    if bias is None or (isinstance(bias, Constant) and bias.shape == weight.shape[:1]):
+    if bias is None or is_bias(bias, weight.shape[0]):
         return s.layer(x, weight, bias, is_transposed=False)
     return s.apply("add", s.layer(x, weight, None, is_transposed=False), bias)
+
+
+@rule("addmm")
+def add_product(s: Symbols, addend: Any, a: Any, b: Any) -> Tensor:
+    if is_matrix(b) and isinstance(a, Tensor) and is_bias(addend, b.shape[1]):
+        return s.layer(a, b, addend, is_transposed=True)
+    return s.apply("add", product(s, a, b), addend)
 
 
 @rule("layer_norm")

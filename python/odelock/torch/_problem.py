@@ -122,13 +122,15 @@ def times_of(t: Any) -> NDArray[Any]:
 
 
 class Stepping(NamedTuple):
-    """A solver with the fields of odl_step_rules, in which 0 asks nothing."""
+    """A solver, the fields of odl_step_rules, in which 0 asks nothing, and wishes for the path."""
 
     solver: Solver
     tolerances: tuple[tuple[float, float], ...] = ()  # rtol and atol of each part, if they differ
     first_step: float = 0
     longest_step: float = 0
     steps_between_outputs: int = 0
+    wants_samples_apart: bool = False  # each with its own steps, even if that is slower
+    recomputes: bool = False  # a called function's activations, in the backward pass
 
     def fill(self, options: Struct, sizes: Sequence[int]) -> None:
         """Sets the `solver` and the `rules` of a struct, for a state with parts of these sizes."""
@@ -138,7 +140,8 @@ class Stepping(NamedTuple):
         tolerances = self.tolerances or [(self.solver.rtol, self.solver.atol)] * len(sizes)
         parts = [(size, *pair) for size, pair in zip(sizes, tolerances, strict=True) if size]
         kept = options.keep(ffi.new("odl_state_part[]", parts))
-        options.pointer.rules = (*self[2:], len(parts), kept)
+        limits = self.first_step, self.longest_step, self.steps_between_outputs
+        options.pointer.rules = (*limits, len(parts), kept)
 
 
 class Timetable:
@@ -166,6 +169,9 @@ def split_outputs(outputs: Tensor, parts: Sequence[Tensor], sizes: Sequence[int]
     """From [times][samples][the parts' sizes, and perhaps more] to [times][shape] for each part."""
     pieces, first = [], 0
     for part, size in zip(parts, sizes, strict=True):
-        pieces.append(outputs.narrow(-1, first, size).contiguous().view(len(outputs), *part.shape))
+        piece = outputs.narrow(-1, first, size).contiguous()
+        pieces.append(
+            piece if piece.shape[1:] == part.shape else piece.view(len(piece), *part.shape)
+        )
         first += size
     return pieces

@@ -5,13 +5,16 @@ Whatever f works out without them, PyTorch does as usual, with its gradient. Whe
 meets a traced one, it is noted as a constant of this call.
 """
 
+import contextlib
 import numbers
+import sys
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
 from odelock._errors import ArgumentError
@@ -34,6 +37,8 @@ Step: TypeAlias = tuple[Callable[..., Any], Argument, tuple[tuple[str, Argument]
 # if it is not here.
 SHAPES: dict[tuple[torch.dtype, Step], torch.Size | list[torch.Size]] = {}
 MOST_KEPT_SHAPES = 1 << 14
+
+wrapper_tensor = Tensor._make_wrapper_subclass
 
 
 class Indices:
@@ -175,7 +180,8 @@ class Recording:
         return self.values[traced.entry[1]]
 
     def trace(self, shape: torch.Size) -> Traced:
-        traced: Any = Tensor._make_wrapper_subclass(Traced, shape, dtype=self.dtype)
+        """It asks for a gradient, so an autograd.Function cannot hand it on unseen."""
+        traced: Any = wrapper_tensor(Traced, shape, dtype=self.dtype, requires_grad=True)
         traced.entry, traced.recording = (Traced, len(self.traced), shape), self
         self.traced.append(weakref.ref(traced))
         return traced
@@ -210,11 +216,15 @@ class Recording:
         return self.abandon(f"it passes a {kind.__name__} that a graph cannot hold")
 
     def check_call(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
-        if function not in RULES or not args:
+        if function not in RULES:
             self.abandon(reason_against(function))
+        if not args:
+            self.abandon(f"it passes all the arguments of {name_of(function)} by name")
         if not torch.is_grad_enabled():
             self.abandon("it has a gradient of its own, by no_grad() or an autograd.Function")
-        if "out" in kwargs or (type(args[0]) is not Traced and is_writing(function, kwargs)):
+        if kwargs.get("out") is not None or (
+            type(args[0]) is not Traced and is_writing(function, kwargs)
+        ):
             self.abandon("it writes values of t or y into a tensor that is not made from them")
         if kwargs.get("training") and kwargs.get("p"):
             self.abandon("it has dropout")
@@ -228,7 +238,8 @@ class Recording:
         results = [result] if isinstance(result, Tensor) else result or []
         for tensor in results:
             if tensor.dtype is not self.dtype or not tensor.is_cpu:
-                self.abandon(f"it turns {self.dtype} into {tensor.dtype} on {tensor.device}")
+                name = name_of(self.steps[-1][0])
+                self.abandon(f"its call of {name} gives {tensor.dtype} on {tensor.device}")
         if len(SHAPES) > MOST_KEPT_SHAPES:
             SHAPES.clear()
         return result.shape if isinstance(result, Tensor) else [tensor.shape for tensor in results]
@@ -241,7 +252,11 @@ class Recording:
         self.check_call(function, args, kwargs)
         is_indexing = function in INDEXING
         arguments = (tuple, *[self.note(a, is_indexing and k == 1) for k, a in enumerate(args)])
-        step = function, arguments, tuple([(name, self.note(a)) for name, a in kwargs.items()])
+        step = (
+            function,
+            arguments,
+            tuple([(name, self.note(a)) for name, a in kwargs.items() if name != "out"]),
+        )
         self.steps.append(step)
         shapes = SHAPES.get((self.dtype, step))
         if shapes is None:
@@ -258,18 +273,29 @@ class Recording:
             self.reason = self.reason or "it changes a tensor in place after using it"
 
 
+def without_compiling() -> contextlib.AbstractContextManager[Any]:
+    """A module under torch.compile is recorded as it was written. Its compiler is slow to import,
+    and so is left alone until something else has. The stance is global, so one thread sets it."""
+    if "torch._dynamo" in sys.modules and threading.current_thread() is threading.main_thread():
+        return torch.compiler.set_stance("force_eager")
+    return contextlib.nullcontext()
+
+
 def record(
     slopes_of: Callable[[Tensor, Sequence[Tensor]], Sequence[Tensor]],
     t0: float,
     parts: Sequence[Tensor],
 ) -> tuple[Record, list[Tensor]]:
     """Calls the function once, and gives the record with its constants."""
-    recording, random_state = Recording(t0, parts), torch.get_rng_state()
+    if torch.is_autocast_enabled("cpu"):
+        raise UntraceableError("it runs under autocast")
+    recording, random_state = Recording(t0, parts), torch.default_generator.get_state()
     shapes, has_gradients = tuple([part.shape for part in parts]), torch.is_grad_enabled()
     try:
         torch._C._set_grad_enabled(True)
         trace = recording.trace
-        slopes = recording.note(slopes_of(trace(torch.Size()), [*map(trace, shapes)]))
+        with without_compiling():
+            slopes = recording.note(slopes_of(trace(torch.Size()), [*map(trace, shapes)]))
     except Abandon:
         if recording.is_open:  # so it is meant for a solve around this one
             raise
@@ -284,6 +310,7 @@ def record(
     recording.check_leftovers()
     if recording.reason:
         raise UntraceableError(recording.reason)
-    if not torch.equal(random_state, torch.get_rng_state()):
+    may_be_random = not all(type(constant) is nn.Parameter for constant in recording.constants)
+    if may_be_random and not torch.equal(random_state, torch.default_generator.get_state()):
         raise UntraceableError("it draws random numbers")
     return Record(recording.dtype, shapes, tuple(recording.steps), slopes), recording.constants

@@ -1,12 +1,14 @@
 """Choosing the path of a solve."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from odelock._c import lib, text
 from odelock.torch._called import CalledSolve
 from odelock.torch._graph import trace
 from odelock.torch._problem import Field, Stepping, Timetable, check_transforms, conformed
@@ -33,6 +35,8 @@ def explain(func: Callable[..., Any], y0: Any, t: Any = (0,)) -> Explanation:
         graph = trace(Field(func, y0), float(t[0]))[0]
     except UntraceableError as refusal:
         return Explanation(False, str(refusal))
+    if graph.is_slow:
+        return Explanation(False, "it has a graph, but one of this size is slower than PyTorch")
     kinds = [node[0] for node in graph.nodes]
     counts = {
         "sample": graph.samples,
@@ -59,28 +63,51 @@ def moved_with_time(field: Field, t: Tensor, parts: Sequence[Tensor], sign: int)
     return moved
 
 
-def solve_parts(
-    field: Field, stepping: Stepping, timetable: Timetable, recomputes: bool
-) -> Sequence[Tensor]:
-    if not any(part.numel() for part in field.parts):
+@functools.cache
+def is_implicit(method: str) -> bool:
+    methods = map(lib.odl_method_at, range(lib.odl_method_count()))
+    return any(known.implicit and text(known.name) == method for known in methods)
+
+
+def attributes_of(module: Any) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """Those of the user's own modules, each with a copy. On the called path they are put back
+    after the recording, so that a counter or a running sum sees the solver's calls alone."""
+    if not isinstance(module, nn.Module):
+        return []
+    found = (
+        []
+        if type(module).__module__.startswith("torch.")
+        else [(vars(module), vars(module).copy())]
+    )
+    for child in module._modules.values():
+        found += attributes_of(child)
+    return found
+
+
+def solve_parts(field: Field, stepping: Stepping, timetable: Timetable) -> Sequence[Tensor]:
+    if not any(map(Tensor.numel, field.parts)):
         return [part.expand(timetable.count, *part.shape).clone() for part in field.parts]
+    attributes = attributes_of(getattr(field.function, "__self__", field.function))
     try:
         graph, constants = trace(field, timetable.first)
     except UntraceableError:
         pass  # Outside this clause, the function's own exceptions are not chained to it.
     else:
-        return solve_graph(field, graph, constants, stepping, timetable)
-    return CalledSolve(field, recomputes).solve(stepping, timetable)
+        if not graph.is_slow or stepping.wants_samples_apart or is_implicit(stepping.solver.method):
+            return solve_graph(field, graph, constants, stepping, timetable)
+    for present, before in attributes:
+        for name in present.keys() - before.keys():
+            del present[name]
+        present.update(before)
+    return CalledSolve(field, stepping.recomputes).solve(stepping, timetable)
 
 
-def solve(
-    field: Field, t: Tensor, stepping: Stepping, timetable: Timetable, recomputes: bool = False
-) -> Any:
+def solve(field: Field, t: Tensor, stepping: Stepping, timetable: Timetable) -> Any:
     """Gradients by the times are those of the exact solution: y(t) moves with its own slope, and a
     later t[0] is the same as a start that lies further back along its slope."""
     if not (t.requires_grad and torch.is_grad_enabled()):
-        return field.joined(solve_parts(field, stepping, timetable, recomputes))
+        return field.joined(solve_parts(field, stepping, timetable))
     starts = moved_with_time(field, t[:1], [part[None] for part in field.parts], -1)
     field.parts = [start[0] for start in starts]
-    outputs = solve_parts(field, stepping, timetable, recomputes)
+    outputs = solve_parts(field, stepping, timetable)
     return field.joined(moved_with_time(field, t, outputs, 1))

@@ -9,12 +9,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import torch
 from torch import Tensor
 
 # Past this many, the graph would be too large as well, so the work is given up early.
 MOST_EXPRESSIONS = 1 << 17
+SAMPLE_BITS = 32  # of a code, below those of its expression; pad() needs it to fit a double
 
 # Its kind, and then what that needs. Operands are earlier expressions, by their numbers.
 #     ("state", i)   ("input", 0)   ("constant", value)   (operation, *operands)
@@ -65,13 +65,13 @@ class Symbols:
         return number
 
     def codes(self, numbers: Any, samples: Any) -> Tensor:
-        return torch.as_tensor(numbers, dtype=torch.int64) * (self.samples + 1) + samples
+        return torch.as_tensor(numbers, dtype=torch.int64) << SAMPLE_BITS | samples
 
     def numbers_in(self, codes: Tensor) -> Tensor:
-        return codes // (self.samples + 1)
+        return codes >> SAMPLE_BITS
 
     def samples_in(self, codes: Tensor) -> Tensor:
-        return codes % (self.samples + 1)
+        return codes & (1 << SAMPLE_BITS) - 1
 
     def shared(self, *expression: Any) -> Tensor:
         return self.codes(self.number_of(*expression), self.samples)
@@ -120,23 +120,46 @@ class Symbols:
             raise UntraceableError("its rows interact")
         return first[..., 0]
 
-    def map(self, make: Callable[..., Expression], *operands: Operand) -> Tensor:
-        """Elementwise and with broadcasting: the expression that `make` gives for the numbers of
-        up to three operands."""
-        lifted = torch.broadcast_tensors(*[self.lift(operand, operands) for operand in operands])
-        samples = self.common_sample(self.samples_in(torch.stack(lifted, -1)))
-        bounds = (len(self.expressions),) * len(lifted)
-        keys = np.ravel_multi_index([self.numbers_in(c).ravel().numpy() for c in lifted], bounds)
-        distinct, places = torch.from_numpy(keys).unique(return_inverse=True)
-        cases = zip(*[n.tolist() for n in np.unravel_index(distinct.numpy(), bounds)], strict=True)
-        numbers = torch.tensor([self.number_of(*make(*case)) for case in cases], dtype=torch.int64)
-        # PyTorch lays a result out as its operands are, which decides if reshape() gives a view.
-        result = torch.empty_like(lifted[0])
-        return result.copy_(self.codes(numbers[places].view(samples.shape), samples))
+    def for_each_case(self, keys: Tensor, find: Callable[[Tensor], Any]) -> Tensor:
+        """find() maps the distinct keys to numbers. Sorting is spared where samples are alike."""
+        rows = keys.reshape(self.samples if keys.numel() % self.samples == 0 else 1, -1)
+        distinct, places = (rows[:1] if (rows == rows[0]).all() else rows).unique(
+            return_inverse=True
+        )
+        numbers = torch.as_tensor(find(distinct), dtype=torch.int64)[places]
+        return numbers.expand(rows.shape).reshape(keys.shape)
 
-    def apply(self, operation: str, *operands: Operand) -> Tensor:
+    def laid_out_like(self, model: Tensor, numbers: Tensor, samples: Tensor) -> Tensor:
+        """PyTorch lays a result out like its operands, which decides if reshape() gives a view."""
+        return torch.empty_like(model).copy_(self.codes(numbers, samples))
+
+    def map(self, make: Callable[[int, int], Expression], a: Operand, b: Operand) -> Tensor:
+        """Elementwise and with broadcasting: the expression that `make` gives for two numbers."""
+        a, b = self.lift(a, [b]), self.lift(b, [a])
+        of_a, of_b = self.samples_in(a), self.samples_in(b)
+        samples = torch.minimum(of_a, of_b)
+        if ((of_a != of_b) & (torch.maximum(of_a, of_b) != self.samples)).any():
+            raise UntraceableError("its rows interact")
+        bound = len(self.expressions)
+        keys = self.numbers_in(a) * bound + self.numbers_in(b)
+        numbers = self.for_each_case(
+            keys, lambda cases: [self.number_of(*make(*divmod(k, bound))) for k in cases.tolist()]
+        )
+        return self.laid_out_like(keys, numbers, samples)
+
+    def each(self, function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        """An elementwise function of x alone, which is worked out for its distinct values only."""
+        numbers = self.for_each_case(
+            self.numbers_in(x),
+            lambda cases: self.numbers_in(function(self.codes(cases, self.samples))),
+        )
+        return self.laid_out_like(x, numbers, self.samples_in(x))
+
+    def apply(self, operation: str, a: Operand, b: Operand | None = None) -> Tensor:
         """One of the operations of docs/model-file.md."""
-        return self.map(lambda *numbers: (operation, *numbers), *operands)
+        if b is None:
+            return self.map(lambda number, _: (operation, number), a, 0)
+        return self.map(lambda *numbers: (operation, *numbers), a, b)
 
     def activate(self, activation: str, x: Tensor, in_scalars: Tensor) -> Tensor:
         """An activation that the kernels have. It stays `in_scalars` unless it joins two layers."""

@@ -47,8 +47,10 @@ def slot_tensors(graph: Graph, constants: Sequence[Tensor]) -> list[Tensor]:
 
 def starts_of(graph: Graph, parts: Sequence[Tensor], constants: Sequence[Tensor]) -> Tensor:
     """[samples][states]"""
-    contexts = [constants[number].to(graph.dtype) for number in graph.contexts]
-    return torch.cat([tensor.reshape(graph.samples, -1) for tensor in (*parts, *contexts)], 1)
+    tensors = [*parts, *[constants[number].to(graph.dtype) for number in graph.contexts]]
+    are_rows = [tensor.ndim == 2 and len(tensor) == graph.samples for tensor in tensors]
+    pairs = zip(tensors, are_rows, strict=True)
+    return torch.cat([t if is_rows else t.reshape(graph.samples, -1) for t, is_rows in pairs], 1)
 
 
 def addresses(graph: Graph, tensors: Sequence[Tensor | None]) -> CData:

@@ -1,58 +1,71 @@
+/* The functions here take a group of vectors in lockstep, as those of exponential.h do. */
 #include "kernel/simd/activation.h"
 
 #include "kernel/simd/exponential.h"
 
-INLINE exponential split_exponential(vector x) {
-    exponential e;
-    split_exponentials(&x, 1, true, &e);
-    return e;
-}
+/* The slope of leaky ReLU below 0. */
+static const real LEAK = (real)0.01;
 
-INLINE vector exp_minus_one(vector x) {
-    const exponential e = split_exponential(at_least(-40, at_most(40, x)));
-    return madd(e.power, e.excess, e.power - 1);
+INLINE void exp_minus_one(const vector *x, size_t count, vector *results) {
+    vector bounded[GROUP];
+    exponential e[GROUP];
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        bounded[v] = at_least(-40, at_most(40, x[v]));
+    }
+    split_exponentials(bounded, count, true, e);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        results[v] = madd(e[v].power, e[v].excess, e[v].power - 1);
+    }
 }
 
 /* e^-|x|, or 0 where that is about to be subnormal. */
-INLINE vector exp_of_minus_magnitude(vector x) {
+INLINE void exp_of_minus_magnitude(const vector *x, size_t count, vector *results) {
     const real lowest = BY_PRECISION(-87, -708);
-    const vector exponent = choose(x > 0, -x, x);
-    const exponential e = split_exponential(at_least(lowest, exponent));
-    return choose(exponent < lowest, splat(0), madd(e.power, e.excess, e.power));
+    vector exponents[GROUP], bounded[GROUP];
+    exponential e[GROUP];
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        exponents[v] = choose(x[v] > 0, -x[v], x[v]);
+        bounded[v] = at_least(lowest, exponents[v]);
+    }
+    split_exponentials(bounded, count, true, e);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        results[v] =
+            choose(exponents[v] < lowest, splat(0), madd(e[v].power, e[v].excess, e[v].power));
+    }
 }
 
-/* For x in [0, 1], as 2 atanh(s) with s = x / (2 + x). */
-INLINE vector log_one_plus(vector x) {
+/* max(0, x) + log(1 + e) with e = e^-|x|. The logarithm is 2 atanh(s), with s = e / (2 + e). */
+INLINE void softplus(vector *x, size_t count) {
     static const real series[] = {
         (real)(2 / 3.),  (real)(2 / 5.),  (real)(2 / 7.),  (real)(2 / 9.),
         (real)(2 / 11.), (real)(2 / 13.), (real)(2 / 15.), (real)(2 / 17.),
         (real)(2 / 19.), (real)(2 / 21.), (real)(2 / 23.), (real)(2 / 25.),
         (real)(2 / 27.), (real)(2 / 29.), (real)(2 / 31.), (real)(2 / 33.)};
-    const vector s = x / (2 + x), square = s * s;
-    vector tail;
-    polynomials(series, BY_PRECISION(7, 16), &square, 1, &tail);
-    return madd(s * square, tail, s + s);
+    vector s[GROUP], squares[GROUP], tails[GROUP];
+    exp_of_minus_magnitude(x, count, s);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        s[v] = s[v] / (2 + s[v]);
+        squares[v] = s[v] * s[v];
+    }
+    polynomials(series, BY_PRECISION(7, 16), squares, count, tails);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        x[v] = at_least(0, x[v]) + madd(s[v] * squares[v], tails[v], s[v] + s[v]);
+    }
 }
 
-INLINE vector softplus(vector x) {
-    return at_least(0, x) + log_one_plus(exp_of_minus_magnitude(x));
-}
-
-INLINE vector sigmoid(vector x, real *slope) {
-    const vector e = exp_of_minus_magnitude(x), larger = 1 / (1 + e), smaller = e * larger;
-    store(slope, larger * smaller);
-    return choose(x > 0, larger, smaller);
-}
-
-/* x g(x), whose slope replaces that of the gate g. */
-INLINE vector gated(vector x, vector gate, real *slope) {
-    store(slope, madd(x, load(slope), gate));
-    return x * gate;
+INLINE void sigmoid(const vector *x, size_t count, vector *values, vector *slopes) {
+    vector e[GROUP];
+    exp_of_minus_magnitude(x, count, e);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        const vector larger = 1 / (1 + e[v]), smaller = e[v] * larger;
+        slopes[v] = larger * smaller;
+        values[v] = choose(x[v] > 0, larger, smaller);
+    }
 }
 
 /* The normal distribution function. Its tail beyond a = |x| is e^(-a^2 / 2) P(s) / (a + 4), where P
  * is the Chebyshev fit in s = (a - 4) / (a + 4) up to the a at which that underflows. */
-INLINE vector normal_distribution(vector x, real *slope) {
+INLINE void normal_distribution(const vector *x, size_t count, vector *values, vector *slopes) {
 #if ODL_BITS == 32
     static const real series[] = {0.755285138F,   -0.607896618F,   0.387136684F,   -0.186522685F,
                                   0.0604066887F,  -0.0075292507F,  -0.0035261837F, 0.00157231788F,
@@ -69,49 +82,74 @@ INLINE vector normal_distribution(vector x, real *slope) {
         -1.015295717649618e-11,  -9.990624160023276e-10};
 #endif
     const real density_at_zero = (real)(M_2_SQRTPI * M_SQRT1_2 / 2);
-    const vector a = at_most(BY_PRECISION(14, 40), choose(x > 0, x, -x));
-    const vector bell = exp_of_minus_magnitude(a * a / 2), inverse = 1 / (a + 4);
-    const vector s = (a - 4) * inverse;
-    vector polynomial;
-    polynomials(series, ODL_COUNT(series), &s, 1, &polynomial);
-    const vector tail = bell * inverse * polynomial;
-    store(slope, density_at_zero * bell);
-    return choose(x > 0, 1 - tail, tail);
-}
-
-/* The slope of leaky ReLU below 0. */
-static const real LEAK = (real)0.01;
-
-INLINE vector value_of(odl_activation activation, vector x, real *slope) {
-    switch (activation) {
-    case ODL_TANH:
-        return hyperbolic_tangent(x);
-    case ODL_SOFTPLUS:
-        return softplus(x);
-    case ODL_SILU:
-        return gated(x, sigmoid(x, slope), slope);
-    case ODL_ELU:
-        return choose(x > 0, x, exp_minus_one(x));
-    case ODL_SIGMOID:
-        return sigmoid(x, slope);
-    case ODL_GELU:
-        return gated(x, normal_distribution(x, slope), slope);
-    case ODL_LEAKY_RELU:
-        return choose(x > 0, x, LEAK * x);
-    default:
-        return at_least(0, x);
+    vector bells[GROUP], inverses[GROUP], s[GROUP], fits[GROUP];
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        const vector a = at_most(BY_PRECISION(14, 40), choose(x[v] > 0, x[v], -x[v]));
+        bells[v] = a * a / 2;
+        inverses[v] = 1 / (a + 4);
+        s[v] = (a - 4) * inverses[v];
+    }
+    exp_of_minus_magnitude(bells, count, bells);
+    polynomials(series, ODL_COUNT(series), s, count, fits);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        const vector tail = bells[v] * inverses[v] * fits[v];
+        slopes[v] = density_at_zero * bells[v];
+        values[v] = choose(x[v] > 0, 1 - tail, tail);
     }
 }
 
-INLINE void activate_all(odl_activation activation, real *values, real *slopes, size_t count) {
-    for (size_t i = 0; i < count; i += WIDTH)
-        store(values + i, value_of(activation, load(values + i), slopes + i));
+/* SiLU, sigmoid and GELU. The first and the last are x times a gate. */
+INLINE void activate_with_slopes(odl_activation activation, vector *x, size_t count, real *slopes) {
+    vector gates[GROUP], gate_slopes[GROUP];
+    if (activation == ODL_GELU)
+        normal_distribution(x, count, gates, gate_slopes);
+    else
+        sigmoid(x, count, gates, gate_slopes);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        const bool is_gated = activation != ODL_SIGMOID;
+        store(slopes + v * WIDTH, is_gated ? madd(x[v], gate_slopes[v], gates[v]) : gate_slopes[v]);
+        x[v] = is_gated ? x[v] * gates[v] : gates[v];
+    }
+}
+
+/* ELU, ReLU and leaky ReLU, which are x above 0. */
+INLINE void rectify(odl_activation activation, vector *x, size_t count) {
+    vector below[GROUP];
+    if (activation == ODL_ELU)
+        exp_minus_one(x, count, below);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        x[v] = activation == ODL_RELU
+                   ? at_least(0, x[v])
+                   : choose(x[v] > 0, x[v], activation == ODL_ELU ? below[v] : LEAK * x[v]);
+    }
+}
+
+INLINE void activate_group(odl_activation activation, real *values, real *slopes, size_t count) {
+    vector x[GROUP];
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        x[v] = load(values + v * WIDTH);
+    }
+    if (activation == ODL_TANH)
+        hyperbolic_tangents(x, count);
+    else if (activation == ODL_SOFTPLUS)
+        softplus(x, count);
+    else if (keeps_slopes(activation))
+        activate_with_slopes(activation, x, count, slopes);
+    else
+        rectify(activation, x, count);
+    UNROLLED for (size_t v = 0; v < count; v++) {
+        store(values + v * WIDTH, x[v]);
+    }
 }
 
 INLINE vector slope_of(odl_activation activation, vector kept) {
-    return activation == ODL_TANH       ? madd(kept, -kept, splat(1))
-           : activation == ODL_SOFTPLUS ? -exp_minus_one(-kept)
-           : keeps_slopes(activation)   ? kept
+    if (activation == ODL_SOFTPLUS) {
+        kept = -kept;
+        exp_minus_one(&kept, 1, &kept);
+        return -kept;
+    }
+    return activation == ODL_TANH     ? madd(kept, -kept, splat(1))
+           : keeps_slopes(activation) ? kept
            : activation == ODL_ELU
                ? at_most(1, kept + 1)
                : choose(kept > 0, splat(1), splat(activation == ODL_LEAKY_RELU ? LEAK : 0));
@@ -122,21 +160,31 @@ INLINE void scale_all(odl_activation activation, const real *kept, real *adjoint
         store(adjoints + i, load(adjoints + i) * slope_of(activation, load(kept + i)));
 }
 
-/* The usual activation gets loops of its own, free of branches. */
-void activate(odl_activation activation, real *values, real *slopes, size_t count) {
+INLINE void activate_all(odl_activation activation, real *values, real *slopes, size_t count) {
     size_t done = 0;
-    for (; activation == ODL_TANH && done + (size_t)GROUP * WIDTH <= count;
-         done += (size_t)GROUP * WIDTH) {
-        vector group[GROUP];
-        UNROLLED for (size_t v = 0; v < GROUP; v++) {
-            group[v] = load(values + done + v * WIDTH);
-        }
-        hyperbolic_tangents(group, GROUP);
-        UNROLLED for (size_t v = 0; v < GROUP; v++) {
-            store(values + done + v * WIDTH, group[v]);
-        }
+    for (; done + (size_t)GROUP * WIDTH <= count; done += (size_t)GROUP * WIDTH)
+        activate_group(activation, values + done, slopes + done, GROUP);
+    for (; done < count; done += WIDTH)
+        activate_group(activation, values + done, slopes + done, 1);
+}
+
+/* Each activation gets loops of its own, free of branches. */
+void activate(odl_activation activation, real *values, real *slopes, size_t count) {
+#define CASE(name)                                                                                 \
+    case name:                                                                                     \
+        activate_all(name, values, slopes, count);                                                 \
+        break
+    switch (activation) {
+        CASE(ODL_TANH);
+        CASE(ODL_SOFTPLUS);
+        CASE(ODL_SILU);
+        CASE(ODL_ELU);
+        CASE(ODL_RELU);
+        CASE(ODL_SIGMOID);
+        CASE(ODL_GELU);
+        CASE(ODL_LEAKY_RELU);
     }
-    activate_all(activation, values + done, slopes + done, count - done);
+#undef CASE
 }
 
 void scale_by_slope(odl_activation activation, const real *kept, real *adjoints, size_t count) {

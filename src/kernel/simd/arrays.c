@@ -97,12 +97,20 @@ static void add_scaled(double *to, const double *base, double factor, const doub
         store(to + i, madd(splat(factor), load(from + i), base ? load(base + i) : splat(0)));
 }
 
+static void chain(double *to, const double *adjoints, const double *partials, size_t count) {
+    for (size_t i = 0; i < count; i += WIDTH) {
+        const vector adjoint = load(adjoints + i), partial = load(partials + i);
+        store(to + i,
+              load(to + i) + choose((adjoint == 0) | (partial == 0), splat(0), adjoint * partial));
+    }
+}
+
 static void tanh_of_all(const double *values, double *results, size_t count) {
     for (size_t i = 0; i < count; i += WIDTH)
         store(results + i, hyperbolic_tangent(load(values + i)));
 }
 
-const odl_array_kernels VARIANT(odl_arrays) = {combine,    spread,      all_finite, multiply_add,
-                                               add_scaled, tanh_of_all, carry,      split_lanes};
+const odl_array_kernels VARIANT(odl_arrays) = {
+    combine, spread, all_finite, multiply_add, add_scaled, chain, tanh_of_all, carry, split_lanes};
 
 #endif
