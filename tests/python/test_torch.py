@@ -106,6 +106,23 @@ def test_the_layers_state_dict_is_imported_with_its_solver_activation_and_cube()
     assert_close(torch.tensor(model.predict_from(y0, T)), ode(y0, T))
 
 
+def test_a_sequential_that_changes_is_noticed():
+    net, y0 = mlp(nn.ELU), torch.randn(3, 2)
+    for change in [
+        lambda: None,
+        lambda: setattr(net[1], "alpha", 0.5),
+        lambda: net.__setitem__(1, nn.Sigmoid()),
+        lambda: setattr(net[2], "bias", nn.Parameter(torch.ones(5))),
+        lambda: net.extend([nn.Linear(2, 2), nn.Linear(2, 2)]),
+        lambda: net.__setitem__(-1, net[-2]),
+        lambda: net.__setitem__(-1, nn.Linear(2, 2)),
+        lambda: net[0].register_forward_hook(lambda _, x, y: 2 * y),
+    ]:
+        change()
+        for _ in range(2):
+            check_against_torchdiffeq(net, y0, T, "rk4", 0.25, 1e-12)
+
+
 def test_a_compiled_model_may_hold_one():
     ode, y0 = NeuralODE(mlp()), torch.randn(2)
     assert torch.equal(torch.compile(lambda y: 2 * ode(y, T), backend="eager")(y0), 2 * ode(y0, T))

@@ -16,6 +16,7 @@ from odelock.torch._costs import is_sooner_called
 from odelock.torch._operations import RULES
 from odelock.torch._problem import PRECISIONS, Field, conformed
 from odelock.torch._recording import Record, decode, name_of, perform, record
+from odelock.torch._sequential import take_apart
 from odelock.torch._symbols import Constant, Layer, Symbols, UntraceableError
 
 # The tape keeps each node's value at each stage, for each lane.
@@ -236,12 +237,16 @@ KEPT: dict[Any, Graph | str] = {}
 KEEPING = threading.Lock()
 
 
-def trace(field: Field, t0: float, most_axes: int = 64) -> tuple[Graph, list[Tensor]]:
-    """The function's graph as it is now, and the constants that its numbers refer to.
+def keep(key: Any, graph: Graph | str) -> None:
+    with KEEPING:
+        KEPT[key] = graph
+        if len(KEPT) > MOST_KEPT_GRAPHS:
+            del KEPT[next(iter(KEPT))]
 
-    The function is recorded anew each time, so no graph is ever stale. Only the way from a record
-    to its graph is kept. When a record is new, a second call has to give it again.
-    """
+
+def trace_by_recording(field: Field, t0: float, most_axes: int) -> tuple[Graph, list[Tensor]]:
+    """The function is recorded anew each time, so no graph is ever stale. Only the way from a
+    record to its graph is kept. When a record is new, a second call has to give it again."""
     call, constants = record(field.slopes, t0, field.parts)
     key = call, most_axes, getattr(field.function, "__code__", type(field.function))
     graph = KEPT.get(key)
@@ -249,10 +254,24 @@ def trace(field: Field, t0: float, most_axes: int = 64) -> tuple[Graph, list[Ten
         graph = compile_record(call, constants, most_axes)
         if isinstance(graph, Graph):
             check_repeats(field, t0, call, constants)
-        with KEEPING:
-            KEPT[key] = graph
-            if len(KEPT) > MOST_KEPT_GRAPHS:
-                del KEPT[next(iter(KEPT))]
+        keep(key, graph)
     if isinstance(graph, str):
         raise UntraceableError(graph)
+    return graph, constants
+
+
+def trace(field: Field, t0: float, most_axes: int = 64) -> tuple[Graph, list[Tensor]]:
+    """The function's graph as it is now, and the constants that its numbers refer to."""
+    if torch.is_autocast_enabled("cpu"):
+        raise UntraceableError("it runs under autocast")
+    plain = None if field.in_parts else take_apart(field.function)
+    if plain is None:
+        return trace_by_recording(field, t0, most_axes)
+    traits, tensors = plain
+    key = traits, field.parts[0].shape, field.dtype, most_axes
+    if isinstance(graph := KEPT.get(key), Graph):
+        return graph, tensors
+    graph, constants = trace_by_recording(field, t0, most_axes)
+    if [*map(id, constants)] == [*map(id, tensors)]:
+        keep(key, graph)
     return graph, constants

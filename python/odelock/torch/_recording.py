@@ -287,8 +287,6 @@ def record(
     parts: Sequence[Tensor],
 ) -> tuple[Record, list[Tensor]]:
     """Calls the function once, and gives the record with its constants."""
-    if torch.is_autocast_enabled("cpu"):
-        raise UntraceableError("it runs under autocast")
     recording, random_state = Recording(t0, parts), torch.default_generator.get_state()
     shapes, has_gradients = tuple([part.shape for part in parts]), torch.is_grad_enabled()
     try:

@@ -1,8 +1,9 @@
-"""The plain nn.Sequential MLPs whose state dicts `odelock import` reads."""
+"""Plain nn.Sequential MLPs, whose types and settings tell all that they do."""
 
 from typing import Any
 
 from torch import Tensor, nn
+from torch.nn.modules.module import _has_any_global_hook
 
 from odelock.torch._problem import is_sequential
 
@@ -29,6 +30,28 @@ class Cube(nn.Module):
 def activation_of(module: nn.Module) -> str | None:
     name, settings = ACTIVATIONS.get(type(module).forward, (None, {}))
     return name if all(getattr(module, key) == settings[key] for key in settings) else None
+
+
+def has_additions(module: nn.Module) -> bool:
+    forward = module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module)
+    return bool(forward or module._backward_hooks or module._backward_pre_hooks)
+
+
+def take_apart(net: Any) -> tuple[tuple[Any, ...], list[Tensor]] | None:
+    """All that decides its record, and its tensors in the order of their use. None for any other
+    module. A training step of a small network takes a quarter longer if it has to be recorded."""
+    if type(net) is not nn.Sequential or has_additions(net) or _has_any_global_hook():
+        return None
+    traits: list[Any] = []
+    tensors: list[Tensor] = []
+    for module in net:
+        own = (module.weight, module.bias) if type(module) is nn.Linear else ()
+        name = "linear" if own else "cube" if type(module) is Cube else activation_of(module)
+        if not name or has_additions(module):
+            return None
+        traits += name, *[None if p is None else (p.shape, p.dtype, p.is_cpu) for p in own]
+        tensors += [p for p in own if p is not None]
+    return (tuple(traits), tensors) if len(set(map(id, tensors))) == len(tensors) else None
 
 
 def unweighted_parts(net: Any) -> dict[str, Any]:

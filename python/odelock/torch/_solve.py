@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import MethodType
 from typing import Any
 
 import torch
@@ -87,7 +88,8 @@ def attributes_of(module: Any) -> list[tuple[dict[str, Any], dict[str, Any]]]:
 def solve_parts(field: Field, stepping: Stepping, timetable: Timetable) -> Sequence[Tensor]:
     if not any(map(Tensor.numel, field.parts)):
         return [part.expand(timetable.count, *part.shape).clone() for part in field.parts]
-    attributes = attributes_of(getattr(field.function, "__self__", field.function))
+    owner = field.function.__self__ if type(field.function) is MethodType else field.function
+    attributes = attributes_of(owner)
     try:
         graph, constants = trace(field, timetable.first)
     except UntraceableError:
