@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 State: TypeAlias = Any  # a tensor, or a tuple of them
 
-ROUNDS = 9
+ROUNDS = 31
 RK4 = {"method": "rk4"}
 DOPRI5 = {"method": "dopri5", "rtol": 1e-5, "atol": 1e-6}
 

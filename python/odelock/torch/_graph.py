@@ -262,7 +262,7 @@ def trace_by_recording(field: Field, t0: float, most_axes: int) -> tuple[Graph, 
 
 def trace(field: Field, t0: float, most_axes: int = 64) -> tuple[Graph, list[Tensor]]:
     """The function's graph as it is now, and the constants that its numbers refer to."""
-    if torch.is_autocast_enabled("cpu"):
+    if torch._C._is_any_autocast_enabled():
         raise UntraceableError("it runs under autocast")
     plain = None if field.in_parts else take_apart(field.function)
     if plain is None:

@@ -19,6 +19,7 @@ from odelock.torch._symbols import Constant, Operand, Symbols, UntraceableError
 Rule: TypeAlias = Callable[..., Any]
 RULES: dict[Any, Rule] = {}
 IN_PLACE: set[Any] = {Tensor.__setitem__, Tensor.copy_, Tensor.__ipow__}
+NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
 INDEXING = {Tensor.__getitem__, Tensor.__setitem__}
 
 
@@ -37,9 +38,9 @@ READ_THE_FORM = set(
         "is_sparse is_nested is_floating_point is_complex"
     )
 )
-# These read no more than that of a traced tensor, if the first argument is one or if it is not.
-TAKE_THE_FORM = {(f, False) for f in spellings("to type_as expand_as view_as reshape_as")}
-TAKE_THE_FORM |= {(Tensor.new_tensor, True)}
+# These read values from the argument at one place alone, and no more than that of any other.
+TAKE_THE_FORM = dict.fromkeys(spellings("to type_as expand_as view_as reshape_as"), 0)
+TAKE_THE_FORM[Tensor.new_tensor] = 1
 
 
 def in_place(rule: Rule) -> Rule:
@@ -51,6 +52,7 @@ def rule(names: str) -> Callable[[Rule], Rule]:
 
     def register(plain: Rule) -> Rule:
         def either(s: Symbols, *args: Any, inplace: bool = False, **kwargs: Any) -> Any:
+            kwargs = {NUMPY_KEYWORDS.get(name, name): value for name, value in kwargs.items()}
             return (in_place(plain) if inplace else plain)(s, *args, **kwargs)
 
         RULES.update(dict.fromkeys(spellings(names), either))
@@ -89,7 +91,9 @@ RULES |= {f: joining(f) for f in spellings("cat concat concatenate stack hstack 
 RULES |= {f: taking_shape(f) for f in spellings("view_as reshape_as expand_as")}
 # The recording has seen that these keep the dtype, and that dropout is off.
 UNCHANGED = "to type type_as float double cpu positive dropout"
-RULES |= dict.fromkeys(spellings(UNCHANGED), lambda _, x, *_args, **_kwargs: x)
+RULES |= dict.fromkeys(
+    spellings(UNCHANGED), lambda _, x, *_args, copy=False, **_kwargs: x.clone() if copy else x
+)
 
 
 @rule("copy_")
@@ -179,7 +183,7 @@ def clamp(s: Symbols, x: Tensor, min: Any = None, max: Any = None) -> Tensor:  #
     for operation, bound in (("max", min), ("min", max)):
         if bound is not None and not (isinstance(bound, float) and math.isinf(bound)):
             x = s.apply(operation, x, bound)
-    return x
+    return x.clone()
 
 
 rule("clamp_min")(lambda s, x, bound: clamp(s, x, bound))

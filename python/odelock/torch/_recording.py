@@ -247,7 +247,8 @@ class Recording:
     def call(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if not self.is_open:
             return call_with(lambda x: x.recording.value_of(x), function, args, kwargs)
-        if args and (function, type(args[0]) is Traced) in TAKE_THE_FORM:
+        place = TAKE_THE_FORM.get(function, len(args))
+        if place < len(args) and recording_of([args[place]]) is None:
             return call_with(lambda x: torch.empty(x.shape, dtype=x.dtype), function, args, kwargs)
         self.check_call(function, args, kwargs)
         is_indexing = function in INDEXING
@@ -275,8 +276,10 @@ class Recording:
 
 def without_compiling() -> contextlib.AbstractContextManager[Any]:
     """A module under torch.compile is recorded as it was written. Its compiler is slow to import,
-    and so is left alone until something else has. The stance is global, so one thread sets it."""
-    if "torch._dynamo" in sys.modules and threading.current_thread() is threading.main_thread():
+    and so is left alone until something else has. The stance, of PyTorch 2.6 and later, is
+    global, so one thread sets it."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
         return torch.compiler.set_stance("force_eager")
     return contextlib.nullcontext()
 

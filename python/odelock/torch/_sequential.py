@@ -3,7 +3,7 @@
 from typing import Any
 
 from torch import Tensor, nn
-from torch.nn.modules.module import _has_any_global_hook
+from torch.nn.modules import module as registry
 
 from odelock.torch._problem import is_sequential
 
@@ -37,10 +37,15 @@ def has_additions(module: nn.Module) -> bool:
     return bool(forward or module._backward_hooks or module._backward_pre_hooks)
 
 
+def has_global_hooks() -> bool:
+    forward = registry._global_forward_hooks or registry._global_forward_pre_hooks
+    return bool(forward or registry._global_backward_hooks or registry._global_backward_pre_hooks)
+
+
 def take_apart(net: Any) -> tuple[tuple[Any, ...], list[Tensor]] | None:
     """All that decides its record, and its tensors in the order of their use. None for any other
     module. A training step of a small network takes a quarter longer if it has to be recorded."""
-    if type(net) is not nn.Sequential or has_additions(net) or _has_any_global_hook():
+    if type(net) is not nn.Sequential or has_additions(net) or has_global_hooks():
         return None
     traits: list[Any] = []
     tensors: list[Tensor] = []
