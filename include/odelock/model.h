@@ -63,6 +63,10 @@ typedef struct odl_model_info {
     bool starts_itself; /* every state has a start, so a run needs no measurement */
     size_t network_count;
     size_t estimate_count; /* see odl_model_estimates() */
+
+    /* Of a graph from PyTorch that is more than one network. It has a network_count too, and
+     * `network` is the first of those. */
+    bool is_traced;
 } odl_model_info;
 
 ODL_API odl_model_info odl_model_describe(const odl_model *model);

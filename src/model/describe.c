@@ -20,8 +20,23 @@ static odl_network network_of(const odl_model *model, size_t call) {
                                           : (odl_network){.precision = model->precision};
 }
 
+/* Whether it is none of the models of architecture.h, and has no equations either. */
+static bool is_traced(const odl_model *model) {
+    const odl_graph *graph = &model->graph;
+    if (model->equations || model->outputs.count > 0)
+        return false;
+    bool is_plain = graph->call_count == 1;
+    for (size_t k = 0; k < graph->node_count; k++) {
+        const odl_node node = graph->nodes[k];
+        const bool cubes_a_state =
+            node.op == ODL_OP_CUBE && graph->nodes[node.a].op == ODL_OP_STATE;
+        is_plain &= odl_op_describe(node.op).operands == 0 || cubes_a_state;
+    }
+    return !is_plain;
+}
+
 bool odl_model_is_linear(const odl_model *model) {
-    bool is_linear = !model->callback && !model->equations;
+    bool is_linear = !model->callback && !model->equations && !is_traced(model);
     for (size_t call = 0; call < model->graph.call_count; call++)
         is_linear &=
             network_of(model, call).layer_count == 0 && !network_of(model, call).cubed_states;
@@ -32,12 +47,13 @@ bool odl_model_is_linear(const odl_model *model) {
 
 odl_model_info odl_model_describe(const odl_model *model) {
     const odl_network output = network_of(model, ODL_OUTPUT_CALL);
+    const bool is_general = model->equations || is_traced(model);
     return (odl_model_info){.columns = model->columns,
                             .order = model->graph.states,
                             .hidden_states = odl_model_hidden_states(model),
                             .network = network_of(model, ODL_SLOPE_CALL),
                             .output_width =
-                                output.layer_count > 0 && !model->equations ? output.layers[0] : 0,
+                                output.layer_count > 0 && !is_general ? output.layers[0] : 0,
                             .feedthrough = has_feedthrough(model),
                             .parameters = model->graph.parameters,
                             .solver = model->solver,
@@ -52,7 +68,8 @@ odl_model_info odl_model_describe(const odl_model *model) {
                             .unfinished = model->unfinished,
                             .has_equations = model->equations != NULL,
                             .starts_itself = odl_model_starts_itself(model),
-                            .network_count = model->equations ? model->graph.call_count : 0,
+                            .is_traced = is_traced(model),
+                            .network_count = is_general ? model->graph.call_count : 0,
                             .estimate_count = odl_estimate_count(model->equations)};
 }
 
@@ -64,10 +81,12 @@ odl_column_info odl_model_column(const odl_model *model, size_t column) {
 
 static void describe_equations(const odl_model_info *model, char *text, size_t size) {
     const odl_network *network = &model->network;
-    g_autoptr(GString) form = g_string_new("equations");
+    g_autoptr(GString) form = g_string_new(model->has_equations ? "equations" : "a traced graph");
     if (model->network_count > 0)
         g_string_append_printf(form, " with %zu network%s of ", model->network_count,
-                               model->network_count == 1 ? "" : "s");
+                               model->network_count == 1 ? ""
+                               : model->is_traced        ? "s, the first"
+                                                         : "s");
     for (size_t l = 0; l < network->layer_count; l++)
         g_string_append_printf(form, "%s%zu", l > 0 ? "," : "", network->layers[l]);
     if (model->network_count > 0)
@@ -79,7 +98,7 @@ static void describe_equations(const odl_model_info *model, char *text, size_t s
 }
 
 void odl_model_describe_form(const odl_model_info *model, char *text, size_t size) {
-    if (model->has_equations) {
+    if (model->has_equations || model->is_traced) {
         describe_equations(model, text, size);
         return;
     }

@@ -2,7 +2,9 @@
 # ruff: noqa: E402
 
 import copy
+import os
 import runpy
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -196,6 +198,8 @@ def test_a_traced_module_is_repaired_saved_and_exported():
     ode.to_model(["x", "v"]).save("forced.safetensors")
     model, trained = odelock.load("forced.safetensors"), ode(y0, T).detach()
     assert (model.inputs, model.info.parameters) == (("t",), 52)
+    info = subprocess.check_output([os.environ["ODELOCK"], "info", "forced.safetensors"], text=True)
+    assert "a traced graph with 1 network of 8 gelu units; 52 parameters" in info
     assert_close(torch.tensor(model.predict_from(y0[0], T)), trained[:, 0])
     repaired = odelock.repair(model, trained.swapaxes(0, 1), time=T)
     assert repaired.info.verdict == "independent"
