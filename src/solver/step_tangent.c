@@ -21,11 +21,12 @@ typedef struct link {
 struct odl_step_tangents {
     const odl_array_kernels *kernels;
     size_t width, states, parameters, stride;
-    link step, output;
+    link start, step, output;
     odl_output_map *map;
     size_t output_count;
     bool spares_states; /* their rows are wanted only at a trajectory's last time */
 
+    double *start_seeds;              /* [states] */
     odl_bank adjoints;                /* of each of the tile's arrays */
     double *at_state, *at_side_step;  /* [stride]: S, and its like for an output inside the step */
     double *output_seeds, *at_output; /* [outputs] and [stride], of the output map */
@@ -42,9 +43,10 @@ static bool can_carry(const odl_tile *tile, const odl_output_map *map) {
     const bool hands_on_state_alone = scheme->method->family == ODL_RUNGE_KUTTA &&
                                       !scheme->adaptive && !scheme->fsal &&
                                       scheme->largest_block == 0 && scheme->dense_degree == 0;
-    return hands_on_state_alone && tile->lane_count > 1 && !tile->start.field &&
-           !tile->jump.field && tile->field->states <= ODL_MOST_CARRIED_STATES &&
-           keeps_ledger(tile->field) && (!map || keeps_ledger(odl_output_map_field(map)));
+    return hands_on_state_alone && tile->lane_count > 1 && !tile->jump.field &&
+           (!tile->start.field || keeps_ledger(tile->start.field)) &&
+           tile->field->states <= ODL_MOST_CARRIED_STATES && keeps_ledger(tile->field) &&
+           (!map || keeps_ledger(odl_output_map_field(map)));
 }
 
 /* `moving` [parameters + states] marks the columns that earlier links may make other than zero. */
@@ -107,6 +109,11 @@ odl_step_tangents *odl_step_tangents_create(const odl_tile *tile, const odl_tang
     if (arena->failed)
         return NULL;
     memset(moving + t.parameters, true, n);
+    if (tile->start.field) {
+        t.start = create_link(&t, tile->start.field, 1, moving, arena);
+        t.start.by_state = ODL_NEW(arena, double, square);
+        t.start_seeds = ODL_NEW(arena, double, square);
+    }
     t.step = create_link(&t, tile->field, tile->scheme->method->tableau->stages, moving, arena);
     t.step.by_state = odl_bank_array(&t.adjoints, ODL_STATE);
     if (map)
@@ -204,6 +211,27 @@ static void carry_to(const odl_tile *tile, const sweep *s, const odl_operation *
     carry(t, &t->step, ledgers, t->at_state, sensitivities);
 }
 
+/* `copy` takes the start map's results, in the lanes of its mask. The others keep their state. */
+static void carry_start(const odl_tile *tile, const sweep *s, const odl_operation *copy) {
+    const odl_step_tangents *t = s->tangents;
+    const link *l = &t->start;
+    for (size_t i = 0; i < t->states; i++) {
+        for (size_t lane = 0; lane < t->width; lane++) {
+            const size_t cell = i * (t->states + 1) * t->width + lane;
+            t->start_seeds[cell] = copy->mask[s->lane + lane];
+            l->by_state[cell] = !copy->mask[s->lane + lane];
+        }
+    }
+    l->field->methods->pull(l->field, &(odl_pull){.saved = copy->previous->saved,
+                                                  .lanes = tile->lane_count,
+                                                  .lane = s->lane,
+                                                  .seeds = t->states,
+                                                  .result_adjoints = t->start_seeds,
+                                                  .varying_adjoints = l->by_state,
+                                                  .ledger = l->ledger});
+    carry(t, l, 1, t->at_state, t->at_state);
+}
+
 static void map_to_outputs(sweep *s, const double *sensitivities) {
     const odl_step_tangents *t = s->tangents;
     const link *l = &t->output;
@@ -255,7 +283,9 @@ static void sweep_section(odl_tile *tile, void *context) {
     const odl_step_tangents *t = s->tangents;
     for (const odl_operation *operation = tile->tape.first; operation;
          operation = operation->next) {
-        if (ends_step(operation))
+        if (ends_step(operation) && operation->previous->kind == ODL_JUMP)
+            carry_start(tile, s, operation);
+        else if (ends_step(operation))
             carry_to(tile, s, operation, t->at_state);
         if (operation->kind != ODL_EMIT)
             continue;
