@@ -5,6 +5,16 @@
 /* Rows of a Jacobian that one reverse pass finds together. */
 enum { RESULTS_PER_PASS = 8 };
 
+/* The doubles in a vector of AVX2. Loops over one or two such are compiled by themselves. */
+enum { NARROW = 4, WIDE = 8 };
+
+/* Compiles a function for wider vectors too. It fuses nothing, so both give the same bits. */
+#ifdef __x86_64__
+#define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define ALSO_FOR_AVX2
+#endif
+
 typedef struct call_memory {
     odl_scratch *scratch;
     /* The Jacobians of one lane's call: [results][varying] and [results][padded parameters]. The
@@ -66,7 +76,7 @@ static void *saved_of_call(const frame *f, size_t call) {
     return f->saved + saved_before(f->program, f->lanes, call);
 }
 
-static double *values_of(const frame *f, size_t k) {
+ODL_INLINED double *values_of(const frame *f, size_t k) {
     const odl_instruction *instruction = &f->program->instructions[k];
     return instruction->is_uniform ? f->program->uniform + instruction->row * ODL_MOST_LANES
                                    : (double *)f->saved + instruction->row * f->lanes;
@@ -100,30 +110,56 @@ static void call_network(const odl_interpreter *interpreter, const frame *f, siz
     call_with_finite_arguments(interpreter, f, k);
 }
 
+ODL_INLINED void scale(double *restrict to, double factor, const double *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = factor * from[i];
+}
+
+ODL_INLINED void evaluate_lanes(const odl_interpreter *interpreter, size_t lanes,
+                                const double *states, const double *inputs, void *saved,
+                                double *results) {
+    const odl_program program = *interpreter->program;
+    const frame f = {&program, lanes, saved};
+    for (size_t k = 0; k < program.length; k++) {
+        const odl_node *node = &program.instructions[k].node;
+        if (program.instructions[k].is_uniform)
+            continue;
+        double *values = values_of(&f, k);
+        if (node->op == ODL_OP_STATE || node->op == ODL_OP_INPUT)
+            odl_copy(values, (node->op == ODL_OP_STATE ? states : inputs) + node->a * lanes, lanes);
+        else if (node->op == ODL_OP_TANH)
+            program.arrays->tanh(values_of(&f, node->a), values, lanes);
+        else if (node->op != ODL_OP_NETWORK)
+            odl_operate(node->op, values_of(&f, node->a), values_of(&f, node->b), values, lanes);
+        else if (node->b == 0)
+            call_network(interpreter, &(frame){interpreter->program, lanes, saved}, k);
+    }
+    for (size_t i = 0; i < program.results.count; i++)
+        scale(results + i * lanes, program.factor, values_of(&f, program.results.nodes[i]), lanes);
+}
+
+ALSO_FOR_AVX2 static void evaluate(const odl_interpreter *interpreter, size_t lanes,
+                                   const double *states, const double *inputs, void *saved,
+                                   double *results) {
+    if (lanes == 1)
+        evaluate_lanes(interpreter, 1, states, inputs, saved, results);
+    else if (lanes == WIDE)
+        evaluate_lanes(interpreter, WIDE, states, inputs, saved, results);
+    else
+        evaluate_lanes(interpreter, lanes, states, inputs, saved, results);
+}
+
 void odl_interpreter_evaluate(odl_interpreter *interpreter, size_t lanes, const double *states,
                               const double *inputs, void *saved, double *results) {
-    const odl_program *program = interpreter->program;
-    const frame f = {program, lanes, saved};
-    for (size_t k = 0; k < program->length; k++) {
-        const odl_node *node = &program->instructions[k].node;
-        if (program->instructions[k].is_uniform)
-            continue;
-        if (node->op == ODL_OP_STATE || node->op == ODL_OP_INPUT)
-            odl_copy(values_of(&f, k),
-                     (node->op == ODL_OP_STATE ? states : inputs) + node->a * lanes, lanes);
-        else if (node->op == ODL_OP_TANH)
-            program->arrays->tanh(values_of(&f, node->a), values_of(&f, k), lanes);
-        else if (node->op != ODL_OP_NETWORK)
-            odl_operate(node->op, values_of(&f, node->a), values_of(&f, node->b), values_of(&f, k),
-                        lanes);
-        else if (node->b == 0)
-            call_network(interpreter, &f, k);
-    }
-    for (size_t i = 0; i < program->results.count; i++) {
-        const double *values = values_of(&f, program->results.nodes[i]);
-        for (size_t l = 0; l < lanes; l++)
-            results[i * lanes + l] = program->factor * values[l];
-    }
+    evaluate(interpreter, lanes, states, inputs, saved, results);
+}
+
+/* The kernels' chain(), for NARROW numbers. On so few, the call would cost a fifth of a fit. */
+ODL_INLINED void chain_vector(double *to, const double *adjoints, const double *partials) {
+    typedef double vector __attribute__((vector_size(NARROW * sizeof(double)), aligned(8)));
+    typedef int64_t bits __attribute__((vector_size(sizeof(vector))));
+    const vector a = *(const vector *)adjoints, b = *(const vector *)partials;
+    *(vector *)to += (vector)((bits)(a * b) & (bits)(a != 0) & (bits)(b != 0));
 }
 
 /* A backward pass over `width` lanes from `lane` on, with adjoints [their count][seeds][width]. It
@@ -146,21 +182,30 @@ static size_t ledger_rows_before(const odl_program *program, size_t call) {
     return rows;
 }
 
-static void reverse_operation(const reversal *r, size_t k) {
+ODL_INLINED void chain_lanes(const reversal *r, size_t from, size_t to, const double *partials,
+                             size_t width) {
+    const size_t size = r->seeds * width;
+    const bool is_short = width == NARROW || width == WIDE;
+    for (double *adjoints = r->adjoints; adjoints < r->adjoints + size; adjoints += width) {
+        for (size_t l = 0; is_short && l < width; l += NARROW)
+            chain_vector(adjoints + to * size + l, adjoints + from * size + l, partials + l);
+        if (!is_short)
+            r->frame.program->arrays->chain(adjoints + to * size, adjoints + from * size, partials,
+                                            width);
+    }
+}
+
+ODL_INLINED void reverse_operation(const reversal *r, size_t k, size_t width) {
     const frame *f = &r->frame;
-    const odl_node *node = &f->program->instructions[k].node;
-    const size_t width = r->width, size = r->seeds * width;
+    const odl_instruction *instructions = f->program->instructions;
+    const odl_node *node = &instructions[k].node;
     double by_a[ODL_MOST_LANES], by_b[ODL_MOST_LANES];
     odl_differentiate(node->op, values_of(f, node->a) + r->lane, values_of(f, node->b) + r->lane,
                       values_of(f, k) + r->lane, by_a, by_b, width);
-    const odl_instruction *instructions = f->program->instructions;
-    const bool has_second = node->b != node->a || odl_op_describe(node->op).operands == 2;
-    for (double *adjoints = r->adjoints; adjoints < r->adjoints + size; adjoints += width) {
-        if (instructions[node->a].has_derivative)
-            f->program->arrays->chain(adjoints + node->a * size, adjoints + k * size, by_a, width);
-        if (has_second && instructions[node->b].has_derivative)
-            f->program->arrays->chain(adjoints + node->b * size, adjoints + k * size, by_b, width);
-    }
+    if (instructions[node->a].has_derivative)
+        chain_lanes(r, k, node->a, by_a, width);
+    if (instructions[k].moves_with_second)
+        chain_lanes(r, k, node->b, by_b, width);
 }
 
 static void reverse_network(const reversal *r, size_t k) {
@@ -185,16 +230,17 @@ static void reverse_network(const reversal *r, size_t k) {
                        r->argument_adjoints + i * size, size);
 }
 
-static void reverse_parameter(const reversal *r, size_t k) {
+ODL_INLINED void reverse_parameter(const reversal *r, size_t k, size_t width) {
     if (!r->interpreter)
-        odl_fill(r->ledger.arguments + k * r->width, 1, r->width);
-    for (size_t l = 0; r->interpreter && l < r->width; l++)
-        r->interpreter->gathered[k] += r->adjoints[k * r->width + l];
+        odl_fill(r->ledger.arguments + k * width, 1, width);
+    for (size_t l = 0; r->interpreter && l < width; l++)
+        r->interpreter->gathered[k] += r->adjoints[k * width + l];
 }
 
-static void reverse(const reversal *r, const double *result_adjoints, double *state_adjoints) {
+ODL_INLINED void reverse_lanes(const reversal *r, size_t width, const double *result_adjoints,
+                               double *state_adjoints) {
     const odl_program *program = r->frame.program;
-    const size_t size = r->seeds * r->width;
+    const size_t size = r->seeds * width;
     odl_fill(r->adjoints, 0, program->length * size);
     for (size_t i = 0; i < program->results.count; i++)
         odl_add_scaled(r->adjoints + program->results.nodes[i] * size, program->factor,
@@ -206,12 +252,22 @@ static void reverse(const reversal *r, const double *result_adjoints, double *st
         if (node->op == ODL_OP_STATE)
             odl_add_scaled(state_adjoints + node->a * size, 1, r->adjoints + k * size, size);
         else if (node->op == ODL_OP_PARAMETER)
-            reverse_parameter(r, k);
+            reverse_parameter(r, k, width);
         else if (node->op != ODL_OP_NETWORK)
-            reverse_operation(r, k);
+            reverse_operation(r, k, width);
         else if (node->b == 0)
             reverse_network(r, k);
     }
+}
+
+ALSO_FOR_AVX2 static void reverse(const reversal *r, const double *result_adjoints,
+                                  double *state_adjoints) {
+    if (r->width == WIDE)
+        reverse_lanes(r, WIDE, result_adjoints, state_adjoints);
+    else if (r->width == NARROW)
+        reverse_lanes(r, NARROW, result_adjoints, state_adjoints);
+    else
+        reverse_lanes(r, r->width, result_adjoints, state_adjoints);
 }
 
 void odl_interpreter_vjp(odl_interpreter *interpreter, size_t lanes, const void *saved,
@@ -283,25 +339,23 @@ typedef struct pass {
     size_t stride;
 } pass;
 
-/* A term of the chain rule. It selects, since 0 times infinity is NaN. */
-static inline double chain(double adjoint, double partial) {
-    return adjoint == 0 || partial == 0 ? 0 : adjoint * partial;
+ODL_INLINED void pass_on(const pass *p, size_t from, size_t to, double partial) {
+    for (size_t r = 0; r < p->rows; r += NARROW)
+        chain_vector(p->adjoints + to * RESULTS_PER_PASS + r,
+                     p->adjoints + from * RESULTS_PER_PASS + r,
+                     (double[]){partial, partial, partial, partial});
 }
 
-static void pass_on(const pass *p, size_t from, size_t to, double partial) {
-    for (size_t r = 0; r < p->rows; r++)
-        p->adjoints[to * RESULTS_PER_PASS + r] +=
-            chain(p->adjoints[from * RESULTS_PER_PASS + r], partial);
-}
-
-static void pass_through_operation(const pass *p, size_t k) {
+ODL_INLINED void pass_through_operation(const pass *p, size_t k) {
     const frame *f = &p->frame;
     const odl_node *node = &f->program->instructions[k].node;
     double by_a = 0, by_b = 0;
     odl_differentiate(node->op, values_of(f, node->a) + p->lane, values_of(f, node->b) + p->lane,
                       values_of(f, k) + p->lane, &by_a, &by_b, 1);
-    pass_on(p, k, node->a, by_a);
-    pass_on(p, k, node->b, by_b);
+    if (f->program->instructions[node->a].has_derivative)
+        pass_on(p, k, node->a, by_a);
+    if (f->program->instructions[k].moves_with_second)
+        pass_on(p, k, node->b, by_b);
 }
 
 static void pass_through_result(const odl_interpreter *interpreter, const pass *p, size_t k) {
@@ -318,12 +372,13 @@ static void pass_through_result(const odl_interpreter *interpreter, const pass *
                            call->parameters);
 }
 
-static void run_pass(const odl_interpreter *interpreter, const pass *p) {
+ALSO_FOR_AVX2 static void run_pass(const odl_interpreter *interpreter, const pass *p) {
     const odl_program *program = interpreter->program;
     for (size_t k = program->length; k-- > 0;) {
         const odl_node *node = &program->instructions[k].node;
         const double *adjoint = p->adjoints + k * RESULTS_PER_PASS;
-        if (!program->instructions[k].has_derivative)
+        if (!program->instructions[k].has_derivative ||
+            (program->instructions[k].is_uniform && !p->by_parameter))
             continue;
         if (node->op == ODL_OP_STATE)
             for (size_t r = 0; r < p->rows; r++)

@@ -47,6 +47,7 @@ static odl_instruction translate(compiler *c, odl_node node) {
                               *b = &c->program.instructions[node.b];
         made.is_uniform = a->is_uniform && b->is_uniform;
         made.has_derivative = a->has_derivative || b->has_derivative;
+        made.moves_with_second = odl_op_describe(node.op).operands == 2 && b->has_derivative;
     }
     made.node = node;
     made.row = made.is_uniform ? c->uniform_rows++ : c->program.saved_rows++;

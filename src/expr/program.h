@@ -11,9 +11,10 @@ enum { ODL_MOST_LANES = 4 * ODL_WIDEST_VECTOR };
 /* A node, whose operands and call are numbered within the program. */
 typedef struct odl_instruction {
     odl_node node;
-    bool is_uniform;     /* the same in every lane and evaluation */
-    bool has_derivative; /* by a state or a parameter */
-    size_t row;          /* of its values: among the uniform ones, or in an evaluation's `saved` */
+    bool is_uniform;        /* the same in every lane and evaluation */
+    bool has_derivative;    /* by a state or a parameter */
+    bool moves_with_second; /* it has a second operand, and that has a derivative */
+    size_t row; /* of its values: among the uniform ones, or in an evaluation's `saved` */
 } odl_instruction;
 
 typedef struct odl_packed_call {
