@@ -233,6 +233,7 @@ def test_windows_close_on_the_optimum_of_one_run(fit, odelock, rows, fast):
     table = {"t": np.arange(rows), "u": u, "y": y}
     result = fit(text, table, "--threads 1")
     assert np.abs((list(values(result).values()) - best.x) / errors).max() < 0.1
+    assert result["agreeing_starts"] > 2
     scored = odelock.json("score m.st d.csv")["rmse"]["y"]
     assert result["training_rmse"]["y"] == pytest.approx(scored, rel=1e-5)
     alone = Path("m.st").read_bytes()

@@ -43,34 +43,43 @@ odl_status odl_calibration_copy(const odl_training *training, const odl_calibrat
     ODL_TRY(odl_candidate_copy(training, &from->candidate, &to->candidate, error));
     ODL_TRY(equip(from->problem, to, error));
     to->is_unstable = from->is_unstable;
+    to->tie = from->tie;
     if (training == from->candidate.training)
         odl_copy(to->starts, from->starts, start_count(&to->candidate));
     return ODL_OK;
 }
 
-/* Whether the rows are many, and the series long, and open about where they begin. A switch in
- * time would cost fixed steps their order. */
+/* Whether the rows are many and even, and the series long, and open about where they begin. A
+ * switch in time would cost fixed steps their order. */
 static bool is_dense(const odl_training *training) {
     ODL_SCOPED_ARENA(arena);
     size_t switches = 0;
     odl_model_switches(training->blank, &switches, &arena);
     bool dense = switches == 0 && training->typical_rows >= ODL_FEWEST_DENSE_ROWS &&
                  training->scaled.rows >= ODL_FEWEST_ROWS_IN_LANES;
-    for (size_t s = 0; s < training->scaled.count; s++)
-        dense &=
-            -training->scaled.series[s].opening <= odl_training_span(training, training->window);
-    return dense;
+    double span = 0;
+    for (const odl_scaled_series *s = training->scaled.series;
+         s < training->scaled.series + training->scaled.count; s++) {
+        dense &= -s->opening <= odl_training_span(training, training->window);
+        span += odl_series_span(s->source);
+    }
+    return dense &&
+           span <= ODL_MOST_SPAN_IF_EVEN * odl_training_span(training, training->scaled.rows);
 }
 
 odl_solver odl_calibration_solver(const odl_calibration *calibration, double rtol,
                                   bool may_be_fixed) {
     const odl_training *training = &calibration->problem->all;
     const odl_solver usual = training->blank->solver;
-    if (!odl_guard_is_on(training->options) ||
-        (may_be_fixed && usual.step > 0 && is_dense(training)))
+    if (!odl_guard_is_on(training->options))
         return usual;
     odl_solver solver = {
         .rtol = rtol, .atol = ODL_ATOL_PER_RTOL * rtol, .max_steps = usual.max_steps};
+    if (may_be_fixed && is_dense(training))
+        solver = usual.step > 0 ? usual
+                                : (odl_solver){.method = "rk4",
+                                               .step = training->interval,
+                                               .max_steps = usual.max_steps};
     (void)odl_solver_resolve(&solver, 0, NULL);
     return solver;
 }

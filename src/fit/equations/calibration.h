@@ -9,6 +9,8 @@ typedef struct odl_calibration {
     const odl_problem *problem;
     odl_candidate candidate; /* whose arena has the rest */
     double *starts;          /* [series][states], at each opening; a given start overrules these */
+    bool is_polished;        /* by a final descent, under the solver that it has */
+    double tie;              /* of the windows, where its descent ended */
     double deviance;         /* as without jumps; infinite until it has been solved */
     bool has_converged;
     bool is_unstable;  /* its runs soon part from each other, so it needs its windows */

@@ -34,8 +34,11 @@ typedef struct descent {
     double *at;                /* [shared]: its parameters */
     double objective, squares; /* there, and the part of that which is a sum of squares */
     double promise;            /* of an undamped step; infinite if there is none */
+    double jumps;              /* the part of the objective that they make */
     bool is_closed;            /* the jumps are as small as they need be, or as they will get */
-    size_t iterations, iterations_at_tie, steps;
+    size_t iterations, most_iterations, iterations_at_tie, steps;
+
+    double earlier_objective, earlier_promise; /* some steps ago */
 
     double *step, *changes, *residuals; /* [size], [size] and [rows][outputs]: scratch */
 } descent;
@@ -171,19 +174,53 @@ static double propose(void *context, double damping, double *step) {
     return isfinite(fall) ? fmax(fall, DBL_MIN) : 0;
 }
 
+static bool is_firm(const descent *d) {
+    return d->tie >= ODL_FIRM_TIE;
+}
+
+/* A step opens jumps of the second order in its size, which a firm tie would refuse it for. So each
+ * node is moved to where the window before it has now ended. */
+static odl_status correct(void *context, const double *x, double *step) {
+    (void)x;
+    const descent *d = context;
+    for (size_t w = 0; is_firm(d) && w < d->shots.windows.count; w++)
+        for (size_t i = 0; d->shots.windows.items[w].linked && i < d->n; i++)
+            step[d->shared + (w + 1) * d->n + i] += jump_at(d, w, i);
+    return ODL_OK;
+}
+
+/* What the jumps may cost in the end. */
+static double small_jumps(const descent *d) {
+    return fmax(d->plan->tolerance, ODL_LEAST_JUMP_TOLERANCE) * d->sums.cells;
+}
+
+/* Whether the jumps are mostly those that the data pull open, which no step would close. */
+static bool is_at_rest(const descent *d) {
+    return d->promise < d->jumps / 2;
+}
+
+/* Under a firm tie, their cost falls as its inverse. */
 static void tighten(descent *d) {
-    d->tie = fmin(d->tie * ODL_TIE_GROWTH, ODL_LAST_TIE);
+    const double needed = is_firm(d) && is_at_rest(d) ? 2 * d->jumps / small_jumps(d) : 0;
+    d->tie = fmin(d->tie * fmax(ODL_TIE_GROWTH, needed), ODL_LAST_TIE);
     d->iterations_at_tie = 0;
+}
+
+/* A hard tie makes for short steps, so a firm one is kept while the descent has steps to spare. */
+static bool is_time_to_tighten(descent *d) {
+    const bool is_kept = is_firm(d) && 2 * d->iterations < d->most_iterations;
+    return (is_at_rest(d) && d->promise < ODL_PROMISE_TO_TIGHTEN * d->squares) ||
+           (++d->iterations_at_tie > ODL_MOST_STEPS_PER_TIE && !is_kept);
 }
 
 static void pose(descent *d) {
     for (size_t k = d->declared; k < d->shared; k++)
         odl_schur_add_penalty(d->schur, k, off_centre(d, k), d->penalties[k]);
     const double penalties = cost_of_penalties(d);
-    const double small = fmax(d->plan->tolerance, ODL_LEAST_JUMP_TOLERANCE) * d->sums.cells;
     d->objective = d->sums.deviance + penalties;
     d->squares = fmax(d->sums.squares, d->sums.cells) + penalties;
-    d->is_closed = cost_of_jumps(d) <= small || d->tie == ODL_LAST_TIE;
+    d->jumps = cost_of_jumps(d);
+    d->is_closed = d->jumps <= small_jumps(d) || d->tie == ODL_LAST_TIE;
     odl_copy(d->at, d->parameters, d->shared);
     const odl_normal_equations equations = {odl_schur_reduced(d->schur), d->stride,
                                             d->shared + d->n, d->squares};
@@ -199,8 +236,7 @@ static odl_status linearise(void *context, const double *x, double damping, doub
     ODL_TRY(solve_at(d, x));
     if (!d->is_solved)
         return ODL_OK;
-    if (!d->is_closed && (d->promise < ODL_PROMISE_TO_TIGHTEN * d->squares ||
-                          ++d->iterations_at_tie > ODL_MOST_STEPS_PER_TIE))
+    if (!d->is_closed && is_time_to_tighten(d))
         tighten(d);
     weigh_nodes(d);
     odl_schur_clear(d->schur);
@@ -230,14 +266,24 @@ static bool has_converged(void *context) {
     return d->is_closed && is_weighed && d->promise <= d->plan->tolerance * d->sums.cells;
 }
 
-/* The curve has the geometric mean of the columns' variances, as shares of their spreads. */
+static bool is_creeping(descent *d) {
+    if (d->steps % ODL_STEPS_TO_CREEP != 1)
+        return false;
+    const bool creeps = d->steps > 1 && d->promise > ODL_CREEPING_PROMISE * d->earlier_promise &&
+                        fabs(d->earlier_objective - d->objective) < ODL_NEGLIGIBLE_GAIN;
+    d->earlier_objective = d->objective;
+    d->earlier_promise = d->promise;
+    return creeps;
+}
+
+/* The curve has the residuals' mean square, as a share of the columns' variances. */
 static bool observe(void *context, double cost) {
     (void)cost;
     descent *d = context;
     const double loss = d->sums.squares / d->sums.information;
     odl_curve_add(&d->calibration->candidate.history.curve, loss);
     d->steps++;
-    return odl_fit_tick(d->calibration->problem->fit, loss, 0, 0);
+    return odl_fit_tick(d->calibration->problem->fit, loss, 0, 0) && !is_creeping(d);
 }
 
 static odl_status prepare(descent *d, odl_arena *arena, double **x) {
@@ -305,9 +351,10 @@ static odl_status minimise(descent *d, double *x) {
                                      .cost = find_cost,
                                      .linearise = linearise,
                                      .propose = propose,
+                                     .correct = correct,
                                      .has_converged = has_converged};
     const size_t given = d->calibration->candidate.training->options->iterations;
-    const size_t most = given > 0 ? given : d->plan->steps;
+    const size_t most = d->most_iterations = given > 0 ? given : d->plan->steps;
     double *damping = &d->calibration->candidate.history.damping, cost = 0;
     for (; d->iterations < most && isfinite(cost) && !odl_stop_requested(); tighten(d)) {
         *damping = fmin(*damping, ODL_FIRST_SCALED_DAMPING);
@@ -346,6 +393,8 @@ static void keep_result(const descent *d) {
     odl_calibration *calibration = d->calibration;
     odl_model *model = calibration->candidate.model;
     calibration->deviance = d->sums.deviance + 2 * cost_of_jumps(d);
+    calibration->tie = d->tie;
+    calibration->is_polished = !d->plan->by_logarithms && calibration->has_converged;
     calibration->candidate.history.window = d->shots.windows.longest;
     odl_copy(model->parameters, d->parameters, d->shared);
     odl_likelihood_record(d->likelihood, model);

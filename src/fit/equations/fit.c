@@ -28,14 +28,15 @@ static odl_network network_of(const odl_calibration *calibration) {
     return graph->call_count > 0 ? graph->calls[0].layout.network : (odl_network){0};
 }
 
-/* A run of the guess, to see what sizes its states and networks have. */
+/* A run of the guess, to see what sizes its states and networks have. Fixed steps that are
+ * unstable would show any size. */
 static odl_status size_up(odl_problem *problem, odl_calibration *guess, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_network network = network_of(guess);
     double *hidden = ODL_NEW(&arena, double, problem->equations->states.count);
     if (!hidden)
         return ODL_OUT_OF_MEMORY(error);
-    guess->candidate.model->solver = odl_calibration_solver(guess, ODL_SEARCH_RTOL, true);
+    guess->candidate.model->solver = odl_calibration_solver(guess, ODL_SEARCH_RTOL, false);
     odl_usual_hidden_starts(guess, hidden);
     odl_seed_starts(guess, hidden);
     ODL_TRY(odl_seed_states(guess, true, error));
@@ -88,11 +89,13 @@ static odl_status extend(odl_calibration *best, odl_error *error) {
     odl_seed_starts(&extended, best->starts);
     for (size_t s = 0; s < best->candidate.scaled.count; s++)
         odl_copy(extended.starts + problem->sampled[s] * n, best->starts + s * n, n);
-    odl_descent_plan plan = odl_plan_onward(&extended, false, all->options->threads);
     const bool has_networks = best->candidate.model->graph.call_count > 0;
+    /* Fixed steps are kept, unless the guard objects, so this descent can be the final one. */
+    const bool is_final = best->candidate.model->solver.step > 0 && !has_networks;
+    odl_descent_plan plan = odl_plan_onward(&extended, is_final, all->options->threads);
     if (plan.window != ODL_WHOLE_SERIES || has_networks) {
         plan.window = all->window;
-        plan.tie = ODL_FIRST_TIE;
+        plan.tie = has_networks ? ODL_FIRST_TIE : plan.tie;
         ODL_TRY(odl_seed_states(&extended, true, error));
     }
     if (has_networks && !all->options->init) {
@@ -102,6 +105,8 @@ static odl_status extend(odl_calibration *best, odl_error *error) {
     ODL_TRY(odl_descend(&plan, &extended, error));
     if (isinf(extended.deviance)) {
         extended.candidate.model->solver = odl_calibration_solver(best, ODL_SEARCH_RTOL, false);
+        plan.by_logarithms = true;
+        plan.tolerance = fmax(plan.tolerance, ODL_SEARCH_TOLERANCE);
         ODL_TRY(odl_descend(&plan, &extended, error));
     }
     if (isinf(extended.deviance))

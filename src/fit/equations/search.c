@@ -152,26 +152,38 @@ static void release(round_of_starts *r) {
         odl_calibration_release(&r->starts[k]);
 }
 
-/* Whether fixed steps of the fit's own choice have failed, or have kept it from faster rates. */
-static odl_status was_held_up(const odl_calibration *start, bool *held_up, odl_error *error) {
+/* By how much fixed steps of the fit's own choice must shrink, where they have failed or have kept
+ * it from faster rates; else 1. */
+static odl_status find_refinement(const odl_calibration *start, double *factor, odl_error *error) {
     const double step = start->candidate.model->solver.step;
     double rate = INFINITY;
-    *held_up = step > 0 && odl_guard_is_on(start->candidate.training->options);
-    if (*held_up && isfinite(start->deviance))
+    *factor = 1;
+    if (step == 0 || !odl_guard_is_on(start->candidate.training->options))
+        return ODL_OK;
+    if (isfinite(start->deviance))
         ODL_TRY(odl_fastest_rate(&start->candidate, &rate, error));
-    *held_up &= step * rate > ODL_FASTEST_RATE_IN_STEP;
+    *factor = fmax(ceil(step * rate / ODL_FASTEST_RATE_IN_STEP), 1);
     return ODL_OK;
 }
 
-/* A guess that is too stiff for fixed steps is tried again without, and a draw is given up. */
+/* A start goes on under shorter steps if it needs them. Where those will not do, the guess is tried
+ * again under adaptive ones, and a draw is given up. */
 static odl_status run_job(void *context, size_t k, int threads, odl_error *error) {
     round_of_starts *r = context;
     odl_calibration *start = &r->starts[k];
-    bool held_up = false;
     ODL_TRY(run_start(r->guess, r->first + k, threads, r->may_be_fixed, start, error));
-    ODL_TRY(was_held_up(start, &held_up, error));
-    start->deviance = held_up ? INFINITY : start->deviance;
-    return held_up && r->first + k < STARTS_AT_GUESS
+    for (double factor = 1, refined = 1;;) {
+        ODL_TRY(find_refinement(start, &factor, error));
+        if (factor == 1)
+            return ODL_OK;
+        if ((refined *= factor) > ODL_MOST_REFINEMENT)
+            break;
+        start->candidate.model->solver.step /= factor;
+        const odl_descent_plan plan = odl_plan_onward(start, false, threads);
+        ODL_TRY(odl_descend(&plan, start, error));
+    }
+    start->deviance = INFINITY;
+    return r->first + k < STARTS_AT_GUESS
                ? run_start(r->guess, r->first + k, threads, false, start, error)
                : ODL_OK;
 }

@@ -10,6 +10,7 @@
 #include "fit/tuning.h"
 #include "predict/horizon.h"
 #include "predict/reference.h"
+#include "solver/method.h"
 
 /* Runs over a sample of the rows that restart at the model's horizon, from the fitted states. Those
  * that begin a series do so at its opening, or else at its first row. */
@@ -117,6 +118,7 @@ static odl_status polish(odl_calibration *calibration, odl_solver solver, double
     polished.candidate.model->solver = solver;
     odl_descent_plan plan = odl_plan_onward(&polished, true, training->options->threads);
     plan.covariance = covariance;
+    plan.tie = fmax(plan.tie, polished.tie);
     ODL_TRY(odl_descend(&plan, &polished, error));
     if ((*solved = isfinite(polished.deviance)))
         odl_calibration_move(&polished, calibration);
@@ -133,9 +135,11 @@ static odl_status choose_final_solver(const odl_calibration *calibration, odl_so
         return ODL_OK;
     double rate = 0;
     ODL_TRY(odl_fastest_rate(&calibration->candidate, &rate, error));
-    *solver = odl_calibration_solver(calibration, ODL_FINAL_RTOL, false);
-    if (rate * odl_training_span(training, 1) > ODL_STIFF_RATE_IN_ROW)
-        solver->method = searched.method;
+    const bool is_stiff = rate * odl_training_span(training, 1) > ODL_STIFF_RATE_IN_ROW &&
+                          odl_tableau_is_implicit(odl_method_find(searched.method)->tableau);
+    *solver = odl_calibration_solver(calibration, is_stiff ? ODL_FINAL_STIFF_RTOL : ODL_FINAL_RTOL,
+                                     false);
+    solver->method = is_stiff ? searched.method : solver->method;
     return ODL_OK;
 }
 
@@ -144,8 +148,9 @@ odl_status odl_settle(odl_calibration *calibration, double *covariance, odl_erro
     odl_solver solver;
     ODL_TRY(choose_final_solver(calibration, &solver, error));
     for (size_t round = 0;; round++) {
-        bool solved = false, changed = false;
-        ODL_TRY(polish(calibration, solver, covariance, &solved, error));
+        bool solved = round == 0 && calibration->is_polished && !covariance, changed = false;
+        if (!solved)
+            ODL_TRY(polish(calibration, solver, covariance, &solved, error));
         const bool may_change = solved && odl_guard_is_on(options) && !odl_stop_requested() &&
                                 round < ODL_MOST_GUARD_ROUNDS;
         odl_model *model = calibration->candidate.model;

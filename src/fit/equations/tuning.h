@@ -6,12 +6,15 @@
 /* Solvers. States have a size near 1, but may pass through much smaller values that matter. */
 #define ODL_SEARCH_RTOL 1e-5
 #define ODL_FINAL_RTOL 1e-8
+#define ODL_FINAL_STIFF_RTOL 1e-6 /* radauIIA5 errs by far less than its estimate */
 #define ODL_ATOL_PER_RTOL 1e-3
 #define ODL_NOISE_FLOOR_PER_RTOL 10 /* in a column's scale: a smaller residual is the solver's */
 #define ODL_FEWEST_TRIAL_STEPS 200  /* of a trial's budget, past which it is stiff or wild */
 #define ODL_TRIAL_STEPS_IN_ROW 6
 #define ODL_BUDGET_GROWTH 30 /* for the final solver, and where the guess itself needs more */
 #define ODL_FASTEST_RATE_IN_STEP 2.0 /* rk4 is stable up to 2.8 */
+#define ODL_MOST_REFINEMENT 4.0      /* of a fixed step, beyond which adaptive ones cost less */
+#define ODL_MOST_SPAN_IF_EVEN 4.0    /* over what the rows would span at their usual interval */
 #define ODL_STIFF_RATE_IN_ROW 10.0   /* from which an implicit method is the cheaper */
 #define ODL_FEWEST_DENSE_ROWS 40     /* in a series, for fixed steps, which cost less in lanes */
 #define ODL_FEWEST_ROWS_IN_LANES 256 /* fewer are as fast in one piece as in windows */
@@ -27,6 +30,12 @@
 #define ODL_LEAST_NODE_DAMPING 1e-9
 #define ODL_STALL_PER_TOLERANCE 100 /* what ten steps must gain together */
 
+/* A descent that gains less than this deviance in so many steps, and keeps this share of its
+ * promise, is creeping along a flat valley, where further digits mean nothing. */
+#define ODL_NEGLIGIBLE_GAIN 0.1
+#define ODL_STEPS_TO_CREEP 12
+#define ODL_CREEPING_PROMISE 0.1
+
 /* Tolerances of the deviance, for each measured cell. */
 #define ODL_SEARCH_TOLERANCE 1e-4
 #define ODL_FINAL_TOLERANCE 1e-9
@@ -39,10 +48,10 @@
 
 /* Windows are tied ever harder, each time that little is left to gain as they are. Beyond the last
  * weight, the normal equations would lose half their digits. */
-#define ODL_FIRST_TIE 0.3
-#define ODL_FIRM_TIE 300.0
+#define ODL_FIRST_TIE 0.25
+#define ODL_FIRM_TIE 256.0
 #define ODL_LAST_TIE 1e8
-#define ODL_TIE_GROWTH 30.0
+#define ODL_TIE_GROWTH 32.0
 #define ODL_PROMISE_TO_TIGHTEN 0.02 /* of the sum of squares */
 #define ODL_MOST_STEPS_PER_TIE 15
 #define ODL_LEAST_SPREAD_OF_SIZE 0.05 /* or a state at rest would be tied infinitely hard */
