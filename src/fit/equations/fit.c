@@ -79,6 +79,19 @@ static odl_status search(odl_problem *problem, odl_calibration *best, odl_search
     return odl_search(&guess, best, tally, error);
 }
 
+/* Seeding is one run, which gains nothing from lanes, so it takes adaptive steps where those can
+ * pass over many rows. */
+static odl_status seed_long_series(odl_calibration *calibration, odl_error *error) {
+    odl_model *model = calibration->candidate.model;
+    const odl_solver own = model->solver;
+    if (own.step == 0 || calibration->problem->all.blank->solver.step > 0)
+        return odl_seed_states(calibration, true, error);
+    model->solver = odl_calibration_solver(calibration, ODL_SEARCH_RTOL, false);
+    const odl_status status = odl_seed_states(calibration, true, error);
+    model->solver = own;
+    return status;
+}
+
 /* Series that the sample lacks start as its first does. */
 static odl_status extend(odl_calibration *best, odl_error *error) {
     ODL_SCOPED_CALIBRATION(extended);
@@ -96,7 +109,7 @@ static odl_status extend(odl_calibration *best, odl_error *error) {
     if (plan.window != ODL_WHOLE_SERIES || has_networks) {
         plan.window = all->window;
         plan.tie = has_networks ? ODL_FIRST_TIE : plan.tie;
-        ODL_TRY(odl_seed_states(&extended, true, error));
+        ODL_TRY(seed_long_series(&extended, error));
     }
     if (has_networks && !all->options->init) {
         const odl_network network = network_of(best);

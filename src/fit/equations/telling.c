@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "fit/equations/likelihood.h"
+#include "fit/equations/tuning.h"
 #include "fit/summary.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
@@ -50,7 +51,10 @@ static void assess(const odl_calibration *best, odl_search_tally tally, odl_fit_
                            has_several ? "their worst column, " : "", model->columns.states[column],
                            has_several ? "," : "", record->error * record->scale,
                            100 * record->error * record->scale / record->spread);
-    if (is_poor)
+    if (is_poor && tally.agreeing >= ODL_STARTS_TO_AGREE)
+        g_string_append(text, " Several starts agree, so either the data are that noisy, or the "
+                              "equations lack something.");
+    else if (is_poor)
         g_string_append(text, " Either they do not describe the data, or the guesses are too far "
                               "off for the search.");
     else
