@@ -22,6 +22,7 @@ EQUATIONS = {
     "both": "param k = 1 > 0, a = 2\nx' = u - k*x; x(-1) = a; dose v -> x\ny = x + u",
     "switches": "param k = 1 > 0, a = 2\nx' = a*(t > 2.1)*(t < 2.2) - k*x; x(0) = 1\ny = x\n"
     "h' = x; h(0) = k",
+    "names": 'param κ = 1 > 0, `a*/"b` = 2\nx\' = u - κ*x; x(0) = `a*/"b`\ny = x + u',
     "network": "param k = 1 > 0, a = 2\nx' = k*u - net(x); x(0) = a + net(u)\ny = x",
 }
 
@@ -53,6 +54,16 @@ def test_c_matches_predict(odelock, name, solver):
     plant = Plant(odelock, "data.csv")
     assert_matches(plant.predict(run, plant.start), run)
     assert_matches(plant.predict(run, None), run)
+
+
+@pytest.mark.parametrize("hold", ["zero", "linear"])
+def test_a_delayed_input_and_any_name_go_along(odelock, hold):
+    run = fit(odelock, "names", f"--delay u=0.4 --hold {hold} --method rk4 --step 0.05")
+    assert_matches(Plant(odelock).predict(run, None), run)
+    fmu.export(odelock)
+    torch, code, field = pytorch.load(pytorch.export(odelock))
+    outputs = code["predict"](field, None, torch.tensor(TIMES), torch.tensor(run.inputs))
+    assert_matches(outputs.detach().numpy(), run)
 
 
 def test_c_is_also_cpp(odelock):
@@ -108,7 +119,7 @@ def test_an_fmu_has_parameters_that_can_be_set(odelock, name, kind):
     assert result["y"][before_events][later] == pytest.approx(run.predicted[later, 0], abs=1e-5)
 
 
-@pytest.mark.parametrize("name", EQUATIONS)
+@pytest.mark.parametrize("name", [name for name in EQUATIONS if name != "names"])
 def test_pytorch_matches_predict(odelock, name):
     run = fit(odelock, name, "--method rk4 --step 0.125")
     torch, code, field = pytorch.load(pytorch.export(odelock))
