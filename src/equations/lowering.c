@@ -4,6 +4,12 @@
 #include "base/numbers.h"
 #include "expr/operations.h"
 
+/* Of a radicand's usual size: more than a step overshoots by, and less than a real reversal. */
+static const double ROOT_SLACK = 0.01;
+
+/* Operations that are looked through: more than a formula has, and few enough to be quick. */
+enum { DEEPEST_RADICAND = 5, DEEPEST_TIME = 6 };
+
 typedef struct builder {
     const odl_lowering *lowering;
     const odl_equations *equations;
@@ -12,6 +18,7 @@ typedef struct builder {
     GHashTable *known; /* from a node to its number, so that each is worked out once */
     size_t *values;    /* [symbols]: their nodes */
     size_t *stack;     /* [terms] */
+    size_t time;       /* the node of t, or ODL_NONE */
     odl_status status; /* the first failure, which sticks */
     odl_error *error;
 } builder;
@@ -47,6 +54,10 @@ static size_t constant(const builder *b, double value) {
     return node_for(b, (odl_node){.op = ODL_OP_CONSTANT, .value = value});
 }
 
+static odl_node node_at(const builder *b, size_t node) {
+    return b->arena->failed ? (odl_node){0} : b->graph->nodes[node];
+}
+
 /* NaN unless the node is a constant. */
 static double value_of(const builder *b, size_t node) {
     return !b->arena->failed && b->graph->nodes[node].op == ODL_OP_CONSTANT
@@ -73,10 +84,110 @@ static size_t apply(const builder *b, odl_op op, size_t first, size_t second) {
 
 /* A factor that undoes the one before it leaves no trace. */
 static size_t times(const builder *b, size_t node, double factor) {
-    const odl_node product = b->arena->failed ? (odl_node){0} : b->graph->nodes[node];
+    const odl_node product = node_at(b, node);
     if (product.op == ODL_OP_MULTIPLY && value_of(b, product.b) * factor == 1)
         return product.a;
     return apply(b, ODL_OP_MULTIPLY, node, constant(b, factor));
+}
+
+static size_t apply_unary(const builder *b, odl_op op, size_t node) {
+    return apply(b, op, node, node);
+}
+
+static bool is_arithmetic(odl_op op) {
+    return op == ODL_OP_ADD || op == ODL_OP_SUBTRACT || op == ODL_OP_MULTIPLY ||
+           op == ODL_OP_DIVIDE;
+}
+
+/* How large the terms of a sum, product or quotient of states are, when those have their nominal
+ * sizes. ODL_NONE if no state is found within `depth` operations. */
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
+static size_t usual_size(const builder *b, size_t node, int depth) {
+    const odl_node n = node_at(b, node);
+    if (n.op == ODL_OP_STATE)
+        return constant(b, 1);
+    if (depth == 0 || !is_arithmetic(n.op))
+        return ODL_NONE;
+    const size_t left = usual_size(b, n.a, depth - 1);
+    const size_t right = n.op == ODL_OP_DIVIDE ? ODL_NONE : usual_size(b, n.b, depth - 1);
+    if (left == ODL_NONE && right == ODL_NONE)
+        return ODL_NONE;
+    return apply(b, n.op == ODL_OP_SUBTRACT ? ODL_OP_ADD : n.op,
+                 left != ODL_NONE ? left : apply_unary(b, ODL_OP_ABS, n.a),
+                 right != ODL_NONE ? right : apply_unary(b, ODL_OP_ABS, n.b));
+}
+
+/* Under h' = -sqrt(h), h reaches 0 in a finite time, and any solver steps a little past it. So a
+ * root takes max(x, 0) + min(x + slack, 0) for x, which still has none if x is plainly negative. */
+static size_t radicand(const builder *b, size_t x) {
+    const size_t size = usual_size(b, x, DEEPEST_RADICAND);
+    if (size == ODL_NONE)
+        return x;
+    const size_t zero = constant(b, 0), eased = apply(b, ODL_OP_ADD, x, times(b, size, ROOT_SLACK));
+    return apply(b, ODL_OP_ADD, apply(b, ODL_OP_MAX, x, zero), apply(b, ODL_OP_MIN, eased, zero));
+}
+
+/* A parameter is a whole number only by chance, but a column may well be one. */
+static bool may_be_root(const builder *b, size_t exponent) {
+    const double value = value_of(b, exponent);
+    return isnan(value) ? node_at(b, exponent).op != ODL_OP_INPUT : value != floor(value);
+}
+
+/* Whether a node is t, but for constants that are added or multiplied and for abs(). */
+static bool follows_time(const builder *b, size_t node) {
+    for (int depth = 0; depth < DEEPEST_TIME && node != b->time; depth++) {
+        const odl_node n = node_at(b, node);
+        if (n.op == ODL_OP_ABS || n.op == ODL_OP_NEGATE ||
+            (is_arithmetic(n.op) && isnormal(value_of(b, n.b))))
+            node = n.a;
+        else if (is_arithmetic(n.op) && n.op != ODL_OP_DIVIDE && isnormal(value_of(b, n.a)))
+            node = n.b;
+        else
+            return false;
+    }
+    return node == b->time;
+}
+
+/* node < bound, or node > bound if `is_above`, solved for the t that the node follows. Solvers stop
+ * at the constants that t itself is compared with, and might step over a short pulse otherwise. */
+/* NOLINTNEXTLINE(misc-no-recursion): follows_time() bounds it */
+static size_t compare_time(const builder *b, odl_op op, size_t node, double bound, bool is_above) {
+    const odl_node n = node_at(b, node);
+    const bool is_first = is_arithmetic(n.op) && !isnan(value_of(b, n.a));
+    const size_t inner = is_first ? n.b : n.a;
+    const double c = is_arithmetic(n.op) ? value_of(b, is_first ? n.a : n.b) : NAN;
+    switch (n.op) {
+    case ODL_OP_ABS:
+        return apply(b, is_above ? ODL_OP_MAX : ODL_OP_MIN,
+                     compare_time(b, op, inner, bound, is_above),
+                     compare_time(b, op, inner, -bound, !is_above));
+    case ODL_OP_NEGATE:
+        return compare_time(b, op, inner, -bound, !is_above);
+    case ODL_OP_ADD:
+        return compare_time(b, op, inner, bound - c, is_above);
+    case ODL_OP_SUBTRACT:
+        return compare_time(b, op, inner, is_first ? c - bound : bound + c, is_above != is_first);
+    case ODL_OP_MULTIPLY:
+        return compare_time(b, op, inner, bound / c, is_above != (c < 0));
+    case ODL_OP_DIVIDE:
+        return compare_time(b, op, inner, bound * c, is_above != (c < 0));
+    default:
+        bound = odl_clamp(bound, -DBL_MAX, DBL_MAX);
+        return is_above ? apply(b, op, constant(b, bound), node)
+                        : apply(b, op, node, constant(b, bound));
+    }
+}
+
+static size_t operate(const builder *b, odl_op op, size_t first, size_t second) {
+    const bool orders = op == ODL_OP_LESS || op == ODL_OP_LESS_OR_EQUAL;
+    if (orders && !isnan(value_of(b, second)) && follows_time(b, first))
+        return compare_time(b, op, first, value_of(b, second), false);
+    if (orders && !isnan(value_of(b, first)) && follows_time(b, second))
+        return compare_time(b, op, second, value_of(b, first), true);
+    if (op == ODL_OP_SQRT)
+        return apply_unary(b, op, radicand(b, first));
+    return apply(b, op, op == ODL_OP_POWER && may_be_root(b, second) ? radicand(b, first) : first,
+                 second);
 }
 
 static void name_net(size_t net, char *name, size_t size) {
@@ -120,8 +231,8 @@ static size_t lower_term(builder *b, const odl_term *term, size_t *operands, siz
     case ODL_TERM_NETWORK:
         return call_network(b, term->index, operands);
     default:
-        return apply(b, term->op, operands[term->is_swapped],
-                     operands[term->is_swapped ? 0 : count - 1]);
+        return operate(b, term->op, operands[term->is_swapped],
+                       operands[term->is_swapped ? 0 : count - 1]);
     }
 }
 
@@ -145,6 +256,7 @@ static builder begin(const odl_equations *equations, odl_graph *graph, odl_arena
     builder b = {.equations = equations,
                  .graph = graph,
                  .arena = arena,
+                 .time = ODL_NONE,
                  .known = g_hash_table_new_full(hash_node, is_same_node, g_free, NULL),
                  .values = ODL_NEW(arena, size_t, equations->symbols.count),
                  .stack = ODL_NEW(arena, size_t, equations->terms.count)};
@@ -184,6 +296,7 @@ static void lower_definitions(builder *b, odl_function variables) {
         else if (symbol->kind <= ODL_SYMBOL_TIME)
             b->values[s] =
                 variables.nodes[b->graph->states + b->lowering->binding->symbol_inputs[s]];
+        b->time = symbol->kind == ODL_SYMBOL_TIME ? b->values[s] : b->time;
     }
     for (size_t k = 0; k < equations->order.count; k++) {
         const odl_symbol *symbol = &equations->symbols.items[equations->order.items[k]];

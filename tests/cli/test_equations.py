@@ -354,3 +354,54 @@ def test_a_mistake_is_named(odelock, text, options, status, words):
     Path("d.csv").write_text("t,y,u,heater\n0,0,1,1\n1,1,1,1\n2,3,1,0\n")
     message = odelock.refusal(f"fit d.csv --equations m.ode -o m.st {options}", status)
     assert re.search(words, message)
+
+
+@pytest.mark.parametrize(
+    "pulse",
+    [
+        "(t*60 > 3000)*(t - 50 < 0.5)",
+        "(abs(t - 50.25) < 0.25)",
+        "(1 - (abs(100.5 - 2*t) >= 0.5))",
+        "(-t/10 < -5)*(0 > -(50.5 + t*-1))",
+    ],
+)
+def test_a_pulse_may_be_written_in_other_ways(fit, pulse):
+    t = np.arange(0, 101, 2.0)
+    y = 15 * (1 - np.exp(-0.1)) * np.exp(-0.2 * (t - 50.5)) * (t > 50)
+    text = f"param k = 1 > 0, A = 1\ny' = A*{pulse} - k*y; y(0) = 0"
+    assert values(fit(text, {"t": t, "y": y})) == pytest.approx({"k": 0.2, "A": 3}, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("slope", "truth"),
+    [
+        ("-k*sqrt(h)", {"k": 0.2}),
+        ("-k*(2*8*h)^0.5", {"k": 0.05}),
+        ("-k*h^n; param n = 1 > 0", {"k": 0.2, "n": 0.5}),
+    ],
+)
+def test_a_tank_may_run_empty(fit, slope, truth):
+    t = np.linspace(0, 30, 60)
+    h = np.maximum(2 - 0.1 * t, 0) ** 2 + noise(60, 0.005)
+    result = fit(f"param k = 1 > 0; h' = {slope}", {"t": t, "h": h})
+    assert values(result) == pytest.approx(truth, rel=0.02)
+
+
+def test_a_plainly_negative_state_has_no_root(odelock):
+    Path("m.ode").write_text("h' = -1 - sqrt(h); h(0) = 1")
+    Path("d.csv").write_text("t,h\n0,1\n1,0\n2,-1\n3,-2\n")
+    assert "cannot be solved" in odelock.refusal("fit d.csv --equations m.ode -o m.st", 1)
+
+
+def test_a_capacity_is_found_however_large_the_data(fit):
+    t = np.arange(0, 120, 2.0)
+    table = {"t": t, "P": logistic(t, 0.03, 1e10, 1.7e9) + noise(60, 3e7)}
+    result = fit("param r = 0.1, K = 1e3\nP' = r*P*(1 - P/K)", table)
+    assert values(result) == pytest.approx({"r": 0.03, "K": 1e10}, rel=0.02)
+
+
+def test_a_fitted_parameter_that_is_also_compared_is_pointed_out(fit):
+    t = np.arange(11) * 0.5
+    text = "param lag = 1\ny' = exp(lag - t)*(t > lag) - y; y(0) = 0"
+    result = fit(text, {"t": t, "y": np.maximum(t - 1.2, 0) * np.exp(1.2 - t)})
+    assert "how lag moves a comparison" in result["warning"]

@@ -13,7 +13,7 @@ odl_coordinates odl_coordinates_create(const odl_problem *problem, const odl_gra
 static odl_unknown unknown_at(const odl_coordinates *c, size_t k) {
     odl_unknown unknown = k < c->problem->equations->parameters.count
                               ? c->problem->unknowns[k]
-                              : (odl_unknown){ODL_FITTED, 1, -INFINITY, INFINITY, false};
+                              : (odl_unknown){ODL_FITTED, 1, -INFINITY, INFINITY, false, false};
     unknown.is_logarithmic &= c->by_logarithms && unknown.use == ODL_FITTED;
     return unknown;
 }

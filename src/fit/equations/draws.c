@@ -27,6 +27,21 @@ static double within_bounds(const odl_unknown *unknown, double value, odl_random
     return bound == value ? value : bound + odl_random_uniform(random) * (unknown->guess - bound);
 }
 
+/* A capacity or a threshold is as large as the data, however far from that its guess is. This gives
+ * one parameter the size of one column, and the others values near their guesses. */
+static void draw_from_data(const odl_problem *problem, odl_random *random, double *values) {
+    const size_t count = problem->equations->parameters.count;
+    const size_t sized = odl_random_below(random, count);
+    const odl_column_record *column =
+        &problem->records[odl_random_below(random, problem->all.data->info.columns.state_count)];
+    for (size_t k = 0; k < count; k++) {
+        const odl_unknown *unknown = &problem->unknowns[k];
+        const double centre = k == sized ? fmax(column->high, -column->low) : unknown->guess;
+        if (unknown->use == ODL_FITTED && centre != 0)
+            values[k] = within_bounds(unknown, centre * decades(ODL_NEAR_DECADES, random), random);
+    }
+}
+
 void odl_draw_guesses(const odl_problem *problem, odl_reach reach, size_t count, odl_random *random,
                       double *values) {
     for (size_t g = 0; g < count; g++) {
@@ -43,4 +58,6 @@ void odl_draw_guesses(const odl_problem *problem, odl_reach reach, size_t count,
                 unknown->use == ODL_FITTED ? within_bounds(unknown, drawn, random) : unknown->guess;
         }
     }
+    if (reach == ODL_FAR && count > 0)
+        draw_from_data(problem, random, values - problem->equations->parameters.count);
 }

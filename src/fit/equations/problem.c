@@ -112,7 +112,7 @@ static odl_unknown unknown_of(const odl_symbol *parameter, double guess, odl_par
     const double low = parameter->low, high = parameter->high;
     const bool spans_decades =
         low >= 0 && (isinf(high) || (low > 0 && high > ODL_LOGARITHMIC_RATIO * low));
-    return (odl_unknown){use, guess, low, high, spans_decades && guess > 0};
+    return (odl_unknown){use, guess, low, high, spans_decades && guess > 0, false};
 }
 
 /* Marks what the model's functions read: all of it, or what they have a derivative by. */
@@ -127,15 +127,24 @@ static void mark_read(const odl_model *model, bool smoothly, bool *is_read, odl_
         odl_graph_mark_needed(&graph, functions[f], is_read);
 }
 
+/* Marks what the comparisons among the nodes that are read depend on. */
+static void mark_compared(const odl_graph *graph, const bool *is_read, bool *is_compared) {
+    for (size_t k = 0; k < graph->node_count; k++)
+        is_compared[k] = is_read[k] && odl_op_compares(graph->nodes[k].op);
+    odl_graph_mark_needed(graph, (odl_function){0}, is_compared);
+}
+
 static odl_status find_uses(const odl_problem *problem, const odl_model *model, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_model *init = problem->fit->options.init;
     bool *is_read = ODL_NEW(&arena, bool, model->graph.node_count);
     bool *is_smooth = ODL_NEW(&arena, bool, model->graph.node_count);
+    bool *is_compared = ODL_NEW(&arena, bool, model->graph.node_count);
     mark_read(model, false, is_read, &arena);
     mark_read(model, true, is_smooth, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
+    mark_compared(&model->graph, is_read, is_compared);
     for (size_t k = 0; k < model->graph.node_count; k++) {
         const odl_node node = model->graph.nodes[k];
         if (node.op == ODL_OP_INPUT)
@@ -148,6 +157,7 @@ static odl_status find_uses(const odl_problem *problem, const odl_model *model, 
                        is_smooth[k] ? ODL_FITTED
                        : is_read[k] ? ODL_ONLY_COMPARED
                                     : ODL_UNUSED);
+        problem->unknowns[node.a].is_compared = is_compared[k];
     }
     for (size_t c = 0; c < model->columns.state_count; c++)
         if (problem->binding.observations[c].level != ODL_NONE)

@@ -17,6 +17,7 @@ typedef struct odl_unknown {
     odl_parameter_use use;
     double guess, low, high;
     bool is_logarithmic; /* in the search, which then moves it by factors */
+    bool is_compared;    /* so that its derivatives leave out a jump */
 } odl_unknown;
 
 /* Its parts point at each other, so it is never moved. Starts as {0}. */

@@ -31,6 +31,15 @@ static void warn_of_unused(const odl_calibration *best, odl_fit_summary *summary
                                use == ODL_UNUSED ? "not used"
                                                  : "only compared, which gives a fit no slope");
     }
+    for (size_t k = 0; k < problem->equations->parameters.count; k++) {
+        if (problem->unknowns[k].use != ODL_FITTED || !problem->unknowns[k].is_compared)
+            continue;
+        begin_clause(text);
+        g_string_append_printf(text,
+                               "the fit cannot see how %s moves a comparison, and may miss the "
+                               "optimum; write that switch with tanh or max",
+                               odl_parameter_symbol(problem->equations, k)->name);
+    }
     for (size_t i = 0; i < columns->input_count; i++) {
         if (problem->is_input_used[i])
             continue;
