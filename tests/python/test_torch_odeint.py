@@ -6,6 +6,7 @@ import random
 import threading
 import weakref
 
+import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -303,6 +304,51 @@ def test_a_called_module_sees_the_solvers_calls_alone():
 
     f, y0 = Parts(slope), torch.randn(3, 4)
     assert_close(run(odeint), run(torchdiffeq.odeint))
+
+
+@pytest.mark.parametrize("draw", [lambda: torch.rand(()), random.random, np.random.rand])
+def test_a_random_branch_is_drawn_for_each_call(draw):
+    f = Parts(lambda f, t, y: f.net(y) if draw() < f.survival else -y)
+    f.survival = 1  # so that the records are alike
+    f.__class__ = type("Unseen", (Parts,), {})  # and new
+    assert "random" in explain(f, torch.randn(5, 4)).reason
+
+
+def test_noise_that_comes_with_training_is_not_frozen():
+    def slope(f, t, y):
+        return y + (torch.randn(4, generator=own) if f.training else torch.zeros(4))
+
+    f, y0, own = Parts(slope), torch.randn(5, 4), torch.Generator()
+    assert explain(f.eval(), y0).traced
+    assert not explain(f.train(), y0).traced
+
+
+def logging_energy(f, t, y):
+    f.energies.append(f.net(y).square().sum())
+    f.count = f.count + 1
+    return f.net(y)
+
+
+@pytest.mark.parametrize(
+    "slope", [logging_energy, lambda f, t, y: f.batch(y), lambda f, t, y: f.spectral(y)]
+)
+def test_lists_and_buffers_see_the_solvers_calls_alone(slope):
+    def run(solver):
+        torch.manual_seed(0)
+        f = Parts(slope)
+        f.energies, f.batch = [], nn.BatchNorm1d(4, momentum=None)
+        f.spectral = nn.utils.spectral_norm(nn.Linear(4, 4))
+        f.register_buffer("count", torch.zeros(()))
+        return results(solver, f, torch.randn(5, 4), method="rk4"), f.energies, f.state_dict()
+
+    assert_close(run(odeint), run(torchdiffeq.odeint))
+
+
+def test_max_step_gives_the_gradient_at_an_equilibrium():
+    y0, turn = torch.zeros(2, requires_grad=True), torch.tensor([[-0.1, 2], [-2, -0.1]])
+    t = torch.tensor([0, 5.0])
+    odeint_adjoint(lambda t, y: turn @ y, y0, t, options={"max_step": 0.05})[-1, 0].backward()
+    assert_close(y0.grad, torch.matrix_exp(5 * turn)[0], atol=1e-6, rtol=0)
 
 
 def traced_slope(f, t, y):

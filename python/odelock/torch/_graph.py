@@ -3,11 +3,14 @@
 import functools
 import json
 import math
+import pickle
+import random
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -222,11 +225,19 @@ def compile_record(call: Record, constants: Sequence[Tensor], most_axes: int) ->
     return reasons[-1]
 
 
+def other_random_states() -> bytes:
+    """Python's and NumPy's. Unlike PyTorch's, they are too slow to read for each solve."""
+    return pickle.dumps((random.getstate(), np.random.get_state()))
+
+
 def check_repeats(field: Field, t0: float, call: Record, constants: Sequence[Tensor]) -> None:
     before = [constant.detach().clone() for constant in constants]
+    random_states = other_random_states()
     again, after = record(field.slopes, t0, field.parts)
     if again != call or not all(map(same_values, before, after)):
         raise UntraceableError("it changes from one call to the next")
+    if other_random_states() != random_states:  # for a branch, which may fall the same way twice
+        raise UntraceableError("it draws random numbers")
 
 
 def same_values(a: Tensor, b: Tensor) -> bool:
@@ -248,7 +259,9 @@ def trace_by_recording(field: Field, t0: float, most_axes: int) -> tuple[Graph, 
     """The function is recorded anew each time, so no graph is ever stale. Only the way from a
     record to its graph is kept. When a record is new, a second call has to give it again."""
     call, constants = record(field.slopes, t0, field.parts)
-    key = call, most_axes, getattr(field.function, "__code__", type(field.function))
+    code = getattr(field.function, "__code__", type(field.function))
+    # Noise from a generator of the module's own may come with its training mode.
+    key = call, most_axes, code, getattr(field.owner, "training", None)
     graph = KEPT.get(key)
     if graph is None:
         graph = compile_record(call, constants, most_axes)

@@ -1,6 +1,7 @@
 """What is to be solved, as both paths take it."""
 
 from collections.abc import Callable, Sequence
+from types import MethodType
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -82,6 +83,7 @@ class Field:
 
     def __init__(self, function: Callable[..., Any], y0: Any) -> None:
         self.function, self.in_parts = function, isinstance(y0, tuple)
+        self.owner = function.__self__ if type(function) is MethodType else function
         self.takes_time = not is_sequential(function)
         self.parts: Sequence[Tensor] = y0 if self.in_parts else (y0,)
         if not callable(function):

@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from odelock._errors import ArgumentError
@@ -311,7 +311,6 @@ def record(
     recording.check_leftovers()
     if recording.reason:
         raise UntraceableError(recording.reason)
-    may_be_random = not all(type(constant) is nn.Parameter for constant in recording.constants)
-    if may_be_random and not torch.equal(random_state, torch.default_generator.get_state()):
+    if not torch.equal(random_state, torch.default_generator.get_state()):
         raise UntraceableError("it draws random numbers")
     return Record(recording.dtype, shapes, tuple(recording.steps), slopes), recording.constants

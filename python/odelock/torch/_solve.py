@@ -3,16 +3,16 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import MethodType
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from odelock._c import lib, text
 from odelock.torch._called import CalledSolve
 from odelock.torch._graph import trace
 from odelock.torch._problem import Field, Stepping, Timetable, check_transforms, conformed
+from odelock.torch._snapshot import Snapshot
 from odelock.torch._symbols import UntraceableError
 from odelock.torch._traced import solve_graph
 
@@ -70,26 +70,10 @@ def is_implicit(method: str) -> bool:
     return any(known.implicit and text(known.name) == method for known in methods)
 
 
-def attributes_of(module: Any) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    """Those of the user's own modules, each with a copy. On the called path they are put back
-    after the recording, so that a counter or a running sum sees the solver's calls alone."""
-    if not isinstance(module, nn.Module):
-        return []
-    found = (
-        []
-        if type(module).__module__.startswith("torch.")
-        else [(vars(module), vars(module).copy())]
-    )
-    for child in module._modules.values():
-        found += attributes_of(child)
-    return found
-
-
 def solve_parts(field: Field, stepping: Stepping, timetable: Timetable) -> Sequence[Tensor]:
     if not any(map(Tensor.numel, field.parts)):
         return [part.expand(timetable.count, *part.shape).clone() for part in field.parts]
-    owner = field.function.__self__ if type(field.function) is MethodType else field.function
-    attributes = attributes_of(owner)
+    snapshot = Snapshot(field.owner)
     try:
         graph, constants = trace(field, timetable.first)
     except UntraceableError:
@@ -97,10 +81,7 @@ def solve_parts(field: Field, stepping: Stepping, timetable: Timetable) -> Seque
     else:
         if not graph.is_slow or stepping.wants_samples_apart or is_implicit(stepping.solver.method):
             return solve_graph(field, graph, constants, stepping, timetable)
-    for present, before in attributes:
-        for name in present.keys() - before.keys():
-            del present[name]
-        present.update(before)
+    snapshot.restore()
     return CalledSolve(field, stepping.recomputes).solve(stepping, timetable)
 
 
