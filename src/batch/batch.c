@@ -99,7 +99,8 @@ static odl_status plan(const odl_batch *batch, pass *run, size_t starts, size_t 
                                         .threads = small ? 1 : batch->threads,
                                         .most_chunks = small,
                                         .rules = batch->rules,
-                                        .keeps_tapes = backward};
+                                        .keeps_tapes = backward,
+                                        .steps_suit_gradient = backward};
     ODL_TRY(odl_driver_create(&batch->system, &options, &run->arena, &run->driver, error));
     run->start_count = starts;
     run->most_rows = rows;

@@ -119,7 +119,8 @@ static odl_status solve(odl_batch_tape *tape, const odl_batch_problem *problem, 
                                         .batch = 1,
                                         .threads = 1,
                                         .tape_bytes = TAPE_BYTES,
-                                        .rules = f->rules};
+                                        .rules = f->rules,
+                                        .steps_suit_gradient = records};
     odl_driver *driver = NULL;
     ODL_TRY(
         odl_driver_create(&(odl_system){.slope = &tape->field}, &options, arena, &driver, error));

@@ -2,6 +2,7 @@
 
 #include "portable/step_size.h"
 #include "solver/estimates.h"
+#include "solver/neighbour.h"
 #include "solver/newton.h"
 
 enum { STEPS_BETWEEN_STIFFNESS_CHECKS = 500, CHECKS_THAT_PROVE_STIFFNESS = 5 };
@@ -144,8 +145,7 @@ static void measure_part(const odl_tile *tile, size_t first, odl_state_part part
                                                                next[i + l], part.rtol, part.atol));
 }
 
-/* Gives squares [lanes], each of the lane's worst part. */
-static const double *measure_errors(odl_tile *tile, const odl_steps *steps) {
+double *odl_control_errors(odl_tile *tile, const odl_steps *steps) {
     const odl_scheme *scheme = tile->scheme;
     const double filter = scheme->method->tableau->error_filter;
     double *error = odl_tile_array(tile, ODL_STAGE);
@@ -202,7 +202,9 @@ bool odl_control_judge(odl_tile *tile, const odl_steps *steps) {
         return judge_fixed(tile);
     if (retry_if_spoilt(tile, steps))
         return false;
-    const double *squares = measure_errors(tile, steps);
+    double *squares = odl_control_errors(tile, steps);
+    if (tile->neighbours)
+        odl_neighbours_judge(tile, steps, squares);
     bool any = false;
     for (size_t l = 0; l < tile->count; l++) {
         odl_lane *lane = &tile->lanes[l];

@@ -7,6 +7,9 @@
 /* Also stops the lanes that are out of steps. */
 odl_steps odl_control_plan(odl_tile *tile);
 
+/* The squared errors [lanes] of the step just tried, in tolerances, of each lane's worst part. */
+double *odl_control_errors(odl_tile *tile, const odl_steps *steps);
+
 /* Sets each lane's `accepted`, and returns whether any is. If none is, nothing that the step
  * recorded is needed. */
 bool odl_control_judge(odl_tile *tile, const odl_steps *steps);

@@ -105,6 +105,8 @@ odl_status odl_driver_create(const odl_system *system, const odl_driver_options 
     d->system = *system;
     odl_scheme_init(&d->scheme, &options->solver);
     d->scheme.rules = options->rules;
+    if (options->steps_suit_gradient)
+        odl_scheme_add_neighbours(&d->scheme);
     plan_tiles(d, options);
     d->sums = ODL_NEW(arena, double, (d->chunks * d->sums_stride));
     d->threads = odl_min(odl_worker_count(options->threads), d->chunks);

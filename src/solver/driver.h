@@ -70,6 +70,7 @@ typedef struct odl_driver_options {
     size_t tape_bytes;    /* of each thread, past which steps are recomputed; 0 for a default */
     odl_step_rules rules; /* its parts must outlive the driver */
     bool keeps_tapes;     /* of odl_driver_solve(), for odl_driver_pull_back(), if they are few */
+    bool steps_suit_gradient; /* adaptive ones, even where the state alone would allow longer */
 } odl_driver_options;
 
 typedef struct odl_driver odl_driver;

@@ -1,6 +1,7 @@
 #include "solver/integrate.h"
 
 #include "solver/control.h"
+#include "solver/neighbour.h"
 #include "solver/newton.h"
 #include "solver/output.h"
 #include "solver/stepper.h"
@@ -57,6 +58,8 @@ void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
                                 field->states, lanes, stride},
                        .lanes = ODL_NEW(arena, odl_lane, lanes)};
     tile->newton = scheme->largest_block > 0 ? odl_newton_create(tile, arena) : NULL;
+    if (scheme->neighbour_offset != ODL_NO_ARRAY)
+        tile->neighbours = odl_neighbours_create(tile, arena);
     integrator->action_bytes = action_bytes(tile);
     const size_t capacity =
         tape_bytes + (tape_bytes > 0 ? ACTIONS_IN_STEP : 2) * integrator->action_bytes;

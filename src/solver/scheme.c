@@ -109,6 +109,7 @@ void odl_scheme_init(odl_scheme *scheme, const odl_solver *resolved) {
                            .adaptive = resolved->step == 0,
                            .starts_explicitly = odl_tableau_starts_explicitly(tableau),
                            .fsal = odl_tableau_is_fsal(tableau),
+                           .neighbour_offset = ODL_NO_ARRAY,
                            .array_count = ODL_FIXED_ARRAYS};
     for (size_t stage = 0; stage < tableau->stages; stage++)
         scheme->step.slopes[stage] =
@@ -120,4 +121,9 @@ void odl_scheme_init(odl_scheme *scheme, const odl_solver *resolved) {
     scheme->array_count += scheme->adaptive && scheme->largest_block > 0 ? tableau->stages : 0;
     if (method->family != ODL_RUNGE_KUTTA)
         compile_adams(scheme);
+}
+
+void odl_scheme_add_neighbours(odl_scheme *scheme) {
+    if (scheme->adaptive)
+        scheme->neighbour_offset = new_array(scheme);
 }

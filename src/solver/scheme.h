@@ -61,9 +61,13 @@ typedef struct odl_scheme {
     odl_sum dense[ODL_MAX_DENSE_DEGREE];
     odl_array first_coefficient; /* of the interpolant; the others follow it */
     odl_array first_past_stage;  /* likewise, for the predictor of an adaptive implicit method */
+    odl_array neighbour_offset;  /* from the state; ODL_NO_ARRAY without neighbours */
     odl_adams adams;
 } odl_scheme;
 
 void odl_scheme_init(odl_scheme *scheme, const odl_solver *resolved);
+
+/* Makes adaptive steps suit a gradient too; see neighbour.h. */
+void odl_scheme_add_neighbours(odl_scheme *scheme);
 
 #endif

@@ -10,6 +10,12 @@
 #include "solver/driver.h"
 #include "solver/tape.h"
 
+/* The size of a lane's Jacobian, with the step and the count of steps at which it was measured. */
+typedef struct odl_rate {
+    double value, step;
+    size_t steps;
+} odl_rate;
+
 typedef struct odl_lane {
     odl_trajectory *trajectory; /* lanes past the tile's count idle on the first one's */
     odl_clock clock;
@@ -33,6 +39,9 @@ typedef struct odl_lane {
     double past_time, past_step;
     double past_square;  /* of its error, in tolerances */
     bool keeps_jacobian; /* Newton's method converged fast with the one that it had */
+
+    bool has_neighbour; /* see neighbour.h */
+    odl_rate rate;
 } odl_lane;
 
 /* One step for each lane, on the tape. */
@@ -54,8 +63,9 @@ typedef struct odl_tile {
     const odl_array_kernels *kernels;
     size_t lane_count, saved_bytes;
     void *field_work;
-    struct odl_newton *newton; /* NULL for explicit methods */
-    double *times, *inputs;    /* the points of the next evaluation, but for their states */
+    struct odl_newton *newton;         /* NULL for explicit methods */
+    struct odl_neighbours *neighbours; /* NULL unless steps must suit a gradient */
+    double *times, *inputs;            /* the points of the next evaluation, but for their states */
     odl_tape tape;
     size_t count;         /* trajectories */
     bool callback_failed; /* so the field must not be called again */

@@ -27,6 +27,8 @@ def defaults():
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
 
 
 def mlp(activation=nn.Tanh):

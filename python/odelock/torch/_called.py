@@ -36,6 +36,10 @@ from odelock.torch._problem import (
 START, OUTPUTS = 0, -1  # in place of an evaluation's place on the tape
 
 
+class GradientNeededError(Exception):
+    """A solve that keeps no record has met a slope that needs a gradient."""
+
+
 class Evaluation(NamedTuple):
     place: int
     point: Tensor | None  # one of its parts, which keeps the chain whole where f ignores y
@@ -69,14 +73,14 @@ CALLBACKS = {
 class CalledSolve:
     """One solve, and the sweeps back through it. It lives as long as its Links."""
 
-    def __init__(self, field: Field, recomputes: bool) -> None:
+    def __init__(self, field: Field, recomputes: bool, records: bool) -> None:
         self.field, self.recomputes = field, recomputes
         self.sizes = [part.numel() for part in field.parts]
         self.point, self.slopes = torch.empty(2, sum(self.sizes), dtype=field.dtype).unbind()
         self.point_parts, self.slope_parts = self.parts_of(self.point), self.parts_of(self.slopes)
         self.handle = ffi.new_handle(weakref.ref(self))
         self.raised: BaseException | None = None
-        self.standing = [Evaluation(START, None, field.parts)] if torch.is_grad_enabled() else []
+        self.standing = [Evaluation(START, None, field.parts)] if records else []
         self.tape: CData = None
         self.is_zero = ffi.new("bool *")
         self.position: tuple[int, int] | None = None  # of the sweep: autograd's pass, and a place
@@ -111,6 +115,8 @@ class CalledSolve:
         parts: Sequence[Tensor] = [part.clone() for part in self.point_parts]
         if not self.standing:
             slopes = self.slopes_at(t, *parts)
+            if torch.is_grad_enabled() and any(slope.requires_grad for slope in slopes):
+                raise GradientNeededError
         else:
             while self.standing[-1].place >= place:
                 self.standing.pop()

@@ -1,15 +1,16 @@
 """Choosing the path of a solve."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from odelock._c import lib, text
-from odelock.torch._called import CalledSolve
+from odelock.torch._called import CalledSolve, GradientNeededError
 from odelock.torch._graph import trace
 from odelock.torch._problem import Field, Stepping, Timetable, check_transforms, conformed
 from odelock.torch._snapshot import Snapshot
@@ -70,6 +71,24 @@ def is_implicit(method: str) -> bool:
     return any(known.implicit and text(known.name) == method for known in methods)
 
 
+def shows_a_gradient(field: Field) -> bool:
+    weights = field.owner.parameters() if isinstance(field.owner, nn.Module) else ()
+    return any(tensor.requires_grad for tensors in (field.parts, weights) for tensor in tensors)
+
+
+def solve_called(
+    field: Field, snapshot: Snapshot, stepping: Stepping, timetable: Timetable
+) -> Sequence[Tensor]:
+    """A record shortens some adaptive steps, so it is kept only for a gradient. If that is by a
+    tensor that the function closes over, only a call can tell."""
+    records = torch.is_grad_enabled()
+    if records and not stepping.solver.step and not shows_a_gradient(field):
+        with contextlib.suppress(GradientNeededError):
+            return CalledSolve(field, stepping.recomputes, records=False).solve(stepping, timetable)
+        snapshot.restore()
+    return CalledSolve(field, stepping.recomputes, records).solve(stepping, timetable)
+
+
 def solve_parts(field: Field, stepping: Stepping, timetable: Timetable) -> Sequence[Tensor]:
     if not any(map(Tensor.numel, field.parts)):
         return [part.expand(timetable.count, *part.shape).clone() for part in field.parts]
@@ -82,7 +101,7 @@ def solve_parts(field: Field, stepping: Stepping, timetable: Timetable) -> Seque
         if not graph.is_slow or stepping.wants_samples_apart or is_implicit(stepping.solver.method):
             return solve_graph(field, graph, constants, stepping, timetable)
     snapshot.restore()
-    return CalledSolve(field, stepping.recomputes).solve(stepping, timetable)
+    return solve_called(field, snapshot, stepping, timetable)
 
 
 def solve(field: Field, t: Tensor, stepping: Stepping, timetable: Timetable) -> Any:
