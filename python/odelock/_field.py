@@ -23,6 +23,9 @@ MOST_SMALL_VALUES = 64
 # Those that start slower than this share of the fastest are pooled apart, so that neither kind
 # hides the other.
 SLOW_SHARE = 1e-3
+# Among slopes that are spread smoothly about 0, a tenth of those under ten times that share are
+# under it by chance. Fewer than half may be no more than that, and are looked at again this often.
+SECOND_LOOKS = 3
 
 
 def is_tensor(value: object) -> bool:
@@ -101,6 +104,11 @@ class Layout:
         return names, np.concatenate(of_states).astype(np.uintp)
 
 
+def may_be_slow_by_chance(speeds: Doubles) -> bool:
+    slow, nearly = (np.sum(speeds < k * SLOW_SHARE * speeds.max(initial=0)) for k in (1, 10))
+    return bool(speeds.size > MOST_SMALL_VALUES and 0 < slow <= nearly / 2)
+
+
 @dataclass
 class Field:
     function: Function  # f(t, y) on arrays in the shapes of the layout
@@ -116,6 +124,19 @@ class Field:
         if slopes.size != state.size:
             raise DataError(f"f(t, y) gives {slopes.size} values for a state of {state.size}")
         return slopes
+
+    def speeds(self, t: float) -> Doubles:
+        """|f| at the first start. A slope that only happens to pass through 0 there does not make
+        its value a slow one, so a doubtful part has the largest among some smaller states too."""
+        start, random = self.starts[0], np.random.default_rng(0)
+        speeds = np.abs(self.slope(t, start))
+        sizes = [math.prod(shape) // self.layout.count for shape in self.layout.shapes]
+        parts = np.split(speeds, np.cumsum(sizes)[:-1])
+        is_doubtful = np.repeat([may_be_slow_by_chance(part) for part in parts], sizes)
+        for _ in range(SECOND_LOOKS if self.layout.is_large() and is_doubtful.any() else 0):
+            nearby = np.abs(self.slope(t, start * random.uniform(0.5, 1, start.size)))
+            speeds = np.where(is_doubtful & np.isfinite(nearby), np.fmax(speeds, nearby), speeds)
+        return speeds
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,7 @@ def field_and_run(
 @contextlib.contextmanager
 def ode_runs(audited: FunctionUnderAudit, watch: Watch) -> Iterator[Struct]:
     with field_and_run(audited, watch) as (field, solution, graph):
-        runs, slopes = Struct("odl_ode_runs"), field.slope(audited.times[0], field.starts[0])
+        runs, slopes = Struct("odl_ode_runs"), field.speeds(audited.times[0])
         if graph:
             ode = ffi.new("odl_ode *", {"states": graph.starts.shape[1]})
             runs.fill({"ode": ode, "graph": graph.text, "parameters": graph.parameters})

@@ -104,11 +104,11 @@ def test_chaos_is_no_dependence():
 class Block(nn.Module):
     """As in an ODE-Net for images."""
 
-    def __init__(self):
+    def __init__(self, drawn_as=torch.float32):
         super().__init__()
         self.net = nn.Sequential(
-            nn.BatchNorm2d(8), nn.ReLU(), nn.Conv2d(8, 8, 3, padding=1),
-            nn.GroupNorm(4, 8), nn.ReLU(), nn.Conv2d(8, 8, 3, padding=1),
+            nn.BatchNorm2d(8), nn.ReLU(), nn.Conv2d(8, 8, 3, padding=1, dtype=drawn_as),
+            nn.GroupNorm(4, 8), nn.ReLU(), nn.Conv2d(8, 8, 3, padding=1, dtype=drawn_as),
         ).float()  # fmt: skip
         self.calls, self.all_calls = 0, []
 
@@ -118,6 +118,7 @@ class Block(nn.Module):
         return self.net(y)
 
 
+@pytest.mark.parametrize("drawn_as", [torch.float32, torch.float64])
 @pytest.mark.parametrize("rows", [2, 5])
 @pytest.mark.parametrize(
     "arguments",
@@ -129,8 +130,9 @@ class Block(nn.Module):
         {"method": "dopri5", "rtol": 1e-5, "atol": 1e-5},
     ],
 )
-def test_the_verdict_on_a_convolutional_block_costs_under_fifty_solves(arguments, rows):
-    f, y0, t = Block().eval(), torch.randn(8, 8, 10, 10).float(), torch.linspace(0, 1, rows).float()
+def test_the_verdict_on_a_convolutional_block_costs_under_fifty_solves(arguments, rows, drawn_as):
+    f, y0 = Block(drawn_as).eval(), torch.randn(8, 8, 10, 10, dtype=drawn_as).float()
+    t = torch.linspace(0, 1, rows).float()
     with torch.no_grad():
         own = odeint(f, y0, t, **arguments)
         one_solve = f.calls
@@ -141,6 +143,21 @@ def test_the_verdict_on_a_convolutional_block_costs_under_fifty_solves(arguments
     expected = ((own - exact).square().mean().sqrt() / own.std()).item()
     assert audit.verdict == ("dependent" if expected > 1e-4 else "independent")
     assert audit.gap == pytest.approx(expected, rel=0.3, abs=3e-5)
+
+
+def test_a_value_is_slow_by_its_nature_and_not_by_chance():
+    y0, rates = torch.randn(1, 4000).double(), torch.ones(4000).double()
+
+    def outputs():
+        audit = odelock.audit(
+            lambda t, y: rates * (y.flip(1) - y), y0, EVEN[:3], method="euler", verdict_only=True
+        )
+        return list(audit.outputs)
+
+    y0[0, 0] = y0[0, -1]
+    assert outputs() == ["y"]
+    rates[5] = 1e-5
+    assert outputs() == ["y", "the slow values of y"]
 
 
 def test_a_solution_is_judged_in_the_mode_that_gave_it_and_the_module_is_left_as_found():
