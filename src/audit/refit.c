@@ -126,7 +126,7 @@ static odl_status set_up(problem *p, const double *spreads, odl_solver solver, b
     const odl_row_store store = odl_row_store_create(targets->rows, n, 0, true, arena);
     double *weights = ODL_NEW(arena, double, n);
     p->system = odl_model_system(model, model->precision, false, arena);
-    p->misfit = (odl_misfit){ODL_LOSS_MSE, weights, 1 / (double)(targets->rows * n), 0};
+    p->misfit = (odl_misfit){ODL_LOSS_MSE, weights, .share = 1 / (double)(targets->rows * n)};
     p->runs = odl_arena_copy(arena, targets->trajectories, targets->count, sizeof *p->runs);
     p->gradient = ODL_NEW(arena, double, model->graph.parameters);
     if (arena->failed)

@@ -96,7 +96,7 @@ static void find_precision_and_weights(estimation *e, double *weights) {
     for (size_t i = 0; i < e->scaled->measured; i++)
         weights[i] = 1 / (model->saw_data ? fmax(model->records[i].noise, ODL_EXACT_NOISE)
                                           : ODL_EXACT_NOISE);
-    e->misfit = (odl_misfit){ODL_LOSS_MSE, weights, 1, 0};
+    e->misfit = (odl_misfit){.loss = ODL_LOSS_MSE, .weights = weights, .share = 1};
 }
 
 static void add_prior(const estimation *e, const double *start, search *s) {

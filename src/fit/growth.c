@@ -208,7 +208,7 @@ static odl_status create_like(const odl_candidate *from, const odl_architecture 
         grown->posterior.evidence.age = 0;
         grown->history.damping = ODL_FIRST_DAMPING;
     }
-    odl_copy(grown->posterior.output_weights, from->posterior.output_weights, measured + n);
+    odl_copy(grown->posterior.output_weights, from->posterior.output_weights, 2 * measured + n);
     for (size_t r = 0; r < from->scaled.rows; r++)
         odl_copy(grown->state_estimates + r * architecture->states, from->state_estimates + r * n,
                  n);

@@ -26,8 +26,7 @@ odl_status odl_ladder_score_whole(const odl_ladder *ladder, const odl_rung *rung
 
 const odl_rung *odl_ladder_best(const odl_ladder *ladder) {
     const odl_rung *linear = &ladder->linear, *network = &ladder->network;
-    const bool may_be_linear =
-        linear->trained > 0 && !odl_network_is_given(&ladder->prospect.training->options->network);
+    const bool may_be_linear = linear->trained > 0 && !odl_network_is_given(&ladder->prospect);
     if (network->trained == 0)
         return may_be_linear ? linear : NULL;
     /* Under feedback, runs that are mostly disturbance reward a network for learning the
@@ -85,10 +84,38 @@ static odl_status climb(odl_ladder *ladder, odl_error *error) {
     return ODL_OK;
 }
 
-static odl_status play_openings(odl_ladder *ladder, bool again, odl_error *error) {
+/* Leaves the preferred of the two as the ladder's network. */
+static void keep_preferred(odl_ladder *ladder, odl_rung *earlier, bool may_replace,
+                           const char *loss) {
+    if (!may_replace || !odl_rung_is_preferred(&ladder->network, earlier)) {
+        const odl_rung later = ladder->network;
+        ladder->network = *earlier;
+        *earlier = later;
+    }
+    odl_rung_set_outcome(earlier, loss);
+}
+
+static odl_status try_other_activation(odl_ladder *ladder, odl_error *error) {
+    __attribute__((cleanup(odl_rung_release))) odl_rung first = ladder->network;
     unsigned failed = 0;
-    return odl_play_round(ladder, odl_propose_openings(&ladder->prospect, again), &ladder->network,
-                          &failed, error);
+    ladder->network = (odl_rung){0};
+    const odl_status status = odl_play_round(ladder, odl_propose_other_activation(&first.move),
+                                             &ladder->network, &failed, error);
+    keep_preferred(ladder, &first, status == ODL_OK, "lost to the other activation");
+    return status;
+}
+
+/* Each climb opens with the activation that the one before did not. */
+static odl_status play_openings(odl_ladder *ladder, bool again, odl_error *error) {
+    odl_network *network = &ladder->prospect.network;
+    const bool may_choose = !odl_network_is_given(&ladder->prospect);
+    unsigned failed = 0;
+    if (may_choose)
+        network->activation = odl_other_activation(network->activation);
+    ODL_TRY(odl_play_round(ladder, odl_propose_openings(&ladder->prospect, again), &ladder->network,
+                           &failed, error));
+    return may_choose && !again && !odl_stop_requested() ? try_other_activation(ladder, error)
+                                                         : ODL_OK;
 }
 
 /* Climbs from new openings, if the best of them promises clearly more than `record`, that of the
@@ -104,12 +131,7 @@ static odl_status climb_again(odl_ladder *ladder, double *record, odl_error *err
         ladder->work_left = fmax(ladder->work_left, ladder->work / 2);
         status = climb(ladder, error);
     }
-    if (!is_record || !odl_rung_is_preferred(best, &other)) {
-        const odl_rung later = *best;
-        *best = other;
-        other = later;
-    }
-    odl_rung_set_outcome(&other, "lost to another climb");
+    keep_preferred(ladder, &other, is_record, "lost to another climb");
     return status;
 }
 

@@ -25,14 +25,16 @@ static double given_precision(const odl_parameter_block *block) {
 odl_posterior odl_posterior_create(const odl_graph *graph, size_t outputs, double decay,
                                    odl_arena *arena) {
     odl_posterior p = {.evidence = {.unit = fmax(decay, 0), .caution = 1, .is_given = decay >= 0},
-                       .size = outputs + graph->states + 2 * graph->parameters};
+                       .size = 2 * outputs + graph->states + 2 * graph->parameters};
     p.output_weights = ODL_NEW(arena, double, p.size);
     if (!p.output_weights)
         return p;
-    p.state_weights = p.output_weights + outputs;
+    p.memories = p.output_weights + outputs;
+    p.state_weights = p.memories + outputs;
     p.centres = p.state_weights + graph->states;
     p.precisions = p.centres + graph->parameters;
-    odl_fill(p.output_weights, 1, outputs + graph->states);
+    odl_fill(p.output_weights, 1, outputs);
+    odl_fill(p.state_weights, 1, graph->states);
     for (const odl_parameter_block *block = graph->blocks;
          block < graph->blocks + graph->block_count; block++)
         odl_fill(p.precisions + block->first,
@@ -99,6 +101,24 @@ static double correlation_time(odl_residual_table residuals, size_t output) {
     return fmax(time, 1);
 }
 
+/* Whitening lowers the variance of the parameters, and raises their bias by turning the fit from
+ * the slow errors that free runs show. That variance goes with the determined parameters over the
+ * independent residuals, so where those are many, rho is drawn to zero. */
+void odl_posterior_find_memories(odl_posterior *posterior, odl_residual_table residuals) {
+    const double determined = fmax(posterior->evidence.determined, 1) / (double)residuals.outputs;
+    for (size_t i = 0; i < residuals.outputs; i++) {
+        double cells = 0, pairs = 0;
+        const double squares = lagged_sum(residuals, i, 0, &cells),
+                     products = lagged_sum(residuals, i, 1, &pairs);
+        if (!(squares > 0 && pairs > 0))
+            continue;
+        const double plenty =
+            cells / correlation_time(residuals, i) / determined / ODL_RESIDUALS_FOR_A_PARAMETER;
+        posterior->memories[i] = odl_clamp(products / pairs / (squares / cells), 0, 1) /
+                                 (1 + ODL_WHITE_SHARE + odl_square(plenty));
+    }
+}
+
 /* u = misfit time / (cells - gamma). At the evidence's maximum the prior costs u gamma. Residuals
  * that are all misfit and no noise are so correlated that this would outweigh them, and keep them
  * there. */
@@ -118,7 +138,7 @@ static void update_unit(odl_posterior *posterior, odl_residual_table residuals) 
     if (!posterior->evidence.is_given)
         posterior->evidence.unit =
             fmax(fmin(unit, ODL_MOST_PRIOR_SHARE * squares / cells / determined), ODL_LEAST_UNIT) *
-            posterior->evidence.caution;
+            ODL_DECAY_OVER_EVIDENCE * posterior->evidence.caution;
 }
 
 /* Parameters that share one s: a block, or one of its rows or columns. */

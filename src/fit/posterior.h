@@ -1,13 +1,16 @@
 /* The objective of a fit, and its hyperparameters.
  *
- * Output i has normal noise of variance v_i, a jump between windows is process noise, and parameter
- * k has the prior N(c_k, s_k^2). Up to a factor, the negative log posterior is
+ * Output i has normal noise of variance v_i, whose correlation from row to row is rho_i. A jump
+ * between windows is process noise, and parameter k has the prior N(c_k, s_k^2). Up to a factor,
+ * the negative log posterior is
  *
- *     mean over cells of (a_i residual)^2  +  sum over jumps of (b_j jump)^2
+ *     mean over cells of (a_i news)^2  +  sum over jumps of (b_j jump)^2
  *         +  u sum ((p_k - c_k) / s_k)^2
  *
- * with a_i^2 in proportion to 1 / v_i, and u the noise's variance over the effective number of
- * cells. Training re-estimates v from the residuals, and u and s by maximising the evidence (MacKay
+ * with the news as in model/residuals.h, a_i^2 in proportion to 1 / v_i, and u the noise's variance
+ * over the effective number of cells. Without rho, a network learns the slow disturbances of its
+ * training rows by heart. Training re-estimates v and rho from the residuals, and u and s by
+ * maximising the evidence (MacKay
  * 1992). Each argument and each result of a network has an s of its own, so one that explains
  * nothing is switched off: automatic relevance determination. */
 #ifndef ODL_FIT_POSTERIOR_H
@@ -27,8 +30,9 @@ typedef struct odl_evidence {
 
 typedef struct odl_posterior {
     odl_evidence evidence;
-    size_t size;                  /* of the four arrays, which follow one another from the first */
+    size_t size;                  /* of the five arrays, which follow one another from the first */
     double *output_weights;       /* [outputs]: a, with a mean square of 1 */
+    double *memories;             /* [outputs]: rho */
     double *state_weights;        /* [states]: b, up to a factor; one over each state's spread */
     double *centres, *precisions; /* [parameters]: c, and 1 / s^2 */
 } odl_posterior;
@@ -47,6 +51,9 @@ typedef struct odl_residual_table {
     const double *values; /* [rows][outputs], NaN where nothing was measured */
     size_t rows, outputs;
 } odl_residual_table;
+
+/* Re-estimates rho, from the plain residuals. The two after it take the news. */
+void odl_posterior_find_memories(odl_posterior *posterior, odl_residual_table residuals);
 
 /* Re-estimates a. */
 void odl_posterior_weigh_outputs(odl_posterior *posterior, odl_residual_table residuals);

@@ -13,9 +13,10 @@ static bool has_plain_linear_term(const odl_network *network) {
     return network->linear_term && !network->cubed_states;
 }
 
-bool odl_network_is_given(const odl_network *network) {
-    return network->layer_count > 0 || !has_plain_linear_term(network) ||
-           network->activation != ODL_TANH;
+bool odl_network_is_given(const odl_prospect *prospect) {
+    const odl_fit_context *fit = prospect->training->fit;
+    return fit->options.network.layer_count > 0 || !has_plain_linear_term(&fit->options.network) ||
+           fit->has_given_activation;
 }
 
 /* Narrow enough for Levenberg-Marquardt: a unit has 2 order + 1 weights, beside the linear term's.
@@ -166,7 +167,7 @@ bool odl_may_be_blind(const odl_prospect *prospect) {
     return knee && knee->inputs > 0 && !knee->unstable && error_of(knee) > ODL_BLIND_ERROR &&
            knee->states <= ODL_SPARE_LAGS &&
            prospect->training->options->hidden_states == ODL_CHOOSE &&
-           !odl_network_is_given(&prospect->network);
+           !odl_network_is_given(prospect);
 }
 
 /* A static nonlinearity before or after the linear model and `lags` more states: the structures of
@@ -212,10 +213,17 @@ odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again) {
     slope.architecture.network = odl_first_network(
         prospect, odl_min(knee->states, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
     add(&list, ODL_SLOPE_NETWORK, slope);
-    if (!odl_network_is_given(&prospect->network) && knee->inputs > 0)
+    if (!odl_network_is_given(prospect) && knee->inputs > 0)
         propose_blocks(prospect, knee, 0, &list);
     if (odl_may_be_blind(prospect))
         propose_blocks(prospect, knee, ODL_SPARE_LAGS, &list);
+    return list;
+}
+
+odl_proposals odl_propose_other_activation(const odl_move *opening) {
+    odl_proposals list = {1, {*opening}};
+    odl_network *network = &list.moves[0].architecture.network;
+    network->activation = odl_other_activation(network->activation);
     return list;
 }
 
@@ -235,6 +243,7 @@ static void propose_states(const odl_prospect *prospect, odl_move same, odl_prop
         fresh.architecture.network = same.architecture.network;
         fresh.architecture.output_width = same.architecture.output_width;
     }
+    fresh.architecture.network.activation = same.architecture.network.activation;
     fresh.starts_alike |= same.starts_alike;
     if (fresh.architecture.states > prospect->training->scaled.measured ||
         fresh.origin == ODL_FROM_LINEAR_MODEL)
@@ -247,10 +256,11 @@ static void propose_networks(const odl_prospect *prospect, odl_move same, const 
     odl_move slope = same, output = same, wider = same;
     slope.architecture.network = odl_first_network(
         prospect, odl_min(now->states, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
+    slope.architecture.network.activation = now->network.activation;
     if (now->network.layer_count == 0)
         add(list, ODL_SLOPE_NETWORK, slope);
     output.architecture.output_width = ODL_FIRST_WIDTH;
-    if (now->output_width == 0 && !odl_network_is_given(&prospect->network) &&
+    if (now->output_width == 0 && !odl_network_is_given(prospect) &&
         (best->model->graph.inputs > 0 || now->mixes_outputs))
         add(list, ODL_OUTPUT_NETWORK, output);
     wider.architecture.network.layers[0] *= 2;

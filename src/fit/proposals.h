@@ -18,7 +18,7 @@ typedef struct odl_prospect {
 } odl_prospect;
 
 /* Whether the user's options ask for a network in the slope. */
-bool odl_network_is_given(const odl_network *network);
+bool odl_network_is_given(const odl_prospect *prospect);
 
 /* The slope's network that a model of this order starts with. */
 odl_network odl_first_network(const odl_prospect *prospect, size_t order);
@@ -32,6 +32,15 @@ bool odl_may_be_blind(const odl_prospect *prospect);
 
 /* The first networks of a climb. `again` if there has been one before. */
 odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again);
+
+/* Softplus suits kinks and growth, as of a valve or a spring. Tanh suits steps and limits, as of
+ * friction. A search that may choose tries both. */
+static inline odl_activation odl_other_activation(odl_activation activation) {
+    return activation == ODL_TANH ? ODL_SOFTPLUS : ODL_TANH;
+}
+
+/* The same opening, with the other of those. */
+odl_proposals odl_propose_other_activation(const odl_move *opening);
 
 /* `best` came about by `move`. The moves that most often gain come first. */
 odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,

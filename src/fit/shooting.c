@@ -21,17 +21,18 @@ typedef struct shooting {
 
     /* The objective's weights, as the posterior had them when the iteration began. */
     odl_misfit misfit;
-    double *output_weights;      /* [outputs] */
-    double *jump_weights;        /* [n], of a squared jump */
-    double *centres, *penalties; /* [size]: an unknown costs penalty (x - centre)^2 */
-    double stability_weight;     /* of the squared instability; see odl_poles */
+    double *output_weights, *memories; /* [outputs] */
+    double *jump_weights;              /* [n], of a squared jump */
+    double *centres, *penalties;       /* [size]: an unknown costs penalty (x - centre)^2 */
+    double stability_weight;           /* of the squared instability; see odl_poles */
 
     const double *x;                              /* the point in hand */
     double *end_adjoints;                         /* [windows][n] */
     double instability, *instability_derivatives; /* [shared] */
     double *gradient;                             /* [size]: scratch */
     double *residuals;                            /* [rows][outputs]: scratch */
-    size_t steps, ticks; /* of the stage, and those of them that this process took */
+    double *earlier_rows; /* [windows][outputs][stride]: the latest tangents, if whitening */
+    size_t steps, ticks;  /* of the stage, and those of them that this process took */
 } shooting;
 
 static const double *node_of(const shooting *s, size_t window) {
@@ -148,6 +149,20 @@ static odl_status correct(void *context, const double *x, double *step) {
     return ODL_OK;
 }
 
+static void add_news(const shooting *s, const odl_tangent *tangent, const odl_targets *targets,
+                     odl_linear_residual plain, size_t output) {
+    const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
+    double *earlier = s->earlier_rows + (w * targets->outputs + output) * stride;
+    const double earlier_value =
+        tangent->output > 0
+            ? odl_residual(&s->windows.trajectories[w], targets, tangent->output - 1, output)
+            : NAN;
+    const odl_linear_residual news =
+        odl_misfit_whiten(&s->misfit, plain, earlier_value, earlier, stride, output);
+    odl_schur_add(s->schur, tangent->chunk, w, news.derivatives, news.value, news.weight);
+    odl_copy(earlier, plain.derivatives, stride);
+}
+
 static void add_residuals(void *context, const odl_tangent *tangent) {
     const shooting *s = context;
     const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
@@ -161,7 +176,9 @@ static void add_residuals(void *context, const odl_tangent *tangent) {
     for (size_t i = 0; i < targets.outputs; i++) {
         const odl_linear_residual r = odl_misfit_linearised(&s->misfit, &s->windows.trajectories[w],
                                                             &targets, tangent, stride, i);
-        if (r.weight > 0)
+        if (r.weight > 0 && s->memories[i] > 0)
+            add_news(s, tangent, &targets, r, i);
+        else if (r.weight > 0)
             odl_schur_add(s->schur, tangent->chunk, w, r.derivatives, r.value, r.weight);
     }
 }
@@ -180,6 +197,28 @@ static odl_residual_table gather_residuals(const shooting *s) {
                               : NAN;
     }
     return table;
+}
+
+/* Turns the gathered residuals into the news, under the posterior's latest rho. */
+static void whiten_residuals(const shooting *s) {
+    const size_t m = s->candidate->scaled.measured;
+    double *first = s->residuals;
+    for (size_t w = 0; w < s->windows.count; first += targets_of(s, w++).rows * m) {
+        for (size_t i = 0; i < m; i++) {
+            const odl_whitening white = odl_whitening_of(s->candidate->posterior.memories[i]);
+            for (size_t cell = (targets_of(s, w).rows - 1) * m + i; cell >= m; cell -= m)
+                if (!isnan(first[cell - m]))
+                    first[cell] = white.now * first[cell] + white.before * first[cell - m];
+        }
+    }
+}
+
+/* A loose stage's residuals are misfit, and a loss other than the square is meant for plain ones.
+ */
+static bool whitens(const shooting *s) {
+    return s->stage->state_prior_weight == 0 && s->shared > 0 &&
+           s->stage->minimiser == ODL_BY_LEVENBERG_MARQUARDT &&
+           s->training->options->loss == ODL_LOSS_MSE;
 }
 
 /* Hidden states have no scale of their own, and would shrink until their jumps cost nothing. */
@@ -224,6 +263,7 @@ static void set_weights(shooting *s) {
         s->output_weights[i] = s->training->weights[i] * posterior->output_weights[i];
     for (size_t i = 0; i < s->n; i++)
         s->jump_weights[i] = per_window * odl_square(posterior->state_weights[i]);
+    odl_copy(s->memories, posterior->memories, whitens(s) ? measured : 0);
     s->stability_weight =
         s->shared > 0 ? posterior->evidence.unit * stability_precision(s->candidate) : 0;
     set_parameter_penalties(s);
@@ -234,6 +274,10 @@ static void set_weights(shooting *s) {
 static void update_posterior(const shooting *s, const double *variances) {
     odl_posterior *posterior = &s->candidate->posterior;
     const odl_residual_table residuals = gather_residuals(s);
+    if (whitens(s)) {
+        odl_posterior_find_memories(posterior, residuals);
+        whiten_residuals(s);
+    }
     odl_posterior_update(posterior, &s->candidate->model->graph, s->x, variances, residuals);
     set_parameter_penalties(s);
     if (s->stage->state_prior_weight > 0 ||
@@ -353,6 +397,8 @@ static odl_status create_machinery(shooting *s, odl_arena *arena) {
     options.observed = s->candidate->scaled.measured;
     options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
     ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->tangent_driver, s->error));
+    const size_t rows = whitens(s) ? s->windows.count * options.observed : 0;
+    s->earlier_rows = ODL_NEW(arena, double, (rows * odl_driver_tangent_stride(s->tangent_driver)));
     s->schur = odl_schur_create((odl_schur_shape){s->shared, s->n, s->windows.count,
                                                   odl_driver_tangent_stride(s->tangent_driver),
                                                   odl_driver_chunks(s->tangent_driver), threads},
@@ -371,6 +417,7 @@ static odl_status allocate(shooting *s, odl_arena *arena) {
     s->shared = s->stage->minimiser == ODL_NODES_ONLY ? 0 : model->graph.parameters;
     s->size = s->shared + s->windows.count * s->n;
     s->output_weights = ODL_NEW(arena, double, measured);
+    s->memories = ODL_NEW(arena, double, measured);
     s->jump_weights = ODL_NEW(arena, double, s->n);
     s->centres = ODL_NEW(arena, double, s->size);
     s->penalties = ODL_NEW(arena, double, s->size);
@@ -394,7 +441,8 @@ odl_status odl_shooting_objective(const odl_stage *stage, odl_candidate *candida
         return ODL_OUT_OF_MEMORY(error);
     const double cells = (double)training->cells * (double)odl_rows_in(stage->ranges) /
                          (double)training->scaled.rows;
-    s->misfit = (odl_misfit){training->options->loss, s->output_weights, 1 / cells, 1e-3};
+    s->misfit =
+        (odl_misfit){training->options->loss, s->output_weights, 1 / cells, 1e-3, s->memories};
     for (size_t w = 0; w < s->windows.count; w++)
         s->windows.trajectories[w].end_adjoint =
             s->windows.items[w].linked ? s->end_adjoints + w * s->n : NULL;

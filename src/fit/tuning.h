@@ -64,6 +64,11 @@
 #define ODL_STEPS_PER_UPDATE 3
 #define ODL_MANY_STATES                                                                            \
     6 /* with fewer, a prior for each weight makes errors up to twice as large */
+#define ODL_WHITE_SHARE 0.01 /* of the residuals' variance, at the least: keeps rho from 1 */
+#define ODL_RESIDUALS_FOR_A_PARAMETER 20 /* independent ones, at which whitening is halved */
+/* The evidence knows only the runs of training, and new ones go elsewhere. On the systems of
+ * bench/systems.py, 3 to 10 do alike, and 1 and 30 are a quarter worse. */
+#define ODL_DECAY_OVER_EVIDENCE 5.0
 #define ODL_CAUTION_STEP 10
 #define ODL_DEAD_UNIT 1e-4 /* its weights in times its weights out */
 

@@ -25,13 +25,28 @@ static inline odl_targets odl_targets_of(const odl_trajectory *trajectory, size_
                          trajectory->output_stride};
 }
 
-/* cost = share * sum over the targets of loss(weights[output] * residual) */
+/* cost = share * sum over the targets of loss(weights[output] * news)
+ *
+ * The news is what the row before does not tell of a residual e. If an output's residuals are a
+ * first-order autoregression of correlation rho, it is (e_r - rho e_(r-1)) / sqrt(1 - rho^2): the
+ * transformation of Prais and Winsten (1954). Where the row before has no target, it is e_r. */
 typedef struct odl_misfit {
     odl_loss loss;
     const double *weights; /* [outputs] */
     double share;
-    double floor; /* see odl_loss_weight() */
+    double floor;           /* see odl_loss_weight() */
+    const double *memories; /* [outputs]: rho; NULL if all are 0 */
 } odl_misfit;
+
+/* news = now * e_r + before * e_(r-1) */
+typedef struct odl_whitening {
+    double now, before;
+} odl_whitening;
+
+static inline odl_whitening odl_whitening_of(double rho) {
+    const double now = 1 / sqrt(1 - rho * rho);
+    return (odl_whitening){now, -rho * now};
+}
 
 /* The cost, infinite if an output that has a target is not a number. Also fills the trajectory's
  * output_adjoints for the rows of the targets. */
@@ -44,7 +59,8 @@ typedef struct odl_linear_residual {
     const double *derivatives; /* a row of the tangent */
 } odl_linear_residual;
 
-/* At the tangent's time, whose rows are `stride` long. The weight is 0 where there is no target. */
+/* At the tangent's time, whose rows are `stride` long. The weight is 0 where there is no target. It
+ * is of the plain residual, and odl_misfit_whiten() makes it that of the news. */
 static inline odl_linear_residual odl_misfit_linearised(const odl_misfit *misfit,
                                                         const odl_trajectory *trajectory,
                                                         const odl_targets *targets,
@@ -59,5 +75,11 @@ static inline odl_linear_residual odl_misfit_linearised(const odl_misfit *misfit
                            odl_loss_weight(misfit->loss, weight * value, misfit->floor),
         tangent->output_rows + output * stride};
 }
+
+/* For the squared loss. `earlier` [stride] comes with the residual's derivatives at the row before,
+ * and is overwritten with those of the news. */
+odl_linear_residual odl_misfit_whiten(const odl_misfit *misfit, odl_linear_residual plain,
+                                      double earlier_value, double *earlier, size_t stride,
+                                      size_t output);
 
 #endif
