@@ -86,6 +86,23 @@ odl_status odl_assess_error(const odl_candidate *candidate, odl_trial trial, dou
     return ODL_OK;
 }
 
+double odl_assess_disagreement(const odl_candidate *candidate, const odl_run *run,
+                               const odl_run *other) {
+    const size_t m = candidate->scaled.measured;
+    double squares = 0, cells = 0;
+    for (size_t k = 0; k < run->count; k++) {
+        const odl_segment segment = run->segments[k];
+        const odl_targets targets = odl_targets_of(&other->trajectories[k], m);
+        for (size_t row = segment.scored; row < segment.rows.end; row++) {
+            for (size_t i = 0; i < m; i++, cells++)
+                squares += odl_square(
+                    candidate->training->weights[i] *
+                    odl_residual(&run->trajectories[k], &targets, row - segment.rows.first, i));
+        }
+    }
+    return sqrt(squares / fmax(cells, 1));
+}
+
 static double longest_span(const odl_candidate *candidate, odl_row_ranges ranges) {
     double longest = 0;
     for (const odl_row_range *s = ranges.items; s < ranges.items + ranges.count; s++) {

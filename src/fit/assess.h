@@ -40,4 +40,8 @@ odl_status odl_assess_horizon(odl_row_ranges ranges, odl_candidate *candidate, o
 odl_status odl_assess_record_errors(odl_row_ranges ranges, odl_candidate *candidate,
                                     odl_error *error);
 
+/* The RMS difference, in spreads, of two solved runs over the same segments of its rows. */
+double odl_assess_disagreement(const odl_candidate *candidate, const odl_run *run,
+                               const odl_run *other);
+
 #endif

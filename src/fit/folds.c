@@ -7,29 +7,49 @@ static void append(odl_row_ranges *list, odl_row_range range) {
         list->items[list->count++] = range;
 }
 
-odl_row_ranges odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena) {
-    const odl_row_ranges whole = training->whole;
-    if (training->scaled.rows <= rows)
-        return whole;
-    const size_t length = odl_max(rows / ODL_SAMPLED_PIECES, ODL_FEWEST_ROWS_TO_SPLIT);
-    const double share = (double)rows / (double)training->scaled.rows;
-    odl_row_ranges sample = {
-        0, ODL_NEW(arena, odl_row_range, training->scaled.rows / length + whole.count)};
-    /* A piece is taken whenever the sample has fallen behind its share. */
+/* Cuts the ranges into pieces of at most `length` rows, and takes one whenever those taken have
+ * fallen behind their share. */
+static odl_row_ranges spread_over(odl_row_ranges all, size_t rows, size_t length,
+                                  odl_arena *arena) {
+    const double share = (double)rows / (double)odl_rows_in(all);
+    length = odl_max(length, ODL_FEWEST_ROWS_TO_SPLIT);
+    odl_row_ranges taken = {0,
+                            ODL_NEW(arena, odl_row_range, odl_rows_in(all) / length + all.count)};
     double owed = 0;
-    for (size_t s = 0; sample.items && s < whole.count; s++) {
-        const size_t end = whole.items[s].end, pieces = odl_divide_up(end, length);
+    for (const odl_row_range *r = all.items; taken.items && r < all.items + all.count; r++) {
+        const size_t whole = r->end - r->first, pieces = odl_divide_up(whole, length);
         for (size_t p = 0; p < pieces; p++) {
-            const odl_row_range piece = {s, p * end / pieces, (p + 1) * end / pieces};
+            const odl_row_range piece = {r->series, r->first + p * whole / pieces,
+                                         r->first + (p + 1) * whole / pieces};
             const double size = (double)(piece.end - piece.first);
             if (owed >= 0) {
-                append(&sample, piece);
+                append(&taken, piece);
                 owed -= size;
             }
             owed += share * size;
         }
     }
-    return sample;
+    return taken;
+}
+
+odl_row_ranges odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena) {
+    return training->scaled.rows <= rows
+               ? training->whole
+               : spread_over(training->whole, rows, rows / ODL_SAMPLED_PIECES, arena);
+}
+
+odl_row_ranges odl_folds_beside(const odl_training *training, odl_row_ranges sample, size_t rows,
+                                odl_arena *arena) {
+    const odl_row_ranges whole = training->whole;
+    odl_row_ranges left = {0, ODL_NEW(arena, odl_row_range, whole.count + sample.count)};
+    const odl_row_range *piece = sample.items, *const last = piece + sample.count;
+    for (size_t s = 0; left.items && s < whole.count; s++) {
+        size_t first = 0;
+        for (; piece < last && piece->series == s; first = piece++->end)
+            append(&left, (odl_row_range){s, first, piece->first});
+        append(&left, (odl_row_range){s, first, whole.items[s].end});
+    }
+    return spread_over(left, rows, rows / ODL_FOLDS, arena);
 }
 
 static void split(odl_row_ranges all, size_t fold, odl_arena *arena, odl_row_ranges *kept,
@@ -76,5 +96,19 @@ odl_folds odl_folds_create(const odl_training *training, size_t warmup, odl_aren
     folds.holds_out = folds.count > 0;
     for (; !folds.holds_out && folds.count < ODL_FOLDS / 2; folds.count++)
         folds.kept[folds.count] = folds.held_out[folds.count] = training->whole;
+    return folds;
+}
+
+odl_folds odl_folds_deal(const odl_training *unseen, size_t warmup, odl_arena *arena) {
+    odl_folds folds = {0};
+    for (size_t f = 0; f < ODL_FOLDS; f++)
+        folds.held_out[f].items = ODL_NEW(arena, odl_row_range, unseen->whole.count);
+    for (size_t s = 0, dealt = 0; !arena->failed && s < unseen->whole.count; s++) {
+        if (odl_has_cells_to_score(&unseen->scaled, (odl_row_ranges){1, unseen->whole.items + s},
+                                   warmup))
+            append(&folds.held_out[dealt++ % ODL_FOLDS], unseen->whole.items[s]);
+        folds.count = odl_min(dealt, ODL_FOLDS);
+    }
+    folds.holds_out = folds.count > 0;
     return folds;
 }

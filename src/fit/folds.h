@@ -9,6 +9,10 @@ enum { ODL_FOLDS = 4 };
 /* At most about `rows` of the data, in ranges spread evenly over it. */
 odl_row_ranges odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena);
 
+/* At most about `rows` of those that `sample` leaves, in long ranges spread evenly over them. */
+odl_row_ranges odl_folds_beside(const odl_training *training, odl_row_ranges sample, size_t rows,
+                                odl_arena *arena);
+
 typedef struct odl_folds {
     size_t count;
     bool
@@ -19,5 +23,8 @@ typedef struct odl_folds {
 /* Each fold holds out a quarter: whole series if there are enough, else a piece of each. Those that
  * would have nothing to score after `warmup` rows are left out. The caller checks the arena. */
 odl_folds odl_folds_create(const odl_training *training, size_t warmup, odl_arena *arena);
+
+/* Deals out the series of rows that no candidate trains on. The folds keep nothing. */
+odl_folds odl_folds_deal(const odl_training *unseen, size_t warmup, odl_arena *arena);
 
 #endif

@@ -165,6 +165,11 @@ static odl_status choose_folds(odl_ladder *ladder, odl_error *error) {
     for (size_t i = 0; linear && i < linear->inputs; i++)
         delay = fmax(delay, linear->delays[i]);
     ladder->warmup = odl_training_warmup(training, order, delay);
+    if (ladder->unseen)
+        ladder->folds = odl_folds_deal(ladder->unseen, ladder->warmup, &ladder->arena);
+    if (ladder->folds.holds_out)
+        return ODL_OK;
+    ladder->unseen = NULL;
     ladder->folds = odl_folds_create(training, ladder->warmup, &ladder->arena);
     if (ladder->arena.failed)
         return ODL_OUT_OF_MEMORY(error);
@@ -179,15 +184,18 @@ static odl_status choose_folds(odl_ladder *ladder, odl_error *error) {
     return ODL_OK;
 }
 
-odl_status odl_ladder_climb(const odl_training *training, const odl_network *network, double work,
+odl_status odl_ladder_climb(odl_search_rows rows, const odl_network *network, double work,
                             odl_ladder *ladder, odl_error *error) {
+    const odl_training *training = rows.seen;
     const odl_fit_options *options = training->options;
     ODL_SCOPED_WATCH(watch, NULL,
                      options->time_limit > 0 ? ODL_SEARCH_SHARE * options->time_limit : INFINITY);
     watch.is_soft = true;
-    *ladder = (odl_ladder){
-        .prospect = {.training = training, .network = *network}, .work = work, .work_left = work};
-    ODL_TRY(odl_linear_start_search(training, &ladder->arena, &ladder->prospect.linear, error));
+    *ladder = (odl_ladder){.prospect = {.training = training, .network = *network},
+                           .unseen = rows.unseen,
+                           .work = work,
+                           .work_left = work};
+    ODL_TRY(odl_linear_start_search(rows.all, &ladder->arena, &ladder->prospect.linear, error));
     ODL_TRY(choose_folds(ladder, error));
     unsigned failed = 0;
     ODL_TRY(odl_play_round(ladder, odl_propose_linear(&ladder->prospect), &ladder->linear, &failed,

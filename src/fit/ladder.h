@@ -11,6 +11,7 @@
 typedef struct odl_ladder {
     odl_arena arena;
     odl_prospect prospect;
+    const odl_training *unseen; /* rows beside those of the search, or NULL; see odl_search_rows */
     odl_folds folds;
     size_t warmup; /* of every held-out run, unless a rung's series start alike */
     double work, work_left;
@@ -18,9 +19,16 @@ typedef struct odl_ladder {
     odl_rung linear, network; /* the best of each; either may have no folds */
 } odl_ladder;
 
+typedef struct odl_search_rows {
+    const odl_training *all;  /* for the linear search, which takes its own sample */
+    const odl_training *seen; /* on which networks are trained: all, or a sample */
+    /* NULL, or rows beside the sample. They take the place of folds, so nothing is refitted. */
+    const odl_training *unseen;
+} odl_search_rows;
+
 /* `network` is as in odl_prospect, and `work` is in cycles. Even a climb that is cancelled may
  * leave a best rung. */
-odl_status odl_ladder_climb(const odl_training *training, const odl_network *network, double work,
+odl_status odl_ladder_climb(odl_search_rows rows, const odl_network *network, double work,
                             odl_ladder *ladder, odl_error *error);
 
 /* NULL if there is none. */

@@ -58,8 +58,11 @@ static odl_status from_linear_model(const odl_move *move, const odl_training *tr
                                     odl_course course, odl_random *random, odl_candidate *made,
                                     odl_error *error) {
     ODL_SCOPED_CANDIDATE(linear);
-    ODL_TRY(odl_linear_start_candidate(training, move->linear, course.ranges, course.threads,
-                                       &linear, error));
+    /* The short pieces of a sample would only spoil what the linear search found on long ones. */
+    const odl_row_ranges refit =
+        training == training->fit->identified ? course.ranges : (odl_row_ranges){0};
+    ODL_TRY(
+        odl_linear_start_candidate(training, move->linear, refit, course.threads, &linear, error));
     take_settings(move, &linear);
     if (!odl_has_network(&move->architecture)) {
         odl_candidate_move(&linear, made);

@@ -15,6 +15,7 @@ void odl_plan_clear(odl_plan **plan) {
         return;
     odl_candidate_release(&(*plan)->best);
     odl_ladder_release(&(*plan)->ladder);
+    odl_training_release(&(*plan)->unseen);
     odl_training_release(&(*plan)->sample);
     odl_training_release(&(*plan)->thinned);
     odl_training_release(&(*plan)->training);

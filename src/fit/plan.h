@@ -14,6 +14,7 @@ typedef struct odl_plan {
     const odl_way *way;
     odl_training training;        /* of the screened data */
     odl_training thinned, sample; /* views of it for the search; {0} where it is small enough */
+    odl_training unseen;          /* rows beside the sample, which judge what was fitted to it */
     odl_row_ranges guarded;       /* the rows over which gaps and horizons are measured */
     double work;                  /* cycles for the search and the training after it */
 

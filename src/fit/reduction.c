@@ -60,8 +60,12 @@ odl_status odl_reduce(odl_plan *plan, odl_error *error) {
     if ((double)all->scaled.rows < ODL_WORTH_SAMPLING * rows)
         return ODL_OK;
     const odl_row_ranges pieces = odl_folds_sample(all, (size_t)rows, &plan->arena);
-    return derive(all, plan->arena.failed ? NULL : odl_view_pieces(all->data, pieces, &plan->arena),
-                  &plan->sample, error);
+    const odl_row_ranges others =
+        odl_folds_beside(all, pieces, (size_t)(ODL_UNSEEN_PER_SAMPLED * rows), &plan->arena);
+    if (plan->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(derive(all, odl_view_pieces(all->data, pieces, &plan->arena), &plan->sample, error));
+    return derive(all, odl_view_pieces(all->data, others, &plan->arena), &plan->unseen, error);
 }
 
 size_t odl_rows_at_rate(const odl_training *from, const odl_training *to, size_t rows) {

@@ -4,12 +4,21 @@
 #include "base/parallel_jobs.h"
 #include "fit/tuning.h"
 
+/* Of a rung's model of all the rows, over them. */
+typedef struct whole_run {
+    odl_arena arena;
+    odl_run run;
+    bool is_solved;
+    double score; /* the least that any fold counts for */
+} whole_run;
+
 typedef struct round_of_moves {
     odl_ladder *ladder;
     bool is_opening;
     size_t count;
     odl_rung rungs[ODL_MOVE_KINDS];
     const char *losses[ODL_MOVE_KINDS]; /* why each is out, or NULL */
+    whole_run whole_runs[ODL_MOVE_KINDS];
     size_t job_count;
     struct {
         size_t rung, fold;
@@ -17,8 +26,10 @@ typedef struct round_of_moves {
 } round_of_moves;
 
 static void release_round(round_of_moves *round) {
-    for (size_t k = 0; k < round->count; k++)
+    for (size_t k = 0; k < round->count; k++) {
         odl_rung_release(&round->rungs[k]);
+        odl_arena_release(&round->whole_runs[k].arena);
+    }
 }
 
 static void charge(odl_ladder *ladder, odl_candidate *candidate) {
@@ -26,16 +37,47 @@ static void charge(odl_ladder *ladder, odl_candidate *candidate) {
     candidate->history.work = 0;
 }
 
+/* Long runs without inputs fall out of phase under any model. */
+static bool judges_whole_runs(const odl_ladder *ladder) {
+    const odl_training *training = ladder->prospect.training;
+    return (training->blank->columns.input_count > 0 || training->has_short_series) &&
+           ladder->folds.holds_out && !ladder->unseen;
+}
+
+static odl_trial whole_trial(const odl_ladder *ladder, const odl_rung *rung, int threads) {
+    return (odl_trial){ladder->prospect.training->whole,
+                       odl_ladder_trial(ladder, rung, 0, threads).warmup, threads};
+}
+
 /* A model that cannot run whole series from their first rows, though it was fitted to them, would
- * look too good on a fold's pieces. Long runs without inputs fall out of phase under any model. */
-static odl_status find_least_score(const odl_ladder *ladder, odl_rung *rung, int threads,
-                                   odl_error *error) {
-    const odl_training *training = rung->whole.training;
-    if ((rung->whole.model->graph.inputs == 0 && !training->has_short_series) ||
-        !ladder->folds.holds_out || training->scaled.count >= ODL_FOLDS)
+ * look too good on a fold's pieces. */
+static odl_status run_whole(void *context, size_t k, int threads, odl_error *error) {
+    round_of_moves *round = context;
+    odl_rung *rung = &round->rungs[k];
+    whole_run *whole = &round->whole_runs[k];
+    if (round->losses[k] || !judges_whole_runs(round->ladder))
         return ODL_OK;
-    const size_t warmup = odl_ladder_trial(ladder, rung, 0, threads).warmup;
-    return odl_ladder_score_whole(ladder, rung, warmup, threads, &rung->least_score, error);
+    const odl_trial trial = whole_trial(round->ladder, rung, threads);
+    if (rung->whole.scaled.count < ODL_FOLDS)
+        ODL_TRY(odl_ladder_score_whole(round->ladder, rung, trial.warmup, threads, &whole->score,
+                                       error));
+    return odl_assess_run(&rung->whole, trial, INFINITY, &whole->arena, &whole->run,
+                          &whole->is_solved, error);
+}
+
+/* A quarter of the rows says little of where new runs may go. How far leaving it out moves the
+ * whole runs says more: that is the jackknife's estimate of their variance. */
+static odl_status add_variance(const odl_candidate *fold, odl_trial trial, const whole_run *whole,
+                               double *score, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_run run;
+    bool solved = false;
+    ODL_TRY(odl_assess_run(fold, trial, INFINITY, &arena, &run, &solved, error));
+    const double moved =
+        solved && whole->is_solved ? odl_assess_disagreement(fold, &run, &whole->run) : INFINITY;
+    *score =
+        hypot(fmax(*score, whole->score), fmin(ODL_JACKKNIFE * moved, ODL_ERROR_WITHOUT_SKILL));
+    return ODL_OK;
 }
 
 static odl_status make_move(void *context, size_t k, int threads, odl_error *error) {
@@ -49,7 +91,7 @@ static odl_status make_move(void *context, size_t k, int threads, odl_error *err
                           (odl_course){training->whole, threads}, &random, &rung->whole, error));
     if (ladder->linear.trained > 0)
         rung->whole.history.longest_run = ladder->linear.whole.history.longest_run;
-    return find_least_score(ladder, rung, threads, error);
+    return ODL_OK;
 }
 
 static odl_status train_fold(void *context, size_t job, int threads, odl_error *error) {
@@ -58,13 +100,17 @@ static odl_status train_fold(void *context, size_t job, int threads, odl_error *
     const size_t fold = round->jobs[job].fold;
     odl_rung *rung = &round->rungs[round->jobs[job].rung];
     odl_candidate *made = &rung->folds[fold];
-    ODL_TRY(odl_move_hold_out(&rung->move, &rung->whole,
-                              (odl_course){ladder->folds.kept[fold], threads}, made, error));
+    ODL_TRY(ladder->unseen
+                ? odl_candidate_copy(ladder->unseen, &rung->whole, made, error)
+                : odl_move_hold_out(&rung->move, &rung->whole,
+                                    (odl_course){ladder->folds.kept[fold], threads}, made, error));
     ODL_TRY(odl_assess_score(made, odl_ladder_trial(ladder, rung, fold, threads),
                              odl_assess_short_horizon(made, ladder->warmup), &rung->scores[fold],
                              error));
-    rung->scores[fold] = fmax(rung->scores[fold], rung->least_score);
-    return ODL_OK;
+    if (!judges_whole_runs(ladder))
+        return ODL_OK;
+    return add_variance(made, whole_trial(ladder, rung, threads),
+                        &round->whole_runs[round->jobs[job].rung], &rung->scores[fold], error);
 }
 
 /* Trains the rungs that are still in, up to `folds`. */
@@ -121,6 +167,8 @@ static odl_status train_round(round_of_moves *round, odl_error *error) {
     for (size_t k = 0; k < round->count; k++)
         charge(ladder, &round->rungs[k].whole);
     screen_by_promise(round);
+    ODL_TRY(odl_parallel_jobs(round->count, ladder->prospect.training->options->threads, run_whole,
+                              round, error));
     ODL_TRY(train_folds(round, races ? half : folds, error));
     for (size_t k = 1; races && k < round->count; k++)
         if (!round->losses[k] &&

@@ -14,7 +14,6 @@ typedef struct odl_rung {
     size_t trained; /* folds so far */
     odl_candidate folds[ODL_FOLDS];
     double scores[ODL_FOLDS];
-    double least_score;   /* that any fold counts for */
     odl_trace_line *line; /* NULL once the trace is full */
 } odl_rung;
 

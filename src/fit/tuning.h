@@ -122,6 +122,7 @@
 #define ODL_SAMPLED_CHANGES 50
 #define ODL_WORTH_SAMPLING 1.5 /* times the sample's rows */
 #define ODL_SAMPLED_PIECES 8
+#define ODL_UNSEEN_PER_SAMPLED 2 /* rows that judge, for each that trains */
 #define ODL_FEWEST_THINNED_ROWS 2000
 #define ODL_FEWEST_THINNED_ROWS_IN_SERIES 100
 #define ODL_THINNING_ERROR 5e-3     /* of a straight line over the rows that are merged */
@@ -173,6 +174,8 @@
 #define ODL_LEAST_ERROR 1e-8
 #define ODL_LEAST_SHARE_OF_ERROR 0.03 /* one exact output must not make up for a poor one */
 #define ODL_ERROR_WITHOUT_SKILL 0.8
+#define ODL_JACKKNIFE                                                                              \
+    2.5 /* the root of 3 for four folds, and more since they start from the whole */
 #define ODL_BLOWN_UP 10
 #define ODL_GOOD_ERROR 0.3 /* the horizon ends where the error passes this */
 #define ODL_DRIFT_OVER_MISFIT                                                                      \

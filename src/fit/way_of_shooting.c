@@ -154,8 +154,10 @@ static odl_status search(odl_plan *plan, odl_error *error) {
         network.layer_count = 0;
     ODL_TRY(odl_reduce(plan, error));
     fit->stage = "searching";
-    const odl_status status = odl_ladder_climb(odl_reduced(plan), &network,
-                                               ODL_SEARCH_SHARE * plan->work, &plan->ladder, error);
+    const odl_search_rows rows = {plan->thinned.data ? &plan->thinned : &plan->training,
+                                  odl_reduced(plan), plan->unseen.data ? &plan->unseen : NULL};
+    const odl_status status =
+        odl_ladder_climb(rows, &network, ODL_SEARCH_SHARE * plan->work, &plan->ladder, error);
     fit->stage = "training";
     const odl_rung *rung = odl_ladder_best(&plan->ladder);
     if (rung)
