@@ -7,7 +7,6 @@
 
 /* Each is PyTorch's with its default settings. */
 typedef enum odl_activation {
-    ODL_ANY_ACTIVATION = -1, /* in a fit's options: the fit chooses */
     ODL_TANH,
     ODL_SOFTPLUS,
     ODL_SILU,

@@ -22,7 +22,7 @@ const char *const *odl_gradient_names(void) {
 
 odl_fit_options odl_fit_defaults(void) {
     return (odl_fit_options){.solver = odl_solver_defaults(),
-                             .network = {.activation = ODL_ANY_ACTIVATION, .linear_term = true},
+                             .network = {.activation = (odl_activation)ODL_CHOOSE, .linear_term = true},
                              .hidden_states = ODL_CHOOSE,
                              .feedthrough = ODL_CHOOSE,
                              .weight_decay = ODL_CHOOSE};
