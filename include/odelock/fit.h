@@ -38,9 +38,10 @@ typedef struct odl_delay {
 typedef struct odl_fit_options {
     odl_solver solver; /* without a method, the fit picks a solver that the model is free of */
     odl_hold hold;
-    odl_network network; /* without layers, the fit picks the width */
-    bool linear_only;    /* no network at all */
-    int hidden_states;   /* or ODL_CHOOSE */
+    /* Without layers, the fit picks the width. The activation may be ODL_CHOOSE. */
+    odl_network network;
+    bool linear_only;  /* no network at all */
+    int hidden_states; /* or ODL_CHOOSE */
     int feedthrough; /* 1 if inputs act on the measured columns at once, 0 if not, or ODL_CHOOSE */
     const odl_delay *delays; /* those of other inputs are chosen */
     size_t delay_count;

@@ -59,10 +59,7 @@ odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_mod
     *model = NULL;
     if (!summary && !(summary = ODL_NEW(&arena, odl_fit_summary, 1)))
         return ODL_OUT_OF_MEMORY(error);
-    fit.has_given_activation = options->network.activation != (odl_activation)ODL_CHOOSE;
-    if (!fit.has_given_activation)
-        fit.options.network.activation = ODL_TANH;
-    ODL_TRY(odl_options_check(&fit.options, data, error));
+    ODL_TRY(odl_options_check(options, data, error));
     ODL_TRY(odl_options_delays(options, &data->info.columns, &arena, &fit.given_delays, error));
     ODL_SCOPED_WATCH(watch, &options->monitor,
                      options->time_limit > 0 ? options->time_limit : INFINITY);

@@ -1,6 +1,7 @@
 #include "fit/linear_start.h"
 
 #include "base/error.h"
+#include "fit/options.h"
 #include "fit/poles.h"
 #include "fit/tuning.h"
 
@@ -115,7 +116,7 @@ odl_status odl_linear_start_candidate(const odl_training *training, const odl_li
     ODL_TRY(odl_linear_realise(&all, &refitted, &arena, &realisation, error));
     const odl_architecture architecture = {
         .states = linear->states,
-        .network = {.activation = training->options->network.activation,
+        .network = {.activation = odl_options_network(training->options).activation,
                     .precision = training->options->network.precision},
         .mixes_outputs = !realisation.outputs_are_states,
         .feedthrough = linear->direct};

@@ -21,11 +21,12 @@ const char *const *odl_gradient_names(void) {
 }
 
 odl_fit_options odl_fit_defaults(void) {
-    return (odl_fit_options){.solver = odl_solver_defaults(),
-                             .network = {.activation = (odl_activation)ODL_CHOOSE, .linear_term = true},
-                             .hidden_states = ODL_CHOOSE,
-                             .feedthrough = ODL_CHOOSE,
-                             .weight_decay = ODL_CHOOSE};
+    return (odl_fit_options){
+        .solver = odl_solver_defaults(),
+        .network = {.activation = (odl_activation)ODL_CHOOSE, .linear_term = true},
+        .hidden_states = ODL_CHOOSE,
+        .feedthrough = ODL_CHOOSE,
+        .weight_decay = ODL_CHOOSE};
 }
 
 static const char *fault_in_values(const odl_fit_options *o) {
@@ -144,11 +145,21 @@ bool odl_options_ask_for_descent(const odl_fit_options *options) {
            options->gradient == ODL_GRADIENT_ADJOINT;
 }
 
+bool odl_options_name_activation(const odl_fit_options *options) {
+    return options->network.activation != (odl_activation)ODL_CHOOSE;
+}
+
+odl_network odl_options_network(const odl_fit_options *options) {
+    odl_network network = options->network;
+    network.activation = odl_options_name_activation(options) ? network.activation : ODL_TANH;
+    return network;
+}
+
 odl_architecture odl_options_architecture(const odl_fit_options *options,
                                           const odl_columns *columns) {
+    const odl_network given = odl_options_network(options);
     odl_architecture architecture = odl_plain_architecture(
-        columns, options->hidden_states > 0 ? (size_t)options->hidden_states : 0,
-        &options->network);
+        columns, options->hidden_states > 0 ? (size_t)options->hidden_states : 0, &given);
     odl_network *network = &architecture.network;
     architecture.feedthrough = options->feedthrough == 1 && columns->input_count > 0;
     if (network->layer_count == 0 && !options->linear_only)

@@ -30,4 +30,9 @@ odl_status odl_options_weights(const odl_fit_options *options, const odl_columns
 odl_status odl_options_optimizer(const odl_fit_options *options, size_t weights,
                                  odl_optimizer *optimizer, odl_error *error);
 
+bool odl_options_name_activation(const odl_fit_options *options);
+
+/* Theirs, with tanh if they name no activation. */
+odl_network odl_options_network(const odl_fit_options *options);
+
 #endif

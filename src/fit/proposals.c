@@ -1,6 +1,7 @@
 #include "fit/proposals.h"
 
 #include "base/numbers.h"
+#include "fit/options.h"
 #include "fit/tuning.h"
 
 static void add(odl_proposals *list, odl_move_kind kind, odl_move move) {
@@ -14,9 +15,9 @@ static bool has_plain_linear_term(const odl_network *network) {
 }
 
 bool odl_network_is_given(const odl_prospect *prospect) {
-    const odl_fit_context *fit = prospect->training->fit;
-    return fit->options.network.layer_count > 0 || !has_plain_linear_term(&fit->options.network) ||
-           fit->has_given_activation;
+    const odl_fit_options *options = prospect->training->options;
+    return options->network.layer_count > 0 || !has_plain_linear_term(&options->network) ||
+           odl_options_name_activation(options);
 }
 
 /* Narrow enough for Levenberg-Marquardt: a unit has 2 order + 1 weights, beside the linear term's.

@@ -14,7 +14,6 @@ typedef struct odl_fit_context {
     odl_fit_options options;
     const double *given_delays;  /* [inputs], NaN where the fit is to choose */
     odl_checkpoint_store *store; /* NULL without a checkpoint */
-    bool has_given_activation;   /* if not, that of `options` is tanh */
     const char *stage;           /* for the monitor */
     atomic_size_t iterations, candidates;
     const struct odl_training *identified;  /* the rows of the latest linear search */

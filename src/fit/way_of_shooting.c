@@ -81,7 +81,7 @@ static odl_status take_large_network(const odl_plan *plan, int threads, odl_rand
     const odl_fit_options *options = plan->training.options;
     odl_architecture architecture = candidate->architecture;
     if (options->network.layer_count > 0)
-        architecture.network = options->network;
+        architecture.network = odl_options_network(options);
     ODL_TRY(odl_regrow(candidate, &architecture, random, &large, error));
     odl_candidate_move(&large, candidate);
     candidate->history.by_lbfgs = true;
@@ -146,7 +146,7 @@ static odl_status refit_linear(odl_plan *plan, const odl_rung *rung, odl_error *
 /* Levenberg-Marquardt does the searching, so a network that is too large for it has a stand-in. */
 static odl_status search(odl_plan *plan, odl_error *error) {
     odl_fit_context *fit = plan->training.fit;
-    odl_network network = fit->options.network;
+    odl_network network = odl_options_network(&fit->options);
     size_t weights = 0;
     ODL_TRY(odl_options_weights(&fit->options, &plan->training.blank->columns, &weights, error));
     ODL_TRY(odl_options_optimizer(&fit->options, weights, &plan->optimizer, error));

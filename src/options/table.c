@@ -89,7 +89,7 @@ static const odl_option network_options[] = {
     {"layers", "W,W", ODL_VALUE_LAYERS, AT(network),
      "the widths of the hidden layers, or none for a linear model", AND(linear_only)},
     {"activation", "NAME", ODL_VALUE_CHOICE, AT(network.activation),
-     "the function between layers (default: softplus or tanh; tanh for a network of yours)",
+     "the function between layers (default: softplus or tanh; tanh under --layers)",
      .choices = odl_activation_names},
     {"precision", "TYPE", ODL_VALUE_CHOICE, AT(network.precision),
      "the type of the weights and their arithmetic (default: f64)", .choices = odl_precision_names},

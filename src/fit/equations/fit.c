@@ -16,7 +16,7 @@
 static odl_network first_network(const odl_fit_options *options) {
     if (options->init && options->init->graph.call_count > 0)
         return options->init->graph.calls[0].layout.network;
-    odl_network network = options->network;
+    odl_network network = odl_options_network(options);
     if (network.layer_count == 0 && !options->linear_only)
         network.layers[network.layer_count++] = ODL_FIRST_WIDTH;
     network.linear_term &= network.layer_count > 0;
