@@ -42,7 +42,7 @@ def draw_layers(widths: list[int]) -> Layers:
 
 
 def import_layers(layers: Layers, method: str, folder: Path) -> odelock.Model:
-    named = {}
+    named: dict[str, Array] = {}
     for place, (weights, biases) in zip(itertools.count(0, 2), layers):
         named |= {f"{place}.weight": weights, f"{place}.bias": biases}
     save_file(named, folder / "weights")

@@ -55,7 +55,7 @@ static odl_status run_whole(void *context, size_t k, int threads, odl_error *err
     round_of_moves *round = context;
     odl_rung *rung = &round->rungs[k];
     whole_run *whole = &round->whole_runs[k];
-    if (round->losses[k] || !judges_whole_runs(round->ladder))
+    if (!judges_whole_runs(round->ladder))
         return ODL_OK;
     const odl_trial trial = whole_trial(round->ladder, rung, threads);
     if (rung->whole.scaled.count < ODL_FOLDS)
@@ -132,7 +132,7 @@ static odl_status train_folds(round_of_moves *round, size_t folds, odl_error *er
 }
 
 /* A larger model that fits its training rows no better is not worth the folds. Nor is any that fits
- * them far worse than a rival. */
+ * them far worse than a rival, in windows and in whole runs too. */
 static void screen_by_promise(round_of_moves *round) {
     const odl_rung *first = &round->rungs[0];
     if (round->is_opening && first->move.kind == ODL_NETWORK_ON_COLUMNS &&
@@ -142,17 +142,19 @@ static void screen_by_promise(round_of_moves *round) {
                 round->losses[k] = "the columns are the whole state";
         return;
     }
-    double best = INFINITY;
-    for (size_t k = 0; k < round->count; k++)
-        best = fmin(best, odl_rung_promise(&round->rungs[k]));
+    size_t best = 0;
+    for (size_t k = 1; k < round->count; k++)
+        best =
+            odl_rung_promise(&round->rungs[k]) < odl_rung_promise(&round->rungs[best]) ? k : best;
     for (size_t k = round->is_opening ? 0 : 1; k < round->count; k++) {
         const odl_rung *rung = &round->rungs[k];
         const double promise = odl_rung_promise(rung);
         if (!round->is_opening && !odl_move_is_setting(rung->move.kind) &&
             !(promise < ODL_PROMISING * odl_rung_promise(first)))
             round->losses[k] = "fitted no better";
-        else if (promise > ODL_HOPELESS * best && !rung->move.starts_alike &&
-                 rung->move.kind != ODL_LINEAR)
+        else if (promise > ODL_HOPELESS * odl_rung_promise(&round->rungs[best]) &&
+                 round->whole_runs[k].score >= round->whole_runs[best].score &&
+                 !rung->move.starts_alike && rung->move.kind != ODL_LINEAR)
             round->losses[k] = "fitted far worse than another";
     }
 }
@@ -166,9 +168,9 @@ static odl_status train_round(round_of_moves *round, odl_error *error) {
                               round, error));
     for (size_t k = 0; k < round->count; k++)
         charge(ladder, &round->rungs[k].whole);
-    screen_by_promise(round);
     ODL_TRY(odl_parallel_jobs(round->count, ladder->prospect.training->options->threads, run_whole,
                               round, error));
+    screen_by_promise(round);
     ODL_TRY(train_folds(round, races ? half : folds, error));
     for (size_t k = 1; races && k < round->count; k++)
         if (!round->losses[k] &&

@@ -7,7 +7,8 @@
 
 /* A move is made once, on all the rows. Each fold then trains that model on without its held-out
  * rows, which takes few iterations. So the folds judge the very minimum that is kept, and their
- * scores do not vary with the luck of a start. Starts as {0}. */
+ * scores do not vary with the luck of a start. Where other rows are there to judge it, the folds
+ * are plain copies. Starts as {0}. */
 typedef struct odl_rung {
     odl_move move;
     odl_candidate whole;

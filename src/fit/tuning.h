@@ -67,8 +67,8 @@
 #define ODL_WHITE_SHARE 0.01 /* of the residuals' variance, at the least: keeps rho from 1 */
 #define ODL_RESIDUALS_FOR_A_PARAMETER 20 /* independent ones, at which whitening is halved */
 /* The evidence knows only the runs of training, and new ones go elsewhere. On the systems of
- * bench/systems.py, 3 to 10 do alike, and 1 and 30 are a quarter worse. */
-#define ODL_DECAY_OVER_EVIDENCE 5.0
+ * bench/systems.py, 3 to 10 do about alike, and 1 and 30 are a fifth worse. */
+#define ODL_DECAY_OVER_EVIDENCE 4.0
 #define ODL_CAUTION_STEP 10
 #define ODL_DEAD_UNIT 1e-4 /* its weights in times its weights out */
 
@@ -175,7 +175,8 @@
 #define ODL_LEAST_SHARE_OF_ERROR 0.03 /* one exact output must not make up for a poor one */
 #define ODL_ERROR_WITHOUT_SKILL 0.8
 #define ODL_JACKKNIFE                                                                              \
-    2.5 /* the root of 3 for four folds, and more since they start from the whole */
+    2.0 /* the root of 3 for four folds, and more as they start from the whole                     \
+         */
 #define ODL_BLOWN_UP 10
 #define ODL_GOOD_ERROR 0.3 /* the horizon ends where the error passes this */
 #define ODL_DRIFT_OVER_MISFIT                                                                      \

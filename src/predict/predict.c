@@ -87,6 +87,7 @@ static odl_status run_over(const odl_model *model, const odl_data *data,
     const odl_segment_plan plan = {.warmup = options->warmup > 0 ? options->warmup : model->warmup,
                                    .horizon = options->horizon > 0 ? options->horizon : INFINITY,
                                    .patient = options->warmup == 0 &&
+                                              !odl_model_starts_itself(model) &&
                                               model->start_rule == ODL_START_LIKELIEST};
     double interval = 0;
     if (options->solver.method)

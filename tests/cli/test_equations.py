@@ -405,3 +405,11 @@ def test_a_fitted_parameter_that_is_also_compared_is_pointed_out(fit):
     text = "param lag = 1\ny' = exp(lag - t)*(t > lag) - y; y(0) = 0"
     result = fit(text, {"t": t, "y": np.maximum(t - 1.2, 0) * np.exp(1.2 - t)})
     assert "how lag moves a comparison" in result["warning"]
+
+
+def test_a_model_that_starts_itself_spends_no_measurement_on_its_start(odelock):
+    """The run is 1 throughout, and the first measurement is the only one that differs."""
+    Path("m.ode").write_text("x' = 0; x(0) = 1")
+    Path("d.csv").write_text("t,x\n0,\n1,3\n2,1\n3,1\n4,1\n")
+    odelock("fit d.csv --equations m.ode -o m")
+    assert odelock.json("score m d.csv")["rmse"]["x"] == pytest.approx(1)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from exporting import UNEVEN, assert_matches, import_network, run_imported, stairs
+import test_export_equations as equations
+from exporting import UNEVEN, assert_matches, import_network, run_imported, stairs, write_data
 from graphs import GRAPHS
 
 ROOT = Path(__file__).parents[2]
@@ -29,11 +30,13 @@ def has_gpu():
     )
 
 
-@pytest.fixture(params=[*SOLVERS, *GRAPHS])
+@pytest.fixture(params=[*SOLVERS, *GRAPHS, "both", "switches", "network"])
 def run(odelock, request):
     """Exports plant.c, whose default start is that of the run."""
     if request.param in GRAPHS:
         made = GRAPHS[request.param]().run(odelock, "--method tsit5")
+    elif request.param in equations.EQUATIONS:
+        made = equations.fit(odelock, request.param)
     else:
         import_network(odelock, request.param, "u,t,v", hidden=1)
         made = run_imported(odelock, UNEVEN, stairs(len(UNEVEN), 4))
@@ -75,13 +78,14 @@ def test_a_gpu_matches_predict(run):
 
 
 @needs_nvcc
-def test_the_example(odelock, linear_model):
-    """y' = -y / 10 from 1, where the starts scatter by 5%."""
-    linear_model([[-0.1]], "--states y0 --method rk4 --step 0.1")
-    Path("data.csv").write_text("t,y0\n0,1\n1,\n")
+def test_the_example(odelock):
+    """y(10) = y(0) exp(-10 k), so 5% in each of y(0) and k = 0.1 make about 7% in it."""
+    Path("m.ode").write_text("param k = 1; y' = -k*y")
+    write_data({"t": np.arange(11), "y": np.exp(-0.1 * np.arange(11))})
+    odelock("fit data.csv --equations m.ode -o model")
     odelock("export model data.csv --format c -o plant.c")
     subprocess.run([*NVCC, ROOT / "examples/ensemble.cu", "-o", "ensemble"], check=True)
     if has_gpu():
         words = subprocess.check_output("./ensemble", text=True).split()
         found = float(words[-3]), float(words[-1])
-        assert found == pytest.approx((np.exp(-1), 0.05 * np.exp(-1)), rel=3e-3)
+        assert found == pytest.approx((np.exp(-1), 0.05 * np.sqrt(2) * np.exp(-1)), rel=6e-3)

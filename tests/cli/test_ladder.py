@@ -104,3 +104,15 @@ def test_test_rows_are_scored_and_decide_nothing(odelock):
     plain = odelock.json(f"{fit} --rows :{ROWS} -o plain")
     assert tested["training_rmse"] == plain["training_rmse"]
     assert tested["test_rmse"] == odelock.json(f"score plain all.csv --rows {ROWS}:")["rmse"]
+
+
+def test_long_data_are_judged_on_rows_outside_the_sample(odelock):
+    """Sharp resonances, which ring for longer than the pieces of a sample."""
+    u = np.random.default_rng(4).normal(size=30000)
+    ringing = np.arange(3000)
+    response = sum(np.exp(-0.004 * ringing) * np.sin(w * ringing) for w in (0.2, 0.33, 0.5))
+    y = np.convolve(u, response)[: len(u)]
+    save("train.csv", u=u, y=noisy(y))
+    summary = odelock.json("fit train.csv --dt 1 --inputs u -o model --layers none")
+    assert summary["order"] == 6
+    assert summary["held_out_rmse"]["y"] == pytest.approx(NOISE * y.std(), rel=0.3)

@@ -16,7 +16,7 @@ typedef struct problem {
     double *x, *gradient, *step;
 } problem;
 
-static void set_up(problem *p, odl_solver solver, odl_loss loss) {
+static void set_up(problem *p, odl_solver solver, odl_loss loss, double memory) {
     *p = (problem){.fit.options = odl_fit_defaults()};
     const odl_example_options example = {
         .series = 2, .points = 23, .random_times = true, .noise = 0.1, .missing = 0.2};
@@ -31,8 +31,11 @@ static void set_up(problem *p, odl_solver solver, odl_loss loss) {
     odl_random random = odl_random_seeded(0, 0);
     for (size_t k = 0; k < p->candidate.model->graph.parameters; k++)
         p->candidate.model->parameters[k] = 0.2 * odl_random_normal(&random);
-    p->stage = (odl_stage){
-        .ranges = p->training.whole, .window = 5, .continuity = 2, .state_prior_weight = 0.1};
+    p->stage = (odl_stage){.ranges = p->training.whole,
+                           .window = 5,
+                           .continuity = 2,
+                           .state_prior_weight = memory > 0 ? 0 : 0.1};
+    p->candidate.posterior.memories[0] = memory;
     odl_arena *arena = &p->training.arena;
     assert_ok(
         odl_shooting_objective(&p->stage, &p->candidate, arena, &p->objective, &p->x, &error));
@@ -58,9 +61,9 @@ static double difference(const problem *p, size_t k) {
 }
 
 /* Under overwhelming damping a step is -transpose(J) r / damping, which shows the Jacobian. */
-static void check_derivatives(odl_solver solver, odl_loss loss) {
+static void check_derivatives(odl_solver solver, odl_loss loss, double memory) {
     problem p;
-    set_up(&p, solver, loss);
+    set_up(&p, solver, loss, memory);
     const odl_objective *o = &p.objective;
     const size_t weights = p.candidate.model->graph.parameters;
     const double damping = 1e13, nodes = (double)(o->size - weights) / 3;
@@ -78,17 +81,35 @@ static void check_derivatives(odl_solver solver, odl_loss loss) {
 }
 
 TEST(gradients_and_jacobians_match_finite_differences) {
-    check_derivatives((odl_solver){.method = "rk4"}, ODL_LOSS_MSE);
-    check_derivatives((odl_solver){.method = "euler"}, ODL_LOSS_HUBER);
-    check_derivatives((odl_solver){.method = "explicit_adams", .step = 0.03}, ODL_LOSS_MSE);
-    check_derivatives((odl_solver){.method = "gl4"}, ODL_LOSS_MSE);
-    check_derivatives((odl_solver){.method = "dopri5", .rtol = 1e-12, .atol = 1e-12}, ODL_LOSS_MSE);
+    check_derivatives((odl_solver){.method = "rk4"}, ODL_LOSS_MSE, 0);
+    check_derivatives((odl_solver){.method = "euler"}, ODL_LOSS_HUBER, 0);
+    check_derivatives((odl_solver){.method = "explicit_adams", .step = 0.03}, ODL_LOSS_MSE, 0);
+    check_derivatives((odl_solver){.method = "gl4"}, ODL_LOSS_MSE, 0);
+    check_derivatives((odl_solver){.method = "dopri5", .rtol = 1e-12, .atol = 1e-12}, ODL_LOSS_MSE,
+                      0);
+}
+
+TEST(so_do_those_of_whitened_residuals) {
+    check_derivatives((odl_solver){.method = "rk4"}, ODL_LOSS_MSE, 0.8);
+    check_derivatives((odl_solver){.method = "gl4"}, ODL_LOSS_MSE, 0.95);
+}
+
+/* Residuals e whose correlations are R cost e' inverse(R) e. For rho = 1/2 and three rows, that
+ * inverse is 4/3 of [1 -1/2 0; -1/2 5/4 -1/2; 0 -1/2 1]. The row after a gap stands alone. */
+TEST(whitening_gives_the_likelihood_of_an_autoregression) {
+    double outputs[] = {1, 2, -1, 7, 3}, adjoints[5];
+    const double zeros[] = {0, 0, 0, NAN, 0}, one = 1, rho = 0.5;
+    const odl_trajectory run = {
+        .outputs = outputs, .output_adjoints = adjoints, .output_stride = 1};
+    const odl_misfit misfit = {.weights = &one, .share = 1, .memories = &rho};
+    assert_near(odl_misfit_cost(&misfit, &run, &(odl_targets){zeros, 5, 1, 1}),
+                4 / 3. * (1 + 5 + 1 - 2 + 2) + 9, 1e-13);
 }
 
 /* With a coarse method, any step off the free run's grid would show as a jump. */
 TEST(joined_windows_take_the_steps_of_one_free_run) {
     problem p;
-    set_up(&p, (odl_solver){.method = "euler", .step = 0.37}, ODL_LOSS_MSE);
+    set_up(&p, (odl_solver){.method = "euler", .step = 0.37}, ODL_LOSS_MSE, 0);
     p.stage.minimiser = ODL_NODES_ONLY;
     p.stage.continuity = 1e10;
     p.stage.stopping.iterations = 40;
@@ -108,6 +129,8 @@ TEST(joined_windows_take_the_steps_of_one_free_run) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_and_jacobians_match_finite_differences),
+        cmocka_unit_test(so_do_those_of_whitened_residuals),
+        cmocka_unit_test(whitening_gives_the_likelihood_of_an_autoregression),
         cmocka_unit_test(joined_windows_take_the_steps_of_one_free_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
