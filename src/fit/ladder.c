@@ -114,8 +114,9 @@ static odl_status play_openings(odl_ladder *ladder, bool again, odl_error *error
         network->activation = odl_other_activation(network->activation);
     ODL_TRY(odl_play_round(ladder, odl_propose_openings(&ladder->prospect, again), &ladder->network,
                            &failed, error));
-    return may_choose && !again && !odl_stop_requested() ? try_other_activation(ladder, error)
-                                                         : ODL_OK;
+    return may_choose && !again && ladder->work_left > ladder->work / 2 && !odl_stop_requested()
+               ? try_other_activation(ladder, error)
+               : ODL_OK;
 }
 
 /* Climbs from new openings, if the best of them promises clearly more than `record`, that of the
