@@ -1,0 +1,425 @@
+/* A stage's cost, its derivatives and its normal equations. */
+#include "fit/shooting_objective.h"
+
+#include "base/error.h"
+#include "fit/poles.h"
+#include "fit/tuning.h"
+
+static const double *node_of(const odl_shooting *s, size_t window) {
+    return s->x + s->shared + window * s->n;
+}
+
+static void move_to(odl_shooting *s, const double *x) {
+    s->x = x;
+    if (s->shared > 0)
+        odl_system_set(&s->system, x, 1 / s->candidate->model->time_scale);
+    for (size_t w = 0; w < s->windows.count; w++)
+        s->windows.trajectories[w].start = node_of(s, w);
+}
+
+static const double *end_of(const odl_shooting *s, size_t window) {
+    const odl_trajectory *trajectory = &s->windows.trajectories[window];
+    return trajectory->states + (trajectory->count - 1) * s->n;
+}
+
+static odl_targets targets_of(const odl_shooting *s, size_t window) {
+    return odl_scaled_targets(&s->candidate->scaled, s->windows.items[window].rows);
+}
+
+/* A solved window's share of the cost. Also fills its adjoints. */
+static double window_cost(void *context, size_t w, const odl_trajectory *trajectory) {
+    const odl_shooting *s = context;
+    const odl_targets targets = targets_of(s, w);
+    double cost = odl_misfit_cost(&s->misfit, trajectory, &targets);
+    for (size_t i = 0; s->windows.items[w].linked && i < s->n; i++) {
+        const double jump = end_of(s, w)[i] - node_of(s, w + 1)[i];
+        cost += s->jump_weights[i] * jump * jump;
+        s->end_adjoints[w * s->n + i] = 2 * s->jump_weights[i] * jump;
+    }
+    return cost;
+}
+
+static odl_status find_instability(odl_shooting *s, const double *x) {
+    odl_poles poles = {0};
+    if (s->stability_weight > 0)
+        ODL_TRY(odl_poles_of(&s->candidate->model->graph, x, &poles, s->instability_derivatives,
+                             s->error));
+    s->instability = poles.instability;
+    return ODL_OK;
+}
+
+/* Of the instability that was found last. */
+static void add_stability_gradient(const odl_shooting *s, double *gradient) {
+    odl_add_scaled(gradient, 2 * s->stability_weight * s->instability, s->instability_derivatives,
+                   s->shared);
+}
+
+static double penalty(const odl_shooting *s) {
+    double sum = s->stability_weight * odl_square(s->instability);
+    for (size_t k = 0; k < s->size; k++)
+        sum += s->penalties[k] * odl_square(s->x[k] - s->centres[k]);
+    return sum;
+}
+
+/* Turns the outcome of a solve into a cost. */
+static odl_status total_cost(odl_shooting *s, odl_status solved, double *cost) {
+    *cost = solved == ODL_OK ? penalty(s) : INFINITY;
+    for (size_t w = 0; solved == ODL_OK && w < s->windows.count; w++)
+        *cost += window_cost(s, w, &s->windows.trajectories[w]);
+    return odl_is_numerical_failure(solved) ? ODL_OK : solved;
+}
+
+static odl_status find_cost(void *context, const double *x, double *cost) {
+    odl_shooting *s = context;
+    move_to(s, x);
+    ODL_TRY(find_instability(s, x));
+    return total_cost(
+        s,
+        odl_driver_solve(s->gradient_driver, s->windows.trajectories, s->windows.count, s->error),
+        cost);
+}
+
+/* Pulls the windows' adjoints back through their solves from x. The penalties are left out. */
+static odl_status vjp(odl_shooting *s, const double *x, odl_trajectory_loss *loss_of, double *cost,
+                      double *gradient) {
+    odl_trajectory *trajectories = s->windows.trajectories;
+    move_to(s, x);
+    for (size_t w = 0; w < s->windows.count; w++)
+        trajectories[w].start_adjoint = gradient + s->shared + w * s->n;
+    ODL_TRY(odl_driver_gradient(s->gradient_driver, trajectories, s->windows.count, loss_of, s,
+                                cost, s->shared > 0 ? gradient : NULL, s->error));
+    for (size_t w = 0; w < s->windows.count; w++)
+        if (s->windows.items[w].linked)
+            odl_add_scaled(trajectories[w + 1].start_adjoint, -1, s->end_adjoints + w * s->n, s->n);
+    return ODL_OK;
+}
+
+static odl_status find_gradient(void *context, const double *x, double *cost, double *gradient) {
+    odl_shooting *s = context;
+    const odl_status solved = vjp(s, x, window_cost, cost, gradient);
+    if (solved != ODL_OK)
+        return total_cost(s, solved, cost);
+    ODL_TRY(find_instability(s, x));
+    *cost += penalty(s);
+    add_stability_gradient(s, gradient);
+    for (size_t k = 0; k < s->size; k++)
+        gradient[k] += 2 * s->penalties[k] * (x[k] - s->centres[k]);
+    return ODL_OK;
+}
+
+/* The adjoints are still those of x + step, and go back through the Jacobian at x. */
+static odl_status correct(void *context, const double *x, double *step) {
+    odl_shooting *s = context;
+    double unused = 0;
+    ODL_TRY(vjp(s, x, odl_keep_adjoints, &unused, s->gradient));
+    for (size_t k = 0; k < s->size; k++)
+        s->gradient[k] += 2 * s->penalties[k] * (x[k] + step[k] - s->centres[k]);
+    add_stability_gradient(s, s->gradient);
+    odl_schur_correct(s->schur, s->gradient, step);
+    return ODL_OK;
+}
+
+static void add_news(const odl_shooting *s, const odl_tangent *tangent, const odl_targets *targets,
+                     odl_linear_residual plain, size_t output) {
+    const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
+    double *earlier = s->earlier_rows + (w * targets->outputs + output) * stride;
+    const double earlier_value =
+        tangent->output > 0
+            ? odl_residual(&s->windows.trajectories[w], targets, tangent->output - 1, output)
+            : NAN;
+    const odl_linear_residual news =
+        odl_misfit_whiten(&s->misfit, plain, earlier_value, earlier, stride, output);
+    odl_schur_add(s->schur, tangent->chunk, w, news.derivatives, news.value, news.weight);
+    odl_copy(earlier, plain.derivatives, stride);
+}
+
+static void add_residuals(void *context, const odl_tangent *tangent) {
+    const odl_shooting *s = context;
+    const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
+    const odl_targets targets = targets_of(s, w);
+    if (tangent->output == targets.rows) {
+        for (size_t i = 0; i < s->n; i++)
+            odl_schur_add_link(s->schur, tangent->chunk, w, i, tangent->state_rows + i * stride,
+                               end_of(s, w)[i] - node_of(s, w + 1)[i], s->jump_weights[i]);
+        return;
+    }
+    for (size_t i = 0; i < targets.outputs; i++) {
+        const odl_linear_residual r = odl_misfit_linearised(&s->misfit, &s->windows.trajectories[w],
+                                                            &targets, tangent, stride, i);
+        if (r.weight > 0 && s->memories[i] > 0)
+            add_news(s, tangent, &targets, r, i);
+        else if (r.weight > 0)
+            odl_schur_add(s->schur, tangent->chunk, w, r.derivatives, r.value, r.weight);
+    }
+}
+
+odl_residual_table odl_shooting_residuals(const odl_shooting *s) {
+    odl_residual_table table = {s->residuals, 0, s->candidate->scaled.measured};
+    double *cell = s->residuals;
+    for (size_t w = 0; w < s->windows.count; w++) {
+        const odl_targets targets = targets_of(s, w);
+        for (size_t r = 0; r < targets.rows; r++, table.rows++)
+            for (size_t i = 0; i < table.outputs; i++)
+                *cell++ = s->training->weights[i] > 0
+                              ? s->training->weights[i] *
+                                    odl_residual(&s->windows.trajectories[w], &targets, r, i)
+                              : NAN;
+    }
+    return table;
+}
+
+/* Turns the gathered residuals into the news, under the posterior's latest rho. */
+static void whiten_residuals(const odl_shooting *s) {
+    const size_t m = s->candidate->scaled.measured;
+    double *first = s->residuals;
+    for (size_t w = 0; w < s->windows.count; first += targets_of(s, w++).rows * m) {
+        for (size_t i = 0; i < m; i++) {
+            const odl_whitening white = odl_whitening_of(s->candidate->posterior.memories[i]);
+            for (size_t cell = (targets_of(s, w).rows - 1) * m + i; cell >= m; cell -= m)
+                if (!isnan(first[cell - m]))
+                    first[cell] = white.now * first[cell] + white.before * first[cell - m];
+        }
+    }
+}
+
+/* A loose stage's residuals are misfit, and a loss other than the square is meant for plain ones.
+ */
+static bool whitens(const odl_shooting *s) {
+    return s->stage->state_prior_weight == 0 && s->shared > 0 &&
+           s->stage->minimiser == ODL_BY_LEVENBERG_MARQUARDT &&
+           s->training->options->loss == ODL_LOSS_MSE;
+}
+
+/* Hidden states have no scale of their own, and would shrink until their jumps cost nothing. */
+static void weigh_states(const odl_shooting *s) {
+    const size_t first = s->candidate->model->outputs.count > 0 ? 0 : s->candidate->scaled.measured;
+    const double *states = s->windows.trajectories[0].states, rows = (double)s->windows.outputs;
+    for (size_t i = first; i < s->n; i++) {
+        double mean = 0, squares = 0;
+        for (size_t r = 0; r < s->windows.outputs; r++) {
+            mean += states[r * s->n + i] / rows;
+            squares += odl_square(states[r * s->n + i]) / rows;
+        }
+        s->candidate->posterior.state_weights[i] =
+            1 / sqrt(fmax(squares - mean * mean, odl_square(ODL_LEAST_STATE_SPREAD)));
+    }
+}
+
+static void set_parameter_penalties(const odl_shooting *s) {
+    const odl_posterior *posterior = &s->candidate->posterior;
+    const double weight = odl_evidence_weight(&posterior->evidence);
+    for (size_t k = 0; k < s->shared; k++)
+        s->penalties[k] = weight * posterior->precisions[k];
+}
+
+/* A driven plant is taken to be stable unless its linear model has shown otherwise. Without this
+ * prior, a spare state turns unstable, since tiny jumps then let it fit the noise in every window.
+ */
+static double stability_precision(const odl_candidate *candidate) {
+    const odl_training *training = candidate->training;
+    const double span =
+        odl_training_span(training, training->typical_rows) / candidate->model->time_scale;
+    const bool applies = candidate->model->graph.inputs > 0 &&
+                         isinf(candidate->history.longest_run) && !training->options->init;
+    return applies ? odl_square(span / ODL_GROWTH_DEVIATION) : 0;
+}
+
+static void set_weights(odl_shooting *s) {
+    const odl_posterior *posterior = &s->candidate->posterior;
+    const size_t measured = s->candidate->scaled.measured;
+    const double per_window = s->stage->continuity / (double)(s->windows.count * measured);
+    for (size_t i = 0; i < measured; i++)
+        s->output_weights[i] = s->training->weights[i] * posterior->output_weights[i];
+    for (size_t i = 0; i < s->n; i++)
+        s->jump_weights[i] = per_window * odl_square(posterior->state_weights[i]);
+    odl_copy(s->memories, posterior->memories, whitens(s) ? measured : 0);
+    s->stability_weight =
+        s->shared > 0 ? posterior->evidence.unit * stability_precision(s->candidate) : 0;
+    set_parameter_penalties(s);
+}
+
+void odl_shooting_update_posterior(const odl_shooting *s, const double *variances) {
+    odl_posterior *posterior = &s->candidate->posterior;
+    const odl_residual_table residuals = odl_shooting_residuals(s);
+    if (whitens(s)) {
+        odl_posterior_find_memories(posterior, residuals);
+        whiten_residuals(s);
+    }
+    odl_posterior_update(posterior, &s->candidate->model->graph, s->x, variances, residuals);
+    set_parameter_penalties(s);
+    if (s->stage->state_prior_weight > 0 ||
+        (posterior->evidence.is_given && s->training->options->init))
+        return;
+    odl_posterior_weigh_outputs(posterior, residuals);
+    weigh_states(s);
+}
+
+static void add_penalties(const odl_shooting *s, size_t first, size_t end) {
+    for (size_t k = first; k < end; k++)
+        odl_schur_add_penalty(s->schur, k, s->x[k] - s->centres[k], s->penalties[k]);
+}
+
+static odl_status linearise(void *context, const double *x, double damping, double *cost) {
+    odl_shooting *s = context;
+    move_to(s, x);
+    set_weights(s);
+    odl_schur_clear(s->schur);
+    const odl_status solved = odl_driver_tangents(s->tangent_driver, s->windows.trajectories,
+                                                  s->windows.count, add_residuals, s, s->error);
+    if (solved != ODL_OK)
+        return total_cost(s, solved, cost);
+    odl_schur_close(s->schur);
+    ODL_TRY(find_instability(s, x));
+    if (s->instability > 0)
+        odl_schur_add_shared(s->schur, s->instability_derivatives, s->instability,
+                             s->stability_weight);
+    add_penalties(s, s->shared, s->size);
+    /* A node bears on one window, and a parameter on all of them. */
+    odl_schur_eliminate(s->schur, damping / (double)s->windows.count);
+    if (s->shared > 0 && s->steps % ODL_STEPS_PER_UPDATE == ODL_STEPS_PER_UPDATE - 1 &&
+        odl_schur_variances(s->schur, s->penalties, s->gradient))
+        odl_shooting_update_posterior(s, s->gradient);
+    add_penalties(s, 0, s->shared);
+    ODL_TRY(total_cost(s, solved, cost));
+    s->misfit.floor = 0.01 * *cost + 1e-12;
+    return ODL_OK;
+}
+
+static double propose(void *context, double damping, double *step) {
+    return odl_schur_solve(((odl_shooting *)context)->schur, damping, step);
+}
+
+static bool observe(void *context, double cost) {
+    odl_shooting *s = context;
+    if (s->shared > 0)
+        odl_curve_add(&s->candidate->history.curve, cost);
+    s->steps++;
+    s->ticks++;
+    return odl_fit_tick(s->training->fit, cost, 0, 0);
+}
+
+/* Makes every series start from its first row and the same hidden state. The constraint is stiff,
+ * since an unstable mode would amplify any slack into a free unknown for each series. */
+static void pin_starts(const odl_shooting *s, const double *x, size_t state) {
+    const odl_scaled *scaled = &s->candidate->scaled;
+    double mean = 0, count = 0;
+    for (size_t w = 0; w < s->windows.count; w++)
+        if (s->windows.items[w].rows.first == 0)
+            mean += (x[s->shared + w * s->n + state] - mean) / ++count;
+    for (size_t w = 0; count > 1 && w < s->windows.count; w++) {
+        const odl_row_range rows = s->windows.items[w].rows;
+        const double centre =
+            state < scaled->measured ? odl_scaled_row(scaled, rows.series, 0)[state] : mean;
+        if (rows.first == 0 && !isnan(centre)) {
+            s->penalties[s->shared + w * s->n + state] = ODL_PINNED * s->jump_weights[state];
+            s->centres[s->shared + w * s->n + state] = centre;
+        }
+    }
+}
+
+/* A hidden state has the prior N(0, 1) at each node, in all as strong as at one, unless the stage
+ * holds it to its estimates. */
+static void set_node_penalties(const odl_shooting *s, const double *x) {
+    const double held = s->stage->state_prior_weight;
+    const double weight =
+        fmax(held, s->candidate->posterior.evidence.unit) / (double)s->windows.count;
+    for (size_t i = 0; i < s->n; i++) {
+        const bool is_hidden = !odl_model_state_is_column(s->candidate->model, i);
+        for (size_t k = s->shared + i; is_hidden && k < s->size; k += s->n) {
+            s->penalties[k] = weight;
+            s->centres[k] = held > 0 ? x[k] : 0;
+        }
+        if (s->candidate->history.starts_alike)
+            pin_starts(s, x, i);
+    }
+}
+
+/* The Schur complement holds a row for each state of each node, which sets a limit to their number.
+ */
+static size_t affordable_window(const odl_stage *stage, const odl_graph *graph) {
+    const size_t per_node =
+        graph->states * (graph->parameters + graph->states + 8) * sizeof(double);
+    const size_t nodes = odl_max(ODL_MOST_NODE_BYTES / per_node, 1);
+    return stage->minimiser == ODL_BY_LEVENBERG_MARQUARDT
+               ? odl_max(stage->window, odl_divide_up(odl_rows_in(stage->ranges), nodes))
+               : stage->window;
+}
+
+static odl_status create_machinery(odl_shooting *s, odl_arena *arena) {
+    /* Threads that meet every few microseconds only hold each other up. */
+    const int threads =
+        s->windows.outputs * s->candidate->model->graph.parameters < 50000 ? 1 : s->stage->threads;
+    odl_driver_options options = {.solver =
+                                      odl_training_solver(s->candidate->model, s->windows.longest),
+                                  .derivatives = ODL_GRADIENT,
+                                  .batch = s->windows.count,
+                                  .threads = threads};
+    ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->gradient_driver, s->error));
+    if (s->stage->minimiser == ODL_BY_LBFGS)
+        return ODL_OK;
+    /* Each chunk keeps a square matrix, which must be worth its adding up and its memory. */
+    const size_t square_bytes = (s->shared + s->n + 8) * (s->shared + s->n + 8) * sizeof(double);
+    const size_t chunks = odl_min(s->windows.outputs / 1024 * 2, ((size_t)64 << 20) / square_bytes);
+    options.most_chunks = odl_max(2, odl_min(chunks, 32));
+    options.observed = s->candidate->scaled.measured;
+    options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
+    ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->tangent_driver, s->error));
+    const size_t rows = whitens(s) ? s->windows.count * options.observed : 0;
+    s->earlier_rows = ODL_NEW(arena, double, (rows * odl_driver_tangent_stride(s->tangent_driver)));
+    s->schur = odl_schur_create((odl_schur_shape){s->shared, s->n, s->windows.count,
+                                                  odl_driver_tangent_stride(s->tangent_driver),
+                                                  odl_driver_chunks(s->tangent_driver), threads},
+                                arena);
+    return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
+}
+
+static odl_status allocate(odl_shooting *s, odl_arena *arena) {
+    const odl_model *model = s->candidate->model;
+    const size_t measured = s->candidate->scaled.measured;
+    ODL_TRY(odl_windows_plan(s->candidate, s->stage->ranges,
+                             affordable_window(s->stage, &model->graph), arena, &s->windows,
+                             s->error));
+    s->system = odl_model_system(model, model->precision, false, arena);
+    s->n = model->graph.states;
+    s->shared = s->stage->minimiser == ODL_NODES_ONLY ? 0 : model->graph.parameters;
+    s->size = s->shared + s->windows.count * s->n;
+    s->output_weights = ODL_NEW(arena, double, measured);
+    s->memories = ODL_NEW(arena, double, measured);
+    s->jump_weights = ODL_NEW(arena, double, s->n);
+    s->centres = ODL_NEW(arena, double, s->size);
+    s->penalties = ODL_NEW(arena, double, s->size);
+    s->end_adjoints = ODL_NEW(arena, double, (s->windows.count * s->n));
+    s->instability_derivatives = ODL_NEW(arena, double, s->shared);
+    s->gradient = ODL_NEW(arena, double, s->size);
+    s->residuals = ODL_NEW(arena, double, (s->windows.outputs * measured));
+    return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
+}
+
+odl_status odl_shooting_objective(const odl_stage *stage, odl_candidate *candidate,
+                                  odl_arena *arena, odl_objective *objective, double **x,
+                                  odl_error *error) {
+    const odl_training *training = candidate->training;
+    odl_shooting *s = ODL_NEW(arena, odl_shooting, 1);
+    if (!s)
+        return ODL_OUT_OF_MEMORY(error);
+    *s = (odl_shooting){
+        .training = training, .stage = stage, .candidate = candidate, .error = error};
+    ODL_TRY(allocate(s, arena));
+    if (!(*x = ODL_NEW(arena, double, s->size)))
+        return ODL_OUT_OF_MEMORY(error);
+    const double cells = (double)training->cells * (double)odl_rows_in(stage->ranges) /
+                         (double)training->scaled.rows;
+    s->misfit =
+        (odl_misfit){training->options->loss, s->output_weights, 1 / cells, 1e-3, s->memories};
+    for (size_t w = 0; w < s->windows.count; w++)
+        s->windows.trajectories[w].end_adjoint =
+            s->windows.items[w].linked ? s->end_adjoints + w * s->n : NULL;
+    odl_copy(*x, candidate->model->parameters, s->shared);
+    odl_copy(s->centres, candidate->posterior.centres, s->shared);
+    odl_windows_read_states(&s->windows, candidate, *x + s->shared);
+    set_weights(s);
+    set_node_penalties(s, *x);
+    *objective = (odl_objective){s->size,   s,       observe, find_gradient, find_cost,
+                                 linearise, propose, correct, {0},           NULL};
+    return create_machinery(s, arena);
+}

@@ -1,0 +1,44 @@
+/* The context of odl_shooting_objective(), for the running of a stage. */
+#ifndef ODL_FIT_SHOOTING_OBJECTIVE_H
+#define ODL_FIT_SHOOTING_OBJECTIVE_H
+
+#include "fit/shooting.h"
+#include "fit/windows.h"
+#include "optim/schur.h"
+
+/* The unknowns are the parameters, unless they are held, and then the nodes. */
+typedef struct odl_shooting {
+    const odl_training *training;
+    const odl_stage *stage;
+    odl_candidate *candidate;
+    odl_error *error;
+    odl_windows windows;
+    odl_system system;
+    odl_driver *tangent_driver, *gradient_driver;
+    odl_schur *schur;
+    size_t n, shared, size;
+
+    /* The objective's weights, as the posterior had them when the iteration began. */
+    odl_misfit misfit;
+    double *output_weights, *memories; /* [outputs] */
+    double *jump_weights;              /* [n], of a squared jump */
+    double *centres, *penalties;       /* [size]: an unknown costs penalty (x - centre)^2 */
+    double stability_weight;           /* of the squared instability; see odl_poles */
+
+    const double *x;                              /* the point in hand */
+    double *end_adjoints;                         /* [windows][n] */
+    double instability, *instability_derivatives; /* [shared] */
+    double *gradient;                             /* [size]: scratch */
+    double *residuals;                            /* [rows][outputs]: scratch */
+    double *earlier_rows; /* [windows][outputs][stride]: the latest tangents, if whitening */
+    size_t steps, ticks;  /* of the stage, and those of them that this process took */
+} odl_shooting;
+
+/* Of the solved windows, in shares of the spread. */
+odl_residual_table odl_shooting_residuals(const odl_shooting *s);
+
+/* From the solved windows. The parameters' new penalties hold at once, and the other weights from
+ * the next iteration. */
+void odl_shooting_update_posterior(const odl_shooting *s, const double *variances);
+
+#endif
