@@ -94,7 +94,8 @@ double odl_assess_disagreement(const odl_candidate *candidate, const odl_run *ru
         const odl_segment segment = run->segments[k];
         const odl_targets targets = odl_targets_of(&other->trajectories[k], m);
         for (size_t row = segment.scored; row < segment.rows.end; row++) {
-            for (size_t i = 0; i < m; i++, cells++)
+            cells += (double)m;
+            for (size_t i = 0; i < m; i++)
                 squares += odl_square(
                     candidate->training->weights[i] *
                     odl_residual(&run->trajectories[k], &targets, row - segment.rows.first, i));
