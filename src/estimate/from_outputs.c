@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/matrix.h"
 #include "kernel/kernels.h"
+#include "model/probe.h"
 #include "portable/likeliest.h"
-#include "system/graph_field.h"
 
 bool odl_start_needs_search(const odl_model *model) {
     return model->outputs.count > 0 ||
@@ -25,43 +25,22 @@ double *odl_prior_root(const odl_model *model, odl_arena *arena) {
     return covariance;
 }
 
-/* The output map at one point at a time, under fixed inputs. */
-typedef struct probe {
-    const odl_field *field;
-    void *work, *saved;
-    double *state, *inputs, *outputs;
-} probe;
-
-static probe create_probe(const odl_model *model, odl_arena *arena) {
-    const odl_field *field = odl_graph_field(&model->graph, model->outputs, ODL_F64, arena);
-    if (!field)
-        return (probe){0};
-    field->methods->set(field, model->parameters, 1);
-    return (probe){field,
-                   field->methods->create_work(field, 1, arena),
-                   ODL_NEW(arena, char, field->methods->saved_bytes(field, 1)),
-                   ODL_NEW(arena, double, odl_padded(field->states)),
-                   ODL_NEW(arena, double, odl_padded(field->inputs)),
-                   ODL_NEW(arena, double, odl_padded(field->results))};
+static odl_probe probe_outputs(const odl_model *model, odl_arena *arena) {
+    return odl_probe_create(&model->graph, model->outputs, model->parameters, arena);
 }
 
-/* `jacobian` may be NULL. */
+/* The outputs under the probe's inputs. `jacobian` may be NULL. */
 static void map(void *context, const double *state, double *outputs, double *jacobian) {
-    const probe *p = context;
-    const odl_field *field = p->field;
-    odl_copy(p->state, state, field->states);
-    const odl_points at = {1, &(double){0}, p->state, p->inputs};
-    field->methods->evaluate(field, p->work, &at, p->saved, p->outputs);
-    odl_copy(outputs, p->outputs, field->results);
-    if (jacobian)
-        field->methods->linearise(field, p->work, 1, p->saved, 0,
-                                  &(odl_jacobians){.by_state = jacobian});
+    const odl_probe *p = context;
+    odl_copy(p->states, state, p->field->states);
+    odl_probe_evaluate(p, jacobian ? &(odl_jacobians){.by_state = jacobian} : NULL);
+    odl_copy(outputs, p->results, p->field->results);
 }
 
 odl_status odl_outputs_of_state(const odl_model *model, const double *state, const double *inputs,
                                 double *outputs, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    probe p = create_probe(model, &arena);
+    odl_probe p = probe_outputs(model, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     if (p.field) {
@@ -82,7 +61,7 @@ odl_status odl_start_from_outputs(const odl_run *run, const double *outputs, odl
         return ODL_OK;
     }
     ODL_SCOPED_ARENA(arena);
-    probe p = create_probe(model, &arena);
+    odl_probe p = probe_outputs(model, &arena);
     const odl_likeliest problem = {
         n, m, model->prior_mean, odl_prior_root(model, &arena), outputs, p.field ? map : NULL, &p};
     double *work = ODL_NEW(&arena, double, odl_padded(ODL_LIKELIEST_WORK(n, m)));
