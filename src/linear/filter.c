@@ -126,7 +126,7 @@ static void update(odl_filter *f, size_t p) {
         regular = regular && !isnan(f->residuals[o]);
     }
     odl_modal_flatten(f->modal, f->state, 1, f->kalman.mean);
-    const odl_measurement measurement = {m, f->c, f->residuals, f->levels->sensors};
+    const odl_kalman_reading measurement = {m, f->c, f->residuals, f->levels->sensors};
     f->reused = f->steady && regular;
     if (f->reused) {
         odl_kalman_update_mean(&f->kalman, &measurement, f->innovations, f->gains);

@@ -4,8 +4,8 @@
 #ifndef ODL_LINEAR_FILTER_H
 #define ODL_LINEAR_FILTER_H
 
-#include "estimate/kalman.h"
 #include "linear/timeline.h"
+#include "portable/kalman.h"
 
 /* Standard deviations. Those of process noise are of its mean over one step of the sample. */
 typedef struct odl_levels {
