@@ -120,7 +120,7 @@ static void set_trajectories(pass *run, odl_trajectory each, size_t states) {
 static bool weights_are_finite(const odl_graph *graph, const double *parameters) {
     bool finite = true;
     for (const odl_call *call = graph->calls; call < graph->calls + graph->call_count; call++)
-        finite &= odl_all_finite(parameters + call->first_parameter, call->layout.parameters);
+        finite &= odl_all_finite(parameters + call->first_parameter, call->parameters);
     return finite;
 }
 

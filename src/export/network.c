@@ -3,7 +3,7 @@
 #include <glib.h>
 
 static odl_activation activation_of(const odl_export_plan *plan, size_t call) {
-    return plan->graph.calls[call].layout.network.activation;
+    return plan->graph.calls[call].network.activation;
 }
 
 /* The linear term as a layer without biases. */

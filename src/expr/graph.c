@@ -77,7 +77,7 @@ odl_function odl_graph_variables(odl_graph *graph, odl_arena *arena) {
 static const char *block_name(const odl_call *call, size_t layer, const char *part,
                               odl_arena *arena) {
     char module[24] = "linear";
-    if (layer < call->layout.depth)
+    if (layer <= call->network.layer_count)
         snprintf(module, sizeof module, "%zu", 2 * layer);
     const size_t size = strlen(call->name) + strlen(module) + strlen(part) + sizeof ".";
     char *name = ODL_NEW(arena, char, size);
@@ -87,8 +87,8 @@ static const char *block_name(const odl_call *call, size_t layer, const char *pa
 }
 
 /* The linear term counts as the layer after the last. */
-static void add_layer_blocks(odl_graph *graph, const odl_call *call, size_t l, odl_arena *arena) {
-    const odl_layout *layout = &call->layout;
+static void add_layer_blocks(odl_graph *graph, const odl_call *call, const odl_layout *layout,
+                             size_t l, odl_arena *arena) {
     const bool is_hidden = l + 1 < layout->depth, is_linear_term = l == layout->depth;
     const odl_layer *layer = is_linear_term ? &layout->linear : &layout->layers[l];
     const odl_parameter_role role = is_hidden                  ? ODL_HIDDEN_WEIGHTS
@@ -109,35 +109,33 @@ static void add_layer_blocks(odl_graph *graph, const odl_call *call, size_t l, o
                   arena);
 }
 
-/* Leaves the flag set if any argument is a cube, whoever made it one. */
-static void cube_states(odl_graph *graph, odl_call *call, odl_arena *arena) {
-    bool any = false;
-    for (size_t *node = call->arguments.nodes; node < call->arguments.nodes + call->arguments.count;
-         node++) {
-        if (call->layout.network.cubed_states && graph->nodes[*node].op == ODL_OP_STATE)
-            *node = odl_graph_apply(graph, ODL_OP_CUBE, *node, 0, arena);
-        any |= graph->nodes[*node].op == ODL_OP_CUBE;
-    }
-    call->layout.network.cubed_states = any;
+odl_layout odl_call_layout(const odl_call *call) {
+    odl_layout layout = {0};
+    /* It was checked when the call was added. */
+    (void)odl_layout_init(&layout, &call->network, call->arguments.count, call->results, NULL);
+    return layout;
 }
 
 odl_status odl_graph_network(odl_graph *graph, const char *name, const odl_network *network,
                              odl_function arguments, odl_function *results, odl_arena *arena,
                              odl_error *error) {
-    odl_call call = {.name = odl_arena_copy_text(arena, name),
-                     .arguments = odl_function_copy(arguments, arena),
-                     .first_parameter = graph->parameters};
+    odl_layout layout;
+    ODL_TRY(odl_layout_init(&layout, network, arguments.count, results->count, error));
+    const odl_call call = {.name = odl_arena_copy_text(arena, name),
+                           .network = *network,
+                           .arguments = odl_function_copy(arguments, arena),
+                           .first_result = graph->node_count,
+                           .results = results->count,
+                           .first_parameter = graph->parameters,
+                           .parameters = layout.parameters};
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_layout_init(&call.layout, network, arguments.count, results->count, error));
-    graph->parameters += call.layout.parameters;
+    graph->parameters += call.parameters;
     if (graph->parameters > ODL_MAX_PARAMETERS)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "a model may have at most %d weights",
                         ODL_MAX_PARAMETERS);
-    cube_states(graph, &call, arena);
-    for (size_t l = 0; l < call.layout.depth + network->linear_term; l++)
-        add_layer_blocks(graph, &call, l, arena);
-    call.first_result = graph->node_count;
+    for (size_t l = 0; l < layout.depth + network->linear_term; l++)
+        add_layer_blocks(graph, &call, &layout, l, arena);
     *results = odl_function_create(results->count, arena);
     for (size_t i = 0; i < results->count; i++)
         results->nodes[i] = add_node(
@@ -180,7 +178,7 @@ void odl_graph_mark_needed(const odl_graph *graph, odl_function function, bool *
         const odl_node node = graph->nodes[k];
         if (needed[k] && node.op == ODL_OP_NETWORK) {
             const odl_call *call = &graph->calls[node.a];
-            memset(needed + call->first_result, true, call->layout.out);
+            memset(needed + call->first_result, true, call->results);
             mark(call->arguments, needed);
             k = call->first_result;
         } else if (needed[k] && odl_op_describe(node.op).operands > 0) {

@@ -46,10 +46,14 @@ typedef struct odl_function {
 /* A network's results are consecutive nodes, and its weights consecutive parameters. */
 typedef struct odl_call {
     const char *name; /* what the names of its blocks begin with */
-    odl_layout layout;
+    odl_network network;
     odl_function arguments;
-    size_t first_result, first_parameter;
+    size_t first_result, results;
+    size_t first_parameter, parameters;
 } odl_call;
+
+/* For handing a call to the kernels. Other code finds its weights through the blocks below. */
+odl_layout odl_call_layout(const odl_call *call);
 
 typedef enum odl_parameter_role {
     ODL_SCALAR,         /* a node of its own */
@@ -103,8 +107,7 @@ odl_function odl_function_copy(odl_function function, odl_arena *arena);
 odl_function odl_graph_variables(odl_graph *graph, odl_arena *arena);
 
 /* Adds a call of a new network, with a block for each of its matrices and biases. `results` comes
- * with its count set. If the network asks for it, those arguments that are states are cubed first.
- */
+ * with its count set. */
 odl_status odl_graph_network(odl_graph *graph, const char *name, const odl_network *network,
                              odl_function arguments, odl_function *results, odl_arena *arena,
                              odl_error *error);

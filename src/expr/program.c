@@ -23,13 +23,14 @@ static void pack_call(compiler *c, const odl_call *call) {
     size_t varying = arguments.count;
     while (varying > 0 && !program->instructions[arguments.nodes[varying - 1]].has_derivative)
         varying--;
+    const odl_layout layout = odl_call_layout(call);
     program->calls[program->call_count++] =
-        (odl_packed_call){program->kernels->create(&call->layout, varying, c->arena),
+        (odl_packed_call){program->kernels->create(&layout, varying, c->arena),
                           arguments,
                           varying,
-                          call->layout.out,
+                          call->results,
                           call->first_parameter,
-                          call->layout.parameters};
+                          call->parameters};
 }
 
 static odl_instruction translate(compiler *c, odl_node node) {

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "data/data.h"
 #include "fit/tuning.h"
+#include "model/architecture.h"
 
 const char *const *odl_optimizer_names(void) {
     static const char *const names[] = {"auto", "lm", "adam", "rmsprop", "lbfgs", NULL};
@@ -68,8 +69,8 @@ static const char *fault_in_form(const odl_fit_options *o) {
                "from";
     if (o->feedthrough < ODL_CHOOSE || o->feedthrough > 1)
         return "feedthrough is yes or no";
-    if (o->linear_only && (o->network.layer_count > 0 || o->network.cubed_states ||
-                           !o->network.linear_term || o->plain_recipe))
+    if (o->linear_only && (o->network.layer_count > 0 ||
+                           !odl_network_contains_linear(&o->network) || o->plain_recipe))
         return "a linear model has no network to set options for";
     return NULL;
 }

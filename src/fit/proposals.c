@@ -9,14 +9,9 @@ static void add(odl_proposals *list, odl_move_kind kind, odl_move move) {
     list->moves[list->count++] = move;
 }
 
-/* Only such a network can take over a linear model. */
-static bool has_plain_linear_term(const odl_network *network) {
-    return network->linear_term && !network->cubed_states;
-}
-
 bool odl_network_is_given(const odl_prospect *prospect) {
     const odl_fit_options *options = prospect->training->options;
-    return options->network.layer_count > 0 || !has_plain_linear_term(&options->network) ||
+    return options->network.layer_count > 0 || !odl_network_contains_linear(&options->network) ||
            odl_options_name_activation(options);
 }
 
@@ -193,13 +188,13 @@ static void propose_on_columns(const odl_prospect *prospect, const odl_linear_mo
     const bool has_linear_rival =
         knee && knee->inputs > 0 && knee->states <= order + ODL_MOST_FREE_POLES;
     if (!has_linear_rival && training->options->hidden_states == ODL_CHOOSE &&
-        has_plain_linear_term(&prospect->network) && order < ODL_MANY_STATES)
+        odl_network_contains_linear(&prospect->network) && order < ODL_MANY_STATES)
         add(list, ODL_HIGHER_ORDER, with_hidden_state(prospect, knee, order));
 }
 
 odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again) {
     const odl_linear_model *knee = knee_of(prospect);
-    const bool builds_on_linear = knee && has_plain_linear_term(&prospect->network);
+    const bool builds_on_linear = knee && odl_network_contains_linear(&prospect->network);
     odl_proposals list = {0};
     if (again && odl_may_be_blind(prospect)) {
         propose_blocks(prospect, knee, ODL_SPARE_LAGS, &list);
@@ -231,7 +226,7 @@ odl_proposals odl_propose_other_activation(const odl_move *opening) {
 static void propose_states(const odl_prospect *prospect, odl_move same, odl_proposals *list) {
     const odl_linear_result *linear = &prospect->linear;
     const size_t order = same.architecture.states;
-    const bool is_plain = has_plain_linear_term(&prospect->network);
+    const bool is_plain = odl_network_contains_linear(&prospect->network);
     odl_move grown = same, fresh = with_hidden_state(prospect, same.linear, order);
     grown.architecture.states++;
     if (is_plain)

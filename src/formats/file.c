@@ -152,8 +152,11 @@ static odl_status read_model(const odl_safetensors *file, uint64_t version, odl_
     ODL_SCOPED_MODEL(read);
     if (version == 1) {
         odl_weights weights;
-        ODL_TRY(odl_weights_from_tensors(file->tensors + others, file->tensor_count - others, false,
-                                         &weights, error));
+        size_t modules_before = 0;
+        ODL_TRY(odl_weights_from_tensors(file->tensors + others, file->tensor_count - others,
+                                         &weights, &modules_before, error));
+        if (modules_before > 0)
+            return ODL_FAIL(error, ODL_ERROR_DATA, "the model's first layer is missing");
         ODL_TRY(odl_metadata_migrate(file, &weights, &read, error));
     } else {
         ODL_TRY(odl_metadata_read(file, &read, error));

@@ -13,13 +13,13 @@ static json_t *function_to_json(odl_function function) {
 }
 
 static json_t *call_to_json(const odl_call *call) {
-    odl_network network = call->layout.network;
+    odl_network network = call->network;
     return json_pack("[s{ss so ss sb so sI}]", odl_op_describe(ODL_OP_NETWORK).name, "name",
                      call->name, "layers",
                      function_to_json((odl_function){network.layer_count, network.layers}),
                      "activation", odl_activation_names()[network.activation], "linear_term",
                      network.linear_term, "arguments", function_to_json(call->arguments), "results",
-                     (json_int_t)call->layout.out);
+                     (json_int_t)call->results);
 }
 
 static json_t *node_to_json(const odl_graph *graph, odl_node node) {

@@ -69,7 +69,10 @@ static void lock(odl_model *model, const odl_import_options *resolved) {
 
 static odl_status create(const odl_weights *weights, const odl_import_options *resolved,
                          odl_model **model, odl_error *error) {
-    ODL_TRY(odl_model_create_with(weights, resolved, model, error));
+    const odl_network network = {.activation = resolved->activation,
+                                 .cubed_states = resolved->cubed_states};
+    ODL_TRY(odl_model_create_with(weights, network, &resolved->columns, resolved->hidden_states,
+                                  model, error));
     lock(*model, resolved);
     return ODL_OK;
 }
@@ -131,10 +134,16 @@ static odl_status import(odl_safetensors *file, odl_arena *arena, odl_import_opt
         return ODL_FAIL(error, ODL_ERROR_DATA,
                         "this is a model already, and importing it would drop its scaling");
     odl_weights weights;
+    size_t modules_before = 0;
     ODL_TRY(take_settings(file, arena, &options, error));
     ODL_TRY(resolve(&options, error));
-    ODL_TRY(odl_weights_from_tensors(file->tensors, file->tensor_count, options.cubed_states,
-                                     &weights, error));
+    ODL_TRY(odl_weights_from_tensors(file->tensors, file->tensor_count, &weights, &modules_before,
+                                     error));
+    if (modules_before > (options.cubed_states ? 1 : 0))
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "an unknown module comes before the first layer, whose number is %zu; the "
+                        "only one that a model can have there cubes the states (--cubed-states)",
+                        modules_before);
     return create(&weights, &options, model, error);
 }
 

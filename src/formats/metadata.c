@@ -313,13 +313,14 @@ odl_status odl_metadata_migrate(const odl_safetensors *file, const odl_weights *
     ODL_SCOPED_ARENA(arena);
     ODL_SCOPED_MODEL(read);
     archive a = {.file = file, .arena = &arena};
-    odl_import_options network = {0};
-    transfer_columns(&a, &network.columns);
-    network.hidden_states = transfer_count(&a, "hidden_states", 0, ODL_MAX_STATES);
+    odl_columns columns = {0};
+    odl_network network = {0};
+    transfer_columns(&a, &columns);
+    const size_t hidden_states = transfer_count(&a, "hidden_states", 0, ODL_MAX_STATES);
     network.activation = transfer_choice(&a, "activation", 0, odl_activation_names());
     network.cubed_states = transfer_flag(&a, "cubed_states", false);
     ODL_TRY(outcome(&a, error));
-    ODL_TRY(odl_model_create_with(weights, &network, &read, error));
+    ODL_TRY(odl_model_create_with(weights, network, &columns, hidden_states, &read, error));
     ODL_TRY(transfer_values(&a, read, error));
     /* Format 1 marks an import by a spread of NaN, and has one error for all outputs, a tenth of
      * which was the tolerance of its verdict. */

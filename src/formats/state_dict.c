@@ -126,15 +126,13 @@ static bool counts_layers_alone(const member *members, size_t count) {
 }
 
 /* A number that is left out stands for a module without weights, which may compute anything. */
-static odl_status check_numbers(const member *members, size_t count, bool cubed_states,
+static odl_status check_numbers(const member *members, size_t count, size_t *modules_before,
                                 odl_error *error) {
     const bool layers_alone = counts_layers_alone(members, count);
     const uint64_t stride = layers_alone ? 1 : 2;
-    if (members[0].module > (layers_alone || cubed_states ? 1 : 0))
-        return ODL_FAIL(error, ODL_ERROR_DATA,
-                        "an unknown module comes before %s; the only one that a model can have "
-                        "there cubes the states (--cubed-states)",
-                        members[0].tensor->name);
+    *modules_before = members[0].module;
+    if (layers_alone && members[0].module == 1)
+        *modules_before = 0;
     for (const member *next = members + 1; next < members + count; next++) {
         const uint64_t distance = next->module - next[-1].module;
         if (distance > stride)
@@ -161,8 +159,8 @@ static odl_status add_linear_term(odl_weights *weights, const odl_tensor *tensor
     return ODL_OK;
 }
 
-odl_status odl_weights_from_tensors(const odl_tensor *tensors, size_t count, bool cubed_states,
-                                    odl_weights *weights, odl_error *error) {
+odl_status odl_weights_from_tensors(const odl_tensor *tensors, size_t count, odl_weights *weights,
+                                    size_t *modules_before, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     member *members = ODL_NEW(&arena, member, count);
     if (arena.failed)
@@ -185,6 +183,6 @@ odl_status odl_weights_from_tensors(const odl_tensor *tensors, size_t count, boo
     *weights = (odl_weights){.precision = strcmp(tensors[0].dtype, "F32") == 0 ? ODL_F32 : ODL_F64};
     for (size_t m = 0; m < found; m++)
         ODL_TRY(add_member(weights, &members[m], m > 0 ? &members[m - 1] : NULL, error));
-    ODL_TRY(check_numbers(members, found, cubed_states, error));
+    ODL_TRY(check_numbers(members, found, modules_before, error));
     return linear ? add_linear_term(weights, linear, error) : ODL_OK;
 }

@@ -6,7 +6,7 @@
 #include "model/architecture.h"
 #include "model/blocks.h"
 
-static odl_status check_shapes(const odl_weights *weights, const odl_import_options *options,
+static odl_status check_shapes(const odl_weights *weights, size_t states, size_t inputs,
                                odl_error *error) {
     if (weights->depth == 0 || weights->depth > ODL_COUNT(weights->layers))
         return ODL_FAIL(error, ODL_ERROR_DATA, "a network has from 1 to %zu layers",
@@ -16,8 +16,6 @@ static odl_status check_shapes(const odl_weights *weights, const odl_import_opti
             return ODL_FAIL(error, ODL_ERROR_DATA,
                             "layer %zu gives %zu values, but the next takes %zu", l,
                             weights->layers[l - 1].out, weights->layers[l].in);
-    const size_t states = options->columns.state_count + options->hidden_states;
-    const size_t inputs = options->columns.input_count;
     const size_t in = weights->layers[0].in, out = weights->layers[weights->depth - 1].out;
     if (out != states)
         return ODL_FAIL(error, ODL_ERROR_DATA,
@@ -39,21 +37,20 @@ static const double *values_for(const odl_weights *weights, const odl_parameter_
                             : weights->layers[block->layer].bias;
 }
 
-odl_status odl_model_create_with(const odl_weights *weights, const odl_import_options *options,
+odl_status odl_model_create_with(const odl_weights *weights, odl_network network,
+                                 const odl_columns *columns, size_t hidden_states,
                                  odl_model **model, odl_error *error) {
     *model = NULL;
-    ODL_TRY(check_shapes(weights, options, error));
-    odl_network network = {.layer_count = weights->depth - 1,
-                           .activation = options->activation,
-                           .precision = weights->precision,
-                           .linear_term = weights->linear != NULL,
-                           .cubed_states = options->cubed_states};
+    ODL_TRY(
+        check_shapes(weights, columns->state_count + hidden_states, columns->input_count, error));
+    network.layer_count = weights->depth - 1;
+    network.precision = weights->precision;
+    network.linear_term = weights->linear != NULL;
     for (size_t l = 0; l < network.layer_count; l++)
         network.layers[l] = weights->layers[l].out;
     ODL_SCOPED_MODEL(made);
-    const odl_architecture architecture =
-        odl_plain_architecture(&options->columns, options->hidden_states, &network);
-    ODL_TRY(odl_architecture_model(&architecture, &options->columns, &made, error));
+    const odl_architecture architecture = odl_plain_architecture(columns, hidden_states, &network);
+    ODL_TRY(odl_architecture_model(&architecture, columns, &made, error));
     const odl_graph *graph = &made->graph;
     for (const odl_parameter_block *block = graph->blocks;
          block < graph->blocks + graph->block_count; block++)

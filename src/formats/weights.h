@@ -18,13 +18,15 @@ odl_weights odl_call_weights(const odl_model *model, size_t call, double *storag
 size_t odl_weights_to_tensors(const odl_weights *weights, odl_arena *arena, odl_tensor *tensors);
 
 /* Finds the layers in a state dict, every tensor of which must have a place. `weights` points into
- * the tensors. With `cubed_states`, one module may come before the first layer. */
-odl_status odl_weights_from_tensors(const odl_tensor *tensors, size_t count, bool cubed_states,
-                                    odl_weights *weights, odl_error *error);
+ * the tensors. The numbers of the layers show how many modules without weights come before the
+ * first, which the caller must account for. */
+odl_status odl_weights_from_tensors(const odl_tensor *tensors, size_t count, odl_weights *weights,
+                                    size_t *modules_before, odl_error *error);
 
-/* odl_model_create() with these weights, which must be finite and suit the columns. It reads
- * neither the solver nor the hold of `options`. */
-odl_status odl_model_create_with(const odl_weights *weights, const odl_import_options *options,
+/* The plain Neural ODE with these weights, which must be finite and suit the columns. `network` has
+ * what they do not show, such as the activation. */
+odl_status odl_model_create_with(const odl_weights *weights, odl_network network,
+                                 const odl_columns *columns, size_t hidden_states,
                                  odl_model **model, odl_error *error);
 
 #endif

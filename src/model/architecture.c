@@ -23,6 +23,10 @@ size_t odl_architecture_place(const odl_architecture *architecture, size_t outpu
     return place;
 }
 
+bool odl_network_contains_linear(const odl_network *network) {
+    return network->linear_term && !network->cubed_states;
+}
+
 typedef struct builder {
     const odl_architecture *architecture;
     size_t outputs;
@@ -32,11 +36,26 @@ typedef struct builder {
     odl_arena *arena;
 } builder;
 
+/* From here on the cubes are nodes of the graph, so this takes the request for them out of
+ * `network`. */
+static odl_function slope_arguments(const builder *b, odl_network *network) {
+    const odl_function arguments = odl_function_copy(b->arguments, b->arena);
+    const size_t cubed = network->cubed_states ? b->architecture->states : 0;
+    for (size_t i = 0; i < odl_min(cubed, arguments.count); i++)
+        arguments.nodes[i] =
+            odl_graph_apply(&b->dynamics->graph, ODL_OP_CUBE, arguments.nodes[i], 0, b->arena);
+    network->cubed_states = false;
+    return arguments;
+}
+
 static odl_status build_slope(const builder *b, odl_error *error) {
     odl_graph *graph = &b->dynamics->graph;
     odl_function moving = {.count = b->architecture->states};
-    ODL_TRY(odl_graph_network(graph, "", &b->architecture->network, b->arguments, &moving, b->arena,
-                              error));
+    odl_network network = b->architecture->network;
+    const odl_function arguments = slope_arguments(b, &network);
+    if (b->arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_graph_network(graph, "", &network, arguments, &moving, b->arena, error));
     const odl_function slope = b->dynamics->slope = odl_function_create(graph->states, b->arena);
     const size_t zero = moving.count < slope.count ? odl_graph_constant(graph, 0, b->arena) : 0;
     for (size_t i = 0; i < slope.count; i++)

@@ -34,6 +34,9 @@ static inline odl_architecture odl_plain_architecture(const odl_columns *columns
                               .network = *network};
 }
 
+/* Whether a slope of this kind has a term A z + B v, and so can take over a linear model. */
+bool odl_network_contains_linear(const odl_network *network);
+
 /* Builds the graph in `arena`. */
 odl_status odl_architecture_dynamics(const odl_architecture *architecture, size_t outputs,
                                      size_t inputs, odl_arena *arena, odl_dynamics *dynamics,

@@ -16,8 +16,14 @@ static bool has_feedthrough(const odl_model *model) {
 }
 
 static odl_network network_of(const odl_model *model, size_t call) {
-    return call < model->graph.call_count ? model->graph.calls[call].layout.network
-                                          : (odl_network){.precision = model->precision};
+    const odl_graph *graph = &model->graph;
+    if (call >= graph->call_count)
+        return (odl_network){.precision = model->precision};
+    const odl_function arguments = graph->calls[call].arguments;
+    odl_network network = graph->calls[call].network;
+    for (size_t i = 0; i < arguments.count; i++)
+        network.cubed_states |= graph->nodes[arguments.nodes[i]].op == ODL_OP_CUBE;
+    return network;
 }
 
 /* Whether it is none of the models of architecture.h, and has no equations either. */

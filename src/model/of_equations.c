@@ -14,8 +14,8 @@ static bool graph_suits(const odl_graph *graph, const odl_equations *equations) 
                 strcmp(graph->blocks[k].name, odl_parameter_symbol(equations, k)->name) == 0;
     for (size_t net = 0; suits && net < equations->nets.count; net++) {
         const size_t call = odl_call_of_net(graph, net);
-        suits = call < graph->call_count && graph->calls[call].layout.out == 1 &&
-                graph->calls[call].layout.in == equations->nets.items[net].argument_count;
+        suits = call < graph->call_count && graph->calls[call].results == 1 &&
+                graph->calls[call].arguments.count == equations->nets.items[net].argument_count;
     }
     return suits;
 }

@@ -86,10 +86,8 @@ static odl_status follow_run(const odl_run *run, size_t net, odl_arena *arena, d
     const odl_net *written = &model->equations->nets.items[net];
     odl_graph graph = {.states = written->argument_count};
     odl_function result = {.count = 1};
-    odl_network network = call->layout.network;
-    network.cubed_states = false;
-    ODL_TRY(odl_graph_network(&graph, "", &network, odl_graph_variables(&graph, arena), &result,
-                              arena, error));
+    ODL_TRY(odl_graph_network(&graph, "", &call->network, odl_graph_variables(&graph, arena),
+                              &result, arena, error));
     *d = (drawn_net){
         model->equations,
         written,

@@ -81,7 +81,7 @@ const odl_call *odl_lone_network(const odl_graph *graph, odl_function function) 
     if (first.op != ODL_OP_NETWORK)
         return NULL;
     const odl_call *call = &graph->calls[first.a];
-    bool alone = call->layout.out == function.count && call->arguments.count >= graph->states;
+    bool alone = call->results == function.count && call->arguments.count >= graph->states;
     for (size_t i = 0; alone && i < function.count; i++)
         alone = function.nodes[i] == call->first_result + i;
     for (size_t i = 0; alone && i < call->arguments.count; i++) {
@@ -99,8 +99,8 @@ const odl_field *odl_network_field(odl_field sizes, const odl_call *call, odl_pr
         drain_gradient, set,         ledger_rows, list_factors, pull};
     const odl_network_kernels *kernels = odl_kernels_in_use()->networks[precision];
     sizes.methods = &methods;
-    const network_field made = {sizes, kernels, kernels->create(&call->layout, sizes.states, arena),
-                                call->first_parameter,
-                                call->first_parameter + call->layout.parameters};
+    const odl_layout layout = odl_call_layout(call);
+    const network_field made = {sizes, kernels, kernels->create(&layout, sizes.states, arena),
+                                call->first_parameter, call->first_parameter + call->parameters};
     return odl_arena_copy(arena, &made, 1, sizeof made);
 }

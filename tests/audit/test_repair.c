@@ -20,8 +20,9 @@ static odl_model *repaired(const odl_model *old, odl_data *starts, size_t iterat
         odl_audit_model(model, starts, &(odl_audit_options){.verdict_only = true}, &audit, &error));
     assert_int_equal(audit->verdict, ODL_INDEPENDENT);
     assert_int_equal(model->verdict, ODL_INDEPENDENT);
-    assert_memory_equal(&model->graph.calls[0].layout, &old->graph.calls[0].layout,
-                        sizeof old->graph.calls[0].layout);
+    assert_memory_equal(&model->graph.calls[0].network, &old->graph.calls[0].network,
+                        sizeof old->graph.calls[0].network);
+    assert_int_equal(model->graph.parameters, old->graph.parameters);
     for (size_t c = 0; c < old->columns.state_count + old->columns.input_count; c++) {
         assert_memory_equal(&model->records[c], &old->records[c],
                             offsetof(odl_column_record, error));
@@ -34,7 +35,7 @@ static odl_model *repaired(const odl_model *old, odl_data *starts, size_t iterat
 }
 
 static double weight(const odl_model *model, size_t in) {
-    return model->parameters[odl_weight_at(&model->graph.calls[0].layout.layers[0], 0, in)];
+    return model->parameters[odl_block_at(model->graph.blocks, 0, in)];
 }
 
 static double stairs(size_t row) {

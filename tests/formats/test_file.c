@@ -143,7 +143,7 @@ static void assert_same_graph(const odl_graph *a, const odl_graph *b) {
         assert_same(nodes[k].value);
     }
     for (size_t c = 0; c < a->call_count; c++) {
-        assert_same_network(&a->calls[c].layout.network, &b->calls[c].layout.network);
+        assert_same_network(&a->calls[c].network, &b->calls[c].network);
         assert_same_function(&a->calls[c].arguments, &b->calls[c].arguments);
     }
 }

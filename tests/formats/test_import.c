@@ -48,11 +48,11 @@ TEST(layers_are_ordered_by_number_and_keep_their_rows) {
                                   matrix("f.linear.weight", 2, 3), {0}};
     ODL_SCOPED_MODEL(model);
     assert_ok(import(tensors, &model, &error));
-    const odl_layout *layout = &model->graph.calls[0].layout;
-    assert_int_equal(layout->network.precision, ODL_F32);
-    assert_memory_equal(layout->network.layers, ((size_t[]){4, 1, 0}), 3 * sizeof(size_t));
-    assert_near(model->parameters[odl_weight_at(&layout->layers[0], 2, 1)], 8, 0);
-    assert_near(model->parameters[odl_weight_at(&layout->linear, 1, 0)], 4, 0);
+    const odl_layout layout = odl_call_layout(model->graph.calls);
+    assert_int_equal(layout.network.precision, ODL_F32);
+    assert_memory_equal(layout.network.layers, ((size_t[]){4, 1, 0}), 3 * sizeof(size_t));
+    assert_near(model->parameters[odl_weight_at(&layout.layers[0], 2, 1)], 8, 0);
+    assert_near(model->parameters[odl_weight_at(&layout.linear, 1, 0)], 4, 0);
     assert_near(model->effective_step, 0.5, 0);
 
     double storage[32];

@@ -22,9 +22,11 @@ static void find_layers(const void *bytes, size_t size) {
     ODL_SCOPED_ARENA(arena);
     odl_safetensors file;
     odl_weights weights;
+    size_t modules_before = 0;
     odl_error error;
     if (odl_safetensors_decode(bytes, size, &arena, &file, &error) == ODL_OK)
-        (void)odl_weights_from_tensors(file.tensors, file.tensor_count, true, &weights, &error);
+        (void)odl_weights_from_tensors(file.tensors, file.tensor_count, &weights, &modules_before,
+                                       &error);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {

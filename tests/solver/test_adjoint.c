@@ -15,7 +15,7 @@ TEST(it_is_not_the_gradient_of_the_steps_taken) {
     const odl_network linear = {.precision = ODL_F64};
     const odl_driver_options options = {.solver = {"euler", .step = 0.5}};
     batch *b = batch_create((batch_shape){linear, 1, .count = 1, .times = 1}, &arena);
-    const size_t a = b->graph.calls[0].layout.layers[0].weights;
+    const size_t a = b->graph.blocks[0].first;
     odl_fill(b->parameters, 0, b->graph.parameters);
     b->parameters[a] = -1;
     b->starts[0] = b->times[0] = b->state_adjoints[0] = 1;

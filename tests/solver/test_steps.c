@@ -161,8 +161,7 @@ static batch *linear_batch(const double *matrix, size_t states, size_t count, co
     odl_fill(b->parameters, 0, b->graph.parameters);
     odl_fill(b->starts, 0, count * states);
     for (size_t i = 0; i < states * states; i++)
-        b->parameters[odl_weight_at(b->graph.calls[0].layout.layers, i / states, i % states)] =
-            matrix[i];
+        b->parameters[odl_block_at(b->graph.blocks, i / states, i % states)] = matrix[i];
     for (size_t i = 0; i < count; i++) {
         b->trajectories[i].start_time = 0;
         b->trajectories[i].times = end;
@@ -190,7 +189,7 @@ TEST(the_gradient_is_that_of_the_steps_taken) {
     batch *b = linear_batch(&a, 1, 1, &end, &arena);
     b->starts[0] = b->state_adjoints[0] = 1;
     batch_gradient(b, (odl_driver_options){.solver = {"euler", .step = 0.5}});
-    assert_near(b->gradient[odl_weight_at(b->graph.calls[0].layout.layers, 0, 0)], 0.5, 0);
+    assert_near(b->gradient[odl_block_at(b->graph.blocks, 0, 0)], 0.5, 0);
     assert_near(b->start_adjoints[0], 0.25, 0);
 }
 

@@ -21,10 +21,11 @@ static const double *tensor(const odl_safetensors *file, const char *method, con
 }
 
 static const double *parameters_in(const odl_safetensors *file, const char *method,
-                                   const char *part, const odl_layout *layout, odl_arena *arena) {
-    const double *next = tensor(file, method, part, layout->parameters);
-    double *ordered = ODL_NEW(arena, double, layout->parameters);
-    for (const odl_layer *layer = layout->layers; layer < layout->layers + layout->depth; layer++) {
+                                   const char *part, const odl_call *call, odl_arena *arena) {
+    const odl_layout layout = odl_call_layout(call);
+    const double *next = tensor(file, method, part, layout.parameters);
+    double *ordered = ODL_NEW(arena, double, layout.parameters);
+    for (const odl_layer *layer = layout.layers; layer < layout.layers + layout.depth; layer++) {
         for (size_t out = 0; out < layer->out; out++)
             for (size_t in = 0; in < layer->in; in++)
                 ordered[odl_weight_at(layer, out, in)] = *next++;
@@ -41,7 +42,7 @@ static batch *stored_batch(const odl_safetensors *file, size_t stride, odl_arena
     batch *b =
         batch_create((batch_shape){network, STATES, .count = TRAJECTORIES, .times = count}, arena);
     const size_t starts = (size_t)TRAJECTORIES * STATES;
-    odl_copy(b->parameters, parameters_in(file, "", "parameters", &b->graph.calls[0].layout, arena),
+    odl_copy(b->parameters, parameters_in(file, "", "parameters", b->graph.calls, arena),
              b->graph.parameters);
     odl_copy(b->starts, tensor(file, "", "starts", starts), starts);
     const double *cotangents = tensor(file, "", "cotangents", starts * TIMES);
@@ -80,8 +81,7 @@ static void check_run(odl_solver solver, bool adjoint, double state_tolerance,
                  "state");
     check_values(b->start_adjoints, tensor(&file, name, ".d_starts", starts), starts,
                  gradient_tolerance, name, "start gradient");
-    check_values(b->gradient,
-                 parameters_in(&file, name, ".d_parameters", &b->graph.calls[0].layout, &arena),
+    check_values(b->gradient, parameters_in(&file, name, ".d_parameters", b->graph.calls, &arena),
                  b->graph.parameters, gradient_tolerance, name, "weight gradient");
 }
 

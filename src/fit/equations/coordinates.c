@@ -60,9 +60,9 @@ static void pool_weights(const odl_coordinates *c) {
     for (const odl_call *call = c->graph->calls; call < c->graph->calls + c->graph->call_count;
          call++) {
         double *scales = c->box.scales + call->first_parameter, mean = 0;
-        for (size_t k = 0; k < call->layout.parameters; k++)
-            mean += scales[k] / (double)call->layout.parameters;
-        odl_fill(scales, mean, call->layout.parameters);
+        for (size_t k = 0; k < call->parameters; k++)
+            mean += scales[k] / (double)call->parameters;
+        odl_fill(scales, mean, call->parameters);
     }
 }
 

@@ -15,7 +15,7 @@
 
 static odl_network first_network(const odl_fit_options *options) {
     if (options->init && options->init->graph.call_count > 0)
-        return options->init->graph.calls[0].layout.network;
+        return options->init->graph.calls[0].network;
     odl_network network = odl_options_network(options);
     if (network.layer_count == 0 && !options->linear_only)
         network.layers[network.layer_count++] = ODL_FIRST_WIDTH;
@@ -25,7 +25,7 @@ static odl_network first_network(const odl_fit_options *options) {
 
 static odl_network network_of(const odl_calibration *calibration) {
     const odl_graph *graph = &calibration->candidate.model->graph;
-    return graph->call_count > 0 ? graph->calls[0].layout.network : (odl_network){0};
+    return graph->call_count > 0 ? graph->calls[0].network : (odl_network){0};
 }
 
 /* A run of the guess, to see what sizes its states and networks have. Fixed steps that are
