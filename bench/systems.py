@@ -21,13 +21,14 @@ SETTLING_ROWS, TEST_ROWS = 200, 1000
 
 @dataclass(frozen=True)
 class Problem:
-    """Both tables have the columns `run` and `t`."""
+    """All tables have the columns `run` and `t`."""
 
     train: pd.DataFrame
     test: pd.DataFrame
     outputs: list[str]
     inputs: list[str]
     warmup: int
+    measured: pd.DataFrame  # the test, with noise like the training's
 
 
 def excitation(rng: Random, rows: int) -> Array:
@@ -189,7 +190,8 @@ def draw_plant(kind: str, rng: Random) -> Problem:
         columns = np.c_[np.zeros(len(u)), np.arange(len(u)), u, values]
         return pd.DataFrame(columns, columns=["run", "t", *inputs, *outputs])
 
-    return Problem(table(seen)[SETTLING_ROWS:end], table(y)[end:], outputs, inputs, 100)
+    train, measured = table(seen)[SETTLING_ROWS:end], table(seen)[end:]
+    return Problem(train, table(y)[end:], outputs, inputs, 100, measured)
 
 
 @dataclass(frozen=True)
@@ -258,8 +260,11 @@ def draw_free(system: Free, rng: Random) -> Problem:
     else:
         train = table(0, system.start, 0, span, system.uneven)
         test = table(0, system.start, span, span * (1 + system.test_share), False)
-    train[outputs] = with_noise(rng, train[outputs].to_numpy())
-    return Problem(train, test, outputs, [], 1 if system.runs > 1 else 10)
+    clean, measured = train[outputs].to_numpy(copy=True), test.copy()
+    train[outputs] = with_noise(rng, clean)
+    level = (train[outputs].to_numpy() - clean).std(0)
+    measured[outputs] += level * rng.normal(size=(len(test), len(outputs)))
+    return Problem(train, test, outputs, [], 1 if system.runs > 1 else 10, measured)
 
 
 KINDS = [*PLANTS, *FREE]

@@ -210,9 +210,8 @@ json_t *by_state_json(const odl_columns *columns, const double *values) {
     return object;
 }
 
-/* cells [rows][width] by column. `order` may be NULL. */
-static json_t *columns_json(const char *const *names, size_t width, const double *cells,
-                            size_t rows, const size_t *order) {
+json_t *columns_json(const char *const *names, size_t width, const double *cells, size_t rows,
+                     const size_t *order) {
     json_t *object = json_object();
     for (size_t c = 0; cells && c < width; c++) {
         json_t *column = json_array();

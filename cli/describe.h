@@ -35,4 +35,8 @@ json_t *data_json(const odl_data *data, const double *states);
  * --dt that overrules real times. */
 void warn_of_doubts(const odl_data *data);
 
+/* cells [rows][width] by column. `order` may be NULL. */
+json_t *columns_json(const char *const *names, size_t width, const double *cells, size_t rows,
+                     const size_t *order);
+
 #endif

@@ -19,18 +19,55 @@ static char *kept_equations(const odl_model *model) {
     return kept;
 }
 
+/* With the digits that its error leaves any meaning, and one more. */
+static const char *beside_error(double value, double se) {
+    enum { MOST_DIGITS = 9, USUAL_DIGITS = 6 };
+    const double digits = 3 + ceil(log10(fabs(value) / se));
+    return isnan(value)
+               ? "-"
+               : format_text("%.*g",
+                             isfinite(digits) ? (int)CLAMP(digits, 3, MOST_DIGITS) : USUAL_DIGITS,
+                             value);
+}
+
+static const char *remark_on(const odl_estimate *e) {
+    const char *status = e->status == ODL_ESTIMATE_OK ? "" : odl_estimate_status_names()[e->status];
+    return *e->combination ? format_text("%s: %s fit as well", status, e->combination) : status;
+}
+
+static void print_estimates(const invocation *call, const odl_estimate *estimates, size_t count) {
+    int width = 0;
+    for (size_t k = 0; k < count; k++)
+        width = MAX(width, (int)g_utf8_strlen(estimates[k].name, -1));
+    if (count > 0)
+        print_row(call, "estimates", "%*s  %-12s %-10s %s", width, "", "value", "se",
+                  "95% interval");
+    for (const odl_estimate *e = estimates; e < estimates + count; e++) {
+        const char *interval = isnan(e->low) ? "-"
+                                             : format_text("%s to %s", beside_error(e->low, e->se),
+                                                           beside_error(e->high, e->se));
+        g_autofree char *line = g_strdup_printf("%s%*s  %-12.6g %-10s %-22s %s", e->name,
+                                                width - (int)g_utf8_strlen(e->name, -1), "",
+                                                e->value, measured(e->se), interval, remark_on(e));
+        print_row(call, "", "%s", g_strchomp(line));
+    }
+}
+
 odl_status describe_estimates(invocation *call, const odl_model *model, odl_error *error) {
     const odl_model_info info = odl_model_describe(model);
     if (!info.has_equations)
         return ODL_OK;
     g_autofree odl_estimate *estimates = g_new(odl_estimate, info.estimate_count);
     TRY(odl_model_estimates(model, estimates, error));
+    print_estimates(call, estimates, info.estimate_count);
     json_t *by_name = json_object();
     for (size_t k = 0; k < info.estimate_count; k++) {
-        print_row(call, k == 0 ? "estimates" : "", "%s = %.6g", estimates[k].name,
-                  estimates[k].value);
-        put(by_name, estimates[k].name,
-            json_pack("{so}", "value", number_json(estimates[k].value)));
+        const odl_estimate *e = &estimates[k];
+        put(by_name, e->name,
+            json_pack("{so so so so ss so}", "value", number_json(e->value), "se",
+                      number_json(e->se), "low", number_json(e->low), "high", number_json(e->high),
+                      "status", odl_estimate_status_names()[e->status], "combination",
+                      text_json(*e->combination ? e->combination : NULL)));
     }
     put(call->result, "estimates", by_name);
     put(call->result, "equations", text_json(kept_equations(model)));

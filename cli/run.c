@@ -61,9 +61,10 @@ static void report_range(invocation *call, const odl_run_notes *notes, const odl
     const odl_time_notation plain = {.unit = columns->time_unit};
     const odl_time_text when = odl_time_format(
         data ? &odl_data_series(data, notes->series)->notation : &plain, notes->time);
-    print_message("warning: %s goes well outside the training data at time %s%s; from there on "
-                  "the model is guessing",
-                  column, when.text, series ? format_text(" of series %s", series) : "");
+    print_message("warning: %s %s the training data at time %s%s; from there on the model is "
+                  "guessing",
+                  column, notes->is_outside ? "goes well outside" : "is not pinned down by",
+                  when.text, series ? format_text(" of series %s", series) : "");
     put(call->result, "left_range",
         json_pack("{so so so}", "series", text_json(series), "column", text_json(column), "time",
                   number_json(notes->time)));

@@ -1,3 +1,4 @@
+#include "band.h"
 #include "describe.h"
 #include "print.h"
 #include "report.h"
@@ -24,6 +25,9 @@ static const odl_option options[] = {
     {"times", "A:B:STEP", ODL_VALUE_TEXT, AT(times),
      "with --from: the times from A, the start, towards B, which is included if a step lands on "
      "it; or a list such as 0,1,5. Each may have a unit, as in 0:24h:10min"},
+    {"band", "P", ODL_VALUE_POSITIVE, AT(run.predict.band.level),
+     "add NAME_low and NAME_high, between which a share P of new measurements will lie, and "
+     "NAME_sd, the deviation of the noise-free value"},
     {0},
 };
 
@@ -34,8 +38,8 @@ static bool writes_csv(const invocation *call, const predict_settings *given) {
 
 static odl_status predict_data(invocation *call, predict_settings *given, const odl_model *model,
                                odl_error *error) {
-    const odl_predict_options *run = &given->run.predict;
-    if (run->horizon == 0)
+    odl_predict_options *run = &given->run.predict;
+    if (run->horizon == 0 && run->ahead == 0)
         given->run.table.state_rows = run->warmup ? run->warmup : odl_model_describe(model).warmup;
     g_autoptr(odl_table) table = NULL;
     TRY(read_data(call, &given->run, model, &table, error));
@@ -45,13 +49,20 @@ static odl_status predict_data(invocation *call, predict_settings *given, const 
     double *states = NULL;
     odl_run_notes notes = {0};
     TRY(new_numbers(info.rows, info.columns.state_count, &states, error));
+    TRY(make_room_for_band(&run->band, info.rows, info.columns.state_count, error));
     const odl_status status = odl_predict(model, data, run, states, &notes, error);
     TRY(report_run(call, status, &notes, &info.columns, data));
     put(call->result, "rows", count_json(info.rows));
-    if (writes_csv(call, given))
-        TRY(odl_table_write(table, states, given->output, error));
-    else
-        put(call->result, "runs", data_json(data, states));
+    if (writes_csv(call, given)) {
+        banded all;
+        TRY(join_band(info.columns, info.rows, states, &run->band, &all, error));
+        TRY(odl_table_write_columns(table, all.columns.states, all.columns.state_count, all.values,
+                                    given->output, error));
+    } else {
+        json_t *runs = data_json(data, states);
+        put_band(runs, &info.columns, data, info.rows, &run->band);
+        put(call->result, "runs", runs);
+    }
     if (!given->report)
         return ODL_OK;
     const odl_report_options drawing = report_options_for(call);
@@ -133,8 +144,8 @@ static odl_columns printable_columns(odl_columns columns) {
     return columns;
 }
 
-static odl_status predict_from(invocation *call, const predict_settings *given,
-                               const odl_model *model, odl_error *error) {
+static odl_status predict_from(invocation *call, predict_settings *given, const odl_model *model,
+                               odl_error *error) {
     const odl_columns columns = odl_model_describe(model).columns;
     double *start = NULL, *times = NULL, *states = NULL;
     size_t count = 0;
@@ -142,6 +153,8 @@ static odl_status predict_from(invocation *call, const predict_settings *given,
     TRY(odl_option_store_convert(call->store, NULL, columns.time_unit, error));
     TRY(parse_times(given->times, columns.time_unit, &times, &count, error));
     TRY(new_numbers(count, columns.state_count, &states, error));
+    odl_band *band = &given->run.predict.band;
+    TRY(make_room_for_band(band, count, columns.state_count, error));
 
     odl_run_notes notes = {0};
     const odl_status status =
@@ -150,11 +163,14 @@ static odl_status predict_from(invocation *call, const predict_settings *given,
     TRY(report_run(call, status, &notes, &columns, NULL));
     put(call->result, "rows", count_json(count));
     if (writes_csv(call, given)) {
-        const odl_columns shown = printable_columns(columns);
-        return odl_table_write_states(&shown, count, times, states, given->output, error);
+        banded all;
+        TRY(join_band(printable_columns(columns), count, states, band, &all, error));
+        return odl_table_write_states(&all.columns, count, times, all.values, given->output, error);
     }
     const odl_series series = {.rows = count, .times = times};
-    put(call->result, "runs", json_pack("[o]", series_json(&columns, &series, states)));
+    json_t *runs = json_pack("[o]", series_json(&columns, &series, states));
+    put_band(runs, &columns, NULL, count, band);
+    put(call->result, "runs", runs);
     return ODL_OK;
 }
 
@@ -223,10 +239,12 @@ const command predict_command = {
                                    "MODEL --from X=1,Y=2 --times A:B:STEP [-o OUT.csv]", NULL},
     .description =
         "Runs the model freely over the times and inputs of DATA, and writes one row for each of "
-        "its rows. State cells after the warm-up are not read, and may be empty. The run uses the "
+        "its rows. Without --ahead or --horizon, state cells after the warm-up are not read, and "
+        "may be empty. The run uses the "
         "model's own solver. Asked for another, it runs both, and refuses with status 3 if they "
         "differ by more than the model's tolerance.",
     .examples = (const char *const[]){"spiral.safetensors spiral.csv -o predicted.csv",
+                                      "spiral.safetensors spiral.csv --ahead 5 --band 0.95",
                                       "spiral.safetensors --from x=2,y=0 --times 0:25:0.01", NULL},
     .min_operands = 1,
     .max_operands = SIZE_MAX,

@@ -39,9 +39,25 @@ ODL_API odl_status odl_equations_choose_columns(const odl_equations *equations,
  * guesses. NULL if the model has none. Free the text with odl_bytes_free(). */
 ODL_API char *odl_model_equations(const odl_model *model);
 
+typedef enum odl_estimate_status {
+    ODL_ESTIMATE_OK,
+    ODL_ESTIMATE_AT_BOUND,
+    ODL_ESTIMATE_NOT_IDENTIFIED,
+    ODL_ESTIMATE_UNKNOWN, /* the fit was stopped, or had no more measurements than unknowns */
+} odl_estimate_status;
+
+/* "ok", "at bound", "not identified" and "unknown", ended by NULL. */
+ODL_API const char *const *odl_estimate_status_names(void);
+
+/* The strings live as long as the model. What is unknown is NaN, and what has no end infinite. */
 typedef struct odl_estimate {
-    const char *name; /* lives as long as the model */
-    double value;
+    const char *name;
+    double value, se;
+    double low, high; /* of the 95% interval */
+    odl_estimate_status status;
+    /* Of one that is not identified: changes that together leave the fit as it is, such as
+     * "a +1%, b -1%". Otherwise, or if it is free all alone, empty. */
+    const char *combination;
 } odl_estimate;
 
 /* Of each parameter, and then of each definition that depends on parameters alone. `estimates` has

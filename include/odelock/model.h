@@ -57,6 +57,7 @@ typedef struct odl_model_info {
     double gap;       /* behind the verdict; NaN if unaudited */
     double tolerance; /* the largest gap that counts as independent */
     bool unfinished;  /* its fit was stopped early */
+    bool has_bands;   /* it knows its own uncertainty */
 
     /* Of a model of equations, in which `network` is that of each net(...). */
     bool has_equations;

@@ -1,4 +1,4 @@
-/* Free runs of a model, under the lock.
+/* Free runs and forecasts of a model, under the lock.
  *
  * A run uses the model's own solver. When the options ask for another, or the inputs change the
  * step that is in effect, both are run, and the call fails with ODL_ERROR_LOCKED if they differ by
@@ -8,12 +8,21 @@
 
 #include <odelock/model.h>
 
+/* Asks for a band about a prediction. Each array has the shape of its states, and may be NULL. */
+typedef struct odl_band {
+    double level;       /* the share of new measurements that it holds, such as 0.95; 0: no band */
+    double *low, *high; /* of a new measurement */
+    double *deviation;  /* the standard deviation of the noise-free value */
+} odl_band;
+
 typedef struct odl_predict_options {
     odl_solver solver; /* completed from the model's, unless it names another method */
     bool force;        /* skips the lock's check */
     size_t warmup;     /* the first rows of a series, which set its start state; 0: the model's */
-    double horizon;    /* restarts from the data this often; 0: never */
+    double horizon;    /* restarts from the filter's estimate this often; 0: never */
     int threads;       /* 0: one for each core. The count changes no result. */
+    size_t ahead;      /* predicts each row from the measurements up to so many rows before it */
+    odl_band band;     /* of odl_predict() and odl_predict_from(), if the model `has_bands` */
 } odl_predict_options;
 
 ODL_API odl_predict_options odl_predict_defaults(void);
@@ -25,10 +34,11 @@ typedef struct odl_run_notes {
     double gap;
     double tolerance;
     size_t guessed_starts; /* series with a state that their warm-up rows never measure */
-    bool left_range;       /* the run went well outside the training data, first at: */
+    bool left_range;       /* the training data do not pin the run down, first at: */
     size_t series;
     size_t column; /* counts the states, then the inputs */
     double time;
+    bool is_outside; /* there, that column is well beyond its range in training */
 } odl_run_notes;
 
 /* Runs over the times and inputs of `data` into states [rows][state_count], with the rows in the

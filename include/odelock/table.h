@@ -147,6 +147,11 @@ ODL_API odl_status odl_table_time_cells(const odl_table *table, char **bytes, si
 ODL_API odl_status odl_table_write(const odl_table *table, const double *states, const char *path,
                                    odl_error *error);
 
+/* Likewise, with states [rows][width] under other names [width]. */
+ODL_API odl_status odl_table_write_columns(const odl_table *table, const char *const *names,
+                                           size_t width, const double *states, const char *path,
+                                           odl_error *error);
+
 /* Writes the times, states and inputs of any data, each series sorted by time. */
 ODL_API odl_status odl_table_write_data(const odl_data *data, const char *path, odl_error *error);
 

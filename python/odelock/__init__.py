@@ -8,6 +8,7 @@ Options have the command line's names, with underscores. `odelock.torch` is for 
 """
 
 from odelock._audit import Audit, AuditEstimate, OutputGap, Trial, audit
+from odelock._bands import Band
 from odelock._c import lib, text
 from odelock._errors import (
     ArgumentError,
@@ -49,7 +50,7 @@ save = Model.save
 export = Model.export
 
 __all__ = [
-    "ArgumentError", "Audit", "AuditEstimate", "DataError", "Error", "Estimate", "Export",
+    "ArgumentError", "Audit", "AuditEstimate", "Band", "DataError", "Error", "Estimate", "Export",
     "FileError", "FitError", "FitSummary", "Interrupted", "LimitError", "LockedError", "Model",
     "ModelInfo", "Network", "OdelockWarning", "Outlier", "OutputGap", "Progress", "Quality",
     "RepairSide", "RepairSummary", "Report", "Score", "Solver", "SolverError", "Study", "TraceLine",

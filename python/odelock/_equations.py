@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from odelock._c import CData, FilePath, call, create, encoded, ffi, lib, text, texts
 from odelock._records import Estimate
+from odelock._struct import read
 
 
 def read_equations(source: FilePath | None) -> CData:
@@ -32,4 +33,4 @@ def equations_of(model: CData) -> str | None:
 def estimates_of(model: CData) -> dict[str, Estimate]:
     estimates = ffi.new("odl_estimate[]", lib.odl_model_describe(model).estimate_count)
     call(lib.odl_model_estimates, model, estimates)
-    return {text(found.name): Estimate(found.value) for found in estimates}
+    return {text(found.name): read(Estimate, found) for found in estimates}

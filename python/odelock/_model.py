@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from odelock._arrays import check_count, in_order, sampled_inputs
+from odelock._bands import ask_for_band, band_like
 from odelock._c import (
     CData,
     Doubles,
@@ -84,30 +85,38 @@ class Model(Reported):
     def solver(self) -> Solver:
         return self.info.solver
 
-    def predict(self, data: Source, **options: Unpack[RunOptions]) -> Any:
+    def predict(
+        self, data: Source, *, band: float | None = None, **options: Unpack[RunOptions]
+    ) -> Any:
         """Runs freely over the times and inputs of `data`, from the first rows of each series.
 
         Arrays give arrays of the same shape, frames give frames with the same index, and files give
         one frame. Another solver than the model's raises LockedError if it changes the result.
+        With a `band` such as 0.95, frames get NAME_low, NAME_high and NAME_sd, and arrays a Band.
         """
         check(options, RunOptions)
         run = run_options(options)
-        warmup = None if run.pointer.horizon else run.pointer.warmup or self.info.warmup
+        reads_all = run.pointer.horizon or run.pointer.ahead
+        warmup = None if reads_all else run.pointer.warmup or self.info.warmup
         table = read_data(data, options, self.info.columns, state_rows=warmup)
         states = np.empty((table.info.rows, len(self.states)))
+        banded = None if band is None else ask_for_band(run, band, states)
         self._run(lib.odl_predict, table, run, address(states))
-        return table.like(states)
+        return table.like(states) if banded is None else band_like(table, banded)
 
     def predict_from(
         self,
         start: ArrayLike | Mapping[str, float] | None,
         times: ArrayLike,
         inputs: ArrayLike | Mapping[str, float] = (),
+        *,
+        band: float | None = None,
         **options: Unpack[LockedSolverOptions],
-    ) -> Doubles:
+    ) -> Any:
         """Runs from `start` at times[0], forward or backward, under constant inputs.
 
-        Both are values in the model's order, or by name. Returns an array [times, states].
+        Both are values in the model's order, or by name. Returns an array [times, states],
+        or with a `band` a Band of them.
         `start` may be None for equations that give every state its start.
         """
         check(options, LockedSolverOptions)
@@ -123,10 +132,11 @@ class Model(Reported):
         if at.ndim != 1:
             raise DataError(f"times has shape {at.shape}, and must have one axis")
         states = np.empty((len(at), len(self.states)))
+        result = states if band is None else ask_for_band(run, band, states)
         given = first, address(constant), address(at), len(at)
         call(lib.odl_predict_from, self._handle, *given, run.pointer, address(states), notes)
         warn_of(notes, columns, ffi.new("odl_time_notation *", {"unit": unit}), stacklevel=3)
-        return states
+        return result
 
     def score(self, data: Source, **options: Unpack[RunOptions]) -> Score:
         """The errors of predict() against `data`, over the rows after the warm-up."""
@@ -299,7 +309,8 @@ def warn_of(
         column = (*columns.states, *columns.inputs)[notes.column]
         when = lib.odl_time_format(notation, notes.time)
         where = f"time {text(when.text)}" + (f" of series {series}" if series else "")
-        doubts.append(f"{column} goes well outside the training data at {where}")
+        how = "goes well outside" if notes.is_outside else "is not pinned down by"
+        doubts.append(f"{column} {how} the training data at {where}")
     for doubt in doubts:
         warnings.warn(doubt, OdelockWarning, stacklevel)
 

@@ -97,6 +97,7 @@ class ModelInfo:
     gap: float
     tolerance: float
     unfinished: bool
+    has_bands: bool
     starts_itself: bool  # equations give every state its start
 
     @classmethod
@@ -120,6 +121,11 @@ class Estimate:
     """Of a parameter of equations, or of what they define from parameters alone."""
 
     value: float
+    se: float
+    low: float  # of the 95% interval
+    high: float
+    status: Literal["ok", "at bound", "not identified", "unknown"]
+    combination: str  # changes that together leave the fit as it is; or empty
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,9 @@
 #include "audit/distillation.h"
 #include "base/error.h"
 #include "base/watch.h"
+#include "estimate/assess.h"
+#include "model/of_equations.h"
+#include "model/uncertainty.h"
 #include "predict/cheapest.h"
 #include "solver/clock.h"
 
@@ -219,6 +222,37 @@ static odl_status refit_network(repair *r, odl_error *error) {
     return judge(r, status == ODL_OK ? settle_horizon(r, error) : status, error);
 }
 
+/* The estimates have moved, and the data pin them down no more and no less. */
+static odl_status move_intervals(repair *r, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const size_t count = odl_estimate_count(r->model->equations);
+    double *before = ODL_NEW(&arena, double, count), *after = ODL_NEW(&arena, double, count);
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_estimates_evaluate(r->original, before, NULL, error));
+    ODL_TRY(odl_estimates_evaluate(r->model, after, NULL, error));
+    for (size_t k = 0; r->model->uncertainty && k < count; k++) {
+        const bool is_declared = k < r->model->equations->parameters.count;
+        const odl_symbol *own = is_declared ? odl_parameter_symbol(r->model->equations, k) : NULL;
+        odl_interval *interval = &r->model->uncertainty->intervals[k];
+        interval->low =
+            odl_larger(own ? own->low : -INFINITY, interval->low + after[k] - before[k]);
+        interval->high =
+            odl_smaller(own ? own->high : INFINITY, interval->high + after[k] - before[k]);
+    }
+    return ODL_OK;
+}
+
+/* Other weights have another covariance, which only measurements can give. */
+static odl_status renew_uncertainty(repair *r, odl_error *error) {
+    if (r->model->equations)
+        return move_intervals(r, error);
+    r->model->uncertainty = NULL;
+    if (!r->original->uncertainty || !r->old.has_data)
+        return ODL_OK;
+    return odl_assess_uncertainty(r->model, r->data, r->options->threads, error);
+}
+
 static odl_status make_independent(repair *r, odl_error *error) {
     if (r->old.own_status != ODL_OK)
         return ODL_FAIL(
@@ -227,7 +261,7 @@ static odl_status make_independent(repair *r, odl_error *error) {
     ODL_TRY(r->model->equations ? correct_parameters(r, error) : refit_network(r, error));
     r->summary.refitted = true;
     record_errors(r);
-    return ODL_OK;
+    return renew_uncertainty(r, error);
 }
 
 /* The stored verdict goes with the model's own tolerances, whatever the repair was given. */

@@ -74,8 +74,15 @@ static void put_spelling(writer *csv, const char *spelling) {
 
 odl_status odl_table_write(const odl_table *table, const double *states, const char *path,
                            odl_error *error) {
-    const odl_data_info info = odl_data_describe(table->data);
-    const size_t width = info.columns.state_count;
+    const odl_columns columns = odl_data_describe(table->data).columns;
+    return odl_table_write_columns(table, columns.states, columns.state_count, states, path, error);
+}
+
+odl_status odl_table_write_columns(const odl_table *table, const char *const *names, size_t width,
+                                   const double *states, const char *path, odl_error *error) {
+    odl_data_info info = odl_data_describe(table->data);
+    info.columns.states = names;
+    info.columns.state_count = width;
     const char *heading = series_heading(&info);
     ODL_SCOPED_ARENA(arena);
     odl_cursor row = odl_cursor_start(table, &arena);

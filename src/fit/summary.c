@@ -1,6 +1,7 @@
 #include "fit/summary.h"
 
 #include "base/error.h"
+#include "estimate/assess.h"
 #include "estimate/start.h"
 #include "fit/views.h"
 #include "predict/gap.h"
@@ -106,6 +107,7 @@ odl_status odl_summarise_runs(const odl_plan *plan, const odl_data *data, odl_mo
     ODL_TRY(odl_scaled_create(model, screened, &arena, &scaled, error));
     ODL_TRY(odl_find_effective_step(&scaled, model, error));
     ODL_TRY(odl_measure_errors(model, screened, options->threads, summary->training_rmse, error));
+    ODL_TRY(odl_assess_uncertainty(model, screened, options->threads, error));
     return options->test ? odl_measure_errors(model, options->test, options->threads,
                                               summary->test_rmse, error)
                          : ODL_OK;

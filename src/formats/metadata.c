@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "formats/graph_text.h"
+#include "formats/uncertainty.h"
 #include "model/of_equations.h"
 
 #include <inttypes.h>
@@ -278,7 +279,11 @@ static odl_status transfer_additions(archive *a, odl_model *model, odl_error *er
     model->start_rule = transfer_choice(a, "start_rule", model->start_rule, start_rules);
     model->unfinished = transfer_flag(a, "unfinished", model->unfinished);
     ODL_TRY(transfer_equations(a, model, error));
-    return outcome(a, error);
+    if (!a->file && model->uncertainty)
+        put(a, ODL_UNCERTAINTY_KEY, odl_uncertainty_to_text(model, a->arena));
+    ODL_TRY(outcome(a, error));
+    const char *uncertainty = a->file ? odl_safetensors_text(a->file, ODL_UNCERTAINTY_KEY) : NULL;
+    return uncertainty ? odl_uncertainty_from_text(uncertainty, model, error) : ODL_OK;
 }
 
 odl_status odl_metadata_write(const odl_model *model, odl_arena *arena, GArray *metadata,

@@ -72,6 +72,7 @@ odl_model_info odl_model_describe(const odl_model *model) {
                             .gap = model->gap,
                             .tolerance = model->tolerance,
                             .unfinished = model->unfinished,
+                            .has_bands = model->uncertainty != NULL,
                             .has_equations = model->equations != NULL,
                             .starts_itself = odl_model_starts_itself(model),
                             .is_traced = is_traced(model),

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "data/data.h"
 #include "equations/lowering.h"
+#include "model/uncertainty.h"
 #include "system/graph_field.h"
 
 const char *const *odl_activation_names(void) {
@@ -19,6 +20,11 @@ const char *const *odl_precision_names(void) {
 
 const char *const *odl_hold_names(void) {
     static const char *const names[] = {"zero", "linear", NULL};
+    return names;
+}
+
+const char *const *odl_estimate_status_names(void) {
+    static const char *const names[] = {"ok", "at bound", "not identified", "unknown", NULL};
     return names;
 }
 
@@ -136,7 +142,11 @@ odl_status odl_model_copy(const odl_model *model, odl_model **copy, odl_error *e
            (model->columns.state_count + model->columns.input_count) * sizeof *model->records);
     odl_copy((*copy)->prior_mean, model->prior_mean, states);
     odl_copy((*copy)->prior_covariance, model->prior_covariance, states * states);
-    return ODL_OK;
+    const odl_status status =
+        model->uncertainty ? odl_model_set_uncertainty(*copy, model->uncertainty, error) : ODL_OK;
+    if (status != ODL_OK)
+        odl_model_clear(copy);
+    return status;
 }
 
 void odl_model_free(odl_model *model) {

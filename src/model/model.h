@@ -61,6 +61,8 @@ typedef enum odl_start_rule {
 /* Of an output's gap, in its spread: the tolerance of a model without errors on record. */
 #define ODL_TIGHTEST_TOLERANCE 1e-4
 
+typedef struct odl_uncertainty odl_uncertainty;
+
 struct odl_model {
     odl_arena arena; /* owns everything below, and the model itself */
     odl_columns columns;
@@ -85,6 +87,7 @@ struct odl_model {
     double *prior_covariance; /* [graph.states][graph.states] */
     size_t warmup;
     odl_start_rule start_rule;
+    const odl_uncertainty *uncertainty; /* NULL if it is not known; see uncertainty.h */
 
     odl_solver solver; /* resolved */
     odl_hold hold;

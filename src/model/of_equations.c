@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "data/data.h"
 #include "model/probe.h"
+#include "model/uncertainty.h"
 
 static bool graph_suits(const odl_graph *graph, const odl_equations *equations) {
     bool suits = graph->states == equations->states.count &&
@@ -102,7 +103,15 @@ odl_status odl_model_estimates(const odl_model *model, odl_estimate *estimates, 
     for (size_t k = 0; k < count; k++) {
         const size_t symbol =
             k < declared ? equations->parameters.items[k] : equations->derived.items[k - declared];
-        estimates[k] = (odl_estimate){equations->symbols.items[symbol].name, values[k]};
+        const odl_interval known =
+            model->uncertainty ? model->uncertainty->intervals[k] : odl_unknown_interval();
+        estimates[k] = (odl_estimate){equations->symbols.items[symbol].name,
+                                      values[k],
+                                      known.se,
+                                      known.low,
+                                      known.high,
+                                      known.status,
+                                      known.combination};
     }
     return ODL_OK;
 }

@@ -16,6 +16,14 @@ odl_probe odl_probe_create(const odl_graph *graph, odl_function function, const 
                        ODL_NEW(arena, double, odl_padded(field->results))};
 }
 
+void odl_probe_place(const odl_probe *probe, const double *state, const odl_signal *signal,
+                     double time) {
+    const size_t piece = signal ? odl_signal_piece_at(signal, time) : 0;
+    odl_copy(probe->states, state, probe->field->states);
+    for (size_t i = 0; signal && i < signal->inputs; i++)
+        probe->inputs[i] = odl_signal_value(signal, piece, i, time);
+}
+
 void odl_probe_evaluate(const odl_probe *probe, const odl_jacobians *jacobians) {
     const odl_field *field = probe->field;
     const odl_points at = {1, &(double){0}, probe->states, probe->inputs};

@@ -137,7 +137,8 @@ static void add_errors(const odl_run *run, size_t k, const odl_scaled *scaled, s
     const odl_segment segment = run->segments[k];
     const odl_column_record *record = &run->model->records[i];
     const odl_targets targets = odl_scaled_targets(scaled, segment.rows);
-    const bool took_no_row = segment.scored == 1 && odl_model_starts_itself(run->model);
+    const bool took_no_row = segment.scored == 1 && run->trajectories[k].opens_series &&
+                             odl_model_starts_itself(run->model);
     for (size_t row = took_no_row ? 0 : segment.scored - segment.rows.first; row < targets.rows;
          row++) {
         const double target = targets.values[row * targets.stride + i];

@@ -161,6 +161,8 @@ static const odl_option start_options[] = {
     {"warmup", "N", ODL_VALUE_COUNT, AT(warmup), warmup_help},
     {"horizon", "T", ODL_VALUE_DURATION, AT(horizon),
      "restart from the data every T, for forecasts of that length, as in 24h"},
+    {"ahead", "K", ODL_VALUE_COUNT, AT(ahead),
+     "predict each row from the measurements up to K rows before it, by a Kalman filter"},
     {0},
 };
 

@@ -51,6 +51,14 @@ static inline double odl_dot(const double *a, const double *b, size_t count) {
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
+/* to = a b, all [n][n]. */
+static inline void odl_multiply(double *restrict to, const double *a, const double *b, size_t n) {
+    odl_fill(to, 0, n * n);
+    for (size_t i = 0; i < n; i++)
+        for (size_t k = 0; k < n; k++)
+            odl_add_scaled(to + i * n, a[i * n + k], b + k * n, n);
+}
+
 static inline bool odl_all_finite(const double *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (!isfinite(values[i]))

@@ -62,13 +62,17 @@ static odl_status refuse(const odl_model *model, const rivals *r, odl_gap gap, o
                   : "");
 }
 
+odl_status odl_asked_solver(const odl_model *model, const odl_predict_options *options,
+                            double sample_interval, odl_solver *solver, odl_error *error) {
+    *solver = options->solver;
+    return odl_solver_complete(
+        &model->solver, sample_interval > 0 ? sample_interval : model->time_scale, solver, error);
+}
+
 odl_status odl_lock_solve(const odl_run *run, odl_pools pools, const odl_predict_options *options,
                           double sample_interval, odl_run_notes *notes, odl_error *error) {
     const odl_model *model = run->model;
-    notes->solver = options->solver;
-    ODL_TRY(odl_solver_complete(&model->solver,
-                                sample_interval > 0 ? sample_interval : model->time_scale,
-                                &notes->solver, error));
+    ODL_TRY(odl_asked_solver(model, options, sample_interval, &notes->solver, error));
     /* A solver that fails by itself is reported as such, and not as a fault of the model. */
     ODL_TRY(odl_run_solve(run, &notes->solver, model->precision, error));
     rivals r = {model->solver, notes->solver, !same_solver(&model->solver, &notes->solver),

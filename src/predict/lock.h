@@ -6,9 +6,13 @@
 
 #include <odelock/predict.h>
 
-/* Solves `run` with the solver that the options ask for, and fills the notes on it. A fixed-step
- * method other than the model's takes `sample_interval` unless it is given a step. With
- * pools, the names of the model's states are those of the pools. */
+/* The solver that the options ask for. A fixed-step method other than the model's takes
+ * `sample_interval` unless it is given a step. */
+odl_status odl_asked_solver(const odl_model *model, const odl_predict_options *options,
+                            double sample_interval, odl_solver *solver, odl_error *error);
+
+/* Solves `run` with that solver, and fills the notes on it. With pools, the names of the model's
+ * states are those of the pools. */
 odl_status odl_lock_solve(const odl_run *run, odl_pools pools, const odl_predict_options *options,
                           double sample_interval, odl_run_notes *notes, odl_error *error);
 

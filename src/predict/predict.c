@@ -1,8 +1,10 @@
 /* The public face of free runs: scaling in, the lock, and scaling out. */
 #include "base/error.h"
+#include "estimate/doubt.h"
 #include "estimate/from_outputs.h"
-#include "estimate/start.h"
 #include "model/of_equations.h"
+#include "predict/band.h"
+#include "predict/forecast.h"
 #include "predict/lock.h"
 #include "solver/times.h"
 
@@ -10,48 +12,46 @@ odl_predict_options odl_predict_defaults(void) {
     return (odl_predict_options){.solver = odl_solver_defaults()};
 }
 
-/* A network is not to be trusted further than a tenth of a column's range outside it. */
-static bool is_outside(const odl_column_record *record, double scaled) {
-    const double value = odl_to_data(record, scaled);
-    const double margin = 0.1 * (record->high - record->low) + 1e-9 * fabs(record->high);
-    return value < record->low - margin || value > record->high + margin;
+static odl_status note_range(const odl_run *run, odl_run_notes *notes, odl_error *error) {
+    odl_departure departure;
+    ODL_TRY(odl_find_departure(run, &departure, error));
+    if (!departure.is_found)
+        return ODL_OK;
+    const odl_trajectory *trajectory = &run->trajectories[departure.segment];
+    notes->left_range = true;
+    notes->is_outside = departure.is_outside;
+    notes->series = run->segments[departure.segment].rows.series;
+    notes->column = departure.column;
+    notes->time =
+        trajectory->origin + (trajectory->mirrored ? -1 : 1) * trajectory->times[departure.output];
+    return ODL_OK;
 }
 
-/* The first column in which one output of a trajectory is outside the training data, if any is. */
-static size_t column_outside(const odl_model *model, const odl_trajectory *trajectory, size_t o) {
-    const size_t measured = model->columns.state_count;
-    for (size_t i = 0; i < measured; i++)
-        if (model->records[i].has_skill &&
-            is_outside(&model->records[i], trajectory->outputs[o * trajectory->output_stride + i]))
-            return i;
-    const odl_signal *signal = trajectory->signal;
-    const size_t piece = signal ? odl_signal_piece_at(signal, trajectory->times[o]) : 0;
-    for (size_t i = 0; signal && i < signal->inputs; i++)
-        if (!model->records[measured + i].timing.is_dose &&
-            is_outside(&model->records[measured + i],
-                       odl_signal_value(signal, piece, i, trajectory->times[o])))
-            return measured + i;
-    return SIZE_MAX;
+typedef struct band_writer {
+    const odl_run *run;
+    const odl_data *data; /* NULL for a run from a state */
+    const odl_band *band;
+} band_writer;
+
+static void write_cell(void *context, size_t k, size_t time, size_t column, odl_band_cell cell) {
+    const band_writer *w = context;
+    const odl_row_range rows = w->run->segments[k].rows;
+    const size_t row = rows.first + time;
+    if (row < odl_first_own_row(w->run, k))
+        return;
+    const size_t place = w->data ? odl_series_given_row(&w->data->series[rows.series], row) : row;
+    double *const arrays[] = {w->band->low, w->band->high, w->band->deviation};
+    const double values[] = {cell.low, cell.high, cell.deviation};
+    for (size_t a = 0; a < ODL_COUNT(arrays); a++)
+        if (arrays[a])
+            arrays[a][place * w->run->model->columns.state_count + column] = values[a];
 }
 
-static void note_range(const odl_run *run, odl_run_notes *notes) {
-    /* Equations without a network hold as far as their author says. */
-    const bool has_range =
-        run->model->saw_data && (!run->model->equations || run->model->graph.call_count > 0);
-    for (size_t k = 0; has_range && k < run->count; k++) {
-        const odl_trajectory *trajectory = &run->trajectories[k];
-        for (size_t o = 0; o < trajectory->count; o++) {
-            const size_t column = column_outside(run->model, trajectory, o);
-            if (column == SIZE_MAX)
-                continue;
-            notes->left_range = true;
-            notes->series = run->segments[k].rows.series;
-            notes->column = column;
-            notes->time =
-                trajectory->origin + (trajectory->mirrored ? -1 : 1) * trajectory->times[o];
-            return;
-        }
-    }
+static odl_status write_band(const odl_run *run, odl_starts_known starts, const odl_data *data,
+                             const odl_band *band, odl_error *error) {
+    band_writer writer = {run, data, band};
+    return band->level != 0 ? odl_visit_band(run, starts, band->level, write_cell, &writer, error)
+                            : ODL_OK;
 }
 
 /* One row of a trajectory's outputs, in the data's units. */
@@ -80,25 +80,19 @@ static size_t count_guessed_starts(const odl_run *run, const odl_scaled *scaled)
 
 static odl_status run_over(const odl_model *model, const odl_data *data,
                            const odl_predict_options *options, odl_arena *arena, odl_scaled *scaled,
-                           odl_run *run, odl_run_notes *notes, odl_error *error) {
+                           odl_forecast *forecast, odl_run_notes *notes, odl_error *error) {
     *notes = (odl_run_notes){0};
-    if (!(options->horizon >= 0))
-        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the horizon must be positive");
-    const odl_segment_plan plan = {.warmup = options->warmup > 0 ? options->warmup : model->warmup,
-                                   .horizon = options->horizon > 0 ? options->horizon : INFINITY,
-                                   .patient = options->warmup == 0 &&
-                                              !odl_model_starts_itself(model) &&
-                                              model->start_rule == ODL_START_LIKELIEST};
     double interval = 0;
+    odl_solver solver;
     if (options->solver.method)
         ODL_TRY(odl_data_median_interval(data, &interval, error));
     ODL_TRY(odl_scaled_create(model, data, arena, scaled, error));
-    ODL_TRY(odl_run_create(model, scaled, odl_scaled_whole(scaled, arena), plan, options->threads,
-                           arena, run, error));
-    notes->guessed_starts = odl_model_starts_itself(model) ? 0 : count_guessed_starts(run, scaled);
-    ODL_TRY(odl_lock_solve(run, (odl_pools){0}, options, interval, notes, error));
-    note_range(run, notes);
-    return ODL_OK;
+    ODL_TRY(odl_asked_solver(model, options, interval, &solver, error));
+    ODL_TRY(odl_forecast_plan(model, scaled, options, &solver, arena, forecast, error));
+    if (!odl_model_starts_itself(model) && options->ahead == 0)
+        notes->guessed_starts = count_guessed_starts(&forecast->run, scaled);
+    ODL_TRY(odl_lock_solve(&forecast->run, (odl_pools){0}, options, interval, notes, error));
+    return note_range(&forecast->run, notes, error);
 }
 
 odl_status odl_predict(const odl_model *model, const odl_data *data,
@@ -107,17 +101,20 @@ odl_status odl_predict(const odl_model *model, const odl_data *data,
     ODL_SCOPED_ARENA(arena);
     odl_run_notes unread;
     odl_scaled scaled;
-    odl_run run;
-    ODL_TRY(run_over(model, data, options, &arena, &scaled, &run, notes ? notes : &unread, error));
-    for (size_t k = 0; k < run.count; k++) {
-        const odl_row_range rows = run.segments[k].rows;
-        const bool opens_series = k == 0 || run.segments[k - 1].rows.series != rows.series;
-        for (size_t row = opens_series ? 0 : run.segments[k - 1].rows.end; row < rows.end; row++)
-            unscale(model, &run.trajectories[k], row - rows.first,
+    odl_forecast forecast;
+    if (options->band.level != 0)
+        ODL_TRY(odl_band_check(model, options->band.level, error));
+    ODL_TRY(
+        run_over(model, data, options, &arena, &scaled, &forecast, notes ? notes : &unread, error));
+    const odl_run *run = &forecast.run;
+    for (size_t k = 0; k < run->count; k++) {
+        const odl_row_range rows = run->segments[k].rows;
+        for (size_t row = odl_first_own_row(run, k); row < rows.end; row++)
+            unscale(model, &run->trajectories[k], row - rows.first,
                     states +
                         odl_series_given_row(&data->series[rows.series], row) * scaled.measured);
     }
-    return ODL_OK;
+    return write_band(run, forecast.starts, data, &options->band, error);
 }
 
 odl_status odl_score(const odl_model *model, const odl_data *data,
@@ -126,12 +123,13 @@ odl_status odl_score(const odl_model *model, const odl_data *data,
     ODL_SCOPED_ARENA(arena);
     odl_run_notes unread;
     odl_scaled scaled;
-    odl_run run;
-    ODL_TRY(run_over(model, data, options, &arena, &scaled, &run, notes ? notes : &unread, error));
+    odl_forecast forecast;
+    ODL_TRY(
+        run_over(model, data, options, &arena, &scaled, &forecast, notes ? notes : &unread, error));
     odl_error_sums *sums = ODL_NEW(&arena, odl_error_sums, scaled.measured);
     if (!sums)
         return ODL_OUT_OF_MEMORY(error);
-    odl_run_errors(&run, &scaled, sums);
+    odl_run_errors(&forecast.run, &scaled, sums);
     size_t scored = 0;
     for (size_t i = 0; i < scaled.measured; i++) {
         const double cells = (double)sums[i].cells;
@@ -199,6 +197,8 @@ odl_status odl_predict_from(const odl_model *model, const double *start, const d
                    .segments = &segment,
                    .trajectories = &trajectory};
     ODL_TRY(check_start(model, start, inputs, error));
+    if (options->band.level != 0)
+        ODL_TRY(odl_band_check(model, options->band.level, error));
     ODL_TRY(odl_trajectory_set_times(&trajectory, times, count, &arena, error));
     const odl_samples constant = {
         1, model->columns.input_count, trajectory.origin, trajectory.times, inputs, ODL_HOLD_ZERO};
@@ -211,8 +211,8 @@ odl_status odl_predict_from(const odl_model *model, const double *start, const d
 
     const double interval = count > 1 ? trajectory.times[count - 1] / (double)(count - 1) : 0;
     ODL_TRY(odl_lock_solve(&run, (odl_pools){0}, options, interval, notes, error));
-    note_range(&run, notes);
+    ODL_TRY(note_range(&run, notes, error));
     for (size_t o = 0; o < count; o++)
         unscale(model, &trajectory, o, states + o * model->columns.state_count);
-    return ODL_OK;
+    return write_band(&run, (odl_starts_known){0}, NULL, &options->band, error);
 }

@@ -28,6 +28,8 @@ static sequence sequence_of(const odl_dense_run *dense, size_t column, size_t la
             sum += isfinite(value) ? value : 0;
             count += isfinite(value) ? 1 : 0;
         }
+        if (dense->is_ahead && k + 1 < run->count && odl_first_own_row(run, k + 1) > 0)
+            continue;
         odl_fill(s.values + s.count, NAN, lags);
         s.count += lags;
     }

@@ -31,8 +31,7 @@ odl_shown odl_shown_choose(const odl_columns *columns, size_t hidden_states,
     return shown;
 }
 
-/* All NaN. */
-static odl_curves blank_curves(size_t rows, size_t columns, odl_arena *arena) {
+odl_curves odl_blank_curves(size_t rows, size_t columns, odl_arena *arena) {
     double *cells = ODL_NEW(arena, double, (rows * (columns + 1)));
     if (!cells)
         return (odl_curves){0};
@@ -55,7 +54,7 @@ odl_curves odl_curves_of_data(const odl_data *data, odl_series_range range, cons
     size_t rows = 0;
     for (size_t s = range.first; s < range.end; s++)
         rows += data->series[s].rows + 1;
-    odl_curves curves = blank_curves(rows, shown->count, arena);
+    odl_curves curves = odl_blank_curves(rows, shown->count, arena);
     if (range.end == range.first + 1)
         curves.notation = data->series[range.first].notation;
     for (size_t s = range.first, at = 0; curves.rows > 0 && s < range.end; s++, at++) {
@@ -83,7 +82,7 @@ odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, const odl_m
     const size_t inputs = data->info.columns.input_count, drawn = odl_min(inputs, ODL_SHOWN_INPUTS);
     const size_t time_input = odl_columns_time_input(&data->info.columns);
     /* Each row gives the value just before its time, and the one from then on. */
-    const odl_curves curves = blank_curves(drawn > 0 ? 2 * from->rows : 0, drawn, arena);
+    const odl_curves curves = odl_blank_curves(drawn > 0 ? 2 * from->rows : 0, drawn, arena);
     for (size_t at = 0; at < curves.rows; at++)
         curves.times[at] = from->origin + from->times[at / 2];
     for (size_t c = 0; curves.rows > 0 && c < drawn; c++) {
@@ -105,7 +104,7 @@ odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, const odl_m
 
 odl_curves odl_curves_of_audit(const odl_audit_run *run, const double *values,
                                const odl_shown *shown, odl_arena *arena) {
-    const odl_curves curves = blank_curves(run->rows, shown->count, arena);
+    const odl_curves curves = odl_blank_curves(run->rows, shown->count, arena);
     for (size_t r = 0; r < curves.rows; r++)
         set_row(&curves, r, run->times[r], values + r * run->states, shown);
     return curves;
@@ -114,7 +113,8 @@ odl_curves odl_curves_of_audit(const odl_audit_run *run, const double *values,
 static odl_status add_outputs(odl_dense_run *dense, odl_arena *arena, odl_error *error) {
     const odl_run sparse = dense->run;
     const size_t wanted = odl_min(SMOOTH_SEGMENT * sparse.count, SMOOTH_RUN) / sparse.rows;
-    const size_t density = dense->density = odl_max(1, odl_min(wanted, MOST_DENSITY));
+    const size_t density = dense->density = dense->starts.density =
+        dense->is_ahead ? 1 : odl_max(1, odl_min(wanted, MOST_DENSITY));
     if (density == 1)
         return ODL_OK;
     for (size_t k = 0; k < sparse.count; k++) {
@@ -141,8 +141,14 @@ odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
     odl_row_range only = plan->only ? *plan->only : (odl_row_range){0};
     const odl_row_ranges ranges =
         plan->only ? (odl_row_ranges){1, &only} : odl_scaled_whole(&dense->scaled, arena);
-    ODL_TRY(odl_run_create(model, &dense->scaled, ranges, plan->segments, plan->threads, arena,
-                           &dense->run, error));
+    odl_forecast forecast = {.starts = {.scaled = &dense->scaled}};
+    ODL_TRY(plan->forecast ? odl_forecast_plan(model, &dense->scaled, plan->forecast, &plan->solver,
+                                               arena, &forecast, error)
+                           : odl_run_create(model, &dense->scaled, ranges, plan->segments,
+                                            plan->threads, arena, &forecast.run, error));
+    dense->run = forecast.run;
+    dense->starts = forecast.starts;
+    dense->is_ahead = plan->forecast && plan->forecast->ahead > 0;
     ODL_TRY(add_outputs(dense, arena, error));
     const odl_status status = odl_run_solve(&dense->run, &plan->solver, plan->precision, error);
     if (!odl_is_numerical_failure(status))
@@ -177,12 +183,10 @@ static double shown_value(const odl_model *model, const odl_trajectory *segment,
                                   : segment->states[o * model->graph.states + i]);
 }
 
-/* A restart's warm-up repeats rows that the segment before it has drawn. */
-static size_t first_drawn(const odl_dense_run *dense, size_t k) {
-    const odl_segment *segments = dense->run.segments;
-    const bool restarts = k > 0 && segments[k - 1].rows.series == segments[k].rows.series;
-    const size_t last_drawn = restarts ? segments[k - 1].rows.end - 1 : 0;
-    return (odl_max(last_drawn, segments[k].rows.first) - segments[k].rows.first) * dense->density;
+size_t odl_first_drawn(const odl_dense_run *dense, size_t k) {
+    const size_t own = odl_first_own_row(&dense->run, k), first = dense->run.segments[k].rows.first;
+    const size_t from = own > 0 && !dense->is_ahead ? own - 1 : own;
+    return (odl_max(from, first) - first) * dense->density;
 }
 
 static bool is_within(const odl_segment *segment, odl_series_range range) {
@@ -196,18 +200,18 @@ odl_curves odl_curves_of_run(const odl_dense_run *dense, odl_series_range range,
     size_t rows = 0;
     for (size_t k = 0; k < run->count; k++)
         if (is_within(&run->segments[k], range))
-            rows += run->trajectories[k].count - first_drawn(dense, k) + 1;
-    const odl_curves curves = blank_curves(rows, shown->count, arena);
+            rows += run->trajectories[k].count - odl_first_drawn(dense, k) + 1;
+    const odl_curves curves = odl_blank_curves(rows, shown->count, arena);
     for (size_t k = 0, at = 0; curves.rows > 0 && k < run->count; k++) {
         const odl_trajectory *segment = &run->trajectories[k];
         if (!is_within(&run->segments[k], range))
             continue;
-        for (size_t o = first_drawn(dense, k); o < segment->count; o++, at++) {
+        for (size_t o = odl_first_drawn(dense, k); o < segment->count; o++, at++) {
             curves.times[at] = segment->origin + segment->times[o];
             for (size_t c = 0; c < shown->count; c++)
                 curves.values[c][at] = shown_value(model, segment, o, shown->states[c]);
         }
-        at++;
+        at += !dense->is_ahead || k + 1 == run->count || odl_first_own_row(run, k + 1) == 0;
     }
     return curves;
 }
@@ -218,7 +222,7 @@ odl_curves odl_curves_of_errors(const odl_dense_run *dense, const odl_shown *sho
     size_t rows = 0;
     for (size_t k = 0; k < run->count; k++)
         rows += run->segments[k].rows.end - run->segments[k].scored;
-    const odl_curves curves = blank_curves(rows, shown->measured, arena);
+    const odl_curves curves = odl_blank_curves(rows, shown->measured, arena);
     for (size_t k = 0, at = 0; curves.rows > 0 && k < run->count; k++) {
         const odl_segment segment = run->segments[k];
         for (size_t row = segment.scored; row < segment.rows.end; row++, at++) {

@@ -2,7 +2,7 @@
 #ifndef ODL_REPORT_CURVES_H
 #define ODL_REPORT_CURVES_H
 
-#include "model/run.h"
+#include "predict/forecast.h"
 
 #include <odelock/audit.h>
 
@@ -48,6 +48,9 @@ typedef struct odl_curves {
     double *values[ODL_SHOWN_STATES]; /* [rows] for each shown state or input */
 } odl_curves;
 
+/* All NaN. */
+odl_curves odl_blank_curves(size_t rows, size_t columns, odl_arena *arena);
+
 /* Series [first, end). */
 typedef struct odl_series_range {
     size_t first, end;
@@ -70,6 +73,8 @@ typedef struct odl_dense_run {
     odl_scaled scaled;
     odl_run run;
     size_t density; /* row r of a segment is its output r * density */
+    odl_starts_known starts;
+    bool is_ahead; /* each segment is there for its last row, and those are drawn as one curve */
 } odl_dense_run;
 
 typedef struct odl_dense_plan {
@@ -78,11 +83,15 @@ typedef struct odl_dense_plan {
     odl_solver solver;
     odl_precision precision;
     int threads;
+    const odl_predict_options *forecast; /* if it is set, it plans the segments */
 } odl_dense_plan;
 
 odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
                                const odl_dense_plan *plan, odl_arena *arena, odl_dense_run *dense,
                                odl_error *error);
+
+/* The first of a segment's outputs that the one before has not drawn past. */
+size_t odl_first_drawn(const odl_dense_run *dense, size_t k);
 
 /* Prediction minus data for one state in a row of segment k, in units of the state's scale. NaN
  * where nothing was measured, and infinite where the run had failed. */

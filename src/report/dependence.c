@@ -47,7 +47,8 @@ static odl_status plots_anew(const audited *a, size_t series, const odl_shown *s
     const double until = source->times[warmup - 1] + a->horizon * (1 + 1e-9);
     const odl_row_range rows = {series, 0, odl_count_up_to(source->times, source->rows, until)};
     odl_dense_plan plan = {
-        &rows, {warmup, .horizon = INFINITY}, a->model->solver, a->model->precision, a->threads};
+        &rows, {warmup, .horizon = INFINITY}, a->model->solver, a->model->precision, a->threads,
+        NULL};
     odl_dense_run own, converged;
     ODL_TRY(odl_dense_run_solve(a->model, a->data, &plan, arena, &own, error));
     plan.solver = a->audit->reference.solver;

@@ -20,10 +20,20 @@ odl_status odl_report_equations(odl_page *page, const odl_model *model, odl_erro
     odl_page_section(page, "Equations");
     odl_page_listing(page, model->equations->text);
     if (count > 0)
-        odl_page_table(page, (const char *[]){"Estimate", "Fitted value", NULL});
+        odl_page_table(page, (const char *[]){"Estimate", "Fitted value", "Standard error",
+                                              "95% interval", "Status", NULL});
     for (size_t k = 0; k < odl_min(count, ODL_MOST_TABLE_ROWS); k++) {
-        odl_page_cell(page, "%s", estimates[k].name);
-        odl_page_cell(page, "%.6g", estimates[k].value);
+        const odl_estimate *e = &estimates[k];
+        odl_page_cell(page, "%s", e->name);
+        odl_page_cell(page, "%.6g", e->value);
+        odl_page_number_cell(page, e->se);
+        if (isnan(e->low))
+            odl_page_number_cell(page, NAN);
+        else
+            odl_page_cell(page, "%.5g to %.5g", e->low, e->high);
+        odl_page_cell(page, "%s%s%s%s", odl_estimate_status_names()[e->status],
+                      *e->combination ? ": " : "", e->combination,
+                      *e->combination ? " fit as well" : "");
     }
     return ODL_OK;
 }

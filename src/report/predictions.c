@@ -1,5 +1,6 @@
 /* The reports of a fit, a score and a prediction: a model's free runs over data. */
 #include "base/error.h"
+#include "report/bands.h"
 #include "report/diagnostics.h"
 #include "report/equations.h"
 #include "report/portrait.h"
@@ -9,6 +10,8 @@
 #include <stdlib.h>
 
 enum { SHOWN_SERIES = 3, PORTRAIT_SERIES = 12 };
+
+static const double USUAL_BAND = 0.95;
 
 typedef struct series_error {
     size_t series;
@@ -20,6 +23,7 @@ typedef struct prediction {
     const odl_model *model;
     const odl_data *data;
     double horizon;
+    odl_predict_options options; /* whose band is the one to draw */
     odl_dense_run dense;
     odl_shown shown;
     series_error *ranked; /* [ranked_count], best first */
@@ -68,11 +72,18 @@ static odl_status rank(prediction *p, odl_error *error) {
     return ODL_OK;
 }
 
-static odl_status predict(prediction *p, odl_segment_plan segments, const odl_solver *solver,
-                          int threads, odl_error *error) {
-    const odl_dense_plan plan = {NULL, segments, *solver, p->model->precision, threads};
-    p->horizon = segments.horizon;
-    ODL_TRY(odl_dense_run_solve(p->model, p->data, &plan, &p->arena, &p->dense, error));
+/* Without `forecast`, the runs are those by which a fit is judged. */
+static odl_status predict(prediction *p, const odl_predict_options *forecast,
+                          const odl_solver *solver, int threads, odl_error *error) {
+    const odl_model *model = p->model;
+    p->options = forecast ? *forecast : (odl_predict_options){.horizon = model->horizon};
+    p->options.band =
+        (odl_band){.level = p->options.band.level > 0 ? p->options.band.level : USUAL_BAND};
+    p->horizon = p->options.horizon > 0 ? p->options.horizon : INFINITY;
+    const odl_dense_plan plan = {NULL,    {model->warmup, model->horizon, .patient = true},
+                                 *solver, model->precision,
+                                 threads, forecast ? &p->options : NULL};
+    ODL_TRY(odl_dense_run_solve(model, p->data, &plan, &p->arena, &p->dense, error));
     return rank(p, error);
 }
 
@@ -84,13 +95,18 @@ static odl_state_plots plots_of(prediction *p, odl_series_range range) {
                    {odl_curves_of_run(&p->dense, range, &p->shown, &p->arena), line}}};
 }
 
-static void explain_selection(odl_page *page, const prediction *p) {
+static void explain_selection(odl_page *page, const prediction *p, bool has_band) {
     const odl_data_info *info = &p->data->info;
     g_autoptr(GString) text = g_string_new("Free runs from the first rows of each series");
+    if (p->options.ahead > 0)
+        g_string_printf(text, "Each row from the measurements up to %zu before it, by a filter",
+                        p->options.ahead);
     if (isfinite(p->horizon))
         g_string_append_printf(text, ", restarted from the data every %s",
                                odl_number_label(p->horizon).text);
     g_string_append(text, ".");
+    if (has_band)
+        g_string_append(text, " The band is where new measurements are expected.");
     if (p->ranked_count > SHOWN_SERIES)
         g_string_append_printf(
             text, " Of %zu series, these have the lowest, the median and the highest error.",
@@ -110,7 +126,9 @@ static void explain_selection(odl_page *page, const prediction *p) {
     odl_page_caption(page, "%s", text->str);
 }
 
-static void draw_runs(odl_page *page, prediction *p) {
+static odl_status draw_runs(odl_page *page, prediction *p, odl_error *error) {
+    g_autofree char *label = odl_words("%g%% band", 100 * p->options.band.level);
+    bool has_band = false;
     const size_t ranked = p->ranked_count;
     const size_t count = odl_min(ranked > 0 ? ranked : p->data->info.series_count, SHOWN_SERIES);
     odl_state_plots all_plots[SHOWN_SERIES];
@@ -120,12 +138,19 @@ static void draw_runs(odl_page *page, prediction *p) {
             ranked > 0 ? p->ranked[i * (ranked - 1) / odl_max(count - 1, 1)].series : i;
         all_plots[i] = plots_of(p, (odl_series_range){s, s + 1});
         all_plots[i].inputs = odl_curves_of_inputs(p->data, s, p->model, &p->arena);
+        odl_track *band = &all_plots[i].band;
+        band->style = (odl_plot_layer){
+            .mark = ODL_REGION, .colour = ODL_BLUE, .label = label, .cropped = true};
+        ODL_TRY(odl_outline_of_band(&p->dense, s, p->options.band.level, &p->shown, &p->arena,
+                                    &band->curves, error));
+        has_band |= band->curves.rows > 0;
         titles[i] = odl_series_label(p->data, s);
         all_plots[i].title = p->data->info.series_count > 1 ? titles[i].text : NULL;
     }
     odl_page_section(page, "Data and prediction");
     odl_draw_against_time(page, all_plots, count, false, &p->shown, &p->data->info.columns);
-    explain_selection(page, p);
+    explain_selection(page, p, has_band);
+    return ODL_OK;
 }
 
 static void draw_errors(odl_page *page, prediction *p) {
@@ -165,7 +190,7 @@ static odl_status draw_prediction(odl_page *page, prediction *p, odl_error *erro
     const odl_state_plots state_plots = plots_of(p, (odl_series_range){0, drawn});
     odl_slice slice;
     ODL_TRY(odl_slice_through(&p->dense.run, &p->arena, &slice, error));
-    draw_runs(page, p);
+    ODL_TRY(draw_runs(page, p, error));
     if (p->ranked_count > 0) {
         draw_errors(page, p);
         ODL_TRY(odl_draw_correlations(page, &p->dense, p->data, &p->shown, error));
@@ -196,8 +221,7 @@ odl_status odl_report_fit(const odl_model *model, const odl_data *data,
     __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
     const odl_model_info info = odl_model_describe(model);
     *report = NULL;
-    ODL_TRY(predict(&p, (odl_segment_plan){model->warmup, model->horizon, .patient = true},
-                    &model->solver, options->threads, error));
+    ODL_TRY(predict(&p, NULL, &model->solver, options->threads, error));
     ODL_SCOPED_PAGE(page);
     odl_page_begin(&page, "Fit", options->subject);
     if (summary)
@@ -223,11 +247,12 @@ static void add_notes(odl_page *page, const odl_data *data, const odl_run_notes 
     const odl_columns *columns = &data->info.columns;
     if (notes->left_range)
         odl_page_fact(page, "Warning",
-                      "%s goes well outside the training data at time %s of %s; from there on "
-                      "the model is guessing",
+                      "%s %s the training data at time %s of %s; from there on the model is "
+                      "guessing",
                       notes->column < columns->state_count
                           ? columns->states[notes->column]
                           : columns->inputs[notes->column - columns->state_count],
+                      notes->is_outside ? "goes well outside" : "is not pinned down by",
                       odl_time_format(&data->series[notes->series].notation, notes->time).text,
                       data->info.series_count > 1 ? odl_series_label(data, notes->series).text
                                                   : "the run");
@@ -243,9 +268,7 @@ static odl_status begin_run(odl_page *page, prediction *p, const char *title,
                             const odl_predict_options *run, const odl_run_notes *notes,
                             const odl_report_options *options, odl_error *error) {
     const odl_model_info info = odl_model_describe(p->model);
-    const odl_segment_plan segments = {.warmup = run->warmup > 0 ? run->warmup : info.warmup,
-                                       .horizon = run->horizon > 0 ? run->horizon : INFINITY};
-    ODL_TRY(predict(p, segments, &notes->solver, options->threads, error));
+    ODL_TRY(predict(p, run, &notes->solver, options->threads, error));
     odl_page_begin(page, title, options->subject);
     odl_report_stored_verdict(page, &info);
     odl_report_facts(page, p->model, p->data);
@@ -265,7 +288,9 @@ odl_status odl_report_predict(const odl_model *model, const odl_data *data,
     *report = NULL;
     if (!states)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_predict(model, data, run, states, &notes, error));
+    odl_predict_options plain = *run;
+    plain.band = (odl_band){0};
+    ODL_TRY(odl_predict(model, data, &plain, states, &notes, error));
     ODL_SCOPED_PAGE(page);
     ODL_TRY(begin_run(&page, &p, "Prediction", run, &notes, options, error));
     ODL_TRY(draw_prediction(&page, &p, error));

@@ -59,19 +59,22 @@ static void draw_line_of(odl_page *page, odl_plot *plots, size_t count, bool com
 
 static void draw_state(odl_page *page, const odl_state_plots *all_plots, size_t count,
                        bool compared, const odl_shown *shown, size_t c) {
-    odl_plot_layer layers[MOST_STATE_PLOTS][ODL_STATE_PLOT_TRACKS];
+    odl_plot_layer layers[MOST_STATE_PLOTS][1 + ODL_STATE_PLOT_TRACKS];
     odl_plot plots[MOST_STATE_PLOTS];
     for (size_t s = 0; s < count; s++) {
-        plots[s] = (odl_plot){.title = c == 0 ? all_plots[s].title : NULL,
-                              .width = ODL_FULL_WIDTH / (double)count,
-                              .height = (shown->measured > 2 ? 170 : 210) + (c > 0      ? 0
-                                                                             : compared ? 60
-                                                                                        : 24),
-                              .x = time_axis(&all_plots[s], shown->time),
-                              .y = {.name = shown->names[c]},
-                              .layers = layers[s],
-                              .layer_count =
-                                  odl_state_plots_layers(&all_plots[s], ODL_TIME, c, layers[s])};
+        const odl_state_plots band = {.tracks = {all_plots[s].band}};
+        const size_t behind = odl_state_plots_layers(&band, ODL_TIME, c, layers[s]);
+        plots[s] =
+            (odl_plot){.title = c == 0 ? all_plots[s].title : NULL,
+                       .width = ODL_FULL_WIDTH / (double)count,
+                       .height = (shown->measured > 2 ? 170 : 210) + (c > 0      ? 0
+                                                                      : compared ? 60
+                                                                                 : 24),
+                       .x = time_axis(&all_plots[s], shown->time),
+                       .y = {.name = shown->names[c]},
+                       .layers = layers[s],
+                       .layer_count = behind + odl_state_plots_layers(&all_plots[s], ODL_TIME, c,
+                                                                      layers[s] + behind)};
         for (size_t l = 0; c > 0 && l < plots[s].layer_count; l++)
             layers[s][l].label = NULL;
     }

@@ -18,6 +18,7 @@ typedef struct odl_state_plots {
     odl_track
         tracks[ODL_STATE_PLOT_TRACKS]; /* from back to front; those without rows are left out */
     odl_curves inputs;
+    odl_track band; /* behind the tracks against time, if it has rows */
 } odl_state_plots;
 
 /* Measurements, as dots. */

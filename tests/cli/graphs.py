@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from exporting import EVEN, Array, Run, predict, stairs, write_data
 from safetensors import safe_open
-from safetensors.numpy import save, save_file
+from safetensors.numpy import load_file, save, save_file
 
 UNARY = [
     "negate",
@@ -27,6 +27,15 @@ UNARY = [
 ]
 BINARY = ["add", "subtract", "multiply", "divide", "power", "min", "max"]
 COMPARISONS = ["less", "less_or_equal", "equal"]
+
+
+def rewrite(changes: dict[str, str], tensors: dict[str, Array] | None = None) -> None:
+    """Changes the metadata of the file `model`, and maybe its tensors, and seals it again."""
+    with safe_open("model", "numpy") as file:
+        metadata = file.metadata() | changes | {"sha256": "0" * 64}
+    unsealed = save(load_file("model") if tensors is None else tensors, metadata)
+    seal = hashlib.sha256(unsealed).hexdigest().encode()
+    Path("model").write_bytes(unsealed.replace(b"0" * 64, seal, 1))
 
 
 class Graph:
@@ -107,11 +116,7 @@ class Graph:
         odelock(
             f"import weights -o model --states {','.join(self.columns)} --inputs u,t,v {solver}"
         )
-        with safe_open("model", "numpy") as file:
-            metadata = file.metadata() | self.describe() | {"sha256": "0" * 64}
-        unsealed = save(self.tensors, metadata)
-        seal = hashlib.sha256(unsealed).hexdigest().encode()
-        Path("model").write_bytes(unsealed.replace(b"0" * 64, seal, 1))
+        rewrite(self.describe(), self.tensors)
 
     def start(self) -> Array:
         return 2.0 + np.arange(len(self.columns))

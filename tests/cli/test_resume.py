@@ -89,9 +89,13 @@ def test_resume_without_a_checkpoint_starts_from_the_beginning(odelock, data):
 
 
 def test_a_fit_outlives_a_checkpoint_that_does_not_fit_on_the_disk(odelock, data):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+    fit = f"{FIT} --layers 2 --iterations 2 --checkpoint-every 1e-9"
+    odelock(fit)
+    room = Path("model").stat().st_size
 
-    done = odelock(f"{FIT} --iterations 2 --checkpoint-every 1e-9", preexec_fn=limit)
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    done = odelock(fit, preexec_fn=limit)
     assert "could not write model.checkpoint" in done.stderr
     assert {path.name for path in Path().iterdir()} == {"data.csv", "model"}

@@ -93,6 +93,14 @@ def test_the_tutorial_on_equations_tells_a_true_story(tmp_path):
     assert linear > box > net > cubic
 
 
+@pytest.mark.parametrize("page", ["docs/uncertainty.md"])
+def test_the_commands_of_a_page_run(page, tmp_path):
+    lines = [line for kind, text in blocks(page) if kind == "sh" for line in text.splitlines()]
+    assert lines
+    for line in lines:
+        shell(line, tmp_path)
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/watch.h"
 #include "fit/assess.h"
+#include "fit/equations/intervals.h"
 #include "fit/equations/nominal.h"
 #include "fit/equations/search.h"
 #include "fit/equations/seeds.h"
@@ -186,14 +187,15 @@ static odl_status finish(odl_calibration *best, odl_model **model, odl_error *er
     odl_candidate *candidate = &best->candidate;
     const odl_training *all = &best->problem->all;
     odl_model *fitted = candidate->model;
-    fitted->outputs.count = odl_min(fitted->outputs.count, fitted->columns.state_count);
     odl_assess_prior(candidate->training->whole, candidate);
     const bool needs_rows = !odl_model_starts_itself(fitted) || isfinite(fitted->horizon);
     fitted->warmup = needs_rows || all->options->warmup > 0
                          ? odl_training_warmup(all, fitted->graph.states, 0)
                          : 1;
     fitted->unfinished = odl_stop_requested();
-    return odl_model_copy(fitted, model, error);
+    ODL_TRY(odl_model_copy(fitted, model, error));
+    (*model)->outputs.count = odl_min(fitted->outputs.count, fitted->columns.state_count);
+    return ODL_OK;
 }
 
 static odl_status check_options(const odl_fit_options *o, odl_error *error) {
@@ -225,6 +227,7 @@ odl_status odl_fit_equations(odl_fit_context *fit, const odl_data *data, odl_mod
     if (status != ODL_CANCELLED || !best.problem)
         ODL_TRY(status);
     ODL_TRY(finish(&best, &made, error));
+    ODL_TRY(odl_find_intervals(&best, made, error));
     ODL_TRY(odl_tell_of_equations(&best, tally, made, summary, error));
     *model = odl_model_take(&made);
     return ODL_OK;

@@ -1,0 +1,36 @@
+/* A model linearised along a solved run, from row to row:
+ *
+ *     dz <- F dz + G dp        dw = C dz + D dp
+ *
+ * for small changes of the state z and of the varied parameters p. Every row's F and G come from a
+ * solve of their own, so those fill the lanes however few the segments are. */
+#ifndef ODL_ESTIMATE_ALONG_H
+#define ODL_ESTIMATE_ALONG_H
+
+#include "estimate/sensing.h"
+#include "model/run.h"
+
+/* One of a segment's times. The first is reached from the segment's start. */
+typedef struct odl_waypoint {
+    size_t segment, output;
+    double elapsed;
+    const double *transition;   /* F [states][states] */
+    const double *forcing;      /* G [states][sensing->stride] */
+    const odl_sensing *sensing; /* the outputs, C and D */
+} odl_waypoint;
+
+typedef void odl_waypoint_visitor(void *context, const odl_waypoint *point);
+
+/* Visits all the times that the run reached, in order. G and D are left out unless `sensing` is by
+ * parameters. */
+odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing,
+                           odl_waypoint_visitor *visit, void *context, odl_error *error);
+
+/* The measurements [outputs] in a waypoint's row, of a run that has one time for each row. */
+static inline const double *odl_measured_at(const odl_run *run, const odl_scaled *scaled,
+                                            const odl_waypoint *point) {
+    const odl_row_range rows = run->segments[point->segment].rows;
+    return odl_scaled_row(scaled, rows.series, rows.first + point->output);
+}
+
+#endif

@@ -1,0 +1,174 @@
+#include "estimate/assess.h"
+
+#include "base/distributions.h"
+#include "base/error.h"
+#include "base/watch.h"
+#include "estimate/doubt.h"
+#include "estimate/information.h"
+#include "estimate/levels.h"
+#include "estimate/start.h"
+#include "estimate/tracker.h"
+#include "estimate/variances.h"
+
+enum {
+    FOLDS = 4,
+    MOST_ROWS = 16384, /* beyond which the weights' variance is a small part of any band */
+    FEWEST_ROWS = 1024,
+    PIECES = 16,             /* that so many rows are taken in, at least */
+    MOST_JUDGED_ROWS = 2048, /* of which a twentieth is known to a tenth of itself */
+    MOST_PARAMETERS = 4096,  /* whose derivatives are worth their cost */
+};
+
+static const double WORK = 2e7; /* rows times states times (states + parameters) */
+static const double COVERED = 0.95, MOST_STRETCH = 1e8;
+
+/* Runs of rows that are spread evenly over the data. */
+static odl_row_ranges sample(const odl_scaled *scaled, size_t rows, odl_arena *arena) {
+    if (scaled->rows <= rows)
+        return odl_scaled_whole(scaled, arena);
+    const size_t length = odl_max(odl_min(rows / PIECES, scaled->rows / scaled->count), 1);
+    const size_t gap = scaled->rows / (rows / length);
+    odl_row_ranges ranges = {0, ODL_NEW(arena, odl_row_range, scaled->rows / gap + 1)};
+    for (size_t s = 0, next = 0, first = 0; ranges.items && s < scaled->count; s++) {
+        const size_t end = first + scaled->series[s].source->rows;
+        for (size_t taken = 0; next < end; next += gap) {
+            const size_t from = odl_min(next, end - odl_min(length, end - first)) - first;
+            if (from < taken)
+                continue;
+            taken = odl_min(from + length, end - first);
+            ranges.items[ranges.count++] = (odl_row_range){s, from, taken};
+        }
+        first = end;
+    }
+    return ranges;
+}
+
+typedef struct calibration {
+    const odl_run *run;
+    const odl_scaled *scaled;
+    const double *roots[FOLDS], *shifts[FOLDS]; /* without each fold */
+    double bound;                               /* of a normal error, in its deviations */
+    size_t place, stride;                       /* among the run's rows; between judged ones */
+    double *scratch;
+    double *stretches; /* [outputs][judged rows]: the least that covers each cell */
+    size_t *counts, room;
+} calibration;
+
+static void judge_cell(void *context, const odl_waypoint *point, size_t output,
+                       const odl_variances *variances) {
+    calibration *c = context;
+    const size_t varied = point->sensing->uncertainty->varied, place = c->place;
+    const double measured = odl_measured_at(c->run, c->scaled, point)[output];
+    c->place += output + 1 == c->scaled->measured;
+    if (place % c->stride != 0 || isnan(measured) || variances->blend == 0)
+        return;
+    const size_t fold = odl_fold_of(place, c->run->rows, FOLDS);
+    const double miss = measured - point->sensing->values[output] -
+                        odl_dot(variances->derivatives, c->shifts[fold], varied);
+    const double weights =
+        odl_variance_under(c->roots[fold], varied, variances->derivatives, c->scratch);
+    const double stretch = odl_stretch_for(
+        variances, weights, odl_square(miss / c->bound) - odl_square(variances->level));
+    c->stretches[output * c->room + c->counts[output]++] = fmin(fmax(stretch, 0), MOST_STRETCH);
+}
+
+/* The root from all the folds but `without`, and the step to the optimum of those. */
+static const double *fit_folds(const odl_information *information, size_t without,
+                               const double *prior, size_t varied, odl_arena *arena, double *step) {
+    const size_t stride = odl_varied_stride(varied), square = stride * stride;
+    double *sum = ODL_NEW(arena, double, square), *scratch = ODL_NEW(arena, double, stride);
+    for (size_t f = 0; sum && f < FOLDS; f++)
+        odl_add_scaled(sum, f != without, information->folds + f * square, square);
+    const double *root = arena->failed ? NULL : odl_covariance_root(sum, prior, varied, arena);
+    if (root)
+        odl_covariance_times(root, varied, sum + varied, stride, scratch, step);
+    return root;
+}
+
+static odl_status find_covariances(calibration *c, odl_uncertainty *uncertainty, odl_arena *arena,
+                                   odl_error *error) {
+    const odl_model *model = c->run->model;
+    const size_t varied = uncertainty->varied;
+    const odl_information_plan plan = {
+        {odl_start_root(model, false, arena), odl_start_root(model, true, arena)},
+        uncertainty->process,
+        FOLDS,
+        NULL};
+    const double *prior = odl_prior_of_weights(model, uncertainty, arena);
+    double *steps = ODL_NEW(arena, double, (FOLDS + 1) * varied);
+    odl_information information;
+    ODL_TRY(
+        odl_gather_information(c->run, c->scaled, uncertainty, &plan, arena, &information, error));
+    const double *root = fit_folds(&information, FOLDS, prior, varied, arena, steps);
+    for (size_t f = 0; root && f < FOLDS; f++) {
+        double *shift = steps + (f + 1) * varied;
+        c->roots[f] = fit_folds(&information, f, prior, varied, arena, shift);
+        odl_add_scaled(shift, -1, steps, varied);
+        c->shifts[f] = shift;
+        root = c->roots[f] ? root : NULL;
+    }
+    if (!root)
+        return arena->failed ? ODL_OUT_OF_MEMORY(error)
+                             : ODL_FAIL(error, ODL_ERROR_BLOW_UP, "the weights have no covariance");
+    odl_copy(uncertainty->root, root, varied * odl_varied_stride(varied));
+    return ODL_OK;
+}
+
+static odl_status calibrate(const odl_run *run, const odl_scaled *scaled,
+                            odl_uncertainty *uncertainty, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const size_t stride = odl_divide_up(run->rows, MOST_JUDGED_ROWS), room = run->rows / stride + 1;
+    calibration c = {.run = run,
+                     .scaled = scaled,
+                     .bound = odl_student_bound(COVERED, INFINITY),
+                     .stride = stride,
+                     .scratch = ODL_NEW(&arena, double, odl_varied_stride(uncertainty->varied)),
+                     .stretches = ODL_NEW(&arena, double, (scaled->measured * room)),
+                     .counts = ODL_NEW(&arena, size_t, scaled->measured),
+                     .room = room};
+    ODL_TRY(find_covariances(&c, uncertainty, &arena, error));
+    ODL_TRY(odl_visit_variances(run, uncertainty,
+                                (odl_starts_known){.scaled = scaled, .density = 1}, judge_cell, &c,
+                                error));
+    for (size_t i = 0; i < scaled->measured; i++)
+        if (c.counts[i] > 0)
+            uncertainty->sensors[i].stretch =
+                odl_quantile(c.stretches + i * room, c.counts[i], COVERED);
+    return ODL_OK;
+}
+
+/* Of many weights, the last vary: those nearest the results. */
+static odl_status assess(odl_model *model, const odl_data *data, int threads, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const size_t n = model->graph.states, parameters = model->graph.parameters;
+    const size_t varied = parameters > MOST_PARAMETERS ? 0 : odl_min(parameters, ODL_MOST_VARIED);
+    const double rows = odl_clamp(WORK / (double)(n * (n + parameters)), FEWEST_ROWS, MOST_ROWS);
+    odl_uncertainty *uncertainty =
+        odl_uncertainty_create(model, parameters - varied, varied, &arena);
+    odl_scaled scaled;
+    odl_run run;
+    ODL_TRY(odl_scaled_create(model, data, &arena, &scaled, error));
+    ODL_TRY(odl_run_create(model, &scaled, sample(&scaled, (size_t)rows, &arena),
+                           (odl_segment_plan){model->warmup, model->horizon, .patient = true},
+                           threads, &arena, &run, error));
+    ODL_TRY(odl_run_as_trained(&run, error));
+    ODL_TRY(odl_find_levels(&run, &scaled, uncertainty, error));
+    ODL_TRY(calibrate(&run, &scaled, uncertainty, error));
+    ODL_TRY(odl_record_doubt(&run, uncertainty, error));
+    return odl_model_set_uncertainty(model, uncertainty, error);
+}
+
+void odl_announce_uncertainty(bool is_done) {
+    odl_progress_report((odl_progress){"finding the uncertainty", is_done, 1, NAN});
+}
+
+odl_status odl_assess_uncertainty(odl_model *model, const odl_data *data, int threads,
+                                  odl_error *error) {
+    model->uncertainty = NULL;
+    if (model->graph.states > ODL_MOST_UNCERTAIN_STATES)
+        return ODL_OK;
+    odl_announce_uncertainty(false);
+    const odl_status status = assess(model, data, threads, error);
+    odl_announce_uncertainty(true);
+    return odl_is_numerical_failure(status) ? ODL_OK : status;
+}

@@ -1,0 +1,123 @@
+#include "estimate/tracker.h"
+
+#include "base/matrix.h"
+#include "estimate/from_outputs.h"
+#include "portable/noise.h"
+
+odl_tracker odl_tracker_create(size_t states, size_t stride, odl_arena *arena) {
+    return (odl_tracker){.filter = {states, ODL_NEW(arena, double, states),
+                                    ODL_NEW(arena, double, (states * states)),
+                                    ODL_NEW(arena, double, odl_kalman_scratch(states, states))},
+                         .stride = stride,
+                         .sensitivities = ODL_NEW(arena, double, (states * stride)),
+                         .derivatives = ODL_NEW(arena, double, stride),
+                         .gain = ODL_NEW(arena, double, states),
+                         .next = ODL_NEW(arena, double, (states * stride)),
+                         .process_root = ODL_NEW(arena, double, (states * states)),
+                         .kernels = odl_kernels_in_use()->arrays};
+}
+
+void odl_tracker_begin(odl_tracker *t, const double *root) {
+    const size_t n = t->filter.states;
+    odl_fill(t->filter.mean, 0, n);
+    odl_copy(t->filter.root, root, n * n);
+    odl_fill(t->sensitivities, 0, n * t->stride);
+    t->is_certain = false;
+}
+
+/* to [rows][stride] = base + factors [rows][states] sensitivities */
+static void chain(const odl_tracker *t, const double *base, const double *factors, size_t rows,
+                  double *to) {
+    odl_copy(to, base, rows * t->stride);
+    t->kernels->multiply_add(&(odl_matrix_product){.rows = rows,
+                                                   .columns = t->stride,
+                                                   .depth = t->filter.states,
+                                                   .a = factors,
+                                                   .a_row_stride = t->filter.states,
+                                                   .a_depth_stride = 1,
+                                                   .b = t->sensitivities,
+                                                   .b_stride = t->stride,
+                                                   .c = to,
+                                                   .c_stride = t->stride});
+}
+
+void odl_tracker_advance(odl_tracker *t, const odl_waypoint *point, const double *process) {
+    const size_t n = t->filter.states;
+    if (t->stride > 0) {
+        double *earlier = t->sensitivities;
+        chain(t, point->forcing, point->transition, n, t->next);
+        t->sensitivities = t->next;
+        t->next = earlier;
+    }
+    if (t->is_certain && !process)
+        return;
+    for (size_t i = 0; i < n; i++)
+        t->gain[i] = odl_dot(point->transition + i * n, t->filter.mean, n);
+    odl_copy(t->filter.mean, t->gain, n);
+    if (process)
+        odl_process_root(process, point->transition, n, point->elapsed, t->process_root);
+    odl_kalman_predict(&t->filter, point->transition, t->process_root, process ? n : 0);
+    /* A deviation that decays without end would turn subnormal, which is slow. */
+    t->is_certain = odl_dot(t->filter.root, t->filter.root, n * n) < 1e-100;
+}
+
+static void differentiate(const odl_tracker *t, const odl_sensing *sensing, size_t result) {
+    if (t->stride > 0)
+        chain(t, sensing->by_parameter + result * t->stride,
+              sensing->by_state + result * t->filter.states, 1, t->derivatives);
+}
+
+double odl_tracker_look(const odl_tracker *t, const odl_sensing *sensing, size_t result) {
+    const size_t n = t->filter.states;
+    const double *row = sensing->by_state + result * n;
+    double variance = 0;
+    differentiate(t, sensing, result);
+    for (size_t r = 0; !t->is_certain && r < n; r++)
+        variance += odl_square(odl_dot(t->filter.root + r * n + r, row + r, n - r));
+    return variance;
+}
+
+odl_innovation odl_tracker_absorb(odl_tracker *t, const odl_sensing *sensing, size_t result,
+                                  double residual, double deviation) {
+    const size_t n = t->filter.states;
+    const double *row = sensing->by_state + result * n;
+    const double news = residual - odl_dot(row, t->filter.mean, n);
+    odl_innovation innovation = {news, deviation};
+    differentiate(t, sensing, result);
+    if (t->is_certain) {
+        odl_fill(t->gain, 0, n);
+        return innovation;
+    }
+    odl_kalman_update(&t->filter, &(odl_kalman_reading){1, row, &news, &deviation}, &innovation,
+                      t->gain);
+    for (size_t i = 0; t->stride > 0 && i < n; i++) {
+        double *own = t->sensitivities + i * t->stride;
+        t->kernels->add_scaled(own, own, -t->gain[i], t->derivatives, t->stride);
+    }
+    return innovation;
+}
+
+double *odl_start_root(const odl_model *model, bool at_opening, odl_arena *arena) {
+    const size_t n = model->graph.states;
+    const bool knows_hidden = at_opening && model->warmup == 1 && !model->equations;
+    double *root = odl_matrix_transpose(odl_prior_root(model, arena), n, n, arena);
+    for (size_t cell = 0; root && knows_hidden && cell < n * n; cell++)
+        root[cell] *= cell % n < model->columns.state_count;
+    return root;
+}
+
+double odl_variance_under(const double *root, size_t varied, const double *derivatives,
+                          double *scratch) {
+    const size_t stride = odl_varied_stride(varied);
+    odl_fill(scratch, 0, stride);
+    odl_kernels_in_use()->arrays->multiply_add(&(odl_matrix_product){.rows = 1,
+                                                                     .columns = stride,
+                                                                     .depth = varied,
+                                                                     .a = derivatives,
+                                                                     .a_depth_stride = 1,
+                                                                     .b = root,
+                                                                     .b_stride = stride,
+                                                                     .c = scratch,
+                                                                     .c_stride = stride});
+    return odl_dot(scratch, scratch, varied);
+}

@@ -1,0 +1,50 @@
+/* A Kalman filter of the departure from a run, which also carries how its estimate moves with the
+ * varied parameters: Schmidt's "consider" analysis.
+ *
+ * Without measurements that is the run's own sensitivity. With them, it is that of the innovations,
+ * from which the start and the process noise have been eliminated. */
+#ifndef ODL_ESTIMATE_TRACKER_H
+#define ODL_ESTIMATE_TRACKER_H
+
+#include "estimate/along.h"
+#include "portable/kalman.h"
+
+typedef struct odl_tracker {
+    odl_kalman filter;
+    bool is_certain;             /* the covariance is zero, so the filter has nothing to do */
+    size_t stride;               /* 0 to carry no sensitivities */
+    double *sensitivities;       /* [states][stride] */
+    double *derivatives;         /* [stride]: of the result that was looked at last */
+    double *gain;                /* [states]: of the latest measurement */
+    double *next, *process_root; /* scratch */
+    const odl_array_kernels *kernels;
+} odl_tracker;
+
+/* The caller checks the arena. */
+odl_tracker odl_tracker_create(size_t states, size_t stride, odl_arena *arena);
+
+/* With no departure, and the upper triangular root [states][states] of its covariance. */
+void odl_tracker_begin(odl_tracker *tracker, const double *root);
+
+/* `process` [states] may be NULL for no noise. */
+void odl_tracker_advance(odl_tracker *tracker, const odl_waypoint *point, const double *process);
+
+/* Sets the derivatives of one of the sensing's results, and returns the variance that the state's
+ * gives it. */
+double odl_tracker_look(const odl_tracker *tracker, const odl_sensing *sensing, size_t result);
+
+/* Takes in a measurement that lies `residual` above the run. The derivatives are then those of its
+ * prediction. */
+odl_innovation odl_tracker_absorb(odl_tracker *tracker, const odl_sensing *sensing, size_t result,
+                                  double residual, double deviation);
+
+/* The upper triangular root of the covariance of the model's start states. A model with hidden
+ * states and a warm-up of one row knows those `at_opening` of a series. NULL if the arena fails. */
+double *odl_start_root(const odl_model *model, bool at_opening, odl_arena *arena);
+
+/* The variance of a result with derivatives [stride], under the root [varied][stride] of the
+ * parameters' covariance. `scratch` is [stride]. */
+double odl_variance_under(const double *root, size_t varied, const double *derivatives,
+                          double *scratch);
+
+#endif

@@ -1,0 +1,186 @@
+#include "fit/equations/estimates.h"
+
+#include "base/distributions.h"
+#include "base/error.h"
+#include "estimate/information.h"
+#include "estimate/tracker.h"
+#include "fit/equations/profile.h"
+
+static const double LEVEL = 0.95;
+/* The quadratic form is trusted where no parameter is further than this share of itself from its
+ * value, at the interval's end. */
+static const double NARROW = 0.2;
+/* Of the largest relative change in a combination: a smaller one is not named. */
+static const double LEAST_PART = 0.02;
+enum { MOST_NAMED = 8 };
+
+typedef struct describer {
+    const odl_problem *problem;
+    const odl_model *model;
+    const odl_covariances *c;
+    size_t declared;
+    double bound;                 /* Student's, in standard errors */
+    double *values, *derivatives; /* [estimates], [estimates][declared] */
+    double *row, *change, *spare; /* [odl_varied_stride()] */
+    odl_profiler *profiler;       /* NULL if there can be no profiles */
+    odl_arena *arena;
+} describer;
+
+static double variance_under(const describer *d, const double *root) {
+    return odl_variance_under(root, d->c->varied, d->row, d->spare);
+}
+
+/* The levels of the noise are independent of the rest, and each has the variance s^2 / (2 f), for
+ * its share f of the degrees of freedom. */
+static double freedom_of_level(const describer *d, size_t parameter) {
+    const odl_scaled *scaled = &d->problem->all.scaled;
+    double cells = 0;
+    for (size_t i = 0; i < scaled->measured; i++)
+        for (size_t s = 0;
+             d->problem->binding.observations[i].level == parameter && s < scaled->count; s++)
+            for (size_t row = 0; row < scaled->series[s].source->rows; row++)
+                cells += !isnan(odl_scaled_row(scaled, s, row)[i]);
+    return fmax(d->c->freedom * cells / d->c->cells, 1);
+}
+
+static double variance_of_levels(const describer *d) {
+    double sum = 0;
+    for (size_t k = 0; k < d->declared; k++)
+        if (d->problem->unknowns[k].use == ODL_NOISE_LEVEL && d->row[k] != 0)
+            sum += odl_square(d->row[k] * d->values[k] * d->c->inflation) /
+                   (2 * freedom_of_level(d, k));
+    return sum;
+}
+
+static odl_interval interval_of_level(const describer *d, size_t k) {
+    const double z = odl_student_bound(LEVEL, INFINITY), freedom = freedom_of_level(d, k);
+    const double unbiased = d->values[k] * d->c->inflation;
+    const odl_unknown *unknown = &d->problem->unknowns[k];
+    const bool is_held = d->values[k] == unknown->low || d->values[k] == unknown->high;
+    return (odl_interval){sqrt(variance_of_levels(d)),
+                          unbiased / sqrt(odl_mean_square_quantile(z, freedom)),
+                          unbiased / sqrt(odl_mean_square_quantile(-z, freedom)),
+                          is_held ? ODL_ESTIMATE_AT_BOUND : ODL_ESTIMATE_OK, ""};
+}
+
+/* Whether the estimate owes most of its precision to the faint prior, or to the ridge that stands
+ * for rounding. Leaves in `change` how the parameters move with it. */
+static bool is_left_free(const describer *d, double variance) {
+    const odl_covariances *c = d->c;
+    double from_data = 0;
+    odl_covariance_times(c->plain, c->varied, d->row, 1, d->spare, d->change);
+    for (size_t r = 0, stride = odl_varied_stride(c->varied); r < c->varied; r++) {
+        const double *row = c->information + r * stride + r;
+        from_data +=
+            d->change[r] * (2 * odl_dot(row, d->change + r, c->varied - r) - row[0] * d->change[r]);
+    }
+    return from_data < variance / 2;
+}
+
+/* As "a +1%, b -1%", where the largest change is 1%. Empty for a parameter that is free alone. */
+static const char *combination(const describer *d) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    double largest = 0;
+    for (size_t k = 0; k < d->declared; k++) {
+        d->spare[k] = d->change[k] / (d->values[k] != 0 ? d->values[k] : 1);
+        largest = fmax(largest, fabs(d->spare[k]));
+    }
+    size_t named = 0;
+    for (size_t k = 0; k < d->declared && named <= MOST_NAMED; k++) {
+        char digits[G_ASCII_DTOSTR_BUF_SIZE];
+        if (!(fabs(d->spare[k] / largest) > LEAST_PART))
+            continue;
+        largest = named == 0 ? copysign(largest, d->spare[k]) : largest;
+        g_string_append(text, named > 0 ? ", " : "");
+        if (named++ == MOST_NAMED)
+            g_string_append(text, "and more");
+        else
+            g_string_append_printf(
+                text, "%s %s%%", odl_parameter_symbol(d->problem->equations, k)->name,
+                g_ascii_formatd(digits, sizeof digits, "%+.2g", d->spare[k] / largest));
+    }
+    return named > 1 ? odl_arena_copy_text(d->arena, text->str) : "";
+}
+
+/* Where the noise is fitted, the deviance is n log(sum of squares), and its rise has Fisher's
+ * distribution. `widening` is what correlation makes of the estimate's variance. */
+static double rise_at_end(const describer *d, double widening) {
+    const double rise = odl_square(d->bound * d->c->inflation) * widening;
+    return isinf(d->c->freedom) ? rise : d->c->cells * log1p(rise / d->c->cells);
+}
+
+static odl_status profile(describer *d, size_t k, double widening, odl_interval *interval,
+                          odl_error *error) {
+    const odl_profile_aim aim = {k, d->bound * interval->se, rise_at_end(d, widening)};
+    ODL_TRY(odl_profile(d->profiler, aim, &interval->low, &interval->high, error));
+    const bool spans_bounds = k < d->declared && interval->low <= d->problem->unknowns[k].low &&
+                              interval->high >= d->problem->unknowns[k].high;
+    if (interval->status == ODL_ESTIMATE_OK &&
+        (spans_bounds || isinf(interval->low) || isinf(interval->high))) {
+        interval->status = ODL_ESTIMATE_NOT_IDENTIFIED;
+        interval->combination = combination(d);
+    }
+    return ODL_OK;
+}
+
+static odl_status describe(describer *d, size_t k, odl_interval *interval, odl_error *error) {
+    odl_copy(d->row, d->derivatives + k * d->declared, d->declared);
+    if (k < d->declared && d->problem->unknowns[k].use == ODL_NOISE_LEVEL) {
+        *interval = interval_of_level(d, k);
+        return ODL_OK;
+    }
+    const double plain = variance_under(d, d->c->plain), levels = variance_of_levels(d);
+    if (!isfinite(plain + d->values[k]))
+        return ODL_OK;
+    if (is_left_free(d, plain)) {
+        *interval = (odl_interval){INFINITY, -INFINITY, INFINITY, ODL_ESTIMATE_NOT_IDENTIFIED,
+                                   combination(d)};
+        return ODL_OK;
+    }
+    const double released =
+        plain > 0 ? 0 : variance_under(d, d->c->free) * odl_square(d->c->inflation);
+    const double whole = variance_under(d, d->c->root), se = sqrt(whole + released + levels);
+    *interval = (odl_interval){se, d->values[k] - d->bound * se, d->values[k] + d->bound * se,
+                               released > 0 ? ODL_ESTIMATE_AT_BOUND : ODL_ESTIMATE_OK, ""};
+    bool is_narrow = released == 0 && d->bound * se <= NARROW * fabs(d->values[k]);
+    for (size_t j = 0; j < d->declared; j++)
+        is_narrow &= fabs(d->change[j]) * d->bound * se <= NARROW * fabs(d->values[j]) * plain;
+    if (!d->profiler || levels > 0 || is_narrow)
+        return ODL_OK;
+    return profile(d, k, plain > 0 ? whole / plain / odl_square(d->c->inflation) : 1, interval,
+                   error);
+}
+
+odl_status odl_describe_estimates(const odl_calibration *calibration,
+                                  const odl_covariances *covariances, odl_arena *arena,
+                                  odl_interval *intervals, odl_error *error) {
+    const odl_problem *problem = calibration->problem;
+    const size_t count = odl_estimate_count(problem->equations),
+                 declared = problem->equations->parameters.count,
+                 stride = odl_varied_stride(covariances->varied);
+    ODL_SCOPED_PROFILER(profiler, calibration);
+    describer d = {.problem = problem,
+                   .model = calibration->candidate.model,
+                   .c = covariances,
+                   .declared = declared,
+                   .bound = odl_student_bound(LEVEL, covariances->freedom),
+                   .values = ODL_NEW(arena, double, count),
+                   .derivatives = ODL_NEW(arena, double, odl_padded((count + 1) * declared)),
+                   .row = ODL_NEW(arena, double, stride),
+                   .change = ODL_NEW(arena, double, stride),
+                   .spare = ODL_NEW(arena, double, stride),
+                   .profiler = odl_can_profile(calibration) ? &profiler : NULL,
+                   .arena = arena};
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_estimates_evaluate(d.model, d.values, d.derivatives, error));
+    for (size_t k = 0; k < count; k++) {
+        odl_interval *interval = &intervals[k];
+        ODL_TRY(describe(&d, k, interval, error));
+        if (k < declared && interval->status != ODL_ESTIMATE_UNKNOWN) {
+            interval->low = fmax(interval->low, problem->unknowns[k].low);
+            interval->high = fmin(interval->high, problem->unknowns[k].high);
+        }
+    }
+    return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+}

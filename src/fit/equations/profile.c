@@ -1,0 +1,281 @@
+#include "fit/equations/profile.h"
+
+#include "base/error.h"
+#include "fit/equations/descent.h"
+#include "fit/equations/estimates.h"
+#include "fit/equations/likelihood.h"
+#include "fit/equations/shots.h"
+#include "fit/equations/tuning.h"
+#include "model/probe.h"
+#include "optim/box.h"
+#include "optim/schur.h"
+
+enum {
+    MOST_ROWS = 2048, /* with more, a wide interval is seldom a bent one */
+    MOST_PARAMETERS = 32,
+    MOST_SOLVES = 24, /* for one end */
+    MOST_PULLS = 16,  /* that are tried for one step */
+};
+
+/* As shares of the way from the estimate to an end: a first correction that leaves the quadratic
+ * form standing, and a last one. */
+static const double SLIGHT = 0.1, SETTLED = 0.03;
+/* An end this many times as far as the quadratic form's is none. */
+static const double ENDLESS = 100;
+/* Of a change by a parameter's size, in the deviance: it keeps an idle one from running off. */
+static const double DAMPING = 1e-3;
+
+/* The deviance's model at a point. The starts follow the parameters' step. */
+typedef struct point {
+    double *x; /* the parameters, then each series' start */
+    double deviance, estimate;
+    double *hessian, *gradient; /* half the deviance's, with the starts eliminated */
+    double *normal;             /* the estimate's derivatives */
+    odl_schur *schur;
+} point;
+
+typedef struct odl_profile_work {
+    const odl_problem *problem;
+    odl_shots shots;
+    odl_likelihood *likelihood;
+    odl_probe estimates;
+    odl_box box;
+    size_t declared, size, stride;
+    double *derivatives, *step;
+    point best, points[2];
+    odl_schur *filling;
+} work;
+
+void odl_profiler_release(odl_profiler *profiler) {
+    odl_calibration_release(&profiler->own);
+    odl_arena_release(&profiler->arena);
+}
+
+bool odl_can_profile(const odl_calibration *calibration) {
+    const odl_graph *graph = &calibration->candidate.model->graph;
+    return graph->call_count == 0 && graph->parameters <= MOST_PARAMETERS &&
+           !calibration->is_unstable && calibration->candidate.scaled.rows <= MOST_ROWS;
+}
+
+static void add_terms(void *context, const odl_tangent *tangent) {
+    const work *w = context;
+    for (size_t i = 0; i < w->problem->all.scaled.measured; i++) {
+        odl_linear_residual terms[ODL_TERMS_PER_CELL];
+        for (size_t k = odl_likelihood_linearise(w->likelihood, tangent, w->stride, i, terms);
+             k-- > 0;)
+            odl_schur_add(w->filling, tangent->chunk, tangent->index, terms[k].derivatives,
+                          terms[k].value, terms[k].weight);
+    }
+}
+
+/* The deviance is infinite where there is no solution. */
+static odl_status solve(work *w, point *p, odl_error *error) {
+    const size_t n = w->shots.system.slope->states, series = w->shots.windows.count;
+    bool solved = false;
+    odl_system_set(&w->shots.system, p->x, 1);
+    for (size_t s = 0; s < series; s++)
+        w->shots.windows.trajectories[s].start = p->x + w->declared + s * n;
+    ODL_TRY(odl_shots_solve(&w->shots, 0, series, NULL, NULL, &solved, error));
+    p->deviance = solved ? odl_likelihood_evaluate(w->likelihood).deviance : INFINITY;
+    return ODL_OK;
+}
+
+/* Of the point that was solved last. */
+static odl_status linearise(work *w, point *p, odl_error *error) {
+    bool solved = false;
+    odl_schur_clear(w->filling = p->schur);
+    ODL_TRY(odl_shots_solve(&w->shots, 0, w->shots.windows.count, add_terms, w, &solved, error));
+    odl_schur_close(p->schur);
+    odl_schur_eliminate(p->schur, DAMPING);
+    const double *rows = solved ? odl_schur_reduced(p->schur) : NULL;
+    for (size_t r = 0; rows && r < w->declared; r++) {
+        p->gradient[r] = rows[r * w->stride + w->declared + w->shots.system.slope->states];
+        for (size_t c = r; c < w->declared; c++)
+            p->hessian[r * w->declared + c] = p->hessian[c * w->declared + r] =
+                rows[r * w->stride + c];
+    }
+    p->deviance = rows ? p->deviance : INFINITY;
+    return ODL_OK;
+}
+
+static void find_estimate(const work *w, size_t estimate, double side, point *p) {
+    w->estimates.field->methods->set(w->estimates.field, p->x, side);
+    odl_probe_evaluate(&w->estimates,
+                       &(odl_jacobians){w->estimates.states, w->derivatives, w->declared});
+    p->estimate = w->estimates.results[estimate];
+    odl_copy(p->normal, w->derivatives + estimate * w->declared, w->declared);
+}
+
+/* No parameter moves by more than `trust` times its size, or past a bound. */
+static void pose(const work *w, const point *p, double trust) {
+    odl_copy(w->box.hessian, p->hessian, w->declared * w->declared);
+    for (size_t k = 0; k < w->declared; k++) {
+        const odl_unknown *unknown = &w->problem->unknowns[k];
+        const double size = odl_parameter_size(unknown, p->x[k]);
+        const double most = unknown->use == ODL_FITTED ? trust * size : 0;
+        w->box.scales[k] = DAMPING / (size * size) + 1e-10 * p->hessian[k * (w->declared + 1)];
+        w->box.low[k] = odl_clamp(unknown->low - p->x[k], -most, 0);
+        w->box.high[k] = odl_clamp(unknown->high - p->x[k], 0, most);
+    }
+}
+
+/* The step that minimises the model less 2 pull times the estimate, and the model's rise there. */
+static double pull_by(const work *w, const point *p, double pull) {
+    double fall = 0;
+    for (size_t k = 0; k < w->declared; k++)
+        w->box.gradient[k] = p->gradient[k] - pull * p->normal[k];
+    if (!odl_box_solve(&w->box, 1, w->step, &fall))
+        return NAN;
+    return 2 * pull * odl_dot(p->normal, w->step, w->declared) - fall;
+}
+
+/* The model's rise is a constant plus a multiple of the pull's square, as long as the same bounds
+ * hold. Returns the pull that makes it `wanted`, or as near as there is one. */
+static double find_step(const work *w, const point *p, double wanted, double pull) {
+    const double least = pull_by(w, p, 0);
+    if (!(wanted > least))
+        return 0;
+    for (size_t k = 1;; k++) {
+        const double share = (pull_by(w, p, pull) - least) / (wanted - least);
+        if (!(fabs(share - 1) > 0.005) || k == MOST_PULLS)
+            return pull;
+        pull /= sqrt(fmax(share, 0.01));
+    }
+}
+
+typedef struct search {
+    odl_profile_aim aim;
+    double side; /* by which the estimate is multiplied, so that the end is its most */
+    double trust, pull;
+    const point *at;
+    double end;     /* the latest guess */
+    bool is_slight; /* the first correction was */
+} search;
+
+/* Takes the step that has been found, if that lowers the deviance less 2 pull times the estimate,
+ * or ends within the rise. Otherwise the trust shrinks. */
+static odl_status try_step(work *w, search *s, odl_error *error) {
+    point *next = &w->points[s->at == &w->points[0]];
+    odl_schur_complete(s->at->schur, w->step);
+    double moved = 0;
+    for (size_t k = 0; k < w->size; k++) {
+        next->x[k] = s->at->x[k] + w->step[k];
+        if (k < w->declared)
+            moved = fmax(moved, fabs(w->step[k]) /
+                                    odl_parameter_size(&w->problem->unknowns[k], s->at->x[k]));
+    }
+    ODL_TRY(solve(w, next, error));
+    find_estimate(w, s->aim.estimate, s->side, next);
+    const double excess = next->deviance - w->best.deviance - s->aim.rise;
+    const double before = fmax(s->at->deviance - w->best.deviance - s->aim.rise, 0);
+    if (isfinite(next->estimate) && excess < fmax(before, 2 * s->aim.rise))
+        ODL_TRY(linearise(w, next, error));
+    else
+        next->deviance = INFINITY;
+    s->trust = isfinite(next->deviance) ? fmax(s->trust, 2 * moved) : moved / 3;
+    s->at = isfinite(next->deviance) ? next : s->at;
+    return ODL_OK;
+}
+
+static odl_status find_end(work *w, search *s, odl_error *error) {
+    find_estimate(w, s->aim.estimate, s->side, &w->best);
+    const double from = w->best.estimate;
+    double inside = from;
+    for (size_t solves = 0; solves < MOST_SOLVES; solves++) {
+        const double room = w->best.deviance + s->aim.rise - s->at->deviance;
+        inside = room >= 0 ? fmax(inside, s->at->estimate) : inside;
+        pose(w, s->at, INFINITY);
+        const double pull = find_step(w, s->at, room, s->pull);
+        const double correction = odl_dot(s->at->normal, w->step, w->declared);
+        const double way = fabs(s->at->estimate - from);
+        const bool is_near = solves > 0 && s->at != &w->best && room > -s->aim.rise / 2;
+        s->end = s->at->estimate + correction;
+        s->is_slight =
+            solves == 1 && is_near && fabs(s->end - from - s->aim.reach) < SLIGHT * s->aim.reach;
+        if (s->is_slight || (correction == 0 && room >= 0) ||
+            (is_near && fabs(correction) <= SETTLED * way))
+            return ODL_OK;
+        if (inside - from > ENDLESS * s->aim.reach) {
+            s->end = INFINITY;
+            return ODL_OK;
+        }
+        s->pull = pull > 0 && room < s->aim.rise / 2 ? fmin(pull, 4 * s->pull) : s->pull;
+        pose(w, s->at, s->trust);
+        find_step(w, s->at, room, s->pull);
+        ODL_TRY(try_step(w, s, error));
+    }
+    s->end = fmax(inside, from + s->aim.reach);
+    return ODL_OK;
+}
+
+static point create_point(const work *w, odl_arena *arena) {
+    const odl_schur_shape shape = {
+        w->declared, w->shots.system.slope->states,          w->shots.windows.count,
+        w->stride,   odl_driver_chunks(w->shots.drivers[0]), 1};
+    return (point){.x = ODL_NEW(arena, double, w->size),
+                   .hessian = ODL_NEW(arena, double, (w->declared * w->declared)),
+                   .gradient = ODL_NEW(arena, double, w->declared),
+                   .normal = ODL_NEW(arena, double, w->declared),
+                   .schur = odl_schur_create(shape, arena)};
+}
+
+/* The search's tolerance will do, unless the noise is as small. */
+static odl_status set_up(odl_profiler *profiler, work *w, odl_error *error) {
+    const odl_calibration *fitted = profiler->fitted;
+    odl_arena *arena = &profiler->arena;
+    ODL_TRY(odl_calibration_copy(fitted->candidate.training, fitted, &profiler->own, error));
+    odl_model *model = profiler->own.candidate.model;
+    if (model->solver.step == 0 && model->error > 100 * ODL_SEARCH_RTOL) {
+        model->solver.rtol = fmax(model->solver.rtol, ODL_SEARCH_RTOL);
+        model->solver.atol = fmax(model->solver.atol, ODL_SEARCH_RTOL * ODL_ATOL_PER_RTOL);
+    }
+    ODL_TRY(odl_shots_create(&profiler->own, 0, ODL_WHOLE_SERIES, ODL_ALL_TANGENTS, 1, arena,
+                             &w->shots, error));
+    odl_graph *graph = ODL_NEW(arena, odl_graph, 1);
+    if (!graph)
+        return ODL_OUT_OF_MEMORY(error);
+    const odl_function estimates = odl_equations_lower_estimates(model->equations, arena, graph);
+    w->problem = fitted->problem;
+    w->declared = model->graph.parameters;
+    w->size = w->declared + w->shots.windows.count * model->graph.states;
+    w->stride = odl_driver_tangent_stride(w->shots.drivers[0]);
+    w->likelihood =
+        odl_likelihood_create(w->problem, &profiler->own.candidate.scaled, &w->shots.windows,
+                              ODL_NOISE_FLOOR_PER_RTOL * ODL_FINAL_RTOL, arena);
+    w->estimates = odl_probe_create(graph, estimates, model->parameters, arena);
+    w->box = odl_box_create(w->declared, arena);
+    w->derivatives = ODL_NEW(arena, double, odl_padded((estimates.count + 1) * w->declared));
+    w->step = ODL_NEW(arena, double, w->size);
+    w->best = create_point(w, arena);
+    w->points[0] = create_point(w, arena);
+    w->points[1] = create_point(w, arena);
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    odl_copy(w->best.x, model->parameters, w->declared);
+    odl_shots_read(&w->shots, w->best.x + w->declared);
+    ODL_TRY(solve(w, &w->best, error));
+    return isfinite(w->best.deviance) ? linearise(w, &w->best, error) : ODL_OK;
+}
+
+odl_status odl_profile(odl_profiler *profiler, odl_profile_aim aim, double *low, double *high,
+                       odl_error *error) {
+    if (!profiler->work) {
+        if (!(profiler->work = ODL_NEW(&profiler->arena, work, 1)))
+            return ODL_OUT_OF_MEMORY(error);
+        ODL_TRY(set_up(profiler, profiler->work, error));
+    }
+    work *w = profiler->work;
+    if (isinf(w->best.deviance))
+        return ODL_OK;
+    search sides[2];
+    for (size_t k = 0; k < 2; k++) {
+        sides[k] =
+            (search){aim, k == 0 ? -1 : 1, INFINITY, aim.rise / aim.reach, &w->best, 0, false};
+        ODL_TRY(find_end(w, &sides[k], error));
+    }
+    if (!sides[0].is_slight || !sides[1].is_slight) {
+        *low = 0 - sides[0].end;
+        *high = sides[1].end;
+    }
+    return ODL_OK;
+}
