@@ -2,6 +2,10 @@ add_executable(odelock-bench workloads.c peak.c)
 set_target_properties(odelock-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(odelock-bench PRIVATE odelock_static odelock_internals)
 
+add_executable(odelock-calls calls.c)
+set_target_properties(odelock-calls PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(odelock-calls PRIVATE odelock_static)
+
 foreach(isa ${instruction_sets})
   add_library(peak_loop_${isa} OBJECT peak_loop.c)
   target_include_directories(peak_loop_${isa} PRIVATE ../include ../src)
