@@ -2,7 +2,7 @@
 #ifndef ODL_DATA_CURSOR_H
 #define ODL_DATA_CURSOR_H
 
-#include "data/number.h"
+#include "data/decimal.h"
 #include "data/table.h"
 
 typedef struct odl_cursor {

@@ -2,7 +2,7 @@
 #ifndef ODL_DATA_FRAME_H
 #define ODL_DATA_FRAME_H
 
-#include "data/number.h"
+#include "data/decimal.h"
 #include "data/sheet.h"
 
 /* Gives a sheet that has its frame its header, its words and its scan. */

@@ -27,7 +27,7 @@ odl_status odl_lines_open(odl_lines *lines, odl_stream *stream, const char *enco
                          .line = g_string_new(NULL),
                          .encoding = encoding,
                          .bytes = g_malloc(CHUNK),
-                         .text = g_malloc(CHUNK)};
+                         .text = g_malloc(CHUNK + 1)};
     if (!encoding || open_converter(lines, encoding))
         return ODL_OK;
     return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "unknown --encoding \"%s\"; iconv -l lists them",
@@ -99,19 +99,19 @@ static odl_status read_text(odl_lines *lines, odl_error *error) {
         if (taken == 0)
             return not_text(lines, error);
     }
+    lines->text[lines->text_count] = '\0';
     lines->byte_count -= taken;
     memmove(lines->bytes, lines->bytes + taken, lines->byte_count);
     return ODL_OK;
 }
 
-/* Moves text to the line, and returns whether that reached the line's end. */
+/* Moves text to the line, and returns whether that reached the line's end. A zero in the file
+ * ends a line and is kept in it, for the caller to refuse. */
 static bool extend_line(odl_lines *lines) {
     const char *start = lines->text + lines->text_used, *end = lines->text + lines->text_count;
     start += lines->after_return && *start == '\n';
-    const char *at = start;
-    while (at < end && *at != '\n' && *at != '\r')
-        at++;
-    g_string_append_len(lines->line, start, at - start);
+    const char *at = start + strcspn(start, "\n\r");
+    g_string_append_len(lines->line, start, at - start + (at < end && *at == '\0'));
     lines->after_return = at < end && *at == '\r';
     lines->text_used = (size_t)(at - lines->text) + (at < end);
     return at < end;

@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/watch.h"
+#include "data/decimal.h"
 #include "data/matio_library.h"
 #include "data/matlab_framing.h"
-#include "data/number.h"
 #include "data/text.h"
 
 #include <glib.h>

@@ -9,7 +9,15 @@ static bool steers_terminal(gunichar c) {
     return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
+static bool is_printable_ascii(const char *text) {
+    while (g_ascii_isprint(*text))
+        text++;
+    return *text == '\0';
+}
+
 char *odl_text_clean(const char *text) {
+    if (is_printable_ascii(text))
+        return g_strstrip(g_strdup(text));
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autofree char *composed = g_utf8_normalize(valid, -1, G_NORMALIZE_NFC);
     GString *clean = g_string_new(NULL);

@@ -2,9 +2,7 @@
 
 #include "data/text.h"
 
-#include <float.h>
 #include <glib.h>
-#include <math.h>
 #include <string.h>
 
 typedef struct scanner {
@@ -57,7 +55,8 @@ bool odl_number_scan(const char *cell, char decimal, odl_number *number) {
     copy_sign(&scan);
     const bool leading_zero = *scan.from == '0';
     size_t digits = copy_digits(&scan);
-    if (digits >= 1 && digits <= 3 && !leading_zero && !copy_thousands(&scan, decimal, number))
+    if (*scan.from != decimal && digits >= 1 && digits <= 3 && !leading_zero &&
+        !copy_thousands(&scan, decimal, number))
         return false;
     if (*scan.from == decimal) {
         scan.from++;
@@ -69,9 +68,10 @@ bool odl_number_scan(const char *cell, char decimal, odl_number *number) {
         number->whole = false;
     }
     /* Fortran writes the exponent of a double after a D, and always gives it a sign. */
-    const char letter = g_ascii_tolower(*scan.from);
-    if (letter == 'e' || (letter == 'd' && (scan.from[1] == '+' || scan.from[1] == '-'))) {
-        *scan.to++ = letter == 'e' ? *scan.from : 'e';
+    const bool is_e = *scan.from == 'e' || *scan.from == 'E',
+               is_d = *scan.from == 'd' || *scan.from == 'D';
+    if (is_e || (is_d && (scan.from[1] == '+' || scan.from[1] == '-'))) {
+        *scan.to++ = is_e ? *scan.from : 'e';
         scan.from++;
         if (*scan.from == '+')
             *scan.to++ = *scan.from++;
@@ -102,19 +102,4 @@ bool odl_is_missing(const char *cell) {
     static const char *const words[] = {"",     "NA",   "N/A",  "#N/A",    "<NA>", "NaN",
                                         "-NaN", "null", "None", "missing", NULL};
     return !g_ascii_isdigit(*cell) && odl_text_is_one_of(cell, words);
-}
-
-/* Any decimal of up to 15 digits survives as a normal double, so %.15g finds all that short. */
-odl_spelling odl_number_spell(double value) {
-    odl_spelling spelling = {"NA"};
-    char *text = spelling.text;
-    for (int digits = isnormal(value) ? DBL_DIG : 1; !isnan(value) && digits <= DBL_DECIMAL_DIG;
-         digits++) {
-        const char format[] = {'%', '.', (char)('0' + digits / 10), (char)('0' + digits % 10),
-                               'g', 0};
-        if (g_ascii_strtod(g_ascii_formatd(text, sizeof spelling.text, format, value), NULL) ==
-            value)
-            break;
-    }
-    return spelling;
 }

@@ -23,12 +23,4 @@ bool odl_resembles_number(const char *cell);
 /* Whether it is empty, or a word for a missing value. */
 bool odl_is_missing(const char *cell);
 
-/* A number or a time as text, held by value. */
-typedef struct odl_spelling {
-    char text[48];
-} odl_spelling;
-
-/* With the fewest digits that read back exactly, in any locale. NaN is "NA". */
-odl_spelling odl_number_spell(double value);
-
 #endif

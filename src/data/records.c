@@ -30,17 +30,45 @@ odl_status odl_records_restart(odl_records *records, char separator, size_t skip
     return ODL_OK;
 }
 
+/* Moves the ends of a cell inside the spaces around it. */
+static void trim(const char **first, const char **end) {
+    while (*end > *first && g_ascii_isspace((*end)[-1]))
+        --*end;
+    while (*first < *end && g_ascii_isspace(**first))
+        ++*first;
+}
+
+static void list_cell(odl_records *records, const char *cell) {
+    if (records->count < ODL_TABLE_MAX_COLUMNS)
+        records->cells[records->count] = cell;
+    records->count++;
+}
+
+/* Splits a line in which quotes, if there are any, are plain characters. */
+static void split_plainly(odl_records *records, const char *line) {
+    const char separator = records->separator;
+    char *text = g_string_assign(records->text, line)->str, *const last = text + records->text->len;
+    records->count = 0;
+    for (char *cell = text, *next = NULL; cell <= last; cell = next + 1) {
+        next = memchr(cell, separator, (size_t)(last - cell));
+        next = next ? next : last;
+        if (next == cell && separator == ' ')
+            continue;
+        const char *first = cell, *end = next;
+        trim(&first, &end);
+        text[end - text] = '\0';
+        list_cell(records, first);
+    }
+}
+
 /* `cell` is NULL if it is empty and has no quotes, as between the spaces of a run. */
 static void take_cell(void *cell, size_t length, void *context) {
     odl_records *records = context;
     if (!cell && records->separator == ' ')
         return;
-    const char *text = cell ? cell : "";
-    while (length > 0 && g_ascii_isspace(text[length - 1]))
-        length--;
-    for (; length > 0 && g_ascii_isspace(*text); length--)
-        text++;
-    g_string_append_len(records->text, text, (gssize)length);
+    const char *first = cell ? cell : "", *end = first + length;
+    trim(&first, &end);
+    g_string_append_len(records->text, first, end - first);
     g_string_append_c(records->text, '\0');
     records->count++;
 }
@@ -50,18 +78,19 @@ static void take_end(int terminator, void *context) {
     ((odl_records *)context)->complete = true;
 }
 
-static void begin_record(odl_records *records, char quote) {
+static void begin_record(odl_records *records) {
     (void)csv_fini(&records->parser, NULL, NULL, NULL);
-    csv_set_quote(&records->parser, (unsigned char)quote);
     g_string_truncate(records->text, 0);
     records->count = 0;
     records->complete = false;
 }
 
+static char *with_one_separator(const odl_records *records, char *line) {
+    return records->separator == ' ' ? g_strdelimit(line, "\t", ' ') : line;
+}
+
 /* Returns false if the line's quotes break the rules of CSV. */
-static bool split_line(odl_records *records, char *line) {
-    if (records->separator == ' ')
-        g_strdelimit(line, "\t", ' ');
+static bool split_line(odl_records *records, const char *line) {
     const size_t length = strlen(line);
     return csv_parse(&records->parser, line, length, take_cell, take_end, records) == length &&
            csv_parse(&records->parser, "\n", 1, take_cell, take_end, records) == 1;
@@ -75,10 +104,26 @@ static odl_status finish_quoted_cell(odl_records *records, odl_error *error) {
         bool found = false;
         ODL_TRY(odl_lines_next(lines, &found, error));
         bytes += lines->line->len + 1;
-        if (!found || bytes > ODL_TABLE_MAX_LINE_BYTES || !split_line(records, lines->line->str))
+        if (!found || bytes > ODL_TABLE_MAX_LINE_BYTES ||
+            !split_line(records, with_one_separator(records, lines->line->str)))
             return ODL_FAIL_AT(error, ODL_ERROR_DATA, lines, first,
                                ", column %zu: a quote opens and is not closed", records->count + 1);
     }
+    return ODL_OK;
+}
+
+static odl_status split_quoted(odl_records *records, const char *line, bool is_comment,
+                               odl_error *error) {
+    begin_record(records);
+    if (!split_line(records, line) || (is_comment && !records->complete)) {
+        split_plainly(records, line); /* as in: 5" pipe */
+        return ODL_OK;
+    }
+    ODL_TRY(finish_quoted_cell(records, error));
+    const GString *text = records->text;
+    records->count = 0;
+    for (const char *cell = text->str; cell < text->str + text->len; cell += strlen(cell) + 1)
+        list_cell(records, cell);
     return ODL_OK;
 }
 
@@ -103,27 +148,19 @@ static odl_status split_record(odl_records *records, odl_record *record, odl_err
                            .line = records->lines.number,
                            .comment = mark > 0,
                            .starts_quoted = line[0] == '"'};
-    line += mark;
-    if (line[strspn(line, " ")] == '\0')
+    line = with_one_separator(records, line + mark);
+    if (line[strspn(line, records->separator == '\t' ? " " : " \t")] == '\0')
         return ODL_OK;
-    begin_record(records, '"');
-    if (!split_line(records, line) || (record->comment && !records->complete)) {
-        /* The quotes are plain characters, as in: 5" pipe. */
-        begin_record(records, '\0');
-        if (!split_line(records, line))
-            return ODL_OUT_OF_MEMORY(error);
-    }
-    if (!records->complete && line[strspn(line, " \t")] != '\0')
-        ODL_TRY(finish_quoted_cell(records, error));
+    if (strchr(line, '"'))
+        ODL_TRY(split_quoted(records, line, record->comment, error));
+    else
+        split_plainly(records, line);
     if (records->count > ODL_TABLE_MAX_COLUMNS)
         return ODL_FAIL_AT(error, ODL_ERROR_LIMIT, &records->lines, record->line,
                            ": a table may have at most %d columns", ODL_TABLE_MAX_COLUMNS);
-    for (const char *cell = records->text->str; record->count < records->count;
-         cell += strlen(cell) + 1) {
-        records->cells[record->count++] = cell;
-        if (*cell)
-            record->extent = record->count;
-    }
+    record->count = record->extent = records->count;
+    while (record->extent > 0 && !*record->cells[record->extent - 1])
+        record->extent--;
     return ODL_OK;
 }
 

@@ -19,9 +19,9 @@ typedef struct odl_records {
     odl_lines lines;
     char separator; /* a space stands for any run of spaces and tabs */
 
-    struct csv_parser parser;
-    GString *text;      /* the latest record's cells, each ended by a zero */
-    const char **cells; /* [ODL_TABLE_MAX_COLUMNS] */
+    struct csv_parser parser; /* for lines with quotes */
+    GString *text;            /* holds the latest record's cells */
+    const char **cells;       /* [ODL_TABLE_MAX_COLUMNS] */
     size_t count;
     bool complete;
 } odl_records;

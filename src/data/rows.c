@@ -60,7 +60,7 @@ static odl_status read_number(const reader *read, size_t column, odl_number *num
     odl_spelling room;
     const char *cell = cell_text(read, column, &room);
     if (odl_number_scan(cell, read->decimal, number)) {
-        *value = g_ascii_strtod(number->text, NULL);
+        *value = odl_number_value(number);
         return isfinite(*value) ? ODL_OK : bad_cell(read, column, "is too large", error);
     }
     *value = NAN;

@@ -11,14 +11,18 @@ static const double a_second = ODL_NANOSECONDS_A_SECOND;
 /* Brings each series' rows together, in their order, and gives ends [series_count] of them. */
 static odl_status group(odl_rows *rows, const odl_columns *names, size_t series_count, size_t *ends,
                         odl_error *error) {
-    if (series_count == 1) {
-        ends[0] = rows->count;
-        return ODL_OK;
+    bool are_together = true;
+    for (size_t r = 0; r < rows->count; r++) {
+        are_together &= r == 0 || rows->series[r] >= rows->series[r - 1];
+        ends[rows->series[r]] = r + 1;
     }
+    if (are_together)
+        return ODL_OK;
     ODL_SCOPED_ARENA(arena);
     size_t *order = ODL_NEW(&arena, size_t, rows->count);
     if (!order)
         return ODL_OUT_OF_MEMORY(error);
+    memset(ends, 0, series_count * sizeof *ends);
     for (size_t r = 0; r < rows->count; r++)
         if (rows->series[r] + 1 < series_count)
             ends[rows->series[r] + 1]++;

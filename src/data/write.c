@@ -12,11 +12,18 @@
 typedef struct writer {
     odl_output output;
     bool in_row;
+    const odl_series *labelled;
+    char *label; /* of that */
 } writer;
 
 static odl_status begin(writer *csv, const char *path, odl_error *error) {
-    csv->in_row = false;
+    *csv = (writer){0};
     return odl_output_open(&csv->output, path ? path : "-", error);
+}
+
+static odl_status finish(writer *csv, odl_error *error) {
+    g_free(csv->label);
+    return odl_output_close(&csv->output, error);
 }
 
 static void put_bare(writer *csv, const char *text) {
@@ -32,9 +39,9 @@ static void end_row(writer *csv) {
 
 /* An apostrophe keeps a spreadsheet from running the text as a formula. Quotes keep it one cell
  * under any separator, and keep it from starting a comment. */
-static void put_text(writer *csv, const char *text) {
+static char *as_cell(const char *text) {
     g_autofree char *clean = odl_text_clean(text);
-    g_autoptr(GString) cell = g_string_new(clean);
+    GString *cell = g_string_new(clean);
     odl_number number;
     if (odl_text_is_formula(clean) && !odl_number_scan(clean, '.', &number))
         g_string_prepend_c(cell, '\'');
@@ -42,7 +49,22 @@ static void put_text(writer *csv, const char *text) {
         g_string_replace(cell, "\"", "\"\"", 0);
         g_string_append_c(g_string_prepend_c(cell, '"'), '"');
     }
-    put_bare(csv, cell->str);
+    return g_string_free(cell, FALSE);
+}
+
+static void put_text(writer *csv, const char *text) {
+    g_autofree char *cell = as_cell(text);
+    put_bare(csv, cell);
+}
+
+/* A series' rows mostly follow one another, so its label is made once for them. */
+static void put_label(writer *csv, const odl_series *series) {
+    if (series != csv->labelled) {
+        g_free(csv->label);
+        csv->label = as_cell(series->name);
+        csv->labelled = series;
+    }
+    put_bare(csv, csv->label);
 }
 
 static void put_number(writer *csv, double value) {
@@ -98,14 +120,14 @@ odl_status odl_table_write_columns(const odl_table *table, const char *const *na
     end_row(&csv);
     while (!csv.output.failure && odl_cursor_next(&row)) {
         if (heading)
-            put_text(&csv, row.series->name);
+            put_label(&csv, row.series);
         if (table->info.date)
             put_spelling(&csv, row.date);
         put_spelling(&csv, odl_cursor_time(&row));
         put_numbers(&csv, states + row.place * width, width);
         end_row(&csv);
     }
-    return odl_output_close(&csv.output, error);
+    return finish(&csv, error);
 }
 
 odl_status odl_table_write_data(const odl_data *data, const char *path, odl_error *error) {
@@ -126,7 +148,7 @@ odl_status odl_table_write_data(const odl_data *data, const char *path, odl_erro
         const odl_series *series = odl_data_series(data, s);
         for (size_t r = 0; r < series->rows && !csv.output.failure; r++) {
             if (heading)
-                put_text(&csv, series->name);
+                put_label(&csv, series);
             put_number(&csv, series->origin + series->times[r]);
             put_numbers(&csv, series->states + r * columns->state_count, columns->state_count);
             for (size_t i = 0; i < columns->input_count; i++)
@@ -135,7 +157,7 @@ odl_status odl_table_write_data(const odl_data *data, const char *path, odl_erro
             end_row(&csv);
         }
     }
-    return odl_output_close(&csv.output, error);
+    return finish(&csv, error);
 }
 
 odl_status odl_table_write_states(const odl_columns *columns, size_t rows, const double *times,
@@ -149,5 +171,5 @@ odl_status odl_table_write_states(const odl_columns *columns, size_t rows, const
         put_numbers(&csv, states + r * columns->state_count, columns->state_count);
         end_row(&csv);
     }
-    return odl_output_close(&csv.output, error);
+    return finish(&csv, error);
 }
