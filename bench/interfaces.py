@@ -28,11 +28,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import odelock
 import pandas as pd
 from safetensors.numpy import save_file
 from speed import print_head, print_row
-
-import odelock
 
 INTERVAL, WIDTH, NOISE = 0.1, 16, 0.01
 DATA, MODEL, WEIGHTS = "data.csv", "model.safetensors", "weights.safetensors"

@@ -99,6 +99,12 @@ ODL_API odl_status odl_data_add_series(odl_data *data, const char *name, size_t 
                                        const double *times, const double *states,
                                        const double *inputs, odl_error *error);
 
+/* The same for `count` series of rows [count] each, which follow one another in the three arrays.
+ * Each is named by its index in the data. On a failure, those before the faulty one stay. */
+ODL_API odl_status odl_data_add_many_series(odl_data *data, size_t count, const size_t *rows,
+                                            const double *times, const double *states,
+                                            const double *inputs, odl_error *error);
+
 /* Counts the data's times in another unit, as a model that was trained in that one needs. If the
  * data's unit is unknown, it is only named. */
 ODL_API void odl_data_convert_time(odl_data *data, odl_time_unit unit);

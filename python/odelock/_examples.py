@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from odelock._c import CData, Doubles, create, encoded, ffi, lib, text
+from odelock._c import Doubles, create, encoded, ffi, lib, text
 from odelock._records import Columns
 from odelock._struct import Struct
 
@@ -27,20 +27,20 @@ def example(
     options.fill({"random_times": random_times, "noise": noise, "missing": missing})
     data = create("odl_data", lib.odl_example_generate, encoded(name), options.pointer)
     info = lib.odl_data_describe(data)
-    runs = [
-        as_frame(lib.odl_data_series(data, s), Columns.read(info.columns))
-        for s in range(info.series_count)
-    ]
-    return pd.concat(runs, ignore_index=True)
+    columns = Columns.read(info.columns)
+    runs = [lib.odl_data_series(data, s) for s in range(info.series_count)]
+    rows = [run.rows for run in runs]
 
+    def joined(field: str, width: int) -> Doubles:
+        """[width][rows of all runs]"""
+        size = width * ffi.sizeof("double")
+        cells = b"".join(ffi.buffer(getattr(run, field), run.rows * size) for run in runs)
+        return np.frombuffer(cells).reshape(info.rows, width).T
 
-def as_frame(series: CData, columns: Columns) -> pd.DataFrame:
-    def copy(cells: CData, width: int) -> Doubles:
-        values = np.frombuffer(ffi.buffer(cells, series.rows * width * ffi.sizeof("double")))
-        return values.reshape(series.rows, width).T.copy()
-
-    table: dict[str, Any] = {columns.series: int(text(series.name))} if columns.series else {}
-    table[columns.time] = series.origin + copy(series.times, 1)[0]
-    table.update(zip(columns.states, copy(series.states, len(columns.states)), strict=True))
-    table.update(zip(columns.inputs, copy(series.inputs, len(columns.inputs)), strict=True))
+    table: dict[str, Any] = {}
+    if columns.series:
+        table[columns.series] = np.repeat([int(text(run.name)) for run in runs], rows)
+    table[columns.time] = np.repeat([run.origin for run in runs], rows) + joined("times", 1)[0]
+    table.update(zip(columns.states, joined("states", len(columns.states)), strict=True))
+    table.update(zip(columns.inputs, joined("inputs", len(columns.inputs)), strict=True))
     return pd.DataFrame(table)

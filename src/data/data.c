@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "data/decimal.h"
 #include "data/order.h"
 #include "data/units.h"
 
 #include <float.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 static const char *const *copy_names(const char *const *names, size_t count, odl_arena *arena) {
@@ -155,12 +155,15 @@ static odl_status count_missing(const double *cells, size_t rows, const char *co
     return ODL_OK;
 }
 
-static odl_status check_times(const odl_data *data, const double *times, size_t rows,
-                              odl_error *error) {
+static odl_status check_room(size_t earlier_rows, size_t rows, odl_error *error) {
     if (rows == 0)
         return ODL_FAIL(error, ODL_ERROR_DATA, "a series needs at least one row");
-    if (rows > ODL_MAX_ROWS - data->info.rows)
+    if (rows > ODL_MAX_ROWS - earlier_rows)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "data may have at most %d rows", ODL_MAX_ROWS);
+    return ODL_OK;
+}
+
+static odl_status check_times(const double *times, size_t rows, odl_error *error) {
     for (size_t r = 0; r < rows; r++)
         if (!isfinite(2 * times[r])) /* doubled, so that differences of times are finite too */
             return ODL_FAIL(error, ODL_ERROR_DATA, "the time in row %zu is missing or infinite", r);
@@ -187,7 +190,8 @@ static odl_status check_series(const odl_data *data, const odl_series *series, o
     *info = data->info;
     info->series_count++;
     info->rows += series->rows;
-    ODL_TRY(check_times(data, series->times, series->rows, error));
+    ODL_TRY(check_room(data->info.rows, series->rows, error));
+    ODL_TRY(check_times(series->times, series->rows, error));
     ODL_TRY(count_missing(series->states, series->rows, columns->states, columns->state_count,
                           &info->missing_states, error));
     return count_missing(series->inputs, series->rows, columns->inputs, columns->input_count,
@@ -196,10 +200,9 @@ static odl_status check_series(const odl_data *data, const odl_series *series, o
 
 static odl_status append_series(odl_data *data, const char *name, odl_cells cells,
                                 const odl_data_info *info, odl_error *error) {
-    char number[24];
-    (void)snprintf(number, sizeof number, "%zu", info->series_count);
     make_room_for_series(data);
-    name = odl_arena_copy_text(&data->arena, name ? name : number);
+    name = odl_arena_copy_text(&data->arena,
+                               name ? name : odl_number_spell((double)info->series_count).text);
     if (data->arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     const size_t *order = sorting_order(cells.times, cells.rows, &data->arena);
@@ -234,17 +237,43 @@ odl_status odl_data_borrow_series(odl_data *data, const char *name, odl_cells ce
     return append_series(data, name, cells, &info, error);
 }
 
+static odl_cells copy_cells(odl_data *data, const odl_series *given) {
+    const odl_columns *columns = &data->info.columns;
+    const size_t rows = given->rows, size = sizeof(double);
+    return (odl_cells){
+        rows, odl_arena_copy(&data->arena, given->times, rows, size),
+        odl_arena_copy(&data->arena, given->states, rows * columns->state_count, size),
+        odl_arena_copy(&data->arena, given->inputs, rows * columns->input_count, size)};
+}
+
 odl_status odl_data_add_series(odl_data *data, const char *name, size_t rows, const double *times,
                                const double *states, const double *inputs, odl_error *error) {
     const odl_series given = {.rows = rows, .times = times, .states = states, .inputs = inputs};
     odl_data_info info;
     ODL_TRY(check_series(data, &given, &info, error));
-    odl_arena *arena = &data->arena;
-    const odl_cells copy = {
-        rows, odl_arena_copy(arena, times, rows, sizeof *times),
-        odl_arena_copy(arena, states, rows * info.columns.state_count, sizeof *states),
-        odl_arena_copy(arena, inputs, rows * info.columns.input_count, sizeof *inputs)};
-    return append_series(data, name, copy, &info, error);
+    return append_series(data, name, copy_cells(data, &given), &info, error);
+}
+
+odl_status odl_data_add_many_series(odl_data *data, size_t count, const size_t *rows,
+                                    const double *times, const double *states, const double *inputs,
+                                    odl_error *error) {
+    odl_series all = {.times = times, .states = states, .inputs = inputs};
+    for (size_t s = 0; s < count; s++) {
+        ODL_TRY(check_room(data->info.rows + all.rows, rows[s], error));
+        all.rows += rows[s];
+    }
+    odl_cells cells = copy_cells(data, &all);
+    if (data->arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t s = 0; s < count; s++) {
+        cells.rows = rows[s];
+        ODL_TRY(odl_data_borrow_series(data, odl_number_spell((double)data->info.series_count).text,
+                                       cells, error));
+        cells.times += cells.rows;
+        cells.states += cells.rows * data->info.columns.state_count;
+        cells.inputs += cells.rows * data->info.columns.input_count;
+    }
+    return ODL_OK;
 }
 
 static void convert_series(odl_series *series, const odl_columns *columns, odl_time_unit to) {

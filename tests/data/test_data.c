@@ -34,6 +34,22 @@ TEST(infinite_cells_and_missing_times_are_refused) {
     odl_data_free(data);
 }
 
+TEST(many_series_are_each_sorted_and_named_by_their_index) {
+    odl_data *data = one_state();
+    const double times[] = {5, 6, 9, 8, 7}, states[] = {1, 2, 3, 4, 5};
+    assert_ok(odl_data_add_many_series(data, 2, (size_t[]){2, 3}, times, states, NULL, &error));
+    const odl_series *second = odl_data_series(data, 1);
+    assert_string_equal(second->name, "1");
+    assert_int_equal(second->first_row, 2);
+    assert_near(second->origin, 7, 0);
+    assert_memory_equal(second->states, ((double[]){5, 4, 3}), 3 * sizeof(double));
+    assert_fails(
+        odl_data_add_many_series(data, 2, (size_t[]){1, SIZE_MAX}, times, states, NULL, &error),
+        ODL_ERROR_LIMIT, "rows");
+    assert_int_equal(odl_data_describe(data).rows, 5);
+    odl_data_free(data);
+}
+
 TEST(the_median_interval_sheds_the_rounding_of_large_times) {
     enum { ROWS = 1001 };
     double times[ROWS], interval = 0;
@@ -50,6 +66,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_are_sorted_and_replicates_kept),
         cmocka_unit_test(infinite_cells_and_missing_times_are_refused),
+        cmocka_unit_test(many_series_are_each_sorted_and_named_by_their_index),
         cmocka_unit_test(the_median_interval_sheds_the_rounding_of_large_times),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
