@@ -2,7 +2,8 @@
  *
  * Conventions of the whole API:
  * - A call that can fail returns an odl_status and describes the failure in the caller's
- *   odl_error, which may be NULL. The library never prints, exits or handles signals.
+ *   odl_error, which may be NULL. The library never prints or handles signals. It has no call that
+ *   exits, but GLib and OpenMP end the process if they are denied memory or a thread.
  * - Option structs come from a ..._defaults() function; change the fields that you need.
  * - Arrays are row-major doubles, with their shape in brackets. NaN marks a missing value.
  * - Times, steps, states and errors are in the data's own units unless a comment says otherwise.
