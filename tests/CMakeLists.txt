@@ -19,6 +19,8 @@ target_link_libraries(solver_sundials PRIVATE sundials_peers)
 target_link_libraries(data_frames PRIVATE ${matio_link})
 target_include_directories(data_frames PRIVATE ${ODELOCK_matio_INCLUDE_DIRS})
 target_link_options(base_memory PRIVATE LINKER:--wrap=calloc,--wrap=malloc,--wrap=free)
+target_sources(base_memory PRIVATE ../src/base/arena.c)
+target_compile_definitions(base_memory PRIVATE ODL_SEPARATE_BLOCKS)
 
 if(ODELOCK_SANITIZE)
   # These would fit for many minutes, through code that other tests cover. The first counts its leaks.

@@ -51,8 +51,8 @@ def named_columns(frame: pd.DataFrame) -> Iterator[tuple[str, Any, bool]]:
     for level in levels:
         if level.name is not None and heading(level.name) not in headings:
             yield heading(level.name), pd.Series(level), False
-    for place, name in enumerate(headings):
-        yield name, frame.iloc[:, place], False
+    for name, (_, column) in zip(headings, frame.items(), strict=True):
+        yield name, column, False
 
 
 def name_as_time(level: pd.Index) -> str | None:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from odelock._c import Doubles
@@ -77,7 +78,7 @@ class Frames(Table):
 
     def like(self, states: Doubles) -> Any:
         """Each frame's index, series and time, with the states under its own labels."""
-        values = states[self.places()]
+        values = states.take(self.places().view(np.intp), axis=0)
         results = []
         for frame in self._frames:
             results.append(self._with_states(frame, values[: len(frame.pandas)]))
@@ -90,11 +91,14 @@ class Frames(Table):
         places = [find_name(name, headings) for name in self.columns.states]
         key_names = self.columns.series, self.date, self.columns.time
         keys = [find_name(name, headings) for name in key_names if name]
-        result = frame.pandas.iloc[:, [k for k in keys if k is not None and k not in places]].copy()
-        kept = list(result.columns)
-        for s, (name, place) in enumerate(zip(self.columns.states, places, strict=True)):
-            result[name if place is None else labels[place]] = states[:, s]
-        return frame.restore(result, kept)
+        kept = [k for k in keys if k is not None and k not in places]
+        for s, name in enumerate(self.columns.states):
+            if places[s] is None:
+                places[s], labels = len(labels), labels.insert(len(labels), name)
+        predicted = pd.DataFrame(states, index=frame.pandas.index, copy=False)
+        result = pd.concat([frame.pandas.iloc[:, kept], predicted], axis=1)
+        result.columns, result.attrs = labels.take([*kept, *places]), frame.pandas.attrs
+        return frame.restore(result, list(labels.take(kept)))
 
 
 def with_headings(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,25 +5,58 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Small allocations share a block, in their order, so that a million short series cost no more than
+ * one long one. A large one has a block to itself, which calloc leaves untouched until it is used.
+ * Tests give every one its own, so that AddressSanitizer sees its bounds, and each can be made to
+ * fail. */
+#ifdef ODL_SEPARATE_BLOCKS
+enum { MOST_SHARED_BYTES = 0 };
+#else
+enum { MOST_SHARED_BYTES = 1 << 10 };
+#endif
+enum { SHARED_BLOCK_BYTES = 1 << 14 };
+
 typedef struct odl_arena_block {
     struct odl_arena_block *older;
+    size_t used; /* bytes, of a shared one */
 } block;
 
-/* Each allocation is a block of its own: that lets the sanitizers see its bounds, and lets calloc
- * leave large ones untouched until they are used. */
+static block *add_block(odl_arena *arena, size_t bytes, bool zeroed) {
+    bytes += sizeof(block) + ODL_ALIGNMENT;
+    block *added = zeroed ? calloc(1, bytes) : malloc(bytes);
+    if (added) {
+        *added = (block){.older = arena->newest};
+        arena->newest = added;
+    }
+    return added;
+}
+
+static char *start_of(block *taken) {
+    if (!taken)
+        return NULL;
+    char *start = (char *)(taken + 1);
+    return start + (odl_round_up((uintptr_t)start, ODL_ALIGNMENT) - (uintptr_t)start);
+}
+
+static void *take_shared(odl_arena *arena, size_t bytes) {
+    if (!arena->shared || arena->shared->used + bytes > SHARED_BLOCK_BYTES)
+        arena->shared = add_block(arena, SHARED_BLOCK_BYTES, false);
+    if (!arena->shared)
+        return NULL;
+    char *taken = start_of(arena->shared) + arena->shared->used;
+    arena->shared->used += bytes;
+    return memset(taken, 0, bytes);
+}
+
 static void *take(odl_arena *arena, size_t count, size_t size, bool zeroed) {
     size_t bytes = 0;
     const bool overflows = __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2;
-    bytes += sizeof(block) + ODL_ALIGNMENT;
-    block *taken = arena->failed || overflows ? NULL : zeroed ? calloc(1, bytes) : malloc(bytes);
-    if (!taken) {
-        arena->failed = true;
-        return NULL;
-    }
-    taken->older = arena->newest;
-    arena->newest = taken;
-    char *start = (char *)(taken + 1);
-    return start + (odl_round_up((uintptr_t)start, ODL_ALIGNMENT) - (uintptr_t)start);
+    void *taken = arena->failed || overflows ? NULL
+                  : bytes + 1 <= MOST_SHARED_BYTES
+                      ? take_shared(arena, odl_round_up(bytes, ODL_ALIGNMENT))
+                      : start_of(add_block(arena, bytes, zeroed));
+    arena->failed = !taken;
+    return taken;
 }
 
 void *odl_arena_take(odl_arena *arena, size_t count, size_t size) {

@@ -9,7 +9,7 @@ enum { ODL_ALIGNMENT = 64 };
 
 /* Starts as {0}. Failure is sticky, so a run of allocations needs one check of `failed`. */
 typedef struct odl_arena {
-    struct odl_arena_block *newest;
+    struct odl_arena_block *newest, *shared;
     bool failed;
 } odl_arena;
 

@@ -16,17 +16,6 @@ static bool holds_dates(const odl_frame_column *column) {
     return column->type == ODL_CELLS_DATES || column->type == ODL_CELLS_ZONED_DATES;
 }
 
-double odl_frame_number(const odl_frame_column *column, size_t row) {
-    if (column->type == ODL_CELLS_REALS)
-        return ((const double *)column->cells)[row];
-    const int64_t whole = whole_at(column, row);
-    if (whole == missing)
-        return NAN;
-    return column->type == ODL_CELLS_DURATIONS
-               ? odl_time_convert((double)whole, column->unit, ODL_SECONDS)
-               : (double)whole;
-}
-
 bool odl_frame_stamp(const odl_frame_column *column, size_t row, odl_stamp *stamp) {
     if (!holds_dates(column) || whole_at(column, row) == missing)
         return false;

@@ -12,6 +12,7 @@ typedef struct reader {
     odl_buffer *spellings;
     GPtrArray *labels;
     GHashTable *series_by_cell, *series_by_label; /* to the `series` entry of its first row */
+    GString *series_cell;                         /* of the row before */
     char decimal;
     unsigned date_order;
     bool states_may_go_unread;
@@ -50,13 +51,8 @@ static odl_status bad_cell(const reader *read, size_t column, const char *compla
     return odl_sheet_bad_cell(read->sheet, column, witness, complaint, error);
 }
 
-static odl_status read_number(const reader *read, size_t column, odl_number *number, double *value,
-                              odl_error *error) {
-    const odl_frame_column *typed = odl_sheet_typed(read->sheet, column);
-    if (typed && read->sheet->scan.columns[column].stamps == 0) {
-        *value = odl_frame_number(typed, frame_row(read));
-        return isinf(*value) ? bad_cell(read, column, "is not a finite number", error) : ODL_OK;
-    }
+static odl_status parse_number(const reader *read, size_t column, odl_number *number, double *value,
+                               odl_error *error) {
     odl_spelling room;
     const char *cell = cell_text(read, column, &room);
     if (odl_number_scan(cell, read->decimal, number)) {
@@ -75,6 +71,15 @@ static odl_status read_number(const reader *read, size_t column, odl_number *num
                     read->decimal == '.' ? "is not a number with a decimal point; see --decimal"
                                          : "is not a number with a decimal comma; see --decimal",
                     error);
+}
+
+static inline odl_status read_number(const reader *read, size_t column, odl_number *number,
+                                     double *value, odl_error *error) {
+    const odl_frame_column *typed = odl_sheet_typed(read->sheet, column);
+    if (!typed || read->sheet->scan.columns[column].stamps > 0)
+        return parse_number(read, column, number, value, error);
+    *value = odl_frame_number(typed, frame_row(read));
+    return isinf(*value) ? bad_cell(read, column, "is not a finite number", error) : ODL_OK;
 }
 
 static odl_status read_stamp(const reader *read, size_t column, odl_stamp *stamp,
@@ -136,15 +141,8 @@ static odl_status read_time(const reader *read, double *time, odl_error *error) 
     return ODL_OK;
 }
 
-static odl_status read_series(const reader *read, uint32_t *series, odl_error *error) {
-    const odl_frame_column *typed = odl_sheet_typed(read->sheet, read->roles->series);
-    const int64_t *bits = typed ? (const int64_t *)typed->cells + frame_row(read) : NULL;
-    if (bits && read->rows->count > 0 && memcmp(bits, bits - 1, sizeof *bits) == 0) {
-        *series = series[-1]; /* which saves spelling the cell */
-        return ODL_OK;
-    }
-    odl_spelling room;
-    const char *cell = cell_text(read, read->roles->series, &room);
+static odl_status find_series(const reader *read, const char *cell, uint32_t *series,
+                              odl_error *error) {
     const uint32_t *known = g_hash_table_lookup(read->series_by_cell, cell);
     if (!known) {
         g_autofree char *label = odl_text_name(cell);
@@ -152,16 +150,37 @@ static odl_status read_series(const reader *read, uint32_t *series, odl_error *e
             return bad_cell(read, read->roles->series,
                             "is not a series label, and every row needs one", error);
         known = g_hash_table_lookup(read->series_by_label, label);
-        if (!known) {
+        if (known) { /* the series' rows lie apart, so this cell is likely to come again */
+            g_hash_table_insert(read->series_by_cell, g_strdup(cell), (void *)known);
+        } else {
             *series = read->labels->len;
             known = series;
             g_hash_table_insert(read->series_by_label, label, series);
             g_ptr_array_add(read->labels, g_steal_pointer(&label));
         }
-        g_hash_table_insert(read->series_by_cell, g_strdup(cell), (void *)known);
     }
     *series = *known;
     return ODL_OK;
+}
+
+/* Most rows have the same cell as the row before. */
+static odl_status read_series(const reader *read, uint32_t *series, odl_error *error) {
+    const size_t column = read->roles->series;
+    const odl_frame_column *framed =
+        read->sheet->is_frame ? &read->sheet->frame.columns[column] : NULL;
+    const int64_t *bits = framed && framed->type != ODL_CELLS_OTHER
+                              ? (const int64_t *)framed->cells + frame_row(read)
+                              : NULL;
+    if (read->rows->count > 0 &&
+        (bits ? memcmp(bits, bits - 1, sizeof *bits) == 0
+              : g_str_equal(odl_record_cell(&read->row, column), read->series_cell->str))) {
+        *series = series[-1];
+        return ODL_OK;
+    }
+    odl_spelling room;
+    return find_series(read,
+                       g_string_assign(read->series_cell, cell_text(read, column, &room))->str,
+                       series, error);
 }
 
 static odl_status read_row(reader *read, odl_error *error) {
@@ -316,6 +335,7 @@ odl_status odl_rows_read(odl_sheet *sheet, const odl_roles *roles, const odl_tab
     g_autoptr(GHashTable) by_cell = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) series_cell = g_string_new(NULL);
     reader read = {.sheet = sheet,
                    .roles = roles,
                    .rows = rows,
@@ -323,6 +343,7 @@ odl_status odl_rows_read(odl_sheet *sheet, const odl_roles *roles, const odl_tab
                    .labels = labels,
                    .series_by_cell = by_cell,
                    .series_by_label = by_label,
+                   .series_cell = series_cell,
                    .states_may_go_unread = options->state_rows != SIZE_MAX};
     ODL_TRY(prepare(&read, options, arena, error));
     ODL_TRY(sheet->is_frame ? read_frame(&read, options->first_row, capacity, error)
