@@ -101,7 +101,7 @@ def tasks(given: Inputs) -> dict[str, Task]:
     series, rows, _ = given.array.shape
     start = ",".join(f"{name}=1" for name in [*names, "u"])
     fit = "--inputs u --layers 4 --hidden-states 0 --optimizer adam --iterations 20"
-    short_fit = SHORT_FIT | {"inputs": ["u"]}
+    short_fit: dict[str, Any] = SHORT_FIT | {"inputs": ["u"]}
     return {
         "example": Task(
             f"example driven-spring --series {series} --points {rows} -o out.csv",
