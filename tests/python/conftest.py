@@ -57,3 +57,18 @@ def waves():
 def quick():
     """Options for a fit that takes a moment."""
     return {"layers": 4, "hidden_states": 0, "iterations": 10, "restarts": 1}
+
+
+@pytest.fixture
+def repeatable_torch():
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    return torch
+
+
+@pytest.fixture
+def torch_in_float64(repeatable_torch):
+    repeatable_torch.set_default_dtype(repeatable_torch.float64)
+    yield
+    repeatable_torch.set_default_dtype(repeatable_torch.float32)

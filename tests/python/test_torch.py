@@ -22,13 +22,7 @@ from torch.testing import assert_close
 T = torch.arange(5, dtype=torch.float64) / 4
 
 
-@pytest.fixture(autouse=True)
-def defaults():
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    torch.set_default_dtype(torch.float64)
-    yield
-    torch.set_default_dtype(torch.float32)
+pytestmark = pytest.mark.usefixtures("torch_in_float64")
 
 
 def mlp(activation=nn.Tanh):

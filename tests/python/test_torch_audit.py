@@ -17,10 +17,7 @@ ONE = torch.tensor([[1.0, 0]], dtype=torch.float64)
 NODES = torch.tensor([[1.0, 0], [0, 2], [-1, 1]], dtype=torch.float64)
 
 
-@pytest.fixture(autouse=True)
-def defaults():
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
+pytestmark = pytest.mark.usefixtures("repeatable_torch")
 
 
 def swing(t, y):

@@ -9,11 +9,7 @@ torchdiffeq = pytest.importorskip("torchdiffeq")
 import odelock.torch
 from torch import nn
 
-
-@pytest.fixture(autouse=True)
-def defaults():
-    torch.set_num_threads(1)
-    torch.set_default_dtype(torch.float32)
+pytestmark = pytest.mark.usefixtures("repeatable_torch")
 
 
 class LatentDynamics(nn.Module):
