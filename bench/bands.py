@@ -103,8 +103,10 @@ KNOWN = {
 }
 
 
-def timed_fit(train: pd.DataFrame, **options: object) -> tuple[odelock.Model, dict[str, float]]:
-    marks = {}
+def timed_fit(
+    train: pd.DataFrame, options: dict[str, Any]
+) -> tuple[odelock.Model, dict[str, float]]:
+    marks: dict[int, float] = {}
 
     def mark(progress: odelock.Progress) -> None:
         if progress.stage == "finding the uncertainty":
@@ -140,14 +142,14 @@ def judge(model: odelock.Model, test: pd.DataFrame, warmup: int) -> dict[str, fl
 
 def try_default(kind: str, seed: int) -> list[dict[str, float]]:
     problem = systems.draw(kind, seed)
-    model, times = timed_fit(problem.train, series="run", inputs=problem.inputs or None)
+    model, times = timed_fit(problem.train, {"series": "run", "inputs": problem.inputs or None})
     return [judge(model, problem.measured, max(problem.warmup, model.info.warmup)) | times]
 
 
 def try_known(kind: str, seed: int) -> list[dict[str, float]]:
     known, rng, results = KNOWN[kind], np.random.default_rng(seed), []
     for _ in range(DRAWS_PER_SEED):
-        model, times = timed_fit(known.draw(rng), equations=known.text)
+        model, times = timed_fit(known.draw(rng), {"equations": known.text})
         k = model.estimates["k"]
         found = judge(model, known.draw(rng).assign(run=0), known.warmup)
         results.append(found | times | {"interval": k.low <= known.k <= k.high})

@@ -36,8 +36,9 @@ typedef struct option_use {
 /* The parser and --help work from this alone. Lists end with a zero entry. */
 typedef struct command {
     const char *name;
-    const char *summary;      /* a few words for the list of commands */
-    const char *const *usage; /* each form of the arguments */
+    const char *other_spelling; /* optional */
+    const char *summary;        /* a few words for the list of commands */
+    const char *const *usage;   /* each form of the arguments */
     const char *description;
     void (*print_choices)(void); /* optional: adds to the help what an operand may be */
     const char *const *(*operand_choices)(void); /* optional: those names, if it is not a file */

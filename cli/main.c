@@ -30,7 +30,8 @@ static bool has_argument(char **argv, const char *wanted) {
 static odl_status find_command(const char *name, const command **found, odl_error *error) {
     for (size_t c = 0; commands[c]; c++) {
         *found = commands[c];
-        if (g_str_equal(commands[c]->name, name))
+        if (g_str_equal(commands[c]->name, name) ||
+            g_strcmp0(commands[c]->other_spelling, name) == 0)
             return ODL_OK;
     }
     if (name[0] == '-')

@@ -26,6 +26,9 @@ odl_status load_model(const invocation *call, run_settings *run, odl_model **mod
 odl_status read_data(invocation *call, const run_settings *run, const odl_model *model,
                      odl_table **table, odl_error *error);
 
+/* `option` is the one by which to choose among them. */
+void warn_of_equilibria(size_t count, bool is_stable, const char *option);
+
 /* Passes on the notes of a run that ended with `status`, and yields it. `data` may be NULL. */
 odl_status report_run(invocation *call, odl_status status, const odl_run_notes *notes,
                       const odl_columns *columns, const odl_data *data);

@@ -4,6 +4,7 @@
 #include "report.h"
 #include "run.h"
 #include "times.h"
+#include "values.h"
 
 #include <math.h>
 
@@ -25,6 +26,8 @@ static const odl_option options[] = {
     {"times", "A:B:STEP", ODL_VALUE_TEXT, AT(times),
      "with --from: the times from A, the start, towards B, which is included if a step lands on "
      "it; or a list such as 0,1,5. Each may have a unit, as in 0:24h:10min"},
+    {"steady", NULL, ODL_VALUE_FLAG, AT(run.predict.steady),
+     "with --from: start from the steady state under its inputs, and nearest to any states in it"},
     {"band", "P", ODL_VALUE_POSITIVE, AT(run.predict.band.level),
      "add NAME_low and NAME_high, between which a share P of new measurements will lie, and "
      "NAME_sd, the deviation of the noise-free value"},
@@ -71,67 +74,18 @@ static odl_status predict_data(invocation *call, predict_settings *given, const 
     return write_report(call, report, given->report, given->output, error);
 }
 
-/* Counts the states, then the inputs. */
-static const char *column_name(const odl_columns *columns, size_t c) {
-    return c < columns->state_count ? columns->states[c]
-                                    : columns->inputs[c - columns->state_count];
-}
-
-static bool is_time(const odl_columns *columns, size_t c) {
-    return c >= columns->state_count && g_str_equal(column_name(columns, c), columns->time);
-}
-
-static const char *needed_names(const odl_columns *columns) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (size_t c = 0; c < columns->state_count + columns->input_count; c++)
-        if (!is_time(columns, c))
-            g_ptr_array_add(names, (void *)column_name(columns, c));
-    return join_names((const char *const *)names->pdata, names->len);
-}
-
-/* Sets the value that one NAME=NUMBER gives. */
-static odl_status assign(const char *item, const odl_columns *columns, double *values,
-                         odl_error *error) {
-    const char *equals = strrchr(item, '=');
-    double value = 0;
-    if (!equals || !odl_option_number(equals + 1, &value))
-        return WRONG_USAGE(error, "--from needs NAME=NUMBER, not \"%.100s\"", item);
-    g_autofree char *name = g_strndup(item, (size_t)(equals - item));
-    for (size_t c = 0; c < columns->state_count + columns->input_count; c++) {
-        if (is_time(columns, c) || !odl_same_name(column_name(columns, c), name))
-            continue;
-        if (!isnan(values[c]))
-            return WRONG_USAGE(error, "--from gives %s twice", name);
-        values[c] = value;
-        return ODL_OK;
-    }
-    return WRONG_USAGE(error, "--from gives %.100s, but the model needs %s", name,
-                       needed_names(columns));
-}
-
-/* Into values [state_count + input_count]. A dose may be left out, and so may all the states of
- * equations that start themselves, which are then NaN. */
+/* Into values [state_count + input_count]. A steady start needs no state, nor do equations that
+ * start themselves, unless one is given. */
 static odl_status parse_start(const predict_settings *given, const odl_model *model,
-                              double **values, odl_error *error) {
+                              double **values, bool *has_states, odl_error *error) {
     const odl_model_info info = odl_model_describe(model);
-    const odl_columns *columns = &info.columns;
-    const size_t count = columns->state_count + columns->input_count;
-    TRY(new_numbers(count, 1, values, error));
-    for (size_t c = 0; c < count; c++)
-        (*values)[c] = is_time(columns, c) ? 0 : NAN;
-    for (size_t i = 0; given->from && i < given->from_count; i++)
-        TRY(assign(given->from[i], columns, *values, error));
-    bool needs_states = !info.starts_itself;
-    for (size_t c = 0; c < columns->state_count; c++)
-        needs_states |= !isnan((*values)[c]);
-    for (size_t c = needs_states ? 0 : columns->state_count; c < count; c++) {
-        if (isnan((*values)[c]) && odl_model_column(model, c).is_dose)
-            (*values)[c] = 0;
-        if (isnan((*values)[c]))
-            return WRONG_USAGE(error, "--from lacks %s; the model needs %s",
-                               column_name(columns, c), needed_names(columns));
-    }
-    return ODL_OK;
+    const named_values from = {"--from", given->from, given->from_count, false};
+    TRY(parse_values(from, model, values, error));
+    *has_states = !info.starts_itself;
+    for (size_t c = 0; c < info.columns.state_count; c++)
+        *has_states |= !isnan((*values)[c]);
+    return *has_states && !given->run.predict.steady ? require_states(from, model, *values, error)
+                                                     : ODL_OK;
 }
 
 /* The CSV may go to a terminal, and a model file's names can hold anything. */
@@ -149,7 +103,8 @@ static odl_status predict_from(invocation *call, predict_settings *given, const 
     const odl_columns columns = odl_model_describe(model).columns;
     double *start = NULL, *times = NULL, *states = NULL;
     size_t count = 0;
-    TRY(parse_start(given, model, &start, error));
+    bool has_states = false;
+    TRY(parse_start(given, model, &start, &has_states, error));
     TRY(odl_option_store_convert(call->store, NULL, columns.time_unit, error));
     TRY(parse_times(given->times, columns.time_unit, &times, &count, error));
     TRY(new_numbers(count, columns.state_count, &states, error));
@@ -158,7 +113,7 @@ static odl_status predict_from(invocation *call, predict_settings *given, const 
 
     odl_run_notes notes = {0};
     const odl_status status =
-        odl_predict_from(model, isnan(start[0]) ? NULL : start, start + columns.state_count, times,
+        odl_predict_from(model, has_states ? start : NULL, start + columns.state_count, times,
                          count, &given->run.predict, states, &notes, error);
     TRY(report_run(call, status, &notes, &columns, NULL));
     put(call->result, "rows", count_json(count));
@@ -179,6 +134,8 @@ static odl_status check_form(const invocation *call, const predict_settings *giv
     const bool has_data = call->operand_count > 1;
     if (has_data ? given->from || given->times : !given->times)
         return WRONG_USAGE(error, "give either DATA, or both --from and --times");
+    if (has_data)
+        TRY(refuse_option(call, "steady", "goes with --from, and not with DATA", error));
     const odl_option *const about_data[] = {odl_options(ODL_START_OPTIONS),
                                             odl_options(ODL_COLUMN_OPTIONS),
                                             odl_options(ODL_FILE_OPTIONS), report_options};
@@ -224,7 +181,8 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
     g_autoptr(odl_model) model = NULL;
     TRY(load_model(call, &given->run, &model, error));
     TRY(spare_measurements(call, given->output, model, error));
-    if (given->times && !given->from && !odl_model_describe(model).starts_itself)
+    if (given->times && !given->from && !given->run.predict.steady &&
+        !odl_model_describe(model).starts_itself)
         return WRONG_USAGE(error, "give either DATA, or both --from and --times");
     TRY(given->times ? predict_from(call, given, model, error)
                      : predict_data(call, given, model, error));

@@ -15,6 +15,7 @@
 #include <odelock/audit.h>
 #include <odelock/base.h>
 #include <odelock/batch.h>
+#include <odelock/control.h>
 #include <odelock/data.h>
 #include <odelock/equations.h>
 #include <odelock/examples.h>

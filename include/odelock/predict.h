@@ -23,6 +23,9 @@ typedef struct odl_predict_options {
     int threads;       /* 0: one for each core. The count changes no result. */
     size_t ahead;      /* predicts each row from the measurements up to so many rows before it */
     odl_band band;     /* of odl_predict() and odl_predict_from(), if the model `has_bands` */
+    /* odl_predict_from() starts from the steady state that odl_linearize() would choose. Its
+     * `start` is then that call's `near`. */
+    bool steady;
 } odl_predict_options;
 
 ODL_API odl_predict_options odl_predict_defaults(void);
@@ -38,7 +41,9 @@ typedef struct odl_run_notes {
     size_t series;
     size_t column; /* counts the states, then the inputs */
     double time;
-    bool is_outside; /* there, that column is well beyond its range in training */
+    bool is_outside;      /* there, that column is well beyond its range in training */
+    size_t steady_states; /* that a steady start was chosen from */
+    bool is_unstable;     /* the chosen one is */
 } odl_run_notes;
 
 /* Runs over the times and inputs of `data` into states [rows][state_count], with the rows in the

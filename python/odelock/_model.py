@@ -1,5 +1,6 @@
 """Models: running, saving, importing and exporting them."""
 
+import functools
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -26,6 +27,18 @@ from odelock._c import (
     text,
     texts,
 )
+from odelock._control import (
+    Linearization,
+    Matrices,
+    Shape,
+    Simulation,
+    StateEstimates,
+    Values,
+    doubts_of_equilibria,
+    evaluate,
+    linearize,
+    steady_values,
+)
 from odelock._data import Data
 from odelock._equations import equations_of, estimates_of
 from odelock._errors import DataError, OdelockWarning
@@ -45,7 +58,7 @@ from odelock._reading import Source, paths_in, read_data
 from odelock._records import Columns, Export, FitSummary, ModelInfo, RepairSummary, Score, Solver
 from odelock._report import Report, Reported, draw
 from odelock._struct import Struct, read
-from odelock._tables import fill_columns
+from odelock._tables import Table, fill_columns
 
 
 class ExportKeywords(DataOptions, ExportOptions):
@@ -111,32 +124,105 @@ class Model(Reported):
         inputs: ArrayLike | Mapping[str, float] = (),
         *,
         band: float | None = None,
+        steady: bool = False,
         **options: Unpack[LockedSolverOptions],
     ) -> Any:
         """Runs from `start` at times[0], forward or backward, under constant inputs.
 
         Both are values in the model's order, or by name. Returns an array [times, states],
         or with a `band` a Band of them.
-        `start` may be None for equations that give every state its start.
+        `start` may be None for equations that give every state its start. A `steady` run starts
+        from the steady state that linearize() would choose, nearest to any columns in `start`.
         """
         check(options, LockedSolverOptions)
         run, notes, columns = run_options(options), ffi.new("odl_run_notes *"), self.info.columns
         first = ffi.NULL
-        if start is not None:
-            first = address(np.array(list(by_name(start, columns.states, "states").values())))
         sampled = by_name(inputs, sampled_inputs(columns), "inputs")
         constant = np.array([sampled.get(name, 0.0) for name in columns.inputs])
+        if steady and isinstance(start, Mapping):
+            acting = {name: sampled[name] for name in self._shape.delays}
+            first = address(steady_values(self._shape, {**acting, **start})[1])
+        elif start is not None:
+            first = address(np.array(list(by_name(start, columns.states, "states").values())))
+        run.fill({"steady": steady})
+        at = self._times(run, times)
+        states = np.empty((len(at), len(self.states)))
+        result = states if band is None else ask_for_band(run, band, states)
+        given = first, address(constant), address(at), len(at)
+        call(lib.odl_predict_from, self._handle, *given, run.pointer, address(states), notes)
+        self._warn_of(notes)
+        return result
+
+    def _times(self, run: Struct, times: ArrayLike) -> Doubles:
+        """In the model's unit, to which the options' durations are converted too."""
         unit = lib.odl_model_describe(self._handle).columns.time_unit
         convert_durations(run, unit=unit)
         at = counted_in(unit, times)
         if at.ndim != 1:
             raise DataError(f"times has shape {at.shape}, and must have one axis")
-        states = np.empty((len(at), len(self.states)))
-        result = states if band is None else ask_for_band(run, band, states)
-        given = first, address(constant), address(at), len(at)
-        call(lib.odl_predict_from, self._handle, *given, run.pointer, address(states), notes)
-        warn_of(notes, columns, ffi.new("odl_time_notation *", {"unit": unit}), stacklevel=3)
+        return at
+
+    def _warn_of(self, notes: CData) -> None:
+        unit = lib.odl_model_describe(self._handle).columns.time_unit
+        notation = ffi.new("odl_time_notation *", {"unit": unit})
+        warn_of(notes, self.info.columns, notation, stacklevel=4)
+
+    @functools.cached_property
+    def _shape(self) -> Shape:
+        return Shape(self._handle)
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """Of the whole state x, which the methods below take. `states` are the measured columns."""
+        return self._shape.state_names
+
+    def field(self, x: Values, u: Values = (), t: ArrayLike = 0) -> Doubles:
+        """The slopes dx/dt, under the inputs as they act. Leading axes are those of many points."""
+        return evaluate(self._shape, x, u, t, "slopes")[0]
+
+    def outputs(self, x: Values, u: Values = (), t: ArrayLike = 0) -> Doubles:
+        """The measured columns of a state, likewise."""
+        return evaluate(self._shape, x, u, t, "outputs")[0]
+
+    def jacobians(self, x: Values, u: Values = (), t: ArrayLike = 0) -> Matrices:
+        """The exact derivatives of those two by x and by u, likewise."""
+        return Matrices(*evaluate(self._shape, x, u, t, "a b c d"))
+
+    def linearize(self, at: Values = (), t: float = 0) -> Linearization:
+        """About the steady state under the inputs `at`, and nearest to any columns that it names.
+
+        It warns if there are several, and raises DataError if there is none.
+        """
+        return linearize(self._shape, at, t)
+
+    def simulate(
+        self,
+        x: Values,
+        times: ArrayLike,
+        inputs: Values = (),
+        **options: Unpack[LockedSolverOptions],
+    ) -> Simulation:
+        """Runs from the whole state x at times[0], under inputs for each time or for all."""
+        check(options, LockedSolverOptions)
+        run, notes, shape = run_options(options), ffi.new("odl_run_notes *"), self._shape
+        at, start = self._times(run, times), np.ascontiguousarray(shape.state(x))
+        given = shape.all_inputs(inputs, shape.sampled)
+        if start.ndim != 1 or given.shape[:-1] not in ((), at.shape):
+            raise DataError("a run needs one state, and inputs for each time or for all of them")
+        samples = np.array(np.broadcast_to(given, (len(at), shape.inputs)), order="C")
+        result = Simulation(np.empty((len(at), shape.order)), np.empty((len(at), shape.outputs)))
+        arrays = *map(address, (start, samples, at)), len(at), run.pointer, *map(address, result)
+        call(lib.odl_simulate, self._handle, *arrays, notes)
+        self._warn_of(notes)
         return result
+
+    def estimate_states(self, data: Source, **options: Unpack[DataOptions]) -> StateEstimates:
+        """The filter's whole state at each row, given the measurements up to it."""
+        check(options, DataOptions)
+        table = read_data(data, options, self.info.columns)
+        found = np.empty((2, table.info.rows, self.info.order))
+        call(lib.odl_estimate_states, self._handle, table.handle, *map(address, found))
+        return StateEstimates(*(found[:, table.places()] if isinstance(table, Table) else found))
 
     def score(self, data: Source, **options: Unpack[RunOptions]) -> Score:
         """The errors of predict() against `data`, over the rows after the warm-up."""
@@ -299,7 +385,7 @@ def by_name(values: Any, names: Sequence[str], what: str) -> dict[str, float]:
 def warn_of(
     notes: CData, columns: Columns, notation: CData, stacklevel: int, series: str | None = None
 ) -> None:
-    doubts = []
+    doubts = doubts_of_equilibria(notes.steady_states, not notes.is_unstable)
     if notes.guessed_starts:
         doubts.append(
             f"the warm-up rows of {notes.guessed_starts} series never measure some state, so its "

@@ -70,7 +70,7 @@ static odl_status flush(block *b, odl_waypoint_visitor *visit, void *context, od
     return ODL_OK;
 }
 
-odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing,
+odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool may_rest,
                            odl_waypoint_visitor *visit, void *context, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_model *model = run->model;
@@ -98,7 +98,8 @@ odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing,
         .derivatives = by_parameters ? ODL_ALL_TANGENTS : ODL_START_TANGENTS,
         .batch = capacity,
         .threads = n * b.parameters < WORK_FOR_THREADS ? 1 : run->threads,
-        .tape_bytes = TAPE_BYTES};
+        .tape_bytes = TAPE_BYTES,
+        .steps_suit_gradient = may_rest};
     ODL_TRY(odl_driver_create(&system, &options, &arena, &b.driver, error));
     for (size_t k = 0; k < run->count; k++) {
         for (size_t o = 0; o < run->trajectories[k].reached; o++) {

@@ -22,8 +22,9 @@ typedef struct odl_waypoint {
 typedef void odl_waypoint_visitor(void *context, const odl_waypoint *point);
 
 /* Visits all the times that the run reached, in order. G and D are left out unless `sensing` is by
- * parameters. */
-odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing,
+ * parameters. If the run `may_rest` for long, when any step would suit its state, adaptive steps
+ * heed the derivatives too. */
+odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool may_rest,
                            odl_waypoint_visitor *visit, void *context, odl_error *error);
 
 /* The measurements [outputs] in a waypoint's row, of a run that has one time for each row. */

@@ -73,3 +73,17 @@ odl_status odl_start_from_outputs(const odl_run *run, const double *outputs, odl
     odl_likeliest_find(&problem, work, run->starts);
     return ODL_OK;
 }
+
+odl_status odl_apply_starts(const odl_model *model, const double *inputs, double *state,
+                            odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_probe probe =
+        odl_probe_create(&model->graph, model->start, model->parameters, &arena);
+    if (arena.failed || !probe.field)
+        return arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+    odl_copy(probe.states, state, model->graph.states);
+    odl_copy(probe.inputs, inputs, model->graph.inputs);
+    odl_probe_evaluate(&probe, NULL);
+    odl_copy(state, probe.results, model->graph.states);
+    return ODL_OK;
+}

@@ -20,4 +20,8 @@ odl_status odl_start_from_outputs(const odl_run *run, const double *outputs, odl
 odl_status odl_outputs_of_state(const odl_model *model, const double *state, const double *inputs,
                                 double *outputs, odl_error *error);
 
+/* Gives those of the states their starts that have one in the equations. */
+odl_status odl_apply_starts(const odl_model *model, const double *inputs, double *state,
+                            odl_error *error);
+
 #endif

@@ -235,7 +235,7 @@ odl_status odl_find_levels(const odl_run *run, const odl_scaled *scaled,
     tuning t = allocate(&part, scaled, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_visit_along(&part, &sensing, keep_row, &t, error));
+    ODL_TRY(odl_visit_along(&part, &sensing, false, keep_row, &t, error));
     double span = 0, hops = 0;
     for (size_t row = 0; row < t.rows; row++) {
         span += t.elapsed[row];

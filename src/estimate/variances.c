@@ -35,7 +35,8 @@ static void begin_segment(visiting *v, size_t k) {
     const odl_segment *segment = &v->run->segments[k];
     const odl_start_source source = source_of(v, k);
     v->has_process = source != ODL_FROM_WARMUP || !v->run->model->equations;
-    v->last_seen = v->run->trajectories[k].times[0];
+    const odl_trajectory *trajectory = &v->run->trajectories[k];
+    v->last_seen = source == ODL_FROM_FILTER ? trajectory->times[0] : trajectory->start_time;
     const double *root = source == ODL_FROM_FILTER
                              ? v->filter.filter.root
                              : v->roots[source == ODL_FROM_WARMUP && segment->rows.first == 0 &&
@@ -57,7 +58,8 @@ static void absorb(visiting *v, const odl_waypoint *point, size_t output, double
 static void warm_up(visiting *v, const odl_waypoint *point) {
     const odl_sensing *sensing = point->sensing;
     const size_t outputs = sensing->model->columns.state_count;
-    const bool is_given = !v->starts.scaled && !v->run->trajectories[point->segment].opens_series;
+    const bool is_given = !v->starts.scaled && point->elapsed == 0 &&
+                          !v->run->trajectories[point->segment].opens_series;
     for (size_t i = 0; is_given && point->output == 0 && i < outputs; i++)
         absorb(v, point, i, ODL_EXACT_NOISE);
     if (!v->starts.scaled || point->output % v->starts.density != 0)
@@ -173,6 +175,6 @@ odl_status odl_visit_variances(const odl_run *run, const odl_uncertainty *uncert
         interleave(&v, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    return odl_visit_along(starts.sources ? &v.both : run, &sensing,
+    return odl_visit_along(starts.sources ? &v.both : run, &sensing, !starts.scaled,
                            starts.sources ? visit_either : visit_waypoint, &v, error);
 }

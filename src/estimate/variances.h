@@ -12,8 +12,8 @@ typedef enum odl_start_source {
 
 /* Where each segment's start came from. */
 typedef struct odl_starts_known {
-    const odl_scaled *scaled; /* NULL if the first outputs were given, or the equations' start */
-    size_t density;           /* a segment has so many times for each row */
+    const odl_scaled *scaled;        /* NULL for a run from a state */
+    size_t density;                  /* a segment has so many times for each row */
     const odl_start_source *sources; /* [segments], or NULL if all are warm-ups */
     const double *filtered;          /* [scaled->rows][states]: the filter's estimates */
 } odl_starts_known;

@@ -6,8 +6,8 @@
 #include "estimate/start.h"
 #include "formats/weights.h"
 #include "model/of_equations.h"
-#include "model/probe.h"
 #include "model/run.h"
+#include "model/states.h"
 #include "report/markup.h"
 
 #include <glib.h>
@@ -26,13 +26,10 @@ double odl_nominal(const odl_column_record *record) {
 }
 
 static const char *name_state(const odl_export_plan *plan, size_t i, odl_arena *arena) {
-    if (plan->model->equations)
-        return odl_state_symbol(plan->model->equations, i)->name;
-    if (!plan->maps_outputs && i < plan->outputs)
+    char name[ODL_EQUATIONS_MAX_NAME_BYTES + 1];
+    if (!plan->model->equations && !plan->maps_outputs && i < plan->outputs)
         return plan->model->columns.states[i];
-    g_autofree char *name = plan->maps_outputs
-                                ? g_strdup_printf("state_%zu", i + 1)
-                                : g_strdup_printf("hidden_%zu", i - plan->outputs + 1);
+    odl_model_state_name(plan->model, i, name, sizeof name);
     return odl_arena_copy_text(arena, name);
 }
 
@@ -40,11 +37,7 @@ static void list_variables(odl_export_plan *plan, odl_arena *arena) {
     const odl_model *model = plan->model;
     for (size_t i = 0; i < plan->states; i++) {
         plan->names[i] = name_state(plan, i, arena);
-        plan->records[i] = (odl_column_record){.scale = 1};
-        if (model->equations)
-            plan->records[i].scale = odl_model_nominal(model).sizes[i];
-        else if (odl_model_state_is_column(model, i))
-            plan->records[i] = model->records[i];
+        plan->records[i] = odl_record_of_state(model, i);
     }
     const size_t time_input = odl_columns_time_input(&model->columns);
     for (size_t i = 0; i < model->graph.inputs; i++) {
@@ -74,25 +67,11 @@ static void list_functions(odl_export_plan *plan, odl_arena *arena) {
         plan->prior_root = odl_prior_root(model, arena);
 }
 
-static odl_status apply_starts(const odl_model *model, const double *inputs, double *state,
-                               odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
-    const odl_probe probe =
-        odl_probe_create(&model->graph, model->start, model->parameters, &arena);
-    if (arena.failed || !probe.field)
-        return arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
-    odl_copy(probe.states, state, model->graph.states);
-    odl_copy(probe.inputs, inputs, model->graph.inputs);
-    odl_probe_evaluate(&probe, NULL);
-    odl_copy(state, probe.results, model->graph.states);
-    return ODL_OK;
-}
-
 /* From a scaled state, and scaled inputs in the graph's order. */
 static odl_status set_defaults(odl_export_plan *plan, const double *state, const double *inputs,
                                odl_error *error) {
     odl_copy(plan->defaults, state, plan->states);
-    ODL_TRY(apply_starts(plan->model, inputs, plan->defaults, error));
+    ODL_TRY(odl_apply_starts(plan->model, inputs, plan->defaults, error));
     for (size_t i = 0; i < plan->graph.inputs; i++)
         plan->defaults[plan->places[i]] =
             plan->records[plan->places[i]].timing.is_dose ? 0 : inputs[i];

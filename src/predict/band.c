@@ -19,10 +19,10 @@ typedef struct banding {
 } banding;
 
 odl_status odl_band_check(const odl_model *model, double level, odl_error *error) {
-    if (!(level > 0 && level < 1))
+    if (!(level >= 0 && level < 1))
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
                         "a band is a share between 0 and 1, such as 0.95");
-    if (model->uncertainty)
+    if (level == 0 || model->uncertainty)
         return ODL_OK;
     if (model->graph.states > ODL_MOST_UNCERTAIN_STATES)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "a model with bands may have at most %d states",

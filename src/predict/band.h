@@ -12,7 +12,8 @@ typedef struct odl_band_cell {
 typedef void odl_band_visitor(void *context, size_t segment, size_t time, size_t column,
                               odl_band_cell cell);
 
-/* Refuses a level that is no share, and a model that does not know its uncertainty. */
+/* Unless the level is 0, refuses one that is no share, and a model that does not know its
+ * uncertainty. */
 odl_status odl_band_check(const odl_model *model, double level, odl_error *error);
 
 /* Visits every column at each time that the run reached. */

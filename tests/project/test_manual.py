@@ -93,7 +93,7 @@ def test_the_tutorial_on_equations_tells_a_true_story(tmp_path):
     assert linear > box > net > cubic
 
 
-@pytest.mark.parametrize("page", ["docs/uncertainty.md"])
+@pytest.mark.parametrize("page", ["docs/uncertainty.md", "docs/control.md"])
 def test_the_commands_of_a_page_run(page, tmp_path):
     lines = [line for kind, text in blocks(page) if kind == "sh" for line in text.splitlines()]
     assert lines

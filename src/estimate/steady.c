@@ -1,0 +1,230 @@
+#include "estimate/steady.h"
+
+#include "base/error.h"
+#include "base/lu.h"
+#include "base/random.h"
+#include "base/watch.h"
+#include "estimate/from_outputs.h"
+#include "model/states.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_STEPS = 300, /* of one search; a triple root takes some 80 */
+    MOST_SEARCHES = 48,
+    SEARCH_WORK = 1 << 22, /* searches times the cube of the states */
+    MOST_KEPT = 16,
+};
+
+/* Steps in time, as multiples of 1 / |A|: the first of a search along the flow, that of any other,
+ * and the longest. */
+static const double FLOW_STEP = 0.1, NEWTON_STEP = 1e3, LONGEST_STEP = 1e12;
+/* As shares of the state's size: the longest move, a slope times 1 / |A| that is zero, and a
+ * distance within which two states are one. */
+static const double LONGEST_MOVE = 0.5, AT_REST = 1e-13, SAME = 1e-5;
+static const double ZERO_POLE = 1e-10; /* of the largest */
+static const double RUN_AWAY = 1e9;
+/* In the deviations of training's states: of the draws, and of what is too far to count. */
+static const double DRAWN = 1.5, FAR = 5;
+
+typedef struct seeker {
+    const odl_model *model;
+    size_t n;
+    odl_probe slope; /* at the state in hand */
+    const double *near;
+    double *jacobian, *from, *step, *outputs;
+    odl_lu lu;
+    odl_arena *arena;
+    odl_steady_states *found;
+} seeker;
+
+static double largest(const double *values, size_t count) {
+    double most = 0;
+    for (size_t k = 0; k < count; k++)
+        most = isnan(values[k]) ? INFINITY : fmax(most, fabs(values[k]));
+    return most;
+}
+
+/* Tries the step (I / h - A) step = slope, and keeps it unless it is long or the slope doubles. */
+static bool try_step(const seeker *s, double h, double residual, double size) {
+    const size_t n = s->n;
+    for (size_t cell = 0; cell < n * n; cell++)
+        s->lu.matrix[cell] = (cell % (n + 1) == 0) / h - s->jacobian[cell];
+    if (!odl_lu_factor(&s->lu))
+        return false;
+    odl_copy(s->from, s->slope.states, n);
+    odl_copy(s->step, s->slope.results, n);
+    odl_lu_solve(&s->lu, s->step);
+    odl_add_scaled(s->slope.states, fmin(LONGEST_MOVE * size / largest(s->step, n), 1), s->step, n);
+    odl_probe_evaluate(&s->slope, NULL);
+    if (largest(s->slope.results, n) <= 2 * residual)
+        return true;
+    odl_copy(s->slope.states, s->from, n);
+    return false;
+}
+
+/* Moves the probe's state to a steady one, whose Jacobian it leaves. */
+static bool seek(const seeker *s, double step) {
+    for (size_t k = 0; k < MOST_STEPS && !odl_must_stop(); k++) {
+        odl_probe_evaluate(&s->slope, &(odl_jacobians){.by_state = s->jacobian});
+        const double residual = largest(s->slope.results, s->n),
+                     rate = largest(s->jacobian, s->n * s->n);
+        const double size = fmax(largest(s->slope.states, s->n), 1);
+        if (isinf(residual + rate) || size > RUN_AWAY)
+            return false;
+        if (residual <= AT_REST * rate * size)
+            return true;
+        const bool is_taken = try_step(s, step / (rate > 0 ? rate : residual), residual, size);
+        step = is_taken ? fmin(2 * step, LONGEST_STEP) : step / 4;
+    }
+    return false;
+}
+
+static bool stands_still(const odl_model *model, size_t i) {
+    return odl_model_state_is_column(model, i) && !model->records[i].has_skill;
+}
+
+static void judge_poles(const seeker *s, odl_steady_state *steady) {
+    const odl_eigen poles = steady->poles;
+    const double least = ZERO_POLE * fmax(largest(poles.re, s->n), largest(poles.im, s->n));
+    size_t zeros = 0, still = 0;
+    steady->is_stable = true;
+    for (size_t i = 0; i < s->n; i++) {
+        poles.re[i] = fabs(poles.re[i]) > least ? poles.re[i] / s->model->time_scale : 0;
+        poles.im[i] = fabs(poles.im[i]) > least ? poles.im[i] / s->model->time_scale : 0;
+        steady->is_stable &= poles.re[i] <= 0;
+        zeros += poles.re[i] == 0 && poles.im[i] == 0;
+        still += stands_still(s->model, i);
+    }
+    steady->is_isolated = zeros <= still;
+}
+
+static odl_status locate(const seeker *s, odl_steady_state *steady, odl_error *error) {
+    const odl_model *model = s->model;
+    for (size_t i = 0; i < s->n; i++)
+        steady->distance = fmax(
+            steady->distance, fabs(steady->state[i] - model->prior_mean[i]) /
+                                  sqrt(model->prior_covariance[i * (s->n + 1)] + ODL_PRIOR_RIDGE));
+    /* Equations without a network hold as far as their author says. */
+    steady->is_far = steady->distance > FAR && !(model->graph.call_count == 0 && steady->is_stable);
+    ODL_TRY(odl_outputs_of_state(model, steady->state, s->slope.inputs, s->outputs, error));
+    for (size_t i = 0; s->near && i < model->columns.state_count; i++)
+        if (!isnan(s->near[i]))
+            steady->miss +=
+                odl_square(s->outputs[i] - odl_to_scaled(&model->records[i], s->near[i]));
+    return ODL_OK;
+}
+
+/* One point stands for a continuum. */
+static odl_status keep(const seeker *s, odl_error *error) {
+    odl_steady_states *found = s->found;
+    const double *state = s->slope.states;
+    bool knows_continuum = false;
+    for (const odl_steady_state *known = found->items; known < found->items + found->count;
+         known++) {
+        odl_copy(s->step, known->state, s->n);
+        odl_add_scaled(s->step, -1, state, s->n);
+        if (largest(s->step, s->n) < SAME * fmax(largest(state, s->n), 1))
+            return ODL_OK;
+        knows_continuum |= !known->is_isolated;
+    }
+    odl_steady_state steady = {.state = odl_arena_copy(s->arena, state, s->n, sizeof *state),
+                               .poles = odl_matrix_eigen(s->jacobian, s->n, s->arena)};
+    if (s->arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    if (!steady.poles.re)
+        return ODL_OK;
+    judge_poles(s, &steady);
+    ODL_TRY(locate(s, &steady, error));
+    if (steady.is_isolated || !knows_continuum)
+        found->items[found->count++] = steady;
+    return ODL_OK;
+}
+
+/* The mean of training, or the equations' own start, with those columns that were asked for. */
+static odl_status first_seed(const seeker *s, double *seed, odl_error *error) {
+    const odl_model *model = s->model;
+    odl_copy(seed, model->prior_mean, s->n);
+    ODL_TRY(odl_apply_starts(model, s->slope.inputs, seed, error));
+    for (size_t i = 0; s->near && i < odl_min(s->n, model->columns.state_count); i++)
+        if (!isnan(s->near[i]) && odl_model_state_is_column(model, i))
+            seed[i] = odl_to_scaled(&model->records[i], s->near[i]);
+    return ODL_OK;
+}
+
+static odl_status search(const seeker *s, odl_error *error) {
+    const odl_model *model = s->model;
+    const size_t n = s->n;
+    const size_t searches = odl_model_is_linear(model)
+                                ? 1
+                                : odl_max(odl_min(SEARCH_WORK / (n * n * n), MOST_SEARCHES), 2);
+    double *seed = ODL_NEW(s->arena, double, n);
+    if (!seed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(first_seed(s, seed, error));
+    odl_random random = odl_random_seeded(0, 0);
+    for (size_t k = 0; k < searches && s->found->count < MOST_KEPT; k++) {
+        for (size_t i = 0; i < n; i++)
+            s->slope.states[i] =
+                k < 2 || stands_still(model, i)
+                    ? seed[i]
+                    : model->prior_mean[i] + DRAWN * odl_random_normal(&random) *
+                                                 sqrt(model->prior_covariance[i * (n + 1)]);
+        if (seek(s, k == 0 ? FLOW_STEP : NEWTON_STEP))
+            ODL_TRY(keep(s, error));
+        /* Where the flow leads is of interest however far it is. */
+        if (k == 0 && s->found->count > 0)
+            s->found->items->is_far = false;
+    }
+    return odl_check_stop(error);
+}
+
+static int compare(const void *left, const void *right) {
+    const odl_steady_state *a = left, *b = right;
+    if (a->miss != b->miss)
+        return a->miss < b->miss ? -1 : 1;
+    if (a->is_far != b->is_far)
+        return a->is_far ? 1 : -1;
+    if (a->is_stable != b->is_stable)
+        return a->is_stable ? -1 : 1;
+    return (a->distance > b->distance) - (a->distance < b->distance);
+}
+
+odl_status odl_find_steady_states(const odl_model *model, double time, const double *inputs,
+                                  const double *near, odl_arena *arena, odl_steady_states *found,
+                                  odl_error *error) {
+    const size_t n = model->graph.states;
+    *found = (odl_steady_states){0, ODL_NEW(arena, odl_steady_state, MOST_KEPT)};
+    const seeker s = {model,
+                      n,
+                      odl_probe_create(&model->graph, model->slope, model->parameters, arena),
+                      near,
+                      ODL_NEW(arena, double, odl_padded(n * n)),
+                      ODL_NEW(arena, double, n),
+                      ODL_NEW(arena, double, n),
+                      ODL_NEW(arena, double, model->columns.state_count),
+                      {n, ODL_NEW(arena, double, (n * n)), ODL_NEW(arena, size_t, n)},
+                      arena,
+                      found};
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    odl_scale_inputs(model, time, inputs, s.slope.inputs);
+    if (!odl_all_finite(s.slope.inputs, model->graph.inputs))
+        return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the inputs must be finite");
+    for (size_t i = 0; near && i < model->columns.state_count; i++)
+        if (!isnan(near[i]) && !isfinite(odl_to_scaled(&model->records[i], near[i])))
+            return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "the model cannot have %.100s = %g",
+                            model->columns.states[i], near[i]);
+    ODL_TRY(search(&s, error));
+    if (found->count == 0)
+        return ODL_FAIL(error, ODL_ERROR_DATA,
+                        "the model has no steady state under these inputs, as far as a search "
+                        "about its training data shows: some state keeps moving");
+    qsort(found->items, found->count, sizeof *found->items, compare);
+    size_t kept = 1;
+    for (size_t k = 1; k < found->count; k++)
+        if (!found->items[k].is_far)
+            found->items[kept++] = found->items[k];
+    found->count = kept;
+    return ODL_OK;
+}

@@ -1,0 +1,104 @@
+"""Steady states and linear models of equations whose answers are known."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from exporting import write_data
+
+
+def make(odelock, equations, **inputs):
+    """Writes `model`, of equations without parameters whose y has been between -1 and 1."""
+    Path("m.ode").write_text(equations)
+    write_data({"t": [0, 0.1, 0.2], "y": [-1, 0.5, 1], **inputs})
+    odelock("fit data.csv --equations m.ode -o model")
+
+
+def test_two_tanks(odelock):
+    make(
+        odelock,
+        "x' = u - sqrt(x); x(0) = 1; h' = sqrt(x) - 2*h; y ~ normal(100*h + 3*u)",
+        u=[1] * 3,
+    )
+    got = odelock.json("linearise model --at u=3")
+    expected = {
+        "state": [9, 1.5],
+        "A": [[-1 / 6, 0], [1 / 6, -2]],
+        "B": [[1], [0]],
+        "C": [[0, 100]],
+        "D": [[3]],
+        "gain": [[53]],
+        "poles": [[-1 / 6, 0], [-2, 0]],
+        "time_constants": [6, 0.5],
+    }
+    for key, value in expected.items():
+        np.testing.assert_allclose(got[key], value, atol=1e-9, err_msg=key)
+    assert got["outputs"] == {"y": pytest.approx(159)}
+    assert (got["state_names"], got["delays"], got["stable"]) == (["x", "h"], {"u": 0}, True)
+    assert "time constant 6" in odelock("linearize model --at u=3").stdout
+    steady = odelock.column("predict model --from u=3 --steady --times 0:50:10", "y")
+    assert steady == pytest.approx([159] * 6)
+
+
+def test_an_oscillator_and_an_unstable_focus(odelock):
+    make(odelock, "y' = v; v' = (1 - y^2)*v - 4*y")
+    done = odelock("linearize model")
+    assert "unstable" in done.stderr
+    assert f"period {2 * np.pi / 3.75**0.5:.6g}" in done.stdout
+    poles = odelock.json("linearize model")["poles"]
+    np.testing.assert_allclose(poles, [[0.5, 3.75**0.5], [0.5, -(3.75**0.5)]])
+
+
+def test_several_steady_states_are_listed_and_one_can_be_chosen(odelock):
+    Path("m.ode").write_text("y' = y - y^3 + u")
+    write_data({"run": [0, 0, 1, 1], "t": [0, 1] * 2, "y": [-1, -1, 1, 1], "u": [0] * 4})
+    odelock("fit data.csv --series run --equations m.ode -o model")
+    assert "there are 3 steady states" in odelock("linearize model --at u=0.1").stderr
+    got, roots = odelock.json("linearize model --at u=0.1"), np.sort(np.roots([-1, 0, 1, 0.1]))
+    assert got["stable"]
+    found = sorted((e["outputs"]["y"], e["stable"]) for e in got["equilibria"])
+    assert found == list(zip(map(pytest.approx, roots), [True, False, True], strict=True))
+    for near, root in zip([-2, 0, 0.8], roots, strict=True):
+        assert odelock.json(f"linearize model --at u=0.1,y={near}")["state"] == pytest.approx(
+            [root]
+        )
+        run = odelock.column(f"predict model --from u=0.1,y={near} --steady --times 0,1", "y")
+        assert run == pytest.approx([root] * 2)
+    assert len(odelock.json("linearize model --at u=1")["equilibria"]) == 1
+
+
+def test_an_integrator_has_none_or_a_continuum(odelock):
+    make(odelock, "y' = v; v' = u - v", u=[1, 0, 1])
+    assert "no steady state" in odelock.refusal("linearize model --at u=1", 1)
+    assert "no steady state" in odelock.refusal("predict model --from u=1 --steady --times 0,1", 1)
+    got = odelock.json("linearize model --at u=0")
+    assert (got["isolated"], got["gain"], got["time_constants"][0]) == (False, [[None]], None)
+
+
+def test_a_slope_that_only_fades_is_not_at_rest(odelock):
+    make(odelock, "y' = exp(-y)")
+    assert "no steady state" in odelock.refusal("linearize model", 1)
+
+
+def test_a_conserved_sum_is_that_of_the_start(odelock):
+    make(odelock, "y' = 2*z - u*y; z' = u*y - 2*z; y(0) = 3; z(0) = 0", u=[1] * 3)
+    got = odelock.json("linearize model --at u=4")
+    assert got["state"] == pytest.approx([1, 2])
+    assert got["gain"][0] == pytest.approx([-1 / 6], 1e-5)
+
+
+def test_mistakes_are_refused(odelock):
+    make(odelock, "y' = u - y", u=[1] * 3)
+    assert "--at lacks u" in odelock.refusal("linearize model", 2)
+    assert "--at gives w" in odelock.refusal("linearize model --at u=1,w=2", 2)
+    assert "with --from" in odelock.refusal("predict model data.csv --steady", 2)
+
+
+def test_the_band_of_a_steady_start_is_that_of_a_long_run(odelock):
+    u = np.arange(200) // 25 % 2.0
+    y = np.convolve(u, np.r_[0, 0.2 * 0.8 ** np.arange(60)])[:200]
+    write_data({"t": range(200), "u": u, "y": y + np.random.default_rng(0).normal(0, 0.05, 200)})
+    odelock("fit data.csv --inputs u --layers none --hidden-states 0 -o model")
+    steady = odelock.column("predict model --from u=1 --steady --times 0,1 --band 0.9", "y_sd")
+    settled = odelock.column("predict model --from u=1,y=0 --times 0:200:1 --band 0.9", "y_sd")
+    assert steady == pytest.approx(settled[-2:], 0.05)
