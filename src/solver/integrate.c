@@ -85,15 +85,15 @@ static void begin(odl_tile *tile, odl_trajectory *trajectories) {
     double *state = odl_tile_array(tile, ODL_STATE);
     /* An earlier failure may have left infinities, which even a zero step would spread. */
     memset(tile->bank.values, 0, bank_size(tile) * sizeof(double));
+    memset(tile->lanes, 0, lanes * sizeof *tile->lanes);
     for (size_t l = 0; l < lanes; l++) {
-        odl_trajectory *trajectory = &trajectories[l < tile->count ? l : 0];
+        odl_lane *lane = &tile->lanes[l];
+        odl_trajectory *trajectory = lane->trajectory = &trajectories[l < tile->count ? l : 0];
         const double step = trajectory->grid ? 0 : tile->scheme->solver.step;
-        tile->lanes[l] =
-            (odl_lane){.trajectory = trajectory,
-                       .clock = odl_clock_start(trajectory->signal, step, trajectory->origin,
-                                                trajectory->start_time),
-                       .running = l < tile->count};
-        tile->lanes[l].dose_is_due = odl_lane_is_at_dose(&tile->lanes[l]);
+        lane->clock =
+            odl_clock_start(trajectory->signal, step, trajectory->origin, trajectory->start_time);
+        lane->running = l < tile->count;
+        lane->dose_is_due = odl_lane_is_at_dose(lane);
         for (size_t i = 0; i < tile->bank.rows; i++)
             state[i * lanes + l] = trajectory->start[i];
     }
