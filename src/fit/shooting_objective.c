@@ -9,12 +9,16 @@ static const double *node_of(const odl_shooting *s, size_t window) {
     return s->x + s->shared + window * s->n;
 }
 
-static void move_to(odl_shooting *s, const double *x) {
+/* Returns whether the windows have just been solved from there. */
+static bool move_to(odl_shooting *s, const double *x) {
+    const bool is_solved = memcmp(s->solved_x, x, s->size * sizeof *x) == 0;
     s->x = x;
+    s->solved_x[0] = is_solved ? x[0] : NAN;
     if (s->shared > 0)
         odl_system_set(&s->system, x, 1 / s->candidate->model->time_scale);
     for (size_t w = 0; w < s->windows.count; w++)
         s->windows.trajectories[w].start = node_of(s, w);
+    return is_solved;
 }
 
 static const double *end_of(const odl_shooting *s, size_t window) {
@@ -71,27 +75,32 @@ static odl_status total_cost(odl_shooting *s, odl_status solved, double *cost) {
 
 static odl_status find_cost(void *context, const double *x, double *cost) {
     odl_shooting *s = context;
-    move_to(s, x);
+    const bool is_solved = move_to(s, x);
     ODL_TRY(find_instability(s, x));
-    return total_cost(
-        s,
-        odl_driver_solve(s->gradient_driver, s->windows.trajectories, s->windows.count, s->error),
-        cost);
+    const odl_status solved =
+        is_solved ? ODL_OK
+                  : odl_driver_solve(s->jacobian ? s->tangent_driver : s->gradient_driver,
+                                     s->windows.trajectories, s->windows.count, s->error);
+    odl_copy(s->solved_x, x, solved == ODL_OK ? s->size : 0);
+    return total_cost(s, solved, cost);
 }
 
-/* Pulls the windows' adjoints back through their solves from x. The penalties are left out. */
-static odl_status vjp(odl_shooting *s, const double *x, odl_trajectory_loss *loss_of, double *cost,
-                      double *gradient) {
-    odl_trajectory *trajectories = s->windows.trajectories;
-    move_to(s, x);
-    for (size_t w = 0; w < s->windows.count; w++)
-        trajectories[w].start_adjoint = gradient + s->shared + w * s->n;
-    ODL_TRY(odl_driver_gradient(s->gradient_driver, trajectories, s->windows.count, loss_of, s,
-                                cost, s->shared > 0 ? gradient : NULL, s->error));
+/* A jump is a window's end less the next node. */
+static void pull_back_to_next_nodes(const odl_shooting *s, double *gradient) {
     for (size_t w = 0; w < s->windows.count; w++)
         if (s->windows.items[w].linked)
-            odl_add_scaled(trajectories[w + 1].start_adjoint, -1, s->end_adjoints + w * s->n, s->n);
-    return ODL_OK;
+            odl_add_scaled(gradient + s->shared + (w + 1) * s->n, -1, s->end_adjoints + w * s->n,
+                           s->n);
+}
+
+/* Pulls the windows' adjoints back through their solves from x. */
+static odl_status vjp(odl_shooting *s, const double *x, odl_trajectory_loss *loss_of, double *cost,
+                      double *gradient) {
+    move_to(s, x);
+    for (size_t w = 0; w < s->windows.count; w++)
+        s->windows.trajectories[w].start_adjoint = gradient + s->shared + w * s->n;
+    return odl_driver_gradient(s->gradient_driver, s->windows.trajectories, s->windows.count,
+                               loss_of, s, cost, s->shared > 0 ? gradient : NULL, s->error);
 }
 
 static odl_status find_gradient(void *context, const double *x, double *cost, double *gradient) {
@@ -101,6 +110,7 @@ static odl_status find_gradient(void *context, const double *x, double *cost, do
         return total_cost(s, solved, cost);
     ODL_TRY(find_instability(s, x));
     *cost += penalty(s);
+    pull_back_to_next_nodes(s, gradient);
     add_stability_gradient(s, gradient);
     for (size_t k = 0; k < s->size; k++)
         gradient[k] += 2 * s->penalties[k] * (x[k] - s->centres[k]);
@@ -110,8 +120,11 @@ static odl_status find_gradient(void *context, const double *x, double *cost, do
 /* The adjoints are still those of x + step, and go back through the Jacobian at x. */
 static odl_status correct(void *context, const double *x, double *step) {
     odl_shooting *s = context;
-    double unused = 0;
-    ODL_TRY(vjp(s, x, odl_keep_adjoints, &unused, s->gradient));
+    if (s->jacobian)
+        odl_kept_jacobian_pull_back(s->jacobian, s->gradient);
+    else
+        ODL_TRY(vjp(s, x, odl_keep_adjoints, &(double){0}, s->gradient));
+    pull_back_to_next_nodes(s, s->gradient);
     for (size_t k = 0; k < s->size; k++)
         s->gradient[k] += 2 * s->penalties[k] * (x[k] + step[k] - s->centres[k]);
     add_stability_gradient(s, s->gradient);
@@ -137,6 +150,8 @@ static void add_residuals(void *context, const odl_tangent *tangent) {
     const odl_shooting *s = context;
     const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
     const odl_targets targets = targets_of(s, w);
+    if (s->jacobian)
+        odl_kept_jacobian_add(s->jacobian, tangent);
     if (tangent->output == targets.rows) {
         for (size_t i = 0; i < s->n; i++)
             odl_schur_add_link(s->schur, tangent->chunk, w, i, tangent->state_rows + i * stride,
@@ -261,11 +276,11 @@ static void add_penalties(const odl_shooting *s, size_t first, size_t end) {
 
 static odl_status linearise(void *context, const double *x, double damping, double *cost) {
     odl_shooting *s = context;
-    move_to(s, x);
+    const bool is_solved = move_to(s, x) && s->jacobian;
     set_weights(s);
     odl_schur_clear(s->schur);
-    const odl_status solved = odl_driver_tangents(s->tangent_driver, s->windows.trajectories,
-                                                  s->windows.count, add_residuals, s, s->error);
+    const odl_status solved = (is_solved ? odl_driver_tangents_of_solved : odl_driver_tangents)(
+        s->tangent_driver, s->windows.trajectories, s->windows.count, add_residuals, s, s->error);
     if (solved != ODL_OK)
         return total_cost(s, solved, cost);
     odl_schur_close(s->schur);
@@ -345,32 +360,42 @@ static size_t affordable_window(const odl_stage *stage, const odl_graph *graph) 
                : stage->window;
 }
 
-static odl_status create_machinery(odl_shooting *s, odl_arena *arena) {
-    /* Threads that meet every few microseconds only hold each other up. */
-    const int threads =
-        s->windows.outputs * s->candidate->model->graph.parameters < 50000 ? 1 : s->stage->threads;
-    odl_driver_options options = {.solver =
-                                      odl_training_solver(s->candidate->model, s->windows.longest),
-                                  .derivatives = ODL_GRADIENT,
-                                  .batch = s->windows.count,
-                                  .threads = threads};
-    ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->gradient_driver, s->error));
-    if (s->stage->minimiser == ODL_BY_LBFGS)
-        return ODL_OK;
+static odl_status create_normal_equations(odl_shooting *s, odl_driver_options options,
+                                          odl_arena *arena) {
     /* Each chunk keeps a square matrix, which must be worth its adding up and its memory. */
     const size_t square_bytes = (s->shared + s->n + 8) * (s->shared + s->n + 8) * sizeof(double);
-    const size_t chunks = odl_min(s->windows.outputs / 1024 * 2, ((size_t)64 << 20) / square_bytes);
-    options.most_chunks = odl_max(2, odl_min(chunks, 32));
+    const size_t affordable = ((size_t)64 << 20) / square_bytes;
+    const size_t chunks = odl_min(s->windows.outputs / 1024 * 2, affordable);
+    options.most_chunks = options.most_chunks ? 1 : odl_max(2, odl_min(chunks, 32));
     options.observed = s->candidate->scaled.measured;
     options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
+    options.keeps_tapes = affordable >= ODL_MOST_KEPT_TAPES;
     ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->tangent_driver, s->error));
+    const size_t stride = odl_driver_tangent_stride(s->tangent_driver);
+    const odl_jacobian_shape shape = {s->shared, s->n, options.observed, stride, options.threads};
+    if (odl_jacobian_can_be_kept(&s->windows, shape))
+        s->jacobian = odl_kept_jacobian_create(&s->windows, shape, arena);
     const size_t rows = whitens(s) ? s->windows.count * options.observed : 0;
-    s->earlier_rows = ODL_NEW(arena, double, (rows * odl_driver_tangent_stride(s->tangent_driver)));
-    s->schur = odl_schur_create((odl_schur_shape){s->shared, s->n, s->windows.count,
-                                                  odl_driver_tangent_stride(s->tangent_driver),
-                                                  odl_driver_chunks(s->tangent_driver), threads},
-                                arena);
+    s->earlier_rows = ODL_NEW(arena, double, (rows * stride));
+    s->schur =
+        odl_schur_create((odl_schur_shape){s->shared, s->n, s->windows.count, stride,
+                                           odl_driver_chunks(s->tangent_driver), options.threads},
+                         arena);
     return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
+}
+
+static odl_status create_machinery(odl_shooting *s, odl_arena *arena) {
+    const bool is_small =
+        s->windows.outputs * s->candidate->model->graph.parameters < ODL_LEAST_SHARED_WORK;
+    const odl_driver_options options = {
+        .solver = odl_training_solver(s->candidate->model, s->windows.longest),
+        .derivatives = ODL_GRADIENT,
+        .batch = s->windows.count,
+        .threads = is_small ? 1 : s->stage->threads,
+        .most_chunks = is_small ? 1 : 0};
+    ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->gradient_driver, s->error));
+    return s->stage->minimiser == ODL_BY_LBFGS ? ODL_OK
+                                               : create_normal_equations(s, options, arena);
 }
 
 static odl_status allocate(odl_shooting *s, odl_arena *arena) {
@@ -391,6 +416,7 @@ static odl_status allocate(odl_shooting *s, odl_arena *arena) {
     s->end_adjoints = ODL_NEW(arena, double, (s->windows.count * s->n));
     s->instability_derivatives = ODL_NEW(arena, double, s->shared);
     s->gradient = ODL_NEW(arena, double, s->size);
+    s->solved_x = ODL_NEW(arena, double, s->size);
     s->residuals = ODL_NEW(arena, double, (s->windows.outputs * measured));
     return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
 }
@@ -414,6 +440,7 @@ odl_status odl_shooting_objective(const odl_stage *stage, odl_candidate *candida
     for (size_t w = 0; w < s->windows.count; w++)
         s->windows.trajectories[w].end_adjoint =
             s->windows.items[w].linked ? s->end_adjoints + w * s->n : NULL;
+    s->solved_x[0] = NAN;
     odl_copy(*x, candidate->model->parameters, s->shared);
     odl_copy(s->centres, candidate->posterior.centres, s->shared);
     odl_windows_read_states(&s->windows, candidate, *x + s->shared);

@@ -2,8 +2,8 @@
 #ifndef ODL_FIT_SHOOTING_OBJECTIVE_H
 #define ODL_FIT_SHOOTING_OBJECTIVE_H
 
+#include "fit/kept_jacobian.h"
 #include "fit/shooting.h"
-#include "fit/windows.h"
 #include "optim/schur.h"
 
 /* The unknowns are the parameters, unless they are held, and then the nodes. */
@@ -15,6 +15,7 @@ typedef struct odl_shooting {
     odl_windows windows;
     odl_system system;
     odl_driver *tangent_driver, *gradient_driver;
+    odl_kept_jacobian *jacobian; /* of the latest linearisation, or NULL */
     odl_schur *schur;
     size_t n, shared, size;
 
@@ -25,8 +26,9 @@ typedef struct odl_shooting {
     double *centres, *penalties;       /* [size]: an unknown costs penalty (x - centre)^2 */
     double stability_weight;           /* of the squared instability; see odl_poles */
 
-    const double *x;                              /* the point in hand */
-    double *end_adjoints;                         /* [windows][n] */
+    const double *x;      /* the point in hand */
+    double *solved_x;     /* [size]: that of the windows' trajectories, or NaN if they failed */
+    double *end_adjoints; /* [windows][n] */
     double instability, *instability_derivatives; /* [shared] */
     double *gradient;                             /* [size]: scratch */
     double *residuals;                            /* [rows][outputs]: scratch */

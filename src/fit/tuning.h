@@ -77,7 +77,10 @@
 #define ODL_FIRST_NODE_DAMPING 1e-4
 #define ODL_WEIGHTS_THAT_SUIT_LM 1500 /* its Gram matrix costs their square for each cell */
 #define ODL_MOST_WEIGHTS_FOR_LM 8000  /* half a gigabyte a matrix */
-#define ODL_LBFGS_PER_LM 12           /* iterations of like worth */
+#define ODL_MOST_JACOBIAN_BYTES ((size_t)128 << 20) /* a larger one is not held */
+/* Rows times weights. Below it, threads meet every few microseconds and hold each other up. */
+#define ODL_LEAST_SHARED_WORK 50000
+#define ODL_LBFGS_PER_LM 12 /* iterations of like worth */
 #define ODL_LOOSE_ITERATIONS 15
 #define ODL_RUNG_ITERATIONS 25
 #define ODL_FOLD_ITERATIONS 15 /* with 6, a fold remembers the rows that it is judged on */

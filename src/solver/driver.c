@@ -13,7 +13,6 @@ enum {
     MOST_VECTORS = 4,     /* across a tile: the width of the matrix product's register block */
     FEWEST_FOR_LANES = 4, /* trajectories; fewer run faster alone */
     DEFAULT_CHUNKS = 64,
-    MOST_KEPT_TAPES = 4, /* more would leave the cache, and be read no sooner than made again */
     GRADIENT_BYTES = 64 << 20, /* for the sums of all chunks */
     DEFAULT_TAPE_BYTES = 32 << 20,
 };
@@ -69,7 +68,7 @@ static void plan_tiles(odl_driver *driver, const odl_driver_options *options) {
         driver->sums_stride = odl_padded(driver->system.slope->parameters + 1);
         most_chunks = odl_min(most_chunks, GRADIENT_BYTES / (driver->sums_stride * sizeof(double)));
     }
-    driver->keeps_tapes = options->keeps_tapes && driver->tiles <= MOST_KEPT_TAPES;
+    driver->keeps_tapes = options->keeps_tapes && driver->tiles <= ODL_MOST_KEPT_TAPES;
     driver->chunks =
         driver->keeps_tapes ? driver->tiles : odl_min(driver->tiles, odl_max(most_chunks, 2));
 }
@@ -150,11 +149,11 @@ static void visit_with_outputs(void *context, const odl_tangent *tangent) {
 
 static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
     const size_t count = odl_min(t->driver->per_tile, t->count - first);
-    const bool all_solved = (t->follows_solve && w->holds_tape) ||
-                            odl_integrate(&w->integrator, t->batch + first, count);
+    const bool is_solved = t->follows_solve && w->holds_tape;
+    const bool all_solved = is_solved || odl_integrate(&w->integrator, t->batch + first, count);
     w->holds_tape = t->driver->keeps_tapes && all_solved && !w->integrator.first;
     const odl_tangent place = {.chunk = chunk, .index = first};
-    if (w->output_map)
+    if (w->output_map && !is_solved)
         odl_output_map_evaluate(w->output_map, t->batch + first, count);
     if (t->loss_of && all_solved)
         sweep_backward(t, w, chunk, first, count);
@@ -259,4 +258,12 @@ odl_status odl_driver_record(odl_driver *driver, odl_trajectory *trajectory,
 odl_status odl_driver_tangents(odl_driver *driver, odl_trajectory *batch, size_t count,
                                odl_tangent_visitor *visit, void *context, odl_error *error) {
     return run((task){driver, batch, count, .visit = visit, .context = context}, error);
+}
+
+odl_status odl_driver_tangents_of_solved(odl_driver *driver, odl_trajectory *batch, size_t count,
+                                         odl_tangent_visitor *visit, void *context,
+                                         odl_error *error) {
+    return run(
+        (task){driver, batch, count, .visit = visit, .context = context, .follows_solve = true},
+        error);
 }

@@ -58,6 +58,9 @@ typedef enum odl_derivatives {
     ODL_ALL_TANGENTS,   /* likewise, by the parameters and then the start state */
 } odl_derivatives;
 
+/* Each is a chunk of its own. More would leave the cache, and be read no sooner than made again. */
+enum { ODL_MOST_KEPT_TAPES = 4 };
+
 typedef struct odl_driver_options {
     odl_solver solver; /* resolved */
     odl_derivatives derivatives;
@@ -69,7 +72,7 @@ typedef struct odl_driver_options {
     size_t most_chunks;   /* 0 for a default; 1 says that the work is too small to share */
     size_t tape_bytes;    /* of each thread, past which steps are recomputed; 0 for a default */
     odl_step_rules rules; /* its parts must outlive the driver */
-    bool keeps_tapes;     /* of odl_driver_solve(), for odl_driver_pull_back(), if they are few */
+    bool keeps_tapes;     /* of odl_driver_solve(), for the derivatives after it, if they are few */
     bool steps_suit_gradient; /* adaptive ones, even where the state alone would allow longer */
 } odl_driver_options;
 
@@ -128,5 +131,10 @@ typedef void odl_tangent_visitor(void *context, const odl_tangent *tangent);
  * may interleave. */
 odl_status odl_driver_tangents(odl_driver *driver, odl_trajectory *batch, size_t count,
                                odl_tangent_visitor *visit, void *context, odl_error *error);
+
+/* Likewise, for the batch that odl_driver_solve() has just solved. */
+odl_status odl_driver_tangents_of_solved(odl_driver *driver, odl_trajectory *batch, size_t count,
+                                         odl_tangent_visitor *visit, void *context,
+                                         odl_error *error);
 
 #endif
