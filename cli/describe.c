@@ -117,6 +117,7 @@ static void describe_network(invocation *call, const odl_model_info *model) {
         (void)json_array_append_new(layers, count_json(network->layers[l]));
     odl_model_describe_form(model, form, sizeof form);
     print_row(call, model->has_equations ? "model" : "network", "%s", form);
+    put(call->result, "degree", count_json(model->degree));
     put(call->result, "output_width", count_json(model->output_width));
     put(call->result, "feedthrough", json_boolean(model->feedthrough));
     put(call->result, "layers", layers);

@@ -118,14 +118,15 @@ static json_t *trace_json(const odl_fit_summary *summary) {
     for (const odl_trace_line *line = summary->trace; line < summary->trace + summary->trace_count;
          line++)
         (void)json_array_append_new(
-            list, json_pack("{ss ss so so so so sb sb so so so so}", "move", line->move, "outcome",
-                            line->outcome, "order", count_json(line->order), "width",
-                            count_json(line->width), "output_width", count_json(line->output_width),
-                            "window", count_json(line->window), "feedthrough", line->feedthrough,
-                            "logarithmic", line->logarithmic, "longest_delay",
-                            number_json(line->longest_delay), "weight_decay",
-                            number_json(line->weight_decay), "misfit", number_json(line->misfit),
-                            "score", number_json(line->score)));
+            list,
+            json_pack("{ss ss so so so so so sb sb so so so so}", "move", line->move, "outcome",
+                      line->outcome, "order", count_json(line->order), "width",
+                      count_json(line->width), "degree", count_json(line->degree), "output_width",
+                      count_json(line->output_width), "window", count_json(line->window),
+                      "feedthrough", line->feedthrough, "logarithmic", line->logarithmic,
+                      "longest_delay", number_json(line->longest_delay), "weight_decay",
+                      number_json(line->weight_decay), "misfit", number_json(line->misfit), "score",
+                      number_json(line->score)));
     return list;
 }
 

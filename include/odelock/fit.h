@@ -135,7 +135,7 @@ typedef struct odl_outlier {
 typedef struct odl_trace_line {
     const char *move;    /* how it came about, such as "slope network" or "another state" */
     const char *outcome; /* why it won or lost */
-    size_t order, width, output_width, window;
+    size_t order, width, degree, output_width, window;
     bool feedthrough, logarithmic;
     double longest_delay, weight_decay;
     double misfit; /* RMS in training, in spreads */

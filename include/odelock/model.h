@@ -43,7 +43,8 @@ typedef struct odl_model_info {
     odl_columns columns;  /* the strings live as long as the model */
     size_t order;         /* the states of its ODE, which may be fewer than the measured columns */
     size_t hidden_states; /* those beyond the number of measured columns */
-    odl_network network;  /* of the slope; without hidden layers, that is linear */
+    odl_network network;  /* of the slope; without hidden layers, that is linear or a polynomial */
+    size_t degree;        /* of that polynomial; 0 for none */
     size_t output_width;  /* of the network from the states to the measured columns; 0 for none */
     bool feedthrough;     /* an input acts on a measured column at once */
     size_t parameters;

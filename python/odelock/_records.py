@@ -81,6 +81,7 @@ class ModelInfo:
     order: int
     hidden_states: int
     network: Network
+    degree: int  # of a slope that is a polynomial, or 0
     output_width: int
     feedthrough: bool
     delays: dict[str, float]  # by input
@@ -152,6 +153,7 @@ class TraceLine:
     outcome: str
     order: int
     width: int
+    degree: int
     output_width: int
     window: int
     feedthrough: bool

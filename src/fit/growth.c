@@ -23,6 +23,19 @@ static const odl_parameter_block *forerunner(const odl_graph *from, const odl_gr
     return same;
 }
 
+static bool is_same_leaf(odl_node a, odl_node b) {
+    return a.op == b.op && a.a == b.a;
+}
+
+/* Of variables, and of their products as architecture.c builds them. */
+static bool is_same_term(const odl_graph *from, odl_node old, const odl_graph *to, odl_node term) {
+    for (; old.op == ODL_OP_MULTIPLY && term.op == ODL_OP_MULTIPLY;
+         old = from->nodes[old.a], term = to->nodes[term.a])
+        if (!is_same_leaf(from->nodes[old.b], to->nodes[term.b]))
+            return false;
+    return is_same_leaf(old, term);
+}
+
 /* The column of `old` that multiplies what `column` of `block` does; past its last if there is
  * none. */
 static size_t old_column(const odl_graph *from, const odl_graph *to,
@@ -33,8 +46,8 @@ static size_t old_column(const odl_graph *from, const odl_graph *to,
     const odl_node wanted = to->nodes[to->calls[block->call].arguments.nodes[column]];
     const odl_function arguments = from->calls[block->call].arguments;
     size_t found = 0;
-    while (found < arguments.count && (from->nodes[arguments.nodes[found]].op != wanted.op ||
-                                       from->nodes[arguments.nodes[found]].a != wanted.a))
+    while (found < arguments.count &&
+           !is_same_term(from, from->nodes[arguments.nodes[found]], to, wanted))
         found++;
     return found;
 }
@@ -55,7 +68,9 @@ static void inherit_block(const odl_candidate *from, const odl_parameter_block *
                     : block->role != ODL_LINEAR_WEIGHTS && column < old->columns;
             to->model->parameters[k] = is_old ? from->model->parameters[was] : 0;
             to->posterior.centres[k] = is_old ? from->posterior.centres[was] : 0;
-            if ((is_old || is_new_unit) && block->role != ODL_LINEAR_WEIGHTS)
+            if (block->role == ODL_LINEAR_WEIGHTS
+                    ? is_old && odl_column_degree(&to->model->graph, block, c) > 1
+                    : is_old || is_new_unit)
                 to->posterior.precisions[k] = from->posterior.precisions[was];
         }
     }
@@ -161,21 +176,22 @@ static odl_status add_mode(odl_candidate *candidate, size_t state, size_t count,
     odl_model *model = candidate->model;
     const odl_parameter_block *matrix =
         odl_graph_block(&model->graph, ODL_SLOPE_CALL, ODL_LINEAR_WEIGHTS);
+    const size_t variables = model->graph.states + model->graph.inputs;
     const double fastest = fmin(ODL_FASTEST_LAG, model->time_scale / candidate->training->interval);
     const mode m = {state, count,
                     fastest * pow(ODL_RANGE_OF_LAGS, -odl_random_uniform(random)) *
                         (count == 1 ? 1 : cexp(I * acos(ODL_NEW_DAMPING_RATIO))),
-                    ODL_NEW(&arena, double, matrix->columns)};
-    double *arguments = ODL_NEW(&arena, double, matrix->columns);
+                    ODL_NEW(&arena, double, variables)};
+    double *arguments = ODL_NEW(&arena, double, variables);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    for (size_t c = 0; c < matrix->columns; c++)
+    for (size_t c = 0; c < variables; c++)
         m.mix[c] = c < state || c >= model->graph.states ? odl_random_normal(random) : 0;
     const double size = follow_mode(candidate, m, arguments) + ODL_LEAST_STATE_SPREAD;
     for (size_t part = 0; part < count; part++) {
         for (size_t r = 0; r < candidate->scaled.rows; r++)
             candidate->state_estimates[r * model->graph.states + state + part] /= size;
-        for (size_t c = 0; c < matrix->columns; c++) {
+        for (size_t c = 0; c < variables; c++) {
             const double complex weight =
                 m.rate * (c == state                     ? -1
                           : c == state + 1 && count == 2 ? -I

@@ -87,11 +87,8 @@ static odl_status climb(odl_ladder *ladder, odl_error *error) {
 /* Leaves the preferred of the two as the ladder's network. */
 static void keep_preferred(odl_ladder *ladder, odl_rung *earlier, bool may_replace,
                            const char *loss) {
-    if (!may_replace || !odl_rung_is_preferred(&ladder->network, earlier)) {
-        const odl_rung later = ladder->network;
-        ladder->network = *earlier;
-        *earlier = later;
-    }
+    if (!may_replace || !odl_rung_is_preferred(&ladder->network, earlier))
+        odl_rung_swap(&ladder->network, earlier);
     odl_rung_set_outcome(earlier, loss);
 }
 
@@ -147,13 +144,31 @@ static bool may_climb_again(const odl_ladder *ladder, size_t climbs) {
     return climbs < ODL_MOST_CLIMBS && may_go_on(ladder) && ladder->work_left > ladder->work / 2;
 }
 
+static odl_status try_polynomials(odl_ladder *ladder, odl_error *error) {
+    __attribute__((cleanup(odl_rung_release))) odl_rung polynomial = {0};
+    odl_rung *network = &ladder->network;
+    unsigned failed = 0;
+    ODL_TRY(odl_play_round(
+        ladder, odl_propose_polynomials(&ladder->prospect, &network->move, &network->whole),
+        &polynomial, &failed, error));
+    if (polynomial.trained == 0)
+        return ODL_OK;
+    ODL_TRY(odl_play_round(ladder, odl_propose_more_training(&polynomial.move, &polynomial.whole),
+                           &polynomial, &failed, error));
+    const bool is_law = odl_rung_is_law(&polynomial, network);
+    if (is_law)
+        odl_rung_swap(&polynomial, network);
+    odl_rung_set_outcome(&polynomial, is_law ? "lost to a polynomial" : "lost to the network");
+    return ODL_OK;
+}
+
 static odl_status climb_networks(odl_ladder *ladder, odl_error *error) {
     ODL_TRY(play_openings(ladder, false, error));
     double record = odl_rung_promise(&ladder->network);
     ODL_TRY(climb(ladder, error));
     for (size_t climbs = 1; may_climb_again(ladder, climbs); climbs++)
         ODL_TRY(climb_again(ladder, &record, error));
-    return ODL_OK;
+    return odl_stop_requested() ? ODL_OK : try_polynomials(ladder, error);
 }
 
 /* Half the folds, if the work would allow few rungs on all of them. */

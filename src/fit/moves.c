@@ -6,7 +6,7 @@
 #include "fit/guess.h"
 #include "fit/tuning.h"
 
-const char *odl_move_name(odl_move_kind kind) {
+const char *odl_move_name(const odl_move *move) {
     static const char *const names[ODL_MOVE_KINDS] = {
         [ODL_LINEAR] = "linear",
         [ODL_NETWORK_ON_COLUMNS] = "network on the columns",
@@ -26,7 +26,8 @@ const char *odl_move_name(odl_move_kind kind) {
         [ODL_LESS_DECAY] = "less decay",
         [ODL_SAME_START] = "same start",
     };
-    return names[kind];
+    return move->architecture.degree > 0 && !odl_move_is_setting(move->kind) ? "polynomial"
+                                                                             : names[move->kind];
 }
 
 /* The linear layer solves exactly, holds every input in one way, and knows only squared errors. */
@@ -64,7 +65,7 @@ static odl_status from_linear_model(const odl_move *move, const odl_training *tr
     ODL_TRY(
         odl_linear_start_candidate(training, move->linear, refit, course.threads, &linear, error));
     take_settings(move, &linear);
-    if (!odl_has_network(&move->architecture)) {
+    if (!odl_is_nonlinear(&move->architecture)) {
         odl_candidate_move(&linear, made);
         made->history.is_exact = !needs_shooting(move, training);
         ODL_TRY(odl_candidate_limit_step(made, ODL_REACH_OF_EXACT_MODELS, error));
@@ -104,6 +105,7 @@ static odl_status from_candidate(const odl_move *move, const odl_candidate *from
                                  odl_random *random, odl_candidate *made, odl_error *error) {
     if (move->kind == ODL_FRESH_WEIGHTS) {
         ODL_TRY(odl_regrow(from, &move->architecture, random, made, error));
+        take_settings(move, made);
         return odl_stage_loose(course, made, error);
     }
     ODL_TRY(odl_grow(from, &move->architecture, random, made, error));

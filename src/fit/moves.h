@@ -28,8 +28,6 @@ typedef enum odl_move_kind {
     ODL_MOVE_KINDS
 } odl_move_kind;
 
-const char *odl_move_name(odl_move_kind kind);
-
 static inline bool odl_move_is_setting(odl_move_kind kind) {
     return kind >= ODL_MORE_TRAINING;
 }
@@ -52,6 +50,8 @@ typedef struct odl_move {
     bool starts_alike;
 } odl_move;
 
+const char *odl_move_name(const odl_move *move);
+
 /* Makes a candidate, and trains it for a rung of the ladder. `from` is for ODL_FROM_CANDIDATE. */
 odl_status odl_move_make(const odl_move *move, const odl_training *training,
                          const odl_candidate *from, odl_course course, odl_random *random,
@@ -61,8 +61,9 @@ odl_status odl_move_make(const odl_move *move, const odl_training *training,
 odl_status odl_move_hold_out(const odl_move *move, const odl_candidate *whole, odl_course course,
                              odl_candidate *made, odl_error *error);
 
-static inline bool odl_has_network(const odl_architecture *architecture) {
-    return architecture->network.layer_count > 0 || architecture->output_width > 0;
+static inline bool odl_is_nonlinear(const odl_architecture *architecture) {
+    return architecture->network.layer_count > 0 || architecture->degree > 0 ||
+           architecture->output_width > 0;
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "fit/tuning.h"
+#include "model/architecture.h"
 
 /* A block's s before any data. Data and time are scaled so that slopes are near 1. */
 static double first_deviation(const odl_parameter_block *block) {
@@ -22,6 +23,24 @@ static double given_precision(const odl_parameter_block *block) {
     return block->role == ODL_RESULT_BIASES ? 0 : is_inner && block->layer == 0 ? 0.1 : 1;
 }
 
+size_t odl_column_degree(const odl_graph *graph, const odl_parameter_block *block, size_t column) {
+    return block->role == ODL_LINEAR_WEIGHTS
+               ? odl_max(odl_term_degree(graph, graph->calls[block->call].arguments.nodes[column]),
+                         1)
+               : 1;
+}
+
+static void set_first_precisions(const odl_graph *graph, const odl_parameter_block *block,
+                                 bool is_given, double *precisions) {
+    for (size_t c = 0; c < block->columns; c++) {
+        const double factors = (double)odl_column_degree(graph, block, c) - 1;
+        const double deviation = first_deviation(block) * pow(ODL_DEVIATION_OF_FACTOR, factors);
+        for (size_t r = 0; r < block->rows; r++)
+            precisions[odl_block_at(block, r, c)] =
+                is_given ? given_precision(block) : 1 / odl_square(deviation);
+    }
+}
+
 odl_posterior odl_posterior_create(const odl_graph *graph, size_t outputs, double decay,
                                    odl_arena *arena) {
     odl_posterior p = {.evidence = {.unit = fmax(decay, 0), .caution = 1, .is_given = decay >= 0},
@@ -37,9 +56,7 @@ odl_posterior odl_posterior_create(const odl_graph *graph, size_t outputs, doubl
     odl_fill(p.state_weights, 1, graph->states);
     for (const odl_parameter_block *block = graph->blocks;
          block < graph->blocks + graph->block_count; block++)
-        odl_fill(p.precisions + block->first,
-                 decay >= 0 ? given_precision(block) : 1 / odl_square(first_deviation(block)),
-                 odl_block_size(block));
+        set_first_precisions(graph, block, decay >= 0, p.precisions);
     return p;
 }
 
@@ -148,6 +165,7 @@ typedef struct group {
 
 typedef struct update {
     odl_posterior *posterior;
+    const odl_graph *graph;
     const double *parameters, *variances;
     double weight; /* of the prior under which the variances were found */
 } update;
@@ -186,11 +204,34 @@ static bool may_be_sparse(const odl_parameter_block *block) {
            odl_min(block->rows, block->columns) >= ODL_MANY_STATES;
 }
 
+/* Few of a polynomial's terms are real, so each weight has an s of its own. A product that is
+ * switched off still has a gradient, unlike a unit, so its s may fall fast. */
+static void update_polynomial(const update *u, const odl_parameter_block *block) {
+    for (size_t c = 0; c < block->columns; c++) {
+        for (size_t r = 0; r < block->rows; r++) {
+            const group weight = {odl_block_at(block, r, c), 1, 1};
+            const group_sums sums = sum_group(u, weight);
+            double *precision = u->posterior->precisions + weight.first;
+            if (odl_column_degree(u->graph, block, c) == 1)
+                update_group(u, weight, 1, ODL_LEAST_POOLED_DEVIATION);
+            else
+                *precision = odl_clamp(sums.squares > 0 && sums.determined > 0
+                                           ? sums.determined / sums.squares
+                                           : INFINITY,
+                                       *precision / ODL_FASTEST_LOOSENING,
+                                       fmin(*precision * ODL_FASTEST_PRUNING,
+                                            1 / odl_square(ODL_LEAST_DEVIATION_OF_PRODUCT)));
+        }
+    }
+}
+
 static void update_block(const update *u, const odl_parameter_block *block, group_sums whole) {
     const double first = odl_square(first_deviation(block));
     const double pooled = (whole.squares + ODL_POOLING * first) / (whole.determined + ODL_POOLING);
     const bool by_relevance = u->variances;
-    if (by_relevance && may_be_sparse(block))
+    if (by_relevance && odl_column_degree(u->graph, block, block->columns - 1) > 1)
+        update_polynomial(u, block);
+    else if (by_relevance && may_be_sparse(block))
         for (size_t k = 0; k < odl_block_size(block); k++)
             update_group(u, (group){block->first + k, 1, 1}, pooled, ODL_LEAST_DEVIATION);
     else if (by_relevance && block->role == ODL_HIDDEN_WEIGHTS && block->layer == 0)
@@ -212,7 +253,7 @@ void odl_posterior_update(odl_posterior *posterior, const odl_graph *graph,
                           const double *parameters, const double *variances,
                           odl_residual_table residuals) {
     odl_evidence *evidence = &posterior->evidence;
-    const update u = {posterior, parameters, variances, odl_evidence_weight(evidence)};
+    const update u = {posterior, graph, parameters, variances, odl_evidence_weight(evidence)};
     const bool has_begun = evidence->unit > 0 || evidence->is_given;
     const bool has_settled = evidence->age++ >= ODL_UPDATES_TO_SETTLE && !evidence->is_given;
     double weights = 0, determined_weights = 0;

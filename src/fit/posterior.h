@@ -67,6 +67,9 @@ void odl_posterior_update(odl_posterior *posterior, const odl_graph *graph,
 /* The cost of a unit weight out of a network: what a summary calls the weight decay. */
 double odl_posterior_decay(const odl_posterior *posterior, const odl_graph *graph);
 
+/* The degree of what a column of a block multiplies: 1, but for a polynomial's products. */
+size_t odl_column_degree(const odl_graph *graph, const odl_parameter_block *block, size_t column);
+
 /* The mean square of one output's residuals, or NaN if it has none. */
 double odl_residual_variance(odl_residual_table residuals, size_t output);
 

@@ -223,6 +223,61 @@ odl_proposals odl_propose_other_activation(const odl_move *opening) {
     return list;
 }
 
+/* `best`, which came about by `move`, as it is. */
+static odl_move going_on(const odl_move *move, const odl_candidate *best) {
+    return (odl_move){.kind = ODL_MORE_TRAINING,
+                      .origin = ODL_FROM_CANDIDATE,
+                      .linear = move->linear,
+                      .architecture = best->architecture,
+                      .window = move->window,
+                      .caution = move->caution,
+                      .starts_alike = move->starts_alike};
+}
+
+odl_proposals odl_propose_more_training(const odl_move *move, const odl_candidate *best) {
+    return (odl_proposals){1, {going_on(move, best)}};
+}
+
+static size_t affordable_degree(const odl_prospect *prospect, size_t states) {
+    const size_t variables = states + prospect->training->blank->columns.input_count;
+    return states * odl_count_products(variables, 3) <= ODL_MOST_CUBIC_WEIGHTS       ? 3
+           : states * odl_count_products(variables, 2) <= ODL_MOST_QUADRATIC_WEIGHTS ? 2
+                                                                                     : 0;
+}
+
+static void add_polynomial(const odl_prospect *prospect, odl_move move, odl_proposals *list) {
+    move.architecture.degree = affordable_degree(prospect, move.architecture.states);
+    move.architecture.network = no_network(prospect);
+    move.architecture.output_width = 0;
+    if (move.architecture.degree > 0)
+        add(list, move.kind, move);
+}
+
+/* With more states than the network has, a polynomial mimics what it cannot express. */
+odl_proposals odl_propose_polynomials(const odl_prospect *prospect, const odl_move *move,
+                                      const odl_candidate *network) {
+    odl_proposals list = {0};
+    if (odl_network_is_given(prospect) ||
+        prospect->training->options->optimizer == ODL_OPTIMIZER_LBFGS)
+        return list;
+    const odl_proposals openings = odl_propose_openings(prospect, false);
+    const size_t order = network->architecture.states;
+    bool has_order = false;
+    for (const odl_move *m = openings.moves; m < openings.moves + openings.count; m++) {
+        if ((m->origin == ODL_FROM_COLUMNS || m->kind == ODL_SLOPE_NETWORK) &&
+            m->architecture.states <= order) {
+            add_polynomial(prospect, *m, &list);
+            has_order |= m->architecture.states == order;
+        }
+    }
+    odl_move fresh = going_on(move, network);
+    fresh.kind = ODL_FRESH_WEIGHTS;
+    fresh.caution = 1;
+    if (!has_order)
+        add_polynomial(prospect, fresh, &list);
+    return list;
+}
+
 static void propose_states(const odl_prospect *prospect, odl_move same, odl_proposals *list) {
     const odl_linear_result *linear = &prospect->linear;
     const size_t order = same.architecture.states;
@@ -298,14 +353,8 @@ bool odl_has_whole_state(const odl_candidate *candidate) {
 
 odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,
                                const odl_candidate *best) {
-    const odl_move same = {.origin = ODL_FROM_CANDIDATE,
-                           .linear = move->linear,
-                           .architecture = best->architecture,
-                           .window = move->window,
-                           .caution = move->caution,
-                           .starts_alike = move->starts_alike};
-    odl_proposals list = {0};
-    add(&list, ODL_MORE_TRAINING, same);
+    odl_proposals list = odl_propose_more_training(move, best);
+    const odl_move same = list.moves[0];
     if (prospect->training->options->hidden_states == ODL_CHOOSE && !odl_has_whole_state(best) &&
         same.architecture.states < ODL_MOST_GROWN_STATES)
         propose_states(prospect, same, &list);

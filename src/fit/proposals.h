@@ -42,6 +42,12 @@ static inline odl_activation odl_other_activation(odl_activation activation) {
 /* The same opening, with the other of those. */
 odl_proposals odl_propose_other_activation(const odl_move *opening);
 
+/* Polynomials in place of the best network, which came about by `move`. */
+odl_proposals odl_propose_polynomials(const odl_prospect *prospect, const odl_move *move,
+                                      const odl_candidate *network);
+
+odl_proposals odl_propose_more_training(const odl_move *move, const odl_candidate *best);
+
 /* `best` came about by `move`. The moves that most often gain come first. */
 odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,
                                const odl_candidate *best);

@@ -14,6 +14,7 @@ typedef struct whole_run {
 
 typedef struct round_of_moves {
     odl_ladder *ladder;
+    const odl_rung *from; /* that the moves are made from */
     bool is_opening;
     size_t count;
     odl_rung rungs[ODL_MOVE_KINDS];
@@ -87,7 +88,7 @@ static odl_status make_move(void *context, size_t k, int threads, odl_error *err
     odl_rung *rung = &round->rungs[k];
     odl_random random = odl_random_seeded(training->options->seed,
                                           ladder->rounds * ODL_MOVE_KINDS + rung->move.kind);
-    ODL_TRY(odl_move_make(&rung->move, training, &ladder->network.whole,
+    ODL_TRY(odl_move_make(&rung->move, training, &round->from->whole,
                           (odl_course){training->whole, threads}, &random, &rung->whole, error));
     if (ladder->linear.trained > 0)
         rung->whole.history.longest_run = ladder->linear.whole.history.longest_run;
@@ -159,6 +160,14 @@ static void screen_by_promise(round_of_moves *round) {
     }
 }
 
+/* Openings that challenge a finished climb must fit nearly as well as it does. */
+static void screen_challengers(round_of_moves *round) {
+    for (size_t k = 0; round->is_opening && round->from->trained > 0 && k < round->count; k++)
+        if (!(odl_rung_promise(&round->rungs[k]) <
+              ODL_SLACK_OF_POLYNOMIAL * odl_rung_promise(round->from)))
+            round->losses[k] = "fitted worse than the network";
+}
+
 /* A race: a rung that is behind the first one on half the folds is not trained on the others. */
 static odl_status train_round(round_of_moves *round, odl_error *error) {
     odl_ladder *ladder = round->ladder;
@@ -171,6 +180,7 @@ static odl_status train_round(round_of_moves *round, odl_error *error) {
     ODL_TRY(odl_parallel_jobs(round->count, ladder->prospect.training->options->threads, run_whole,
                               round, error));
     screen_by_promise(round);
+    screen_challengers(round);
     ODL_TRY(train_folds(round, races ? half : folds, error));
     for (size_t k = 1; races && k < round->count; k++)
         if (!round->losses[k] &&
@@ -192,11 +202,13 @@ static bool gains_more(const odl_rung *rung, const odl_rung *other) {
 }
 
 /* Of the rungs that are preferred to the first, the one that gains most. The kinds of the rest are
- * added to the set `failed`. NULL if the holder is better than all. */
+ * added to the set `failed`. NULL if the holder is better than all, or all are out. */
 static odl_rung *winner_of(round_of_moves *round, const odl_rung *holder, unsigned *failed) {
     odl_rung *first = round->rungs;
-    while (first->trained == 0)
+    while (first < round->rungs + round->count && first->trained == 0)
         first++;
+    if (first == round->rungs + round->count)
+        return NULL;
     odl_rung *winner = first;
     const odl_rung *standard =
         !round->is_opening && odl_rung_beats(holder, first, ODL_MARGIN) ? holder : first;
@@ -215,7 +227,8 @@ static odl_rung *winner_of(round_of_moves *round, const odl_rung *holder, unsign
 odl_status odl_play_round(odl_ladder *ladder, odl_proposals proposals, odl_rung *holder,
                           unsigned *failed, odl_error *error) {
     __attribute__((cleanup(release_round)))
-    round_of_moves round = {ladder, .is_opening = holder->trained == 0};
+    round_of_moves round = {ladder, holder->trained > 0 ? holder : &ladder->network,
+                            .is_opening = holder->trained == 0};
     for (; round.count < proposals.count; round.count++)
         round.rungs[round.count].move = proposals.moves[round.count];
     if (round.count == 0)

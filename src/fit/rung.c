@@ -10,6 +10,12 @@ void odl_rung_release(odl_rung *rung) {
     *rung = (odl_rung){0};
 }
 
+void odl_rung_swap(odl_rung *a, odl_rung *b) {
+    const odl_rung first = *a;
+    *a = *b;
+    *b = first;
+}
+
 double odl_rung_score(const odl_rung *rung, size_t folds) {
     double sum = 0;
     for (size_t f = 0; f < folds; f++)
@@ -45,8 +51,8 @@ int odl_rung_compare_sizes(const odl_rung *a, const odl_rung *b) {
     const size_t hidden[] = {odl_model_hidden_states(first), odl_model_hidden_states(second)};
     if (first->graph.inputs == 0 && hidden[0] != hidden[1])
         return hidden[0] > hidden[1] ? 1 : -1;
-    if (odl_has_network(&a->move.architecture) != odl_has_network(&b->move.architecture))
-        return odl_has_network(&a->move.architecture) ? 1 : -1;
+    if (odl_is_nonlinear(&a->move.architecture) != odl_is_nonlinear(&b->move.architecture))
+        return odl_is_nonlinear(&a->move.architecture) ? 1 : -1;
     if (first->graph.parameters != second->graph.parameters)
         return first->graph.parameters > second->graph.parameters ? 1 : -1;
     if (a->move.caution != b->move.caution && fmin(a->move.caution, b->move.caution) < 1)
@@ -61,16 +67,25 @@ bool odl_rung_is_preferred(const odl_rung *rival, const odl_rung *holder) {
                : odl_rung_beats(rival, holder, larger > 0 ? ODL_MARGIN_OF_LARGER : ODL_MARGIN);
 }
 
+bool odl_rung_is_law(const odl_rung *polynomial, const odl_rung *network) {
+    const bool is_sparse = polynomial->whole.posterior.evidence.determined <
+                           ODL_SPARSITY_OF_LAW * network->whole.posterior.evidence.determined;
+    return ODL_PROMISING * odl_rung_promise(polynomial) < odl_rung_promise(network) &&
+           (is_sparse ? !odl_rung_beats(network, polynomial, ODL_MARGIN_OF_LARGER)
+                      : odl_rung_beats(polynomial, network, ODL_GAIN_FOR_RETRY));
+}
+
 void odl_rung_trace(odl_rung *rung, const char *outcome) {
     odl_fit_context *fit = rung->whole.training->fit;
     const odl_candidate *first = &rung->whole;
     const odl_model *model = first->model;
-    odl_trace_line line = {.move = odl_move_name(rung->move.kind),
+    odl_trace_line line = {.move = odl_move_name(&rung->move),
                            .outcome = outcome,
                            .order = model->graph.states,
                            .width = first->architecture.network.layer_count > 0
                                         ? first->architecture.network.layers[0]
                                         : 0,
+                           .degree = first->architecture.degree,
                            .output_width = first->architecture.output_width,
                            .window = rung->move.window,
                            .feedthrough = first->architecture.feedthrough,

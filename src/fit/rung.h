@@ -20,6 +20,8 @@ typedef struct odl_rung {
 
 void odl_rung_release(odl_rung *rung);
 
+void odl_rung_swap(odl_rung *a, odl_rung *b);
+
 /* The mean over the first `folds`. */
 double odl_rung_score(const odl_rung *rung, size_t folds);
 
@@ -34,6 +36,10 @@ bool odl_rung_beats(const odl_rung *rival, const odl_rung *holder, double margin
 
 /* The smaller takes a tie, and among equals the holder does. */
 bool odl_rung_is_preferred(const odl_rung *rival, const odl_rung *holder);
+
+/* Whether a polynomial seems to be the true law, and so is to take a network's place: it does as
+ * well with clearly fewer determined weights, or does far better. */
+bool odl_rung_is_law(const odl_rung *polynomial, const odl_rung *network);
 
 /* Gives it a line in the fit's trace. */
 void odl_rung_trace(odl_rung *rung, const char *outcome);

@@ -40,9 +40,11 @@
 #define ODL_WARMUP_MARGIN 1.03
 
 /* The prior and the evidence; see posterior.h. */
-#define ODL_FIRST_SHARPNESS 1.5  /* the spread of a hidden unit's argument, at which tanh bends */
-#define ODL_GROWTH_DEVIATION 1.0 /* e-folds over a series, of a driven plant's linear term */
-#define ODL_BIAS_DEVIATION 30    /* next to flat */
+#define ODL_FIRST_SHARPNESS 1.5 /* the spread of a hidden unit's argument, at which tanh bends */
+#define ODL_DEVIATION_OF_FACTOR                                                                    \
+    0.3 /* each further one of a product makes its weight so much smaller */
+#define ODL_GROWTH_DEVIATION 1.0      /* e-folds over a series, of a driven plant's linear term */
+#define ODL_BIAS_DEVIATION 30         /* next to flat */
 #define ODL_LEAST_SHARE_OF_NOISE 1e-3 /* so that one exact output does not take all the weight */
 #define ODL_ROWS_FOR_CORRELATION 4000
 #define ODL_CORRELATION_LAGS 32
@@ -58,9 +60,11 @@
 #define ODL_LEAST_POOLED_DEVIATION 0.02
 #define ODL_FASTEST_LOOSENING 4  /* of a variance, in one update */
 #define ODL_FASTEST_TIGHTENING 2 /* slower, since a weight that is switched off stays off */
-#define ODL_UPDATES_TO_SETTLE 2  /* new units need a few steps to show what they can do */
-#define ODL_FIRST_TRUST 0.01     /* see odl_evidence_weight() */
-#define ODL_TRUST_GROWTH 2.5     /* in each update */
+#define ODL_FASTEST_PRUNING 100  /* the same, for a product of a polynomial */
+#define ODL_LEAST_DEVIATION_OF_PRODUCT 1e-6 /* under the standard errors that precise data give */
+#define ODL_UPDATES_TO_SETTLE 2 /* new units need a few steps to show what they can do */
+#define ODL_FIRST_TRUST 0.01    /* see odl_evidence_weight() */
+#define ODL_TRUST_GROWTH 2.5    /* in each update */
 #define ODL_STEPS_PER_UPDATE 3
 #define ODL_MANY_STATES                                                                            \
     6 /* with fewer, a prior for each weight makes errors up to twice as large */
@@ -172,6 +176,14 @@
 #define ODL_GROWTH_IN_A_RUN                                                                        \
     2 /* e-folds, after which an unstable plant's run is all disturbance                           \
        */
+
+/* Polynomials. One that is the true law is exact far from the data, and any other is wild there. */
+#define ODL_MOST_CUBIC_WEIGHTS 250     /* of products: four states and an input */
+#define ODL_MOST_QUADRATIC_WEIGHTS 600 /* ten states */
+#define ODL_SLACK_OF_POLYNOMIAL 1.2    /* its first promise over the network's, worth the folds */
+/* A true law has fewer determined weights than a network that fits as well, by this share. On
+ * bench/systems.py, its test error is then 0.05 to 1.2 times the network's; else up to 50 times. */
+#define ODL_SPARSITY_OF_LAW 0.75
 
 /* Scores. */
 #define ODL_LEAST_ERROR 1e-8

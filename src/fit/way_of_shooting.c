@@ -98,9 +98,9 @@ static odl_status restart(const odl_plan *plan, size_t index, int threads, odl_r
     const odl_course course = {training->whole, threads};
     ODL_TRY(odl_candidate_copy(training, &rung->whole, made, error));
     made->model->warmup = plan->searched_warmup;
-    if (plan->optimizer == ODL_OPTIMIZER_LBFGS && odl_has_network(&made->architecture)) {
+    if (plan->optimizer == ODL_OPTIMIZER_LBFGS && odl_is_nonlinear(&made->architecture)) {
         ODL_TRY(take_large_network(plan, threads, random, made, error));
-    } else if (index > 0 && odl_has_network(&made->architecture)) {
+    } else if (index > 0 && odl_is_nonlinear(&made->architecture)) {
         ODL_SCOPED_CANDIDATE(fresh);
         odl_move move = rung->move;
         move.kind = ODL_FRESH_WEIGHTS;

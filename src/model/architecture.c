@@ -36,10 +36,59 @@ typedef struct builder {
     odl_arena *arena;
 } builder;
 
+/* There are C(variables + degree, degree) monomials, less 1 and the variables themselves. */
+size_t odl_count_products(size_t variables, size_t degree) {
+    size_t monomials = 1;
+    for (size_t k = 1; k <= degree; k++)
+        monomials = monomials * (variables + k) / k;
+    return degree > 0 ? monomials - 1 - variables : 0;
+}
+
+static bool is_variable(odl_node node) {
+    return node.op == ODL_OP_STATE || node.op == ODL_OP_INPUT;
+}
+
+size_t odl_term_degree(const odl_graph *graph, size_t node) {
+    size_t degree = 1;
+    odl_node term = graph->nodes[node];
+    for (; term.op == ODL_OP_MULTIPLY && is_variable(graph->nodes[term.b]); degree++)
+        term = graph->nodes[term.a];
+    return is_variable(term) ? degree : 0;
+}
+
+size_t odl_call_degree(const odl_graph *graph, size_t call) {
+    const odl_function arguments = graph->calls[call].arguments;
+    size_t degree = 0;
+    for (size_t i = 0; i < arguments.count; i++)
+        degree = odl_max(degree, odl_term_degree(graph, arguments.nodes[i]));
+    return degree;
+}
+
+/* The arguments, and then their products by rising degree. Each is an earlier term times an
+ * argument that does not come before any of that term's factors. */
+static odl_function polynomial_terms(const builder *b) {
+    const size_t count = b->arguments.count;
+    const odl_function terms =
+        odl_function_create(count + odl_count_products(count, b->architecture->degree), b->arena);
+    size_t *last_factors = ODL_NEW(b->arena, size_t, terms.count), made = 0;
+    for (; !b->arena->failed && made < count; made++) {
+        terms.nodes[made] = b->arguments.nodes[made];
+        last_factors[made] = made;
+    }
+    for (size_t term = 0; !b->arena->failed && made < terms.count; term++) {
+        for (size_t factor = last_factors[term]; factor < count; factor++, made++) {
+            terms.nodes[made] = odl_graph_apply(&b->dynamics->graph, ODL_OP_MULTIPLY,
+                                                terms.nodes[term], terms.nodes[factor], b->arena);
+            last_factors[made] = factor;
+        }
+    }
+    return terms;
+}
+
 /* From here on the cubes are nodes of the graph, so this takes the request for them out of
  * `network`. */
 static odl_function slope_arguments(const builder *b, odl_network *network) {
-    const odl_function arguments = odl_function_copy(b->arguments, b->arena);
+    const odl_function arguments = polynomial_terms(b);
     const size_t cubed = network->cubed_states ? b->architecture->states : 0;
     for (size_t i = 0; i < odl_min(cubed, arguments.count); i++)
         arguments.nodes[i] =

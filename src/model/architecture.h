@@ -3,6 +3,8 @@
  *
  *     z' = A z + B v + b + network(z, v)        w = C z + D v + c + network(z, v)
  *
+ * A polynomial in z and v may take the place of the slope's network: its products are further
+ * arguments of the linear map.
  * Where there are states enough, C = [I 0] and c = 0 to begin with, so that a column stays a state.
  * The slope is call 0 of the graph, and the output map, if there is one, is call 1. */
 #ifndef ODL_MODEL_ARCHITECTURE_H
@@ -15,6 +17,7 @@ enum { ODL_SLOPE_CALL, ODL_OUTPUT_CALL };
 typedef struct odl_architecture {
     size_t states;       /* less those of columns without skill */
     odl_network network; /* of the slope; without hidden layers it is linear */
+    size_t degree;       /* of a slope without them that is a polynomial; 0 if it is none */
     bool mixes_outputs;  /* C is free, and the states are no columns */
     bool feedthrough;    /* the outputs read the inputs */
     size_t output_width; /* of the output network's one layer; 0 for none */
@@ -36,6 +39,16 @@ static inline odl_architecture odl_plain_architecture(const odl_columns *columns
 
 /* Whether a slope of this kind has a term A z + B v, and so can take over a linear model. */
 bool odl_network_contains_linear(const odl_network *network);
+
+/* The products of two to `degree` of so many variables, any of which may repeat. */
+size_t odl_count_products(size_t variables, size_t degree);
+
+/* 1 for a variable, its factors for such a product as a polynomial has, and 0 for any other node.
+ */
+size_t odl_term_degree(const odl_graph *graph, size_t node);
+
+/* The highest among the arguments of a call. */
+size_t odl_call_degree(const odl_graph *graph, size_t call);
 
 /* Builds the graph in `arena`. */
 odl_status odl_architecture_dynamics(const odl_architecture *architecture, size_t outputs,

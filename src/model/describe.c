@@ -32,17 +32,27 @@ static bool is_traced(const odl_model *model) {
     if (model->equations || model->outputs.count > 0)
         return false;
     bool is_plain = graph->call_count == 1;
+    const bool is_affine_call = is_plain && graph->calls[0].network.layer_count == 0;
     for (size_t k = 0; k < graph->node_count; k++) {
         const odl_node node = graph->nodes[k];
         const bool cubes_a_state =
             node.op == ODL_OP_CUBE && graph->nodes[node.a].op == ODL_OP_STATE;
-        is_plain &= odl_op_describe(node.op).operands == 0 || cubes_a_state;
+        is_plain &= odl_op_describe(node.op).operands == 0 || cubes_a_state ||
+                    (is_affine_call && odl_term_degree(graph, k) > 1);
     }
     return !is_plain;
 }
 
+/* Of a slope that is a polynomial, or 0. */
+static size_t degree_of(const odl_model *model) {
+    const bool is_general = model->callback || model->equations || is_traced(model);
+    const size_t degree = is_general ? 0 : odl_call_degree(&model->graph, ODL_SLOPE_CALL);
+    return degree > 1 ? degree : 0;
+}
+
 bool odl_model_is_linear(const odl_model *model) {
-    bool is_linear = !model->callback && !model->equations && !is_traced(model);
+    bool is_linear =
+        !model->callback && !model->equations && !is_traced(model) && degree_of(model) == 0;
     for (size_t call = 0; call < model->graph.call_count; call++)
         is_linear &=
             network_of(model, call).layer_count == 0 && !network_of(model, call).cubed_states;
@@ -58,6 +68,7 @@ odl_model_info odl_model_describe(const odl_model *model) {
                             .order = model->graph.states,
                             .hidden_states = odl_model_hidden_states(model),
                             .network = network_of(model, ODL_SLOPE_CALL),
+                            .degree = degree_of(model),
                             .output_width =
                                 output.layer_count > 0 && !is_general ? output.layers[0] : 0,
                             .feedthrough = has_feedthrough(model),
@@ -113,6 +124,9 @@ void odl_model_describe_form(const odl_model_info *model, char *text, size_t siz
     const char *activation = odl_activation_names()[network->activation];
     g_autoptr(GString) form =
         g_string_new(network->layer_count > 0  ? ""
+                     : model->degree == 2      ? "none; the slope is a quadratic polynomial"
+                     : model->degree == 3      ? "none; the slope is a cubic polynomial"
+                     : model->degree > 3       ? "none; the slope is a polynomial"
                      : model->output_width > 0 ? "a linear slope"
                                                : "none, so the model is linear");
     for (size_t l = 0; l < network->layer_count; l++)

@@ -97,11 +97,12 @@ static void draw_loss(odl_page *page, const odl_fit_summary *summary) {
 
 static void add_trace(odl_page *page, const odl_fit_summary *summary) {
     odl_page_section(page, "Search");
-    odl_page_table(page, (const char *[]){"Candidate", "States", "Units", "Output units", "Window",
-                                          "Misfit", "Held out", "Outcome", NULL});
+    odl_page_table(page, (const char *[]){"Candidate", "States", "Units", "Degree", "Output units",
+                                          "Window", "Misfit", "Held out", "Outcome", NULL});
     for (const odl_trace_line *line = summary->trace; line < summary->trace + summary->trace_count;
          line++) {
-        const size_t sizes[] = {line->order, line->width, line->output_width, line->window};
+        const size_t sizes[] = {line->order, line->width, line->degree, line->output_width,
+                                line->window};
         odl_page_cell(page, "%s%s", line->move, line->logarithmic ? ", logarithmic" : "");
         for (size_t k = 0; k < ODL_COUNT(sizes); k++)
             odl_page_cell(page, "%zu", sizes[k]);
