@@ -86,6 +86,19 @@ odl_status odl_assess_error(const odl_candidate *candidate, odl_trial trial, dou
     return ODL_OK;
 }
 
+odl_status odl_assess_stress(const odl_candidate *candidate, bool *survives, odl_error *error) {
+    ODL_SCOPED_CANDIDATE(stressed);
+    const odl_training *training = candidate->training;
+    ODL_TRY(odl_candidate_copy(training, candidate, &stressed, error));
+    odl_model *model = stressed.model;
+    for (size_t i = 0; i < model->columns.input_count; i++)
+        model->records[model->columns.state_count + i].scale /= ODL_STRESS;
+    ODL_TRY(odl_scaled_create(model, training->data, &stressed.arena, &stressed.scaled, error));
+    odl_run run;
+    return odl_assess_run(&stressed, (odl_trial){training->whole, 1, training->options->threads},
+                          INFINITY, &stressed.arena, &run, survives, error);
+}
+
 double odl_assess_disagreement(const odl_candidate *candidate, const odl_run *run,
                                const odl_run *other) {
     const size_t m = candidate->scaled.measured;

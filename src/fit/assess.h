@@ -40,6 +40,9 @@ odl_status odl_assess_horizon(odl_row_ranges ranges, odl_candidate *candidate, o
 odl_status odl_assess_record_errors(odl_row_ranges ranges, odl_candidate *candidate,
                                     odl_error *error);
 
+/* Whether its runs stay finite under inputs that swing wider than those of its rows. */
+odl_status odl_assess_stress(const odl_candidate *candidate, bool *survives, odl_error *error);
+
 /* The RMS difference, in spreads, of two solved runs over the same segments of its rows. */
 double odl_assess_disagreement(const odl_candidate *candidate, const odl_run *run,
                                const odl_run *other);

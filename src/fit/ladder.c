@@ -53,15 +53,20 @@ static double work_of_rung(const odl_candidate *candidate) {
     return (double)stage.stopping.iterations * odl_shooting_work(&stage, candidate);
 }
 
+/* The first `most` whose kinds are not in the set. */
+static odl_proposals without(odl_proposals all, unsigned kinds, size_t most) {
+    odl_proposals chosen = {0};
+    for (size_t k = 0; k < all.count && chosen.count < most; k++)
+        if (!(kinds >> all.moves[k].kind & 1))
+            chosen.moves[chosen.count++] = all.moves[k];
+    return chosen;
+}
+
 /* The first `most` of the best network's next moves whose kinds have not failed. */
 static odl_status play_next(odl_ladder *ladder, size_t most, unsigned *failed, odl_error *error) {
     odl_rung *best = &ladder->network;
     const odl_proposals all = odl_propose_next(&ladder->prospect, &best->move, &best->whole);
-    odl_proposals chosen = {0};
-    for (size_t k = 0; k < all.count && chosen.count < most; k++)
-        if (!(*failed >> all.moves[k].kind & 1))
-            chosen.moves[chosen.count++] = all.moves[k];
-    return odl_play_round(ladder, chosen, best, failed, error);
+    return odl_play_round(ladder, without(all, *failed, most), best, failed, error);
 }
 
 /* Rounds of moves from the best network, until one brings nothing. */
@@ -102,16 +107,27 @@ static odl_status try_other_activation(odl_ladder *ladder, odl_error *error) {
     return status;
 }
 
+/* Whether no network has yet found what a linear model could not see. */
+static bool is_blind(const odl_ladder *ladder) {
+    return odl_rung_score(odl_ladder_best(ladder), ladder->folds.count) > ODL_BLIND_ERROR &&
+           odl_may_be_blind(&ladder->prospect);
+}
+
 /* Each climb opens with the activation that the one before did not. */
-static odl_status play_openings(odl_ladder *ladder, bool again, odl_error *error) {
+static odl_proposals next_openings(odl_ladder *ladder, bool needs_lags) {
     odl_network *network = &ladder->prospect.network;
-    const bool may_choose = !odl_network_is_given(&ladder->prospect);
-    unsigned failed = 0;
-    if (may_choose)
+    if (!odl_network_is_given(&ladder->prospect))
         network->activation = odl_other_activation(network->activation);
-    ODL_TRY(odl_play_round(ladder, odl_propose_openings(&ladder->prospect, again), &ladder->network,
-                           &failed, error));
-    return may_choose && !again && ladder->work_left > ladder->work / 2 && !odl_stop_requested()
+    return needs_lags
+               ? odl_propose_lags(&ladder->prospect)
+               : without(odl_propose_openings(&ladder->prospect), ladder->hopeless, ODL_MOVE_KINDS);
+}
+
+static odl_status play_first_openings(odl_ladder *ladder, odl_error *error) {
+    ODL_TRY(odl_play_round(ladder, next_openings(ladder, false), &ladder->network, &(unsigned){0},
+                           error));
+    return !odl_network_is_given(&ladder->prospect) && ladder->work_left > ladder->work / 2 &&
+                   !odl_stop_requested()
                ? try_other_activation(ladder, error)
                : ODL_OK;
 }
@@ -120,10 +136,12 @@ static odl_status play_openings(odl_ladder *ladder, bool again, odl_error *error
  * openings so far. Keeps the better of the two climbs. */
 static odl_status climb_again(odl_ladder *ladder, double *record, odl_error *error) {
     odl_rung *best = &ladder->network;
+    const odl_proposals openings = next_openings(ladder, is_blind(ladder));
     __attribute__((cleanup(odl_rung_release))) odl_rung other = *best;
     *best = (odl_rung){0};
-    odl_status status = play_openings(ladder, true, error);
-    const bool is_record = status == ODL_OK && odl_rung_promise(best) < ODL_CLEAR_GAIN * *record;
+    odl_status status = odl_play_round(ladder, openings, best, &(unsigned){0}, error);
+    const bool is_record =
+        status == ODL_OK && best->trained > 0 && odl_rung_promise(best) < ODL_CLEAR_GAIN * *record;
     if (is_record) {
         *record = odl_rung_promise(best);
         ladder->work_left = fmax(ladder->work_left, ladder->work / 2);
@@ -138,8 +156,7 @@ static bool may_climb_again(const odl_ladder *ladder, size_t climbs) {
     if (odl_stop_requested() ||
         ladder->network.whole.posterior.evidence.correlation < ODL_NEARLY_WHITE)
         return false;
-    if (odl_rung_score(odl_ladder_best(ladder), ladder->folds.count) > ODL_BLIND_ERROR &&
-        odl_may_be_blind(&ladder->prospect))
+    if (is_blind(ladder))
         return climbs < ODL_MOST_BLIND_CLIMBS && ladder->work_left > -ODL_OVERDRAFT * ladder->work;
     return climbs < ODL_MOST_CLIMBS && may_go_on(ladder) && ladder->work_left > ladder->work / 2;
 }
@@ -155,7 +172,9 @@ static odl_status try_polynomials(odl_ladder *ladder, odl_error *error) {
         return ODL_OK;
     ODL_TRY(odl_play_round(ladder, odl_propose_more_training(&polynomial.move, &polynomial.whole),
                            &polynomial, &failed, error));
-    const bool is_law = odl_rung_is_law(&polynomial, network);
+    bool is_law = odl_rung_is_law(&polynomial, network);
+    if (is_law && polynomial.whole.model->graph.inputs > 0)
+        ODL_TRY(odl_assess_stress(&polynomial.whole, &is_law, error));
     if (is_law)
         odl_rung_swap(&polynomial, network);
     odl_rung_set_outcome(&polynomial, is_law ? "lost to a polynomial" : "lost to the network");
@@ -163,7 +182,7 @@ static odl_status try_polynomials(odl_ladder *ladder, odl_error *error) {
 }
 
 static odl_status climb_networks(odl_ladder *ladder, odl_error *error) {
-    ODL_TRY(play_openings(ladder, false, error));
+    ODL_TRY(play_first_openings(ladder, error));
     double record = odl_rung_promise(&ladder->network);
     ODL_TRY(climb(ladder, error));
     for (size_t climbs = 1; may_climb_again(ladder, climbs); climbs++)

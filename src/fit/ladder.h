@@ -16,6 +16,7 @@ typedef struct odl_ladder {
     size_t warmup; /* of every held-out run, unless a rung's series start alike */
     double work, work_left;
     size_t rounds;
+    unsigned hopeless; /* the set of the kinds of openings that have fitted far worse than others */
     odl_rung linear, network; /* the best of each; either may have no folds */
 } odl_ladder;
 

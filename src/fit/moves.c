@@ -11,6 +11,7 @@ const char *odl_move_name(const odl_move *move) {
         [ODL_LINEAR] = "linear",
         [ODL_NETWORK_ON_COLUMNS] = "network on the columns",
         [ODL_SLOPE_NETWORK] = "slope network",
+        [ODL_LOWER_ORDER] = "lower order",
         [ODL_INPUT_NETWORK] = "input network",
         [ODL_OUTPUT_NETWORK] = "output network",
         [ODL_LAGS_AFTER_NETWORK] = "lags after a network",

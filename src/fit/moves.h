@@ -10,6 +10,7 @@ typedef enum odl_move_kind {
     ODL_LINEAR,
     ODL_NETWORK_ON_COLUMNS,
     ODL_SLOPE_NETWORK,
+    ODL_LOWER_ORDER,
     ODL_INPUT_NETWORK, /* a slope network that starts out blind to the states */
     ODL_OUTPUT_NETWORK,
     ODL_LAGS_AFTER_NETWORK, /* these two add several states to an input or an output network */

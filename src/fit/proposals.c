@@ -192,27 +192,49 @@ static void propose_on_columns(const odl_prospect *prospect, const odl_linear_mo
         add(list, ODL_HIGHER_ORDER, with_hidden_state(prospect, knee, order));
 }
 
-odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again) {
+static odl_move with_slope_network(const odl_prospect *prospect, const odl_linear_model *linear) {
+    odl_move move = on_linear_model(prospect, linear);
+    move.architecture.network = odl_first_network(
+        prospect, odl_min(linear->states, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
+    return move;
+}
+
+/* Even the knee may have poles that only mimic a nonlinearity, or repeat a periodic input. This is
+ * the model of about half its order, if that has hidden states; else NULL. */
+static const odl_linear_model *below(const odl_prospect *prospect, const odl_linear_model *knee) {
+    const size_t order = odl_max(odl_divide_up(knee->states, 2), knee->outputs + 1);
+    const odl_linear_model *lower = NULL;
+    for (const odl_linear_model *m = prospect->linear.models; m < knee && m->states <= order; m++)
+        lower = m;
+    return lower && lower->states > knee->outputs && lower->inputs > 0 && !knee->unstable &&
+                   prospect->training->options->hidden_states == ODL_CHOOSE
+               ? lower
+               : NULL;
+}
+
+odl_proposals odl_propose_openings(const odl_prospect *prospect) {
     const odl_linear_model *knee = knee_of(prospect);
     const bool builds_on_linear = knee && odl_network_contains_linear(&prospect->network);
     odl_proposals list = {0};
-    if (again && odl_may_be_blind(prospect)) {
-        propose_blocks(prospect, knee, ODL_SPARE_LAGS, &list);
-        return list;
-    }
     /* Free runs of a plant under feedback would favour a stable impostor. */
     if (!builds_on_linear || !(knee->unstable || knee->outputs > ODL_MOST_COLUMNS_FOR_NETWORK))
         propose_on_columns(prospect, knee, &list);
     if (!builds_on_linear)
         return list;
-    odl_move slope = on_linear_model(prospect, knee);
-    slope.architecture.network = odl_first_network(
-        prospect, odl_min(knee->states, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
-    add(&list, ODL_SLOPE_NETWORK, slope);
+    add(&list, ODL_SLOPE_NETWORK, with_slope_network(prospect, knee));
+    const odl_linear_model *lower = below(prospect, knee);
+    if (lower)
+        add(&list, ODL_LOWER_ORDER, with_slope_network(prospect, lower));
     if (!odl_network_is_given(prospect) && knee->inputs > 0)
         propose_blocks(prospect, knee, 0, &list);
     if (odl_may_be_blind(prospect))
         propose_blocks(prospect, knee, ODL_SPARE_LAGS, &list);
+    return list;
+}
+
+odl_proposals odl_propose_lags(const odl_prospect *prospect) {
+    odl_proposals list = {0};
+    propose_blocks(prospect, knee_of(prospect), ODL_SPARE_LAGS, &list);
     return list;
 }
 
@@ -260,11 +282,12 @@ odl_proposals odl_propose_polynomials(const odl_prospect *prospect, const odl_mo
     if (odl_network_is_given(prospect) ||
         prospect->training->options->optimizer == ODL_OPTIMIZER_LBFGS)
         return list;
-    const odl_proposals openings = odl_propose_openings(prospect, false);
+    const odl_proposals openings = odl_propose_openings(prospect);
     const size_t order = network->architecture.states;
     bool has_order = false;
     for (const odl_move *m = openings.moves; m < openings.moves + openings.count; m++) {
-        if ((m->origin == ODL_FROM_COLUMNS || m->kind == ODL_SLOPE_NETWORK) &&
+        if ((m->origin == ODL_FROM_COLUMNS || m->kind == ODL_SLOPE_NETWORK ||
+             m->kind == ODL_LOWER_ORDER) &&
             m->architecture.states <= order) {
             add_polynomial(prospect, *m, &list);
             has_order |= m->architecture.states == order;

@@ -30,8 +30,11 @@ odl_proposals odl_propose_linear(const odl_prospect *prospect);
  * whether it is poor and small enough for that. */
 bool odl_may_be_blind(const odl_prospect *prospect);
 
-/* The first networks of a climb. `again` if there has been one before. */
-odl_proposals odl_propose_openings(const odl_prospect *prospect, bool again);
+/* The first networks of a climb. */
+odl_proposals odl_propose_openings(const odl_prospect *prospect);
+
+/* Those of them that add states to a linear model that may be blind. */
+odl_proposals odl_propose_lags(const odl_prospect *prospect);
 
 /* Softplus suits kinks and growth, as of a valve or a spring. Tanh suits steps and limits, as of
  * friction. A search that may choose tries both. */

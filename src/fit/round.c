@@ -95,6 +95,23 @@ static odl_status make_move(void *context, size_t k, int threads, odl_error *err
     return ODL_OK;
 }
 
+/* Short runs are often predicted from their first row alone, where hidden states that only hold
+ * what a warm-up saw are of no use. So they are scored both ways. */
+static odl_status score_fold(const odl_ladder *ladder, const odl_candidate *made, odl_trial trial,
+                             double *score, odl_error *error) {
+    const odl_training *training = ladder->prospect.training;
+    const double shortest = odl_assess_short_horizon(made, ladder->warmup);
+    ODL_TRY(odl_assess_score(made, trial, shortest, score, error));
+    if (!training->has_short_series || training->scaled.count < ODL_FOLDS || trial.warmup == 1 ||
+        training->options->warmup > 0)
+        return ODL_OK;
+    double from_one_row = 0;
+    trial.warmup = 1;
+    ODL_TRY(odl_assess_score(made, trial, shortest, &from_one_row, error));
+    *score = sqrt(*score * from_one_row);
+    return ODL_OK;
+}
+
 static odl_status train_fold(void *context, size_t job, int threads, odl_error *error) {
     round_of_moves *round = context;
     const odl_ladder *ladder = round->ladder;
@@ -105,9 +122,8 @@ static odl_status train_fold(void *context, size_t job, int threads, odl_error *
                 ? odl_candidate_copy(ladder->unseen, &rung->whole, made, error)
                 : odl_move_hold_out(&rung->move, &rung->whole,
                                     (odl_course){ladder->folds.kept[fold], threads}, made, error));
-    ODL_TRY(odl_assess_score(made, odl_ladder_trial(ladder, rung, fold, threads),
-                             odl_assess_short_horizon(made, ladder->warmup), &rung->scores[fold],
-                             error));
+    ODL_TRY(score_fold(ladder, made, odl_ladder_trial(ladder, rung, fold, threads),
+                       &rung->scores[fold], error));
     if (!judges_whole_runs(ladder))
         return ODL_OK;
     return add_variance(made, whole_trial(ladder, rung, threads),
@@ -157,6 +173,8 @@ static void screen_by_promise(round_of_moves *round) {
                  round->whole_runs[k].score >= round->whole_runs[best].score &&
                  !rung->move.starts_alike && rung->move.kind != ODL_LINEAR)
             round->losses[k] = "fitted far worse than another";
+        if (round->is_opening && round->losses[k])
+            round->ladder->hopeless |= 1U << rung->move.kind;
     }
 }
 

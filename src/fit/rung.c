@@ -70,7 +70,7 @@ bool odl_rung_is_preferred(const odl_rung *rival, const odl_rung *holder) {
 bool odl_rung_is_law(const odl_rung *polynomial, const odl_rung *network) {
     const bool is_sparse = polynomial->whole.posterior.evidence.determined <
                            ODL_SPARSITY_OF_LAW * network->whole.posterior.evidence.determined;
-    return ODL_PROMISING * odl_rung_promise(polynomial) < odl_rung_promise(network) &&
+    return ODL_MARGIN_OF_LARGER * odl_rung_promise(polynomial) < odl_rung_promise(network) &&
            (is_sparse ? !odl_rung_beats(network, polynomial, ODL_MARGIN_OF_LARGER)
                       : odl_rung_beats(polynomial, network, ODL_GAIN_FOR_RETRY));
 }

@@ -112,7 +112,7 @@
 #define ODL_RESTARTS_AT_ONCE 16
 
 /* Work, in processor cycles. It is counted and never timed, so that a fit repeats. */
-#define ODL_WORK_FOR_1000_CELLS 6e9 /* a couple of seconds */
+#define ODL_WORK_FOR_1000_CELLS 8e9 /* a couple of seconds */
 #define ODL_WORK_EXPONENT 0.7       /* more rows need fewer iterations */
 #define ODL_SEARCH_SHARE 0.6        /* of the work, and of a time limit */
 #define ODL_INHERITED_SHARE 0.5     /* of what a search leaves, for the training after it */
@@ -184,6 +184,9 @@
 /* A true law has fewer determined weights than a network that fits as well, by this share. On
  * bench/systems.py, its test error is then 0.05 to 1.2 times the network's; else up to 50 times. */
 #define ODL_SPARSITY_OF_LAW 0.75
+
+#define ODL_STRESS 2.0 /* its runs must stay finite under inputs that swing so many times as far   \
+                        */
 
 /* Scores. */
 #define ODL_LEAST_ERROR 1e-8
