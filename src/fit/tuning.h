@@ -185,8 +185,9 @@
  * bench/systems.py, its test error is then 0.05 to 1.2 times the network's; else up to 50 times. */
 #define ODL_SPARSITY_OF_LAW 0.75
 
-#define ODL_STRESS 2.0 /* its runs must stay finite under inputs that swing so many times as far   \
-                        */
+#define ODL_STRESS                                                                                 \
+    2.0 /* its runs must stay finite under inputs that swing so many times as far                  \
+         */
 
 /* Scores. */
 #define ODL_LEAST_ERROR 1e-8

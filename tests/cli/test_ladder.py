@@ -4,6 +4,7 @@ Each also bounds the search's work, in iterations."""
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 
 ROWS, WARMUP, NOISE = 800, 60, 0.01
 
@@ -62,6 +63,34 @@ def test_a_static_nonlinearity_gets_a_network(odelock, plant):
     assert summary["grade"] == "good"
     assert summary["held_out_rmse"]["y"] < summary["quality"]["y"]["linear_rmse"] / 3
     assert error < 2 * NOISE
+
+
+def swing(restoring, u):
+    """The position of a damped mass under a held force, with five rows to the unit of time."""
+
+    def slope(_, x, force):
+        return x[1], force - 0.3 * x[1] - restoring(x[0])
+
+    y, state = np.zeros(len(u)), (0, 0)
+    for k, force in enumerate(u):
+        y[k] = state[0]
+        state = solve_ivp(slope, (0, 0.2), state, args=[force], rtol=1e-9, atol=1e-12).y[:, -1]
+    return y
+
+
+def test_a_polynomial_law_is_found_and_carries_to_wider_swings(odelock):
+    u = steps(5) * np.repeat([1, 2], ROWS)
+    y = swing(lambda x: x + 0.5 * x**3, u)
+    summary, error = fit_and_test(odelock, u, y, noisy(y[:ROWS]))
+    assert (summary["layers"], summary["degree"], summary["order"]) == ([], 3, 2)
+    assert "It is linear" not in summary["assessment"]
+    assert error < 3 * NOISE
+
+
+def test_no_polynomial_stands_in_for_another_law(odelock):
+    summary, error = fit_and_test(odelock, steps(5), swing(lambda x: 2 * np.tanh(2 * x), steps(5)))
+    assert summary["degree"] == 0
+    assert error < 3 * NOISE
 
 
 def test_a_slow_disturbance_is_not_learnt(odelock):

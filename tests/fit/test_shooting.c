@@ -16,7 +16,10 @@ typedef struct problem {
     double *x, *gradient, *step;
 } problem;
 
-static void set_up(problem *p, odl_solver solver, odl_loss loss, double memory) {
+static const odl_architecture NETWORK = {.states = 3, .network = {1, {8}, .linear_term = true}};
+
+static void set_up(problem *p, odl_architecture architecture, odl_solver solver, odl_loss loss,
+                   double memory) {
     *p = (problem){.fit.options = odl_fit_defaults()};
     const odl_example_options example = {
         .series = 2, .points = 23, .random_times = true, .noise = 0.1, .missing = 0.2};
@@ -25,12 +28,12 @@ static void set_up(problem *p, odl_solver solver, odl_loss loss, double memory) 
     p->fit.options.loss = loss;
     p->fit.options.weight_decay = 1e-3;
     assert_ok(odl_training_create(&p->fit, p->data, NULL, &p->training, &error));
-    const odl_architecture architecture = {.states = 3, .network = {1, {8}, .linear_term = true}};
     assert_ok(odl_candidate_create(&p->training, &architecture, NULL, &p->candidate, &error));
     assert_ok(odl_guess_states(&p->candidate, &error));
     odl_random random = odl_random_seeded(0, 0);
     for (size_t k = 0; k < p->candidate.model->graph.parameters; k++)
-        p->candidate.model->parameters[k] = 0.2 * odl_random_normal(&random);
+        p->candidate.model->parameters[k] =
+            (architecture.degree > 0 ? 0.02 : 0.2) * odl_random_normal(&random);
     p->stage = (odl_stage){.ranges = p->training.whole,
                            .window = 5,
                            .continuity = 2,
@@ -61,9 +64,10 @@ static double difference(const problem *p, size_t k) {
 }
 
 /* Under overwhelming damping a step is -transpose(J) r / damping, which shows the Jacobian. */
-static void check_derivatives(odl_solver solver, odl_loss loss, double memory) {
+static void check_derivatives(odl_architecture architecture, odl_solver solver, odl_loss loss,
+                              double memory) {
     problem p;
-    set_up(&p, solver, loss, memory);
+    set_up(&p, architecture, solver, loss, memory);
     const odl_objective *o = &p.objective;
     const size_t weights = p.candidate.model->graph.parameters;
     const double damping = 1e13, nodes = (double)(o->size - weights) / 3;
@@ -77,21 +81,35 @@ static void check_derivatives(odl_solver solver, odl_loss loss, double memory) {
         assert_near(p.gradient[k], expected, 1e-7 * cost);
         assert_near(-2 * p.step[k] * damping / (k < weights ? 1 : nodes), expected, 1e-7 * cost);
     }
+    /* So is the correction of a step of zero, which has a product with the kept Jacobian. */
+    odl_fill(p.step, 0, o->size);
+    assert_int_equal(o->cost(o->context, p.x, &same_cost), ODL_OK);
+    assert_int_equal(o->correct(o->context, p.x, p.step), ODL_OK);
+    for (size_t k = 0; k < o->size; k++)
+        assert_near(-2 * p.step[k] * damping / (k < weights ? 1 : nodes), p.gradient[k],
+                    1e-7 * cost);
     tear_down(&p);
 }
 
 TEST(gradients_and_jacobians_match_finite_differences) {
-    check_derivatives((odl_solver){.method = "rk4"}, ODL_LOSS_MSE, 0);
-    check_derivatives((odl_solver){.method = "euler"}, ODL_LOSS_HUBER, 0);
-    check_derivatives((odl_solver){.method = "explicit_adams", .step = 0.03}, ODL_LOSS_MSE, 0);
-    check_derivatives((odl_solver){.method = "gl4"}, ODL_LOSS_MSE, 0);
-    check_derivatives((odl_solver){.method = "dopri5", .rtol = 1e-12, .atol = 1e-12}, ODL_LOSS_MSE,
+    check_derivatives(NETWORK, (odl_solver){.method = "rk4"}, ODL_LOSS_MSE, 0);
+    check_derivatives(NETWORK, (odl_solver){.method = "euler"}, ODL_LOSS_HUBER, 0);
+    check_derivatives(NETWORK, (odl_solver){.method = "explicit_adams", .step = 0.03}, ODL_LOSS_MSE,
                       0);
+    check_derivatives(NETWORK, (odl_solver){.method = "gl4"}, ODL_LOSS_MSE, 0);
+    check_derivatives(NETWORK, (odl_solver){.method = "dopri5", .rtol = 1e-12, .atol = 1e-12},
+                      ODL_LOSS_MSE, 0);
 }
 
 TEST(so_do_those_of_whitened_residuals) {
-    check_derivatives((odl_solver){.method = "rk4"}, ODL_LOSS_MSE, 0.8);
-    check_derivatives((odl_solver){.method = "gl4"}, ODL_LOSS_MSE, 0.95);
+    check_derivatives(NETWORK, (odl_solver){.method = "rk4"}, ODL_LOSS_MSE, 0.8);
+    check_derivatives(NETWORK, (odl_solver){.method = "gl4"}, ODL_LOSS_MSE, 0.95);
+}
+
+TEST(and_those_of_a_polynomial_under_an_output_network) {
+    const odl_architecture architecture = {
+        .states = 3, .degree = 3, .feedthrough = true, .output_width = 4};
+    check_derivatives(architecture, (odl_solver){.method = "rk4"}, ODL_LOSS_MSE, 0.5);
 }
 
 /* Residuals e whose correlations are R cost e' inverse(R) e. For rho = 1/2 and three rows, that
@@ -109,7 +127,7 @@ TEST(whitening_gives_the_likelihood_of_an_autoregression) {
 /* With a coarse method, any step off the free run's grid would show as a jump. */
 TEST(joined_windows_take_the_steps_of_one_free_run) {
     problem p;
-    set_up(&p, (odl_solver){.method = "euler", .step = 0.37}, ODL_LOSS_MSE, 0);
+    set_up(&p, NETWORK, (odl_solver){.method = "euler", .step = 0.37}, ODL_LOSS_MSE, 0);
     p.stage.minimiser = ODL_NODES_ONLY;
     p.stage.continuity = 1e10;
     p.stage.stopping.iterations = 40;
@@ -129,6 +147,7 @@ TEST(joined_windows_take_the_steps_of_one_free_run) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_and_jacobians_match_finite_differences),
+        cmocka_unit_test(and_those_of_a_polynomial_under_an_output_network),
         cmocka_unit_test(so_do_those_of_whitened_residuals),
         cmocka_unit_test(whitening_gives_the_likelihood_of_an_autoregression),
         cmocka_unit_test(joined_windows_take_the_steps_of_one_free_run),
