@@ -6,7 +6,14 @@
 #include "fit/assess.h"
 #include "fit/trainer.h"
 
+#include <stdlib.h>
+
 enum { CHECKS = 40, MOST_SETBACKS = 60 };
+
+typedef struct drawn_window {
+    odl_row_range rows;
+    double travel; /* the squared distance from its first state to its last */
+} drawn_window;
 
 typedef struct descent_run {
     const odl_training *training;
@@ -16,6 +23,7 @@ typedef struct descent_run {
     size_t start_count;
     odl_row_range *starts; /* the longest window from each row that may start one */
     odl_row_range *probes; /* [batch]: fixed windows that judge which weights are best */
+    drawn_window *drawn;   /* [batch] */
     double *current, *best;
     double best_loss;
     double caution; /* multiplies the rate; shrinks with each setback */
@@ -73,6 +81,36 @@ static void shuffle(descent_run *run, odl_random *random) {
     }
 }
 
+static double travel_in(const odl_candidate *candidate, odl_row_range window, size_t rows) {
+    const size_t last = odl_min(window.end, window.first + rows) - 1;
+    const double *from = odl_state_estimate(candidate, window.series, window.first),
+                 *to = odl_state_estimate(candidate, window.series, last);
+    double sum = 0;
+    for (size_t i = 0; i < candidate->model->graph.states; i++)
+        sum += odl_square(to[i] - from[i]);
+    return isnan(sum) ? 0 : sum;
+}
+
+static int by_travel(const void *left, const void *right) {
+    const drawn_window *a = left, *b = right;
+    if (a->travel != b->travel)
+        return a->travel < b->travel ? -1 : 1;
+    return memcmp(&a->rows, &b->rows, sizeof a->rows);
+}
+
+/* A tile takes as many adaptive steps as its busiest lane. Windows whose states travel about as far
+ * need about as many, so they go side by side. */
+static void set_batch(descent_run *run, size_t rows) {
+    const size_t count = run->trainer.count;
+    for (size_t k = 0; k < count; k++)
+        run->drawn[k] =
+            (drawn_window){run->starts[k], travel_in(run->candidate, run->starts[k], rows)};
+    if (run->trainer.options.driver.solver.step == 0)
+        qsort(run->drawn, count, sizeof *run->drawn, by_travel);
+    for (size_t k = 0; k < count; k++)
+        set_window(run, k, run->drawn[k].rows, rows);
+}
+
 static odl_status set_up(descent_run *run, int threads, odl_arena *arena, odl_error *error) {
     const odl_training *training = run->training;
     const odl_fit_options *options = training->options;
@@ -92,6 +130,7 @@ static odl_status set_up(descent_run *run, int threads, odl_arena *arena, odl_er
     for (size_t k = 0; k < run->start_count; k++)
         longest = odl_max(longest, run->starts[k].end - run->starts[k].first);
     run->probes = ODL_NEW(arena, odl_row_range, batch);
+    run->drawn = ODL_NEW(arena, drawn_window, batch);
     for (size_t k = 0; run->probes && k < batch; k++)
         run->probes[k] = run->starts[k * run->start_count / batch];
     const odl_trainer_options settings = {.driver = {.solver = odl_training_solver(model, longest),
@@ -170,8 +209,7 @@ static odl_status iterate(descent_run *run, size_t iterations, odl_random *rando
     const double progress = (double)run->done++ / (double)iterations;
     const size_t rows = rows_at(run, progress);
     shuffle(run, random);
-    for (size_t k = 0; k < run->trainer.count; k++)
-        set_window(run, k, run->starts[k], rows);
+    set_batch(run, rows);
     double loss = NAN;
     const odl_status status =
         odl_trainer_step(&run->trainer, rate_at(run, progress), run->current, &loss, error);
