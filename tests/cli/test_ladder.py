@@ -88,7 +88,7 @@ def test_a_polynomial_law_is_found_and_carries_to_wider_swings(odelock):
 
 
 def test_no_polynomial_stands_in_for_another_law(odelock):
-    summary, error = fit_and_test(odelock, steps(5), swing(lambda x: 2 * np.tanh(2 * x), steps(5)))
+    summary, error = fit_and_test(odelock, steps(5), swing(lambda x: x + np.tanh(3 * x), steps(5)))
     assert summary["degree"] == 0
     assert error < 3 * NOISE
 

@@ -4,6 +4,7 @@
 #include "support/fits.h"
 
 #include <glib.h>
+#include <math.h>
 #include <unistd.h>
 
 typedef struct watch {
@@ -11,9 +12,10 @@ typedef struct watch {
     odl_progress latest;
 } watch;
 
+/* Stages without a loss, such as finding the uncertainty, take no steps of training. */
 static bool count_step(const odl_progress *progress, void *user) {
     watch *w = user;
-    return !is_news(progress, &w->latest) || ++w->steps % w->patience != 0;
+    return !is_news(progress, &w->latest) || isnan(progress->loss) || ++w->steps % w->patience != 0;
 }
 
 static void assert_same_bytes(const odl_model *a, const odl_model *b) {

@@ -14,8 +14,8 @@ odl_model *fitted(const odl_data *data, odl_fit_options options);
 
 /* A monitor is also called while there is none, which depends on the clock. */
 static inline bool is_news(const odl_progress *progress, odl_progress *latest) {
-    const bool differs = progress->done != latest->done ||
-                         (progress->done > 0 && islessgreater(progress->loss, latest->loss));
+    const bool differs =
+        progress->done != latest->done || (progress->done > 0 && progress->loss != latest->loss);
     *latest = *progress;
     return differs;
 }
