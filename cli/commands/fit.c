@@ -1,6 +1,7 @@
 #include "describe.h"
 #include "describe_fit.h"
 #include "equations.h"
+#include "fitting.h"
 #include "print.h"
 #include "progress.h"
 #include "report.h"
@@ -37,20 +38,6 @@ static const odl_option file_options[] = {
 static void set_defaults(void *settings) {
     *(fit_settings *)settings =
         (fit_settings){.table = odl_table_options_defaults(), .fit = odl_fit_defaults()};
-}
-
-/* Sets *saved_to, which differs from `output` if an interrupted fit finds a model there. */
-static odl_status save(const odl_model *model, const char *output, const char **saved_to,
-                       odl_error *error) {
-    const bool unfinished = odl_model_describe(model).unfinished;
-    *saved_to = unfinished && was_interrupted() ? keep(odl_unfinished_model_path(output)) : output;
-    TRY(odl_model_save(model, *saved_to, error));
-    if (unfinished)
-        print_message(
-            "%s; saved the best model so far to %s%s",
-            was_interrupted() ? "interrupted" : "reached the time limit", *saved_to,
-            g_str_equal(*saved_to, output) ? "" : format_text(", and left %s as it was", output));
-    return ODL_OK;
 }
 
 static odl_status draw(invocation *call, const fit_settings *given, const odl_model *model,
@@ -120,7 +107,7 @@ static odl_status train(invocation *call, const odl_table *table, fit_settings *
     }
     const char *saved_to = NULL;
     const odl_model_info info = odl_model_describe(model);
-    TRY(save(model, given->output, &saved_to, error));
+    TRY(save_fitted_model(model, given->output, &saved_to, error));
     describe_grade(call, summary);
     describe_model(call, model);
     TRY(describe_estimates(call, model, error));
@@ -135,21 +122,6 @@ static odl_status train(invocation *call, const odl_table *table, fit_settings *
         print_message("warning: could not write %s", options->checkpoint);
     settle_checkpoint(options->checkpoint);
     return given->report ? draw(call, given, model, data, summary, error) : ODL_OK;
-}
-
-/* Before the fit, so that a mistake in it costs no training. */
-static odl_status read_test(const invocation *call, const fit_settings *given,
-                            const odl_table *fitted, odl_table **test, odl_error *error) {
-    const odl_columns columns = odl_data_describe(odl_table_data(fitted)).columns;
-    odl_table_options reading = given->table;
-    reading.model = &columns;
-    reading.first_row = given->first_test_row;
-    reading.end_row = given->end_test_row > 0 ? given->end_test_row : SIZE_MAX;
-    if (given->test)
-        return odl_table_read(&given->test, 1, &reading, test, error);
-    return given->end_test_row > 0
-               ? odl_table_read(call->operands, call->operand_count, &reading, test, error)
-               : ODL_OK;
 }
 
 static odl_status leave_out_test_rows(const invocation *call, const fit_settings *given,
@@ -205,7 +177,8 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
         return FAIL(error, status, "reached the time limit while reading the data");
     TRY(status);
     TRY(odl_option_store_convert(call->store, odl_table_data(table), ODL_UNIT_UNKNOWN, error));
-    TRY(read_test(call, given, table, &test, error));
+    TRY(read_test_table(call, given->table, given->test, given->first_test_row, given->end_test_row,
+                        table, &test, error));
     options->test = test ? odl_table_data(test) : NULL;
     describe_table(call, table, options);
     if (given->dry_run)

@@ -17,9 +17,11 @@
 #include <odelock/batch.h>
 #include <odelock/control.h>
 #include <odelock/data.h>
+#include <odelock/discover.h>
 #include <odelock/equations.h>
 #include <odelock/examples.h>
 #include <odelock/export.h>
+#include <odelock/expressions.h>
 #include <odelock/fit.h>
 #include <odelock/model.h>
 #include <odelock/model_file.h>

@@ -73,6 +73,7 @@ typedef enum odl_option_group {
     ODL_IMPORT_OPTIONS,     /* odl_import_options */
     ODL_EXPORT_OPTIONS,     /* odl_export_options */
     ODL_EXAMPLE_OPTIONS,    /* odl_example_options */
+    ODL_DISCOVER_OPTIONS,   /* odl_discover_options */
 } odl_option_group;
 
 /* "column", "file" and so on, in the enumeration's order, ended by NULL. */

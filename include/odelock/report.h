@@ -6,7 +6,7 @@
 #define ODELOCK_REPORT_H
 
 #include <odelock/audit.h>
-#include <odelock/fit.h>
+#include <odelock/discover.h>
 #include <odelock/predict.h>
 
 typedef struct odl_report odl_report;
@@ -23,6 +23,12 @@ ODL_API odl_report_options odl_report_defaults(void);
 ODL_API odl_status odl_report_fit(const odl_model *model, const odl_data *data,
                                   const odl_fit_summary *summary, const odl_report_options *options,
                                   odl_report **report, odl_error *error);
+
+/* What odl_discover() found, and then likewise its model, which may be NULL. */
+ODL_API odl_status odl_report_discovery(const odl_model *model, const odl_data *data,
+                                        const odl_discovery *discovery,
+                                        const odl_report_options *options, odl_report **report,
+                                        odl_error *error);
 
 /* The run and the errors of odl_score(). Fails where that does. */
 ODL_API odl_status odl_report_score(const odl_model *model, const odl_data *data,

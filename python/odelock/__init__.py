@@ -11,6 +11,7 @@ from odelock._audit import Audit, AuditEstimate, OutputGap, Trial, audit
 from odelock._bands import Band
 from odelock._c import lib, text
 from odelock._control import Equilibrium, Linearization, Matrices, Simulation, StateEstimates
+from odelock._discover import Alternative, DiscoveredModel, Discovery, discover
 from odelock._errors import (
     ArgumentError,
     DataError,
@@ -24,6 +25,7 @@ from odelock._errors import (
 )
 from odelock._examples import example
 from odelock._fit import Interrupted, fit, repair
+from odelock._mathematics import Equations
 from odelock._model import Model, import_weights, load
 from odelock._records import (
     Estimate,
@@ -51,51 +53,12 @@ save = Model.save
 export = Model.export
 
 __all__ = [
-    "ArgumentError",
-    "Audit",
-    "AuditEstimate",
-    "Band",
-    "DataError",
-    "Equilibrium",
-    "Error",
-    "Estimate",
-    "Export",
-    "FileError",
-    "FitError",
-    "FitSummary",
-    "Interrupted",
-    "LimitError",
-    "Linearization",
-    "LockedError",
-    "Matrices",
-    "Model",
-    "ModelInfo",
-    "Network",
-    "OdelockWarning",
-    "Outlier",
-    "OutputGap",
-    "Progress",
-    "Quality",
-    "RepairSide",
-    "RepairSummary",
-    "Report",
-    "Score",
-    "Simulation",
-    "Solver",
-    "SolverError",
-    "StateEstimates",
-    "Study",
-    "TraceLine",
-    "Trial",
-    "audit",
-    "example",
-    "export",
-    "fit",
-    "import_weights",
-    "load",
-    "predict",
-    "repair",
-    "save",
-    "score",
-    "study",
+    "Alternative", "ArgumentError", "Audit", "AuditEstimate", "Band", "DataError",
+    "DiscoveredModel", "Discovery", "Equations", "Equilibrium", "Error", "Estimate", "Export",
+    "FileError", "FitError", "FitSummary", "Interrupted", "LimitError", "Linearization",
+    "LockedError", "Matrices", "Model", "ModelInfo", "Network", "OdelockWarning", "Outlier",
+    "OutputGap", "Progress", "Quality", "RepairSide", "RepairSummary", "Report", "Score",
+    "Simulation", "Solver", "SolverError", "StateEstimates", "Study", "TraceLine", "Trial", "audit",
+    "discover", "example", "export", "fit", "import_weights", "load", "predict", "repair", "save",
+    "score", "study",
 ]  # fmt: skip

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from odelock._c import CData, FilePath, call, create, encoded, ffi, lib, text, texts
+from odelock._mathematics import Equations
 from odelock._records import Estimate
 from odelock._struct import read
 
@@ -25,9 +26,9 @@ def reads_time(equations: CData, names: Sequence[str], time: str) -> bool:
     return time in texts(columns.inputs, columns.input_count)
 
 
-def equations_of(model: CData) -> str | None:
+def equations_of(model: CData) -> Equations | None:
     printed = lib.odl_model_equations(model)
-    return text(ffi.gc(printed, lib.odl_bytes_free)) if printed else None
+    return Equations(text(ffi.gc(printed, lib.odl_bytes_free))) if printed else None
 
 
 def estimates_of(model: CData) -> dict[str, Estimate]:

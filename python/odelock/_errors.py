@@ -31,6 +31,7 @@ class FitError(Error):
     """Training found no usable model. Where it had one without skill, `report` shows that."""
 
     report: Any = None  # a Report
+    discovery: Any = None  # a Discovery, where discover() found no equations
 
 
 class LockedError(Error):

@@ -3,7 +3,7 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 from odelock._c import CData, FilePath, call, create, ffi, lib, text
 from odelock._data import Data
@@ -27,11 +27,19 @@ from odelock._report import Report, draw
 from odelock._struct import Struct, read
 from odelock._watch import OnProgress, Watch
 
+Made = TypeVar("Made", bound=Model)
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a fit. `model` is the best so far."""
 
     model: Model
+
+    @classmethod
+    def at(cls, best: Model) -> Self:
+        stop = cls("the best model so far is this exception's `model`")
+        stop.model, best._interrupted = best, best.info.unfinished
+        return stop
 
 
 class FitKeywords(FitOptions, CheckpointOptions):
@@ -90,13 +98,11 @@ def fit(
     except BaseException as raised:
         if not made[0]:
             raise
-        best = fitted(made[0], table, summary, threads)  # which owns the handle from here on
+        best = fitted(made[0], table, summary, threads, Model)  # which owns the handle from here on
         if not isinstance(raised, KeyboardInterrupt):
             raise
-        stop = Interrupted("the best model so far is this exception's `model`")
-        stop.model, best._interrupted = best, best.info.unfinished
-        raise stop from None
-    model = fitted(made[0], table, summary, threads)
+        raise Interrupted.at(best) from None
+    model = fitted(made[0], table, summary, threads, Model)
     if summary.checkpoint_failed:
         warnings.warn(f"could not write {checkpoint}", OdelockWarning, 2)
     if warning := text(summary.warning):
@@ -129,9 +135,9 @@ def outliers_in(summary: CData, data: Data) -> tuple[Outlier, ...]:
     )
 
 
-def fitted(made: CData, data: Data, summary: CData, threads: int | None) -> Model:
+def fitted(made: CData, data: Data, summary: CData, threads: int | None, kind: type[Made]) -> Made:
     handle = ffi.gc(made, lib.odl_model_free)
-    model = Model(handle)
+    model = kind(handle)
     model.fit_summary = read(
         FitSummary,
         summary,

@@ -24,7 +24,13 @@ static char *plain_text(const char *bytes, size_t size, odl_arena *arena) {
     return text;
 }
 
-static odl_status read_bytes(const char *bytes, size_t size, const char *name, odl_equations **made,
+static odl_status read_equations(odl_equations *equations, odl_error *error) {
+    ODL_TRY(odl_read_statements(equations, error));
+    return odl_resolve_names(equations, error);
+}
+
+static odl_status read_bytes(const char *bytes, size_t size, const char *name,
+                             odl_status (*read)(odl_equations *, odl_error *), odl_equations **made,
                              odl_error *error) {
     if (size > ODL_EQUATIONS_MAX_BYTES)
         return ODL_FAIL(error, ODL_ERROR_LIMIT, "%s: equations may have at most %d bytes", name,
@@ -36,8 +42,7 @@ static odl_status read_bytes(const char *bytes, size_t size, const char *name, o
         return ODL_OUT_OF_MEMORY(error);
     if (!equations->text)
         return ODL_FAIL(error, ODL_ERROR_DATA, "%s is not text, so it holds no equations", name);
-    ODL_TRY(odl_read_statements(equations, error));
-    ODL_TRY(odl_resolve_names(equations, error));
+    ODL_TRY(read(equations, error));
     *made = g_steal_pointer(&equations);
     return ODL_OK;
 }
@@ -45,7 +50,14 @@ static odl_status read_bytes(const char *bytes, size_t size, const char *name, o
 odl_status odl_equations_parse(const char *text, const char *name, odl_equations **equations,
                                odl_error *error) {
     *equations = NULL;
-    return read_bytes(text, strlen(text), name ? name : "the equations", equations, error);
+    return read_bytes(text, strlen(text), name ? name : "the equations", read_equations, equations,
+                      error);
+}
+
+odl_status odl_phrases_parse(const char *text, const char *name, odl_equations **phrases,
+                             odl_error *error) {
+    *phrases = NULL;
+    return read_bytes(text, strlen(text), name, odl_read_phrases, phrases, error);
 }
 
 odl_status odl_equations_load(const char *path, odl_equations **equations, odl_error *error) {
@@ -61,7 +73,7 @@ odl_status odl_equations_load(const char *path, odl_equations **equations, odl_e
         (void)fclose(file);
     if (failure != 0)
         return ODL_FAIL(error, ODL_ERROR_IO, "cannot read %s: %s", path, g_strerror(failure));
-    return read_bytes(bytes, size, path, equations, error);
+    return read_bytes(bytes, size, path, read_equations, equations, error);
 }
 
 odl_equations *odl_equations_share(const odl_equations *equations) {
@@ -84,8 +96,7 @@ size_t odl_equations_given_starts(const odl_equations *equations) {
     return count;
 }
 
-/* With the fewest digits that read back exactly. */
-static void append_number(GString *text, double value) {
+void odl_append_number(GString *text, double value) {
     char digits[G_ASCII_DTOSTR_BUF_SIZE], format[8];
     for (int count = DBL_DIG; count <= DBL_DECIMAL_DIG; count++) {
         g_snprintf(format, sizeof format, "%%.%dg", count);
@@ -101,7 +112,7 @@ char *odl_equations_print(const odl_equations *equations, const double *values) 
     for (size_t k = 0; k < equations->parameters.count; k++) {
         const odl_span guess = odl_parameter_symbol(equations, k)->guess_text;
         g_string_append_len(text, equations->text + copied, (gssize)(guess.at - copied));
-        append_number(text, values[k]);
+        odl_append_number(text, values[k]);
         copied = guess.end;
     }
     return g_string_free(g_string_append(text, equations->text + copied), false);

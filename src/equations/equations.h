@@ -89,6 +89,12 @@ typedef struct odl_net {
     size_t first_argument; /* among those of all the networks */
 } odl_net;
 
+/* An expression that stands alone. */
+typedef struct odl_phrase {
+    odl_expression expression;
+    odl_span text;
+} odl_phrase;
+
 /* A list that grows while the text is read. */
 #define ODL_LIST(type)                                                                             \
     struct {                                                                                       \
@@ -110,6 +116,8 @@ struct odl_equations {
     ODL_LIST(odl_net) nets;
     ODL_LIST(odl_span) arguments; /* of the networks */
 
+    ODL_LIST(odl_phrase) phrases; /* see odl_phrases_parse() */
+
     /* Symbols. The first two lists are in the order of the text. */
     odl_indices parameters, states;
     odl_indices derived;     /* the definitions that depend on parameters alone */
@@ -119,6 +127,16 @@ struct odl_equations {
     double start_time;         /* of x(0) = ..., on the data's clock; NaN if there is none */
     bool starts_at_first_rows; /* some start is written x(start) = ... */
 };
+
+/* Reads expressions with commas between them, and no statements. All their names are inputs. */
+odl_status odl_phrases_parse(const char *text, const char *name, odl_equations **phrases,
+                             odl_error *error);
+
+/* Appends a name as the language reads it, in backquotes unless it is a plain word. */
+void odl_append_name(GString *text, const char *name);
+
+/* Appends a number with the fewest digits that read back exactly. */
+void odl_append_number(GString *text, double value);
 
 /* Another owner of the same equations, which may be NULL. */
 odl_equations *odl_equations_share(const odl_equations *equations);

@@ -49,6 +49,9 @@ odl_status odl_read_expression(odl_reader *reader, odl_expression *expression);
 /* Fills in equations that have only their name and text. */
 odl_status odl_read_statements(odl_equations *equations, odl_error *error);
 
+/* Likewise, for a text of phrases. */
+odl_status odl_read_phrases(odl_equations *equations, odl_error *error);
+
 /* Then finds what depends on what, and refuses what makes no sense. */
 odl_status odl_resolve_names(odl_equations *equations, odl_error *error);
 

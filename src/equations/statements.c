@@ -246,3 +246,18 @@ odl_status odl_read_statements(odl_equations *equations, odl_error *error) {
     }
     return equations->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
+
+odl_status odl_read_phrases(odl_equations *equations, odl_error *error) {
+    g_autoptr(GHashTable) symbols = g_hash_table_new(g_str_hash, g_str_equal);
+    odl_reader reader = {.equations = equations, .error = error, .symbols = symbols};
+    do {
+        ODL_TRY(odl_reader_advance(&reader));
+        odl_phrase phrase = {.text = reader.token.text};
+        ODL_TRY(odl_read_expression(&reader, &phrase.expression));
+        phrase.text.end = reader.taken_end;
+        ODL_APPEND(equations->phrases, phrase, &equations->arena);
+    } while (reader.token.kind == ',');
+    if (equations->text[reader.token.text.at])
+        return odl_reader_expected(&reader, "an operator or a comma");
+    return equations->arena.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+}

@@ -27,6 +27,13 @@ static bool is_in_word(const char *c) {
            g_unichar_ismark(character);
 }
 
+void odl_append_name(GString *text, const char *name) {
+    const char *c = name;
+    while (is_in_word(c))
+        c = g_utf8_next_char(c);
+    g_string_append_printf(text, *c || g_ascii_isdigit(*name) ? "`%s`" : "%s", name);
+}
+
 static odl_status read_number(odl_reader *reader, const char *first, const char **end) {
     static const char digits[] = "0123456789";
     const char *c = first + strspn(first, digits);

@@ -278,11 +278,30 @@ static const odl_option example_options[] = {
 };
 #undef FILLED
 
+#define FILLED odl_discover_options
+static const odl_option discover_options[] = {
+    {"terms", "TERMS", ODL_VALUE_TEXT, AT(terms),
+     "more terms to try, with commas between them; a name that is no variable is a parameter"},
+    {"functions", "A,B", ODL_VALUE_NAMES, AT(functions),
+     "try only these beside polynomials: rational, saturation, trig, exp, log, abs, power, or none",
+     AND(function_count)},
+    {"degree", "N", ODL_VALUE_WHOLE, AT(degree), "the highest degree of a polynomial (default: 5)"},
+    {"most-terms", "N", ODL_VALUE_COUNT, AT(most_terms), "in each formula (default: 8)"},
+    {"delay", "U=T,V=T", ODL_VALUE_DELAYS, AT(delays), "how late these inputs act, in time",
+     AND(delay_count)},
+    {"time-limit", "S", ODL_VALUE_SECONDS, AT(time_limit),
+     "stop after S seconds with the best equations so far; the one option that gives up "
+     "repeatability"},
+    {"seed", "N", ODL_VALUE_WHOLE, AT(seed), "the seed of the network (default: 0)"},
+    {0},
+};
+#undef FILLED
+
 const char *const *odl_option_group_names(void) {
-    static const char *const names[] = {"column",    "file",     "hold",       "solver", "network",
-                                        "structure", "training", "checkpoint", "start",  "lock",
-                                        "audit",     "repair",   "study",      "grid",   "test",
-                                        "import",    "export",   "example",    NULL};
+    static const char *const names[] = {
+        "column",     "file",   "hold",   "solver",  "network",  "structure", "training",
+        "checkpoint", "start",  "lock",   "audit",   "repair",   "study",     "grid",
+        "test",       "import", "export", "example", "discover", NULL};
     return names;
 }
 
@@ -297,6 +316,7 @@ const odl_option *odl_options(odl_option_group group) {
         [ODL_STUDY_OPTIONS] = study_options,       [ODL_GRID_OPTIONS] = grid_options,
         [ODL_TEST_OPTIONS] = test_options,         [ODL_IMPORT_OPTIONS] = import_options,
         [ODL_EXPORT_OPTIONS] = export_options,     [ODL_EXAMPLE_OPTIONS] = example_options,
+        [ODL_DISCOVER_OPTIONS] = discover_options,
     };
     return groups[group];
 }

@@ -1,4 +1,6 @@
 /* The reports of a fit, a score and a prediction: a model's free runs over data. */
+#include "report/predictions.h"
+
 #include "base/error.h"
 #include "report/bands.h"
 #include "report/diagnostics.h"
@@ -215,31 +217,38 @@ static void add_error_table(odl_page *page, const prediction *p, const odl_state
                          columns->state_count);
 }
 
+odl_status odl_report_fitted_model(odl_page *page, const odl_model *model, const odl_data *data,
+                                   const odl_fit_summary *summary,
+                                   const odl_report_options *options, odl_error *error) {
+    __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
+    const odl_model_info info = odl_model_describe(model);
+    ODL_TRY(predict(&p, NULL, &model->solver, options->threads, error));
+    /* Independence is no praise for a model that does not predict. */
+    if (!summary || info.verdict != ODL_INDEPENDENT ||
+        (summary->grade != ODL_GRADE_POOR && summary->grade != ODL_GRADE_NO_SKILL))
+        odl_report_stored_verdict(page, &info);
+    odl_report_facts(page, model, data);
+    if (summary)
+        odl_report_errors_of_fit(page, data, summary);
+    ODL_TRY(odl_report_equations(page, model, error));
+    ODL_TRY(odl_draw_networks(page, &p.dense.run, error));
+    ODL_TRY(draw_prediction(page, &p, error));
+    if (!model->equations)
+        ODL_TRY(odl_draw_step_responses(page, model, data, &p.shown, error));
+    if (summary)
+        odl_report_training(page, summary);
+    return ODL_OK;
+}
+
 odl_status odl_report_fit(const odl_model *model, const odl_data *data,
                           const odl_fit_summary *summary, const odl_report_options *options,
                           odl_report **report, odl_error *error) {
-    __attribute__((cleanup(release))) prediction p = {.model = model, .data = data};
-    const odl_model_info info = odl_model_describe(model);
     *report = NULL;
-    ODL_TRY(predict(&p, NULL, &model->solver, options->threads, error));
     ODL_SCOPED_PAGE(page);
     odl_page_begin(&page, "Fit", options->subject);
     if (summary)
         odl_report_grade(&page, summary);
-    /* Independence is no praise for a model that does not predict. */
-    if (!summary || info.verdict != ODL_INDEPENDENT ||
-        (summary->grade != ODL_GRADE_POOR && summary->grade != ODL_GRADE_NO_SKILL))
-        odl_report_stored_verdict(&page, &info);
-    odl_report_facts(&page, model, data);
-    if (summary)
-        odl_report_errors_of_fit(&page, data, summary);
-    ODL_TRY(odl_report_equations(&page, model, error));
-    ODL_TRY(odl_draw_networks(&page, &p.dense.run, error));
-    ODL_TRY(draw_prediction(&page, &p, error));
-    if (!model->equations)
-        ODL_TRY(odl_draw_step_responses(&page, model, data, &p.shown, error));
-    if (summary)
-        odl_report_training(&page, summary);
+    ODL_TRY(odl_report_fitted_model(&page, model, data, summary, options, error));
     return odl_report_finish(&page, report, error);
 }
 

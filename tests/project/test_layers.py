@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [
     "portable", "base", "kernel", "expr", "system", "solver", "optim", "equations", "data",
     "model", "formats", "batch", "estimate", "predict", "linear", "options", "fit", "audit",
-    "report", "examples", "study", "export",
+    "discover", "report", "examples", "study", "export",
 ]  # fmt: skip
 
 

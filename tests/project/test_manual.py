@@ -101,6 +101,23 @@ def test_the_commands_of_a_page_run(page, tmp_path):
         shell(line, tmp_path)
 
 
+def test_the_page_on_discover_shows_the_terms_that_are_chosen(tmp_path):
+    def chosen_terms(text):
+        lines = re.search(r"^chosen.*%  (.*\n(?: {30,}.*\n)*)", text + "\n", re.M)[1]
+        return re.sub(r"(?<!\^)\d[\d.]*\*|\s", "", lines)
+
+    output, compared = "", 0
+    for language, text in blocks("docs/discover.md"):
+        if language == "ode":
+            (tmp_path / "part.ode").write_text(text)
+        elif language == "sh" and text.startswith("odelock"):
+            output = "".join(shell(line, tmp_path) for line in text.splitlines())
+        elif language == "":
+            assert chosen_terms(output) == chosen_terms(text)
+            compared += 1
+    assert compared == 2
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}

@@ -199,10 +199,14 @@ static bool is_at_rest(const descent *d) {
     return d->promise < d->jumps / 2;
 }
 
+static double last_tie(const descent *d) {
+    return d->plan->contest ? d->plan->contest->last_tie : ODL_LAST_TIE;
+}
+
 /* Under a firm tie, their cost falls as its inverse. */
 static void tighten(descent *d) {
     const double needed = is_firm(d) && is_at_rest(d) ? 2 * d->jumps / small_jumps(d) : 0;
-    d->tie = fmin(d->tie * fmax(ODL_TIE_GROWTH, needed), ODL_LAST_TIE);
+    d->tie = fmin(d->tie * fmax(ODL_TIE_GROWTH, needed), last_tie(d));
     d->iterations_at_tie = 0;
 }
 
@@ -220,7 +224,7 @@ static void pose(descent *d) {
     d->objective = d->sums.deviance + penalties;
     d->squares = fmax(d->sums.squares, d->sums.cells) + penalties;
     d->jumps = cost_of_jumps(d);
-    d->is_closed = d->jumps <= small_jumps(d) || d->tie == ODL_LAST_TIE;
+    d->is_closed = d->jumps <= small_jumps(d) || d->tie >= last_tie(d);
     odl_copy(d->at, d->parameters, d->shared);
     const odl_normal_equations equations = {odl_schur_reduced(d->schur), d->stride,
                                             d->shared + d->n, d->squares};
@@ -258,8 +262,17 @@ static odl_status linearise(void *context, const double *x, double damping, doub
     return ODL_OK;
 }
 
+/* Tighter ties only add to the objective, so the promise bounds what is left to gain. */
+static bool is_hopeless(const descent *d) {
+    const double left = 1 - ODL_HOPE_PER_PROMISE * d->promise / d->squares;
+    return d->plan->contest && d->iterations > 1 && left > 0 &&
+           d->objective + d->squares * log(left) > d->plan->contest->bar;
+}
+
 static bool has_converged(void *context) {
     const descent *d = context;
+    if (is_hopeless(d))
+        return true;
     const odl_evidence *evidence = &d->calibration->candidate.posterior.evidence;
     const bool is_weighed =
         d->shared == d->declared || evidence->is_given || evidence->age >= ODL_UPDATES_TO_TRUST;
@@ -283,7 +296,17 @@ static bool observe(void *context, double cost) {
     const double loss = d->sums.squares / d->sums.information;
     odl_curve_add(&d->calibration->candidate.history.curve, loss);
     d->steps++;
-    return odl_fit_tick(d->calibration->problem->fit, loss, 0, 0) && !is_creeping(d);
+    const bool goes_on = d->plan->contest ? !odl_stop_requested()
+                                          : odl_fit_tick(d->calibration->problem->fit, loss, 0, 0);
+    return goes_on && !is_creeping(d);
+}
+
+static double noise_floor(const odl_descent_plan *plan, const odl_solver *solver) {
+    const double rtol = solver->rtol > 0      ? solver->rtol
+                        : plan->by_logarithms ? ODL_SEARCH_RTOL
+                                              : ODL_FINAL_RTOL;
+    return plan->contest ? plan->contest->noise_floor
+                         : ODL_NOISE_FLOOR_PER_RTOL * fmin(rtol, ODL_SEARCH_RTOL);
 }
 
 static odl_status prepare(descent *d, odl_arena *arena, double **x) {
@@ -293,17 +316,14 @@ static odl_status prepare(descent *d, odl_arena *arena, double **x) {
     const odl_windows *windows = &d->shots.windows;
     ODL_TRY(odl_shots_create(d->calibration, d->plan->rows, d->plan->window, ODL_ALL_TANGENTS,
                              d->plan->threads, arena, &d->shots, d->error));
+    d->shots.may_stiffen &= !d->plan->contest;
     d->n = model->graph.states;
     d->declared = problem->equations->parameters.count;
     d->shared = model->graph.parameters;
     d->size = d->shared + windows->count * d->n;
     d->stride = odl_driver_tangent_stride(d->shots.drivers[0]);
-    const double rtol = model->solver.rtol > 0   ? model->solver.rtol
-                        : d->plan->by_logarithms ? ODL_SEARCH_RTOL
-                                                 : ODL_FINAL_RTOL;
-    d->likelihood =
-        odl_likelihood_create(problem, &candidate->scaled, windows,
-                              ODL_NOISE_FLOOR_PER_RTOL * fmin(rtol, ODL_SEARCH_RTOL), arena);
+    d->likelihood = odl_likelihood_create(problem, &candidate->scaled, windows,
+                                          noise_floor(d->plan, &model->solver), arena);
     d->coordinates = odl_coordinates_create(problem, &model->graph, d->plan->by_logarithms, arena);
     d->schur = odl_schur_create((odl_schur_shape){d->shared, d->n, windows->count, d->stride,
                                                   odl_driver_chunks(d->shots.drivers[0]),
@@ -361,7 +381,7 @@ static odl_status minimise(descent *d, double *x) {
         const odl_stopping stopping = {most - d->iterations,
                                        ODL_STALL_PER_TOLERANCE * d->plan->tolerance};
         ODL_TRY(odl_levenberg_marquardt(&objective, stopping, damping, x, &cost, d->error));
-        if (d->is_closed)
+        if (d->is_closed || is_hopeless(d))
             break;
     }
     ODL_TRY(solve_at(d, x));
@@ -385,6 +405,17 @@ static void find_covariance(descent *d) {
         if (!isfinite(d->promise) || !odl_box_solve(box, ODL_TEST_DAMPING, column, &fall))
             odl_fill(column, NAN, d->declared);
         odl_copy(d->plan->covariance + k * d->declared, column, d->declared);
+    }
+}
+
+static void find_remainder(const descent *d, const odl_remainder *remainder) {
+    odl_likelihood_misses(d->likelihood, remainder->misses, remainder->precisions);
+    for (size_t w = 0; w < d->shots.windows.count; w++) {
+        const odl_row_range rows = d->shots.windows.items[w].rows;
+        const size_t next =
+            d->calibration->candidate.scaled.series[rows.series].source->first_row + rows.end;
+        for (size_t i = 0; d->shots.windows.items[w].linked && i < d->n; i++)
+            remainder->jumps[next * d->n + i] = jump_at(d, w, i);
     }
 }
 
@@ -418,6 +449,8 @@ odl_status odl_descend(const odl_descent_plan *plan, odl_calibration *calibratio
     if (!d.is_solved)
         return ODL_OK;
     keep_result(&d);
+    if (plan->remainder)
+        find_remainder(&d, plan->remainder);
     if (plan->covariance)
         find_covariance(&d);
     return ODL_OK;

@@ -14,6 +14,13 @@
 
 #define ODL_WHOLE_SERIES SIZE_MAX
 
+/* What a descent leaves unexplained, in scaled units. Where there is nothing, it writes nothing. */
+typedef struct odl_remainder {
+    double *misses;     /* [rows][outputs]: the output less its measurement */
+    double *precisions; /* [rows][outputs]: the weight of a squared miss in the deviance */
+    double *jumps;      /* [rows][states]: the end of the window before, less the row's state */
+} odl_remainder;
+
 typedef struct odl_descent_plan {
     size_t window; /* rows, or ODL_WHOLE_SERIES. Windows start from the state estimates. */
     double tie;  /* the first; at 1, a jump costs as much as a miss of its size in a whole window */
@@ -23,6 +30,14 @@ typedef struct odl_descent_plan {
     double tolerance;  /* of the deviance, for each cell */
     size_t steps;
     int threads;
+
+    /* Optional, for one descent among many, which then reports no progress: it keeps its solver,
+     * leaves the ties at `last_tie`, and ends once it has no prospect of a deviance below `bar`. */
+    const struct odl_contest {
+        double last_tie, bar;
+        double noise_floor; /* in a column's scale */
+    } * contest;
+    const odl_remainder *remainder; /* optional: receives that */
 
     /* Optional: values [guess_count][declared parameters], of which the best replace the model's.
      */

@@ -166,10 +166,9 @@ static odl_status widen(odl_calibration *best, odl_error *error) {
     return ODL_OK;
 }
 
-static odl_status calibrate(odl_problem *problem, odl_calibration *best, odl_search_tally *tally,
-                            double *covariance, odl_error *error) {
+static odl_status train(odl_calibration *best, double *covariance, odl_error *error) {
+    const odl_problem *problem = best->problem;
     const bool has_networks = problem->equations->nets.count > 0;
-    ODL_TRY(search(problem, best, tally, error));
     problem->fit->stage = "training";
     if (!has_networks)
         ODL_TRY(odl_rescale(best, &(odl_network){0}, error));
@@ -179,6 +178,12 @@ static odl_status calibrate(odl_problem *problem, odl_calibration *best, odl_sea
     if (has_networks && !problem->fit->options.init)
         ODL_TRY(widen(best, error));
     return odl_settle(best, covariance, error);
+}
+
+static odl_status calibrate(odl_problem *problem, odl_calibration *best, odl_search_tally *tally,
+                            double *covariance, odl_error *error) {
+    ODL_TRY(search(problem, best, tally, error));
+    return train(best, covariance, error);
 }
 
 /* The model for users: without the deviations among its outputs, and with a prior for its starts.
@@ -215,22 +220,35 @@ static odl_status check_options(const odl_fit_options *o, odl_error *error) {
                  : ODL_OK;
 }
 
+static odl_status hand_over(odl_calibration *best, odl_search_tally tally, odl_model **model,
+                            odl_fit_summary *summary, odl_error *error) {
+    ODL_SCOPED_MODEL(made);
+    ODL_TRY(finish(best, &made, error));
+    ODL_TRY(odl_find_intervals(best, made, error));
+    ODL_TRY(odl_tell_of_equations(best, tally, made, summary, error));
+    *model = odl_model_take(&made);
+    return ODL_OK;
+}
+
 odl_status odl_fit_equations(odl_fit_context *fit, const odl_data *data, odl_model **model,
                              odl_fit_summary *summary, odl_error *error) {
     ODL_SCOPED_PROBLEM(problem);
     ODL_SCOPED_CALIBRATION(best);
-    ODL_SCOPED_MODEL(made);
     odl_search_tally tally = {0};
     ODL_TRY(check_options(&fit->options, error));
     ODL_TRY(odl_problem_create(fit, data, &problem, error));
     const odl_status status = calibrate(&problem, &best, &tally, NULL, error);
     if (status != ODL_CANCELLED || !best.problem)
         ODL_TRY(status);
-    ODL_TRY(finish(&best, &made, error));
-    ODL_TRY(odl_find_intervals(&best, made, error));
-    ODL_TRY(odl_tell_of_equations(&best, tally, made, summary, error));
-    *model = odl_model_take(&made);
-    return ODL_OK;
+    return hand_over(&best, tally, model, summary, error);
+}
+
+odl_status odl_conclude_equations(odl_calibration *best, odl_model **model,
+                                  odl_fit_summary *summary, odl_error *error) {
+    const odl_status status = train(best, NULL, error);
+    if (status != ODL_CANCELLED)
+        ODL_TRY(status);
+    return hand_over(best, (odl_search_tally){1, 1}, model, summary, error);
 }
 
 odl_status odl_refit_equations(const odl_refit *refit, odl_model **refitted, odl_error *error) {

@@ -7,7 +7,7 @@
 #ifndef ODL_FIT_EQUATIONS_FIT_H
 #define ODL_FIT_EQUATIONS_FIT_H
 
-#include "fit/training.h"
+#include "fit/equations/calibration.h"
 
 static inline bool odl_options_have_equations(const odl_fit_options *options) {
     return options->equations || (options->init && options->init->equations);
@@ -15,6 +15,10 @@ static inline bool odl_options_have_equations(const odl_fit_options *options) {
 
 odl_status odl_fit_equations(odl_fit_context *fit, const odl_data *data, odl_model **model,
                              odl_fit_summary *summary, odl_error *error);
+
+/* The same, from a calibration that is at its optimum already, in place of the search. */
+odl_status odl_conclude_equations(odl_calibration *best, odl_model **model,
+                                  odl_fit_summary *summary, odl_error *error);
 
 /* Another fit of a model of equations, from its own values and under an accurate solver. */
 typedef struct odl_refit {

@@ -93,11 +93,32 @@ typedef struct cell {
     double by_log;   /* under a deviation: d log s / d (its output) */
 } cell;
 
-static inline cell cell_at(const column *c, const odl_trajectory *trajectory,
-                           const odl_targets *targets, size_t row, size_t output) {
+/* A window's run and its measurements. */
+typedef struct window {
+    const odl_trajectory *trajectory;
+    odl_targets targets;
+    size_t first_cell;     /* among those of all rows */
+    const double *weights; /* NULL, or those of all rows */
+} window;
+
+static inline window window_at(const odl_likelihood *l, size_t w) {
+    const odl_row_range rows = l->windows->items[w].rows;
+    return (window){&l->windows->trajectories[w], odl_scaled_targets(l->scaled, rows),
+                    (l->scaled->series[rows.series].source->first_row + rows.first) *
+                        l->scaled->measured,
+                    l->problem->cell_weights};
+}
+
+static inline cell cell_at(const column *c, const window *w, size_t row, size_t output) {
+    const odl_trajectory *trajectory = w->trajectory;
+    const odl_targets *targets = &w->targets;
     const double miss = odl_residual(trajectory, targets, row, output);
     cell made = {miss, residual_of(c, miss, targets->values[row * targets->stride + output]),
                  c->level * c->level, 0};
+    if (w->weights) {
+        const double weight = w->weights[w->first_cell + row * targets->stride + output];
+        made.r = (residual){weight * made.r.value, weight * made.r.slope};
+    }
     if (c->deviation != ODL_NONE) {
         const double unit = c->noise == ODL_NORMAL ? c->scale : 1;
         const double s = unit * trajectory->outputs[row * trajectory->output_stride + c->deviation];
@@ -115,11 +136,11 @@ static void sum_column(const odl_likelihood *l, size_t output) {
     column c = l->columns[output];
     c.cells = c.squares = c.misses = c.standard = c.logs = c.pool = c.pooled_cells = 0;
     for (size_t w = 0; w < l->windows->count; w++) {
-        const odl_targets targets = odl_scaled_targets(l->scaled, l->windows->items[w].rows);
-        for (size_t row = 0; row < targets.rows; row++) {
-            if (!is_measured(&targets, row, output))
+        const window own = window_at(l, w);
+        for (size_t row = 0; row < own.targets.rows; row++) {
+            if (!is_measured(&own.targets, row, output))
                 continue;
-            const cell at = cell_at(&c, &l->windows->trajectories[w], &targets, row, output);
+            const cell at = cell_at(&c, &own, row, output);
             c.cells++;
             c.misses += at.miss * at.miss;
             c.squares += at.r.value * at.r.value;
@@ -169,13 +190,11 @@ odl_likelihood_sums odl_likelihood_evaluate(odl_likelihood *l) {
  * 1 + q: between the expected 2 and the observed 2 q, either of which can be far too small. */
 size_t odl_likelihood_linearise(const odl_likelihood *l, const odl_tangent *tangent, size_t stride,
                                 size_t output, odl_linear_residual *terms) {
-    const odl_targets targets =
-        odl_scaled_targets(l->scaled, l->windows->items[tangent->index].rows);
-    if (!is_measured(&targets, tangent->output, output))
+    const window own = window_at(l, tangent->index);
+    if (!is_measured(&own.targets, tangent->output, output))
         return 0;
     const column *c = &l->columns[output];
-    const cell at =
-        cell_at(c, &l->windows->trajectories[tangent->index], &targets, tangent->output, output);
+    const cell at = cell_at(c, &own, tangent->output, output);
     terms[0] = (odl_linear_residual){at.r.value / at.r.slope, at.r.slope * at.r.slope / at.variance,
                                      tangent->output_rows + output * stride};
     if (at.by_log == 0)
@@ -189,16 +208,29 @@ size_t odl_likelihood_linearise(const odl_likelihood *l, const odl_tangent *tang
 odl_residual_table odl_likelihood_residuals(const odl_likelihood *l, double *values) {
     odl_residual_table table = {values, 0, l->scaled->measured};
     for (size_t w = 0; w < l->windows->count; w++) {
-        const odl_targets targets = odl_scaled_targets(l->scaled, l->windows->items[w].rows);
-        for (size_t row = 0; row < targets.rows; row++, table.rows++) {
+        const window own = window_at(l, w);
+        for (size_t row = 0; row < own.targets.rows; row++, table.rows++) {
             for (size_t i = 0; i < table.outputs; i++) {
-                const cell at =
-                    cell_at(&l->columns[i], &l->windows->trajectories[w], &targets, row, i);
+                const cell at = cell_at(&l->columns[i], &own, row, i);
                 *values++ = isnan(at.miss) ? NAN : at.r.value / sqrt(at.variance);
             }
         }
     }
     return table;
+}
+
+void odl_likelihood_misses(const odl_likelihood *l, double *misses, double *precisions) {
+    const size_t outputs = l->scaled->measured;
+    for (size_t w = 0; w < l->windows->count; w++) {
+        const window own = window_at(l, w);
+        for (size_t k = 0; k < own.targets.rows * outputs; k++) {
+            if (!is_measured(&own.targets, k / outputs, k % outputs))
+                continue;
+            const cell at = cell_at(&l->columns[k % outputs], &own, k / outputs, k % outputs);
+            misses[own.first_cell + k] = at.r.value / at.r.slope;
+            precisions[own.first_cell + k] = at.r.slope * at.r.slope / at.variance;
+        }
+    }
 }
 
 void odl_likelihood_record(const odl_likelihood *l, odl_model *model) {

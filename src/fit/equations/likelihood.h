@@ -39,6 +39,10 @@ size_t odl_likelihood_linearise(const odl_likelihood *likelihood, const odl_tang
 /* r / s, into values [rows][outputs]. */
 odl_residual_table odl_likelihood_residuals(const odl_likelihood *likelihood, double *values);
 
+/* The misses and the weights of their squares, into the measured cells of two [all rows][outputs].
+ */
+void odl_likelihood_misses(const odl_likelihood *likelihood, double *misses, double *precisions);
+
 /* Gives the model its columns' errors and levels, and the parameters that are levels. */
 void odl_likelihood_record(const odl_likelihood *likelihood, odl_model *model);
 

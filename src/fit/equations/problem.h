@@ -31,6 +31,7 @@ typedef struct odl_problem {
     size_t *columns_of_states;  /* [states]: the column that measures just that, or ODL_NONE */
     bool *is_input_used;        /* [inputs] */
     bool holds_noise;           /* at the levels of the model that the fit continues from */
+    const double *cell_weights; /* NULL, or [all rows][outputs]: each multiplies a residual */
     double patience;            /* multiplies the budgets of steps */
 
     odl_training all;

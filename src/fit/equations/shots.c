@@ -1,6 +1,7 @@
 #include "fit/equations/shots.h"
 
 #include "base/error.h"
+#include "fit/equations/tuning.h"
 #include "fit/guard.h"
 #include "predict/cheapest.h"
 #include "solver/method.h"
@@ -10,8 +11,6 @@ enum {
     MOST_CHUNKS = 16,
     WORK_FOR_THREADS = 50000, /* rows times unknowns; threads that meet sooner hold each other up */
 };
-
-static const char IMPLICIT_METHOD[] = "radauIIA5";
 
 odl_status odl_shots_create(odl_calibration *calibration, size_t rows, size_t window,
                             odl_derivatives derivatives, int threads, odl_arena *arena,
@@ -40,7 +39,7 @@ odl_status odl_shots_create(odl_calibration *calibration, size_t rows, size_t wi
 
 static odl_solver solver_in_use(const odl_shots *shots) {
     odl_solver solver = shots->options.solver;
-    solver.method = shots->is_stiff ? odl_method_find(IMPLICIT_METHOD)->name : solver.method;
+    solver.method = shots->is_stiff ? odl_method_find(ODL_STIFF_METHOD)->name : solver.method;
     return solver;
 }
 

@@ -4,6 +4,7 @@
 #define ODL_FIT_EQUATIONS_TUNING_H
 
 /* Solvers. States have a size near 1, but may pass through much smaller values that matter. */
+#define ODL_STIFF_METHOD "radauIIA5"
 #define ODL_SEARCH_RTOL 1e-5
 #define ODL_FINAL_RTOL 1e-8
 #define ODL_FINAL_STIFF_RTOL 1e-6 /* radauIIA5 errs by far less than its estimate */
@@ -35,6 +36,7 @@
 #define ODL_NEGLIGIBLE_GAIN 0.1
 #define ODL_STEPS_TO_CREEP 12
 #define ODL_CREEPING_PROMISE 0.1
+#define ODL_HOPE_PER_PROMISE 2 /* what a descent may yet gain, over what its next step promises */
 
 /* Tolerances of the deviance, for each measured cell. */
 #define ODL_SEARCH_TOLERANCE 1e-4
