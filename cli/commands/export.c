@@ -29,7 +29,7 @@ static void set_defaults(void *settings) {
 static odl_status check_usage(const invocation *call, odl_export_format format, odl_error *error) {
     if (!was_given(call, "format"))
         return WRONG_USAGE(error, "choose --format %s", join_choices(odl_export_format_names()));
-    if (format == ODL_EXPORT_TORCH)
+    if (format == ODL_EXPORT_TORCH || format == ODL_EXPORT_CASADI)
         TRY(refuse_option(call, "name", "is for --format c and fmu", error));
     if (format != ODL_EXPORT_FMU)
         TRY(refuse_option(call, "compiler", "is for --format fmu", error));
@@ -97,7 +97,7 @@ static void describe_export(invocation *call, const export_settings *given, cons
     put(call->result, "files", files);
     if (given->export.format == ODL_EXPORT_TORCH)
         describe_torch(call, summary);
-    else
+    else if (given->export.format != ODL_EXPORT_CASADI)
         describe_code(call, given->export.format, summary);
     if (*summary->remark)
         print_message("%s", summary->remark);
@@ -127,13 +127,15 @@ static odl_status run(invocation *call, void *settings, odl_error *error) {
 
 const command export_command = {
     .name = "export",
-    .summary = "write a model as C, as an FMU or for PyTorch",
-    .usage = (const char *const[]){"MODEL [DATA...] --format c|fmu|torch -o PATH", NULL},
+    .summary = "write a model as C, as an FMU, or for PyTorch or CasADi",
+    .usage = (const char *const[]){"MODEL [DATA...] --format c|fmu|torch|casadi -o PATH", NULL},
     .description =
         "Each format carries the model's solver along. c is a C99 source and header with the "
-        "field, its Jacobian and a step function. fmu is an FMI 2.0 FMU with sources and a binary. "
+        "field, its Jacobians, a step function and a Kalman filter. fmu is an FMI 2.0 FMU with "
+        "sources and a binary. "
         "torch is a state dict with the scaling folded in; the command prints the code that runs "
-        "it under torchdiffeq. With DATA, a model that has no verdict is audited first, and the "
+        "it under torchdiffeq. casadi is a Python module with the field, the outputs and the step. "
+        "With DATA, a model that has no verdict is audited first, and the "
         "default start is that of the first series, hidden states included.",
     .examples = (const char *const[]){"plant.safetensors --format c -o plant.c",
                                       "plant.safetensors run.csv --format fmu -o plant.fmu", NULL},

@@ -1,12 +1,18 @@
-/* Models as C source, as FMUs and as PyTorch weights, each with its solver. See docs/export.md. */
+/* Models as C source, FMUs, PyTorch weights and CasADi functions, each with its solver. See
+ * docs/export.md. */
 #ifndef ODELOCK_EXPORT_H
 #define ODELOCK_EXPORT_H
 
 #include <odelock/model.h>
 
-typedef enum odl_export_format { ODL_EXPORT_C, ODL_EXPORT_FMU, ODL_EXPORT_TORCH } odl_export_format;
+typedef enum odl_export_format {
+    ODL_EXPORT_C,
+    ODL_EXPORT_FMU,
+    ODL_EXPORT_TORCH,
+    ODL_EXPORT_CASADI
+} odl_export_format;
 
-/* "c", "fmu" and "torch", ended by NULL. */
+/* "c", "fmu", "torch" and "casadi", ended by NULL. */
 ODL_API const char *const *odl_export_format_names(void);
 
 typedef struct odl_export_options {

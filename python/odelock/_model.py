@@ -269,13 +269,13 @@ class Model(Reported):
     def export(
         self,
         path: FilePath,
-        format: Literal["c", "fmu", "torch"],  # noqa: A002
+        format: Literal["c", "fmu", "torch", "casadi"],  # noqa: A002
         data: Source | None = None,
         *,
         threads: int | None = None,
         **options: Unpack[ExportKeywords],
     ) -> Export:
-        """Writes C source, an FMU or PyTorch weights, each with the model's solver.
+        """Writes C source, an FMU, PyTorch weights or a CasADi module, each with the solver.
 
         A model without a verdict is audited on `data`, which also sets the default start state.
         """

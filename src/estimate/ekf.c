@@ -74,9 +74,10 @@ static void keep_jacobian(void *context, const odl_tangent *tangent) {
 }
 
 /* From the node to `time`, into `end` and `jacobian`. */
-static odl_status solve_to(odl_ekf *ekf, double time, odl_error *error) {
+static odl_status solve_to(odl_ekf *ekf, double time, bool in_one_step, odl_error *error) {
     odl_trajectory hop = ekf->node;
     hop.times = &time;
+    hop.grid = in_one_step ? &time : NULL;
     hop.states = ekf->end;
     return odl_driver_tangents(ekf->driver, &hop, 1, keep_jacobian, ekf, error);
 }
@@ -84,7 +85,7 @@ static odl_status solve_to(odl_ekf *ekf, double time, odl_error *error) {
 /* The transition so far is from the row before to the new node. */
 static odl_status step_aside(odl_ekf *ekf, double time, odl_error *error) {
     const size_t n = ekf->filter.states;
-    ODL_TRY(solve_to(ekf, time, error));
+    ODL_TRY(solve_to(ekf, time, true, error));
     odl_multiply(ekf->noise, ekf->jacobian, ekf->transition, n);
     odl_copy(ekf->transition, ekf->noise, n * n);
     odl_copy(ekf->side.matrix, ekf->jacobian, n * n);
@@ -95,7 +96,7 @@ static odl_status step_aside(odl_ekf *ekf, double time, odl_error *error) {
 static odl_status advance(odl_ekf *ekf, double time, double elapsed, odl_error *error) {
     const size_t n = ekf->filter.states;
     const double node = node_before(&ekf->clock, time);
-    ODL_TRY(solve_to(ekf, node, error));
+    ODL_TRY(solve_to(ekf, node, false, error));
     odl_copy(ekf->transition, ekf->jacobian, n * n);
     for (size_t i = 0; ekf->is_beside && i < n; i++)
         odl_lu_solve_transposed(&ekf->side, ekf->transition + i * n);
@@ -137,6 +138,8 @@ odl_status odl_ekf_step(odl_ekf *ekf, odl_error *error) {
     const odl_scaled_series *series = &ekf->scaled->series[ekf->series];
     const size_t row = ekf->row++;
     const double *times = series->source->times;
+    if (row == 0)
+        ODL_TRY(advance(ekf, series->opening, 0, error));
     ODL_TRY(
         advance(ekf, times[row], times[row] - (row > 0 ? times[row - 1] : series->opening), error));
     correct(ekf, times[row], odl_scaled_row(ekf->scaled, ekf->series, row));

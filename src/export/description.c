@@ -181,7 +181,8 @@ static void write_interface(const odl_export_plan *plan, const char *element, co
                             odl_buffer *out) {
     odl_markup_add(out,
                    "  <%s modelIdentifier=\"%s\"\n    %s\n"
-                   "    canGetAndSetFMUstate=\"true\" canSerializeFMUstate=\"true\">\n"
+                   "    canGetAndSetFMUstate=\"true\" canSerializeFMUstate=\"true\"\n"
+                   "    providesDirectionalDerivative=\"true\">\n"
                    "    <SourceFiles>\n      <File name=\"model.c\"/>\n"
                    "      <File name=\"fmu.c\"/>\n    </SourceFiles>\n  </%s>\n",
                    element, plan->name, abilities, element);

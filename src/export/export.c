@@ -1,6 +1,7 @@
 /* The public face of exports: which files are written, and under what name. */
 #include "base/error.h"
 #include "base/output.h"
+#include "export/casadi.h"
 #include "export/fmu.h"
 #include "export/source.h"
 #include "export/torch.h"
@@ -14,6 +15,7 @@ static const odl_file_kind file_kinds[] = {
     [ODL_EXPORT_C] = {"exported C", ODL_SOURCE_MARK},
     [ODL_EXPORT_FMU] = {"an FMU", "modelDescription.xml"}, /* the archive's first member */
     [ODL_EXPORT_TORCH] = {"exported weights", "\"format\":\"pt\",\"odeint\":"},
+    [ODL_EXPORT_CASADI] = {"a CasADi module", ODL_CASADI_MARK},
 };
 
 typedef struct owned_summary {
@@ -22,7 +24,7 @@ typedef struct owned_summary {
 } owned_summary;
 
 const char *const *odl_export_format_names(void) {
-    static const char *const names[] = {"c", "fmu", "torch", NULL};
+    static const char *const names[] = {"c", "fmu", "torch", "casadi", NULL};
     return names;
 }
 
@@ -78,7 +80,7 @@ static odl_status name_c_files(const char *path, const char *name, odl_arena *ar
 
 static odl_status name_outputs(const char *path, const odl_export_options *options,
                                odl_arena *arena, odl_export_summary *summary, odl_error *error) {
-    if ((unsigned)options->format > ODL_EXPORT_TORCH)
+    if ((unsigned)options->format > ODL_EXPORT_CASADI)
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT, "there is no such format");
     if (options->name && !is_identifier(options->name))
         return ODL_FAIL(error, ODL_ERROR_ARGUMENT,
@@ -104,7 +106,10 @@ static odl_status save_c(const odl_export_plan *plan, const char *const *files, 
     for (size_t k = 0; k < G_N_ELEMENTS(templates); k++) {
         odl_buffer text = {0};
         odl_source_write(plan, templates[k],
-                         (odl_source_names){.header = header, .for_devices = true}, &text);
+                         (odl_source_names){.header = header,
+                                            .for_devices = true,
+                                            .has_filter = plan->noise != NULL},
+                         &text);
         ODL_TRY(odl_flush_text(&text, files[k], error));
     }
     return ODL_OK;
@@ -119,6 +124,8 @@ static odl_status write_files(const odl_model *model, const odl_export_options *
     summary->verdict = plan.verdict;
     if (options->format == ODL_EXPORT_TORCH)
         return odl_torch_save(&plan, summary->files[0], arena, summary, error);
+    if (options->format == ODL_EXPORT_CASADI)
+        return odl_casadi_save(&plan, summary->files[0], arena, summary, error);
 
     ODL_TRY(odl_source_check(&plan, error));
     g_autofree char *remark = odl_source_remark(&plan, options->format);

@@ -4,6 +4,7 @@
 #include "data/data.h"
 #include "estimate/from_outputs.h"
 #include "estimate/start.h"
+#include "estimate/tracker.h"
 #include "formats/weights.h"
 #include "model/of_equations.h"
 #include "model/run.h"
@@ -50,6 +51,19 @@ static void list_variables(odl_export_plan *plan, odl_arena *arena) {
         plan->names[plan->arguments + i] = model->columns.states[i];
         plan->records[plan->arguments + i] = model->records[i];
         plan->has_logarithms |= model->records[i].logarithmic;
+    }
+}
+
+static void describe_noise(odl_export_plan *plan, odl_arena *arena) {
+    if (plan->states > ODL_MOST_UNCERTAIN_STATES)
+        return;
+    plan->noise = odl_model_noise(plan->model, arena);
+    plan->start_root = odl_start_root(plan->model, false, arena);
+    plan->noise_factors = odl_function_create(plan->outputs, arena);
+    for (size_t i = 0; !arena->failed && i < plan->outputs; i++) {
+        const size_t formula = plan->noise->sensors[i].formula;
+        plan->noise_factors.nodes[i] =
+            formula != SIZE_MAX ? formula : odl_graph_constant(&plan->graph, 1, arena);
     }
 }
 
@@ -217,6 +231,7 @@ odl_status odl_export_plan_init(odl_export_plan *plan, const odl_model *model,
                               .defaults = ODL_NEW(arena, double, variables)};
     double *scaled_inputs = ODL_NEW(arena, double, model->graph.inputs);
     list_functions(plan, arena);
+    describe_noise(plan, arena);
     if (!arena->failed)
         list_variables(plan, arena);
     if (arena->failed)

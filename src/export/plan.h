@@ -2,7 +2,7 @@
 #ifndef ODL_EXPORT_PLAN_H
 #define ODL_EXPORT_PLAN_H
 
-#include "model/model.h"
+#include "model/uncertainty.h"
 #include "solver/scheme.h"
 
 #include <odelock/export.h>
@@ -14,9 +14,10 @@ typedef struct odl_export_plan {
     const char *name;
     odl_scheme scheme;
 
-    odl_graph graph;       /* the model's, with nodes for `measure` if it has no output map */
-    odl_function measure;  /* the outputs */
-    odl_weights *networks; /* [graph.call_count] */
+    odl_graph graph;            /* the model's, with nodes for `measure` if it has no output map */
+    odl_function measure;       /* the outputs */
+    odl_function noise_factors; /* of each output: its sensor's formula, or 1 */
+    odl_weights *networks;      /* [graph.call_count] */
 
     /* The variables in the order of exported code. The graph's arguments come first: the states,
      * the sampled inputs, and time if it is an input. Then come the outputs. */
@@ -27,6 +28,10 @@ typedef struct odl_export_plan {
     odl_column_record *records; /* [variables]; a state that is no column is left unscaled */
     double *defaults;           /* [variables], in the data's units */
     const double *prior_root;   /* NULL unless odl_start_needs_search() */
+
+    /* Of the filter. Both are NULL if there are too many states for one. */
+    const odl_uncertainty *noise;
+    const double *start_root;
 
     /* Of equations. The parameters are the first of the model's. */
     size_t parameters, switch_count;

@@ -70,7 +70,7 @@ static void write_fmu_constants(const odl_template *t, odl_buffer *out) {
 }
 
 static void write_graph(const odl_template *t, odl_buffer *out) {
-    odl_print_c(t->plan, out);
+    odl_print_c(t->plan, ((const odl_source_names *)t->context)->has_filter, out);
 }
 
 /* This header is the importer's to bring. */
@@ -84,6 +84,7 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
                                      {"sample/header.h", write_include},
                                      {"sample/sizes.h", odl_write_sizes},
                                      {"sample/numbers.h", odl_write_numbers},
+                                     {"sample/noise.h", odl_write_noise},
                                      {"sample/graph.h", write_graph},
                                      {"sample/method.h", odl_write_method},
                                      {"sample/fmu.h", write_fmu_constants},
@@ -110,6 +111,8 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
         {"HAS_IMPLICIT_STAGES", odl_tableau_is_implicit(scheme->method->tableau)},
         {"HAS_SAMPLING", plan->samples_inputs},
         {"HAS_GUARD", plan->guards_step},
+        {"HAS_FILTER", names.has_filter},
+        {"HAS_LU", names.has_filter || scheme->largest_block > 0},
         {"HAS_DEVICES", names.for_devices},
         {"HAS_MODEL_EXCHANGE", plan->verdict == ODL_INDEPENDENT},
         {0}};

@@ -15,6 +15,7 @@ typedef struct odl_source_names {
     const char *header; /* the file, as #include names it */
     const char *guid;   /* for fmu.c alone */
     bool for_devices;   /* whether CUDA is to compile them as device code */
+    bool has_filter;
 } odl_source_names;
 
 /* Expands model.h, model.c or fmu.c. */

@@ -150,6 +150,20 @@ void odl_write_numbers(const odl_template *t, odl_buffer *out) {
         odl_write_matrix(out, "prior_root", plan->prior_root, plan->states, plan->states);
 }
 
+void odl_write_noise(const odl_template *t, odl_buffer *out) {
+    const odl_export_plan *plan = t->plan;
+    g_autofree double *levels = g_new(double, 2 * plan->outputs);
+    for (size_t i = 0; i < plan->outputs; i++) {
+        levels[i] = plan->noise->sensors[i].level;
+        levels[plan->outputs + i] = plan->noise->sensors[i].power;
+    }
+    odl_markup_add(out, "/* The filter's noise, and the root of its first covariance. */\n");
+    odl_write_vector(out, "sensor_levels", levels, plan->outputs);
+    odl_write_vector(out, "sensor_powers", levels + plan->outputs, plan->outputs);
+    odl_write_vector(out, "process_noise", plan->noise->process, plan->states);
+    odl_write_matrix(out, "start_root", plan->start_root, plan->states, plan->states);
+}
+
 /* ---- The method, from the library's own tables ---- */
 
 static void write_tableau(const odl_template *t, odl_buffer *out) {

@@ -6,6 +6,7 @@
 
 void odl_write_sizes(const odl_template *t, odl_buffer *out);
 void odl_write_numbers(const odl_template *t, odl_buffer *out);
+void odl_write_noise(const odl_template *t, odl_buffer *out);
 void odl_write_method(const odl_template *t, odl_buffer *out);
 
 #endif

@@ -351,7 +351,10 @@ def test_there_is_no_heap_and_no_variable(odelock):
     subprocess.run([*STRICT, "-O3", "-c", "2 tanks.c", "-o", "object"], check=True)
     symbols = re.findall(r" (\w) (\S+)\n", subprocess.check_output(["nm", "object"], text=True))
     assert {kind for kind, _ in symbols} <= set("TtrU")
-    names = "field jacobian outputs find_state start step measure simulate predict"
+    names = (
+        "field jacobian input_jacobian output_jacobians changes outputs find_state start step "
+        "measure simulate predict filter_start filter_step filter_update"
+    )
     assert {name for kind, name in symbols if kind == "T"} == {
         f"model_2_tanks_{name}" for name in names.split()
     }

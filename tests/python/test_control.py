@@ -1,5 +1,8 @@
 """The whole state: the field against differences and SciPy, and a filter against the truth."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import odelock
 import pandas as pd
@@ -80,3 +83,13 @@ def test_wrong_shapes_are_refused(spring):
         spring.simulate([0, 0], T, U[:5])
     with pytest.raises(odelock.ArgumentError, match="must be finite"):
         spring.simulate({"y": 0, "v": 0}, T, {"u": np.nan})
+
+
+def test_the_example_closes_a_loop(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("casadi")
+    monkeypatch.chdir(tmp_path)
+    log = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "mpc.py"))["log"]
+    x, u = pd.DataFrame(log)[["x", "u"]].to_numpy().T
+    assert np.abs(x[40:60] - 0.5).max() < 0.05 > np.abs(x[100:] + 0.3).max()
+    assert np.abs(u).max() < 1 + 1e-6
+    assert "reached" in capsys.readouterr().out

@@ -12,14 +12,14 @@ static double mean_square(const model_solver *s, const double *values, const dou
 static double first_proposal(const model_solver *s) {
     const double size = sqrt(mean_square(s, s->state, s->state));
     const double speed = sqrt(mean_square(s, s->slopes, s->state)), one = 1;
-    const double probe = odl_probe_step(size, speed, fmin(next_limit(s), s->stop));
+    const double probe = odl_probe_step(size, speed, fmin(next_limit(s), s->stop) - s->time);
     double point[N], change[N];
     evaluation e;
     combine(point, s->state, probe, &one, s->slopes, 1);
-    slope_at(s, probe, 1, point, change, &e);
+    slope_at(s, s->time + probe, 1, point, change, &e);
     combine(change, change, -1, &one, s->slopes, 1);
     const double acceleration = sqrt(mean_square(s, change, s->state)) / probe;
-    return odl_first_step(size, speed, acceleration, s->stop, ERROR_ORDER);
+    return odl_first_step(size, speed, acceleration, s->stop - s->time, ERROR_ORDER);
 }
 
 /* Whether the next step would end at `limit`. */

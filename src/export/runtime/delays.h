@@ -65,28 +65,35 @@ static double arrival_slack(const model_run *run, size_t i) {
     return fmin(ODL_DELAY_SLACK * run->interval + rounding, ODL_DELAY_SLACK * delays[i]);
 }
 
-/* Steps along the inputs that act during `g`, from each arrival to the next. */
+/* The inputs that act during `g`, from `start` to the next arrival. It points to `from` and `to`.
+ */
+static segment next_part(const model_run *run, const segment *g, double start, double *from,
+                         double *to) {
+    const model_line *acting[MODEL_INPUTS];
+    segment part = {start, g->end, from, to, 0, MODEL_INPUTS};
+    for (size_t i = 0; i < MODEL_INPUTS; i++) {
+        const model_history *h = &run->histories[i];
+        const double near = arrival_slack(run, i);
+        const size_t k = line_acting(h, fmax(start, g->start + near));
+        acting[i] = &h->lines[k];
+        if (k + 1 < h->count && h->lines[k + 1].start < g->end - near)
+            part.end = fmin(part.end, h->lines[k + 1].start);
+    }
+    for (size_t i = 0; i < MODEL_INPUTS; i++) {
+        from[i] = value_at(acting[i], start);
+        to[i] = value_at(acting[i], part.end);
+    }
+    return part;
+}
+
 static model_status follow_delayed(model_run *run, const segment *g, double *x) {
     model_status status = MODEL_OK;
     double from[MODEL_INPUTS], to[MODEL_INPUTS];
-    segment part = {g->start, g->start, from, to, 0, MODEL_INPUTS};
     send_inputs(run, g);
-    for (; status == MODEL_OK && part.start < g->end; part.start = part.end) {
-        const model_line *acting[MODEL_INPUTS];
-        part.end = g->end;
-        for (size_t i = 0; i < MODEL_INPUTS; i++) {
-            const model_history *h = &run->histories[i];
-            const double near = arrival_slack(run, i);
-            const size_t k = line_acting(h, fmax(part.start, g->start + near));
-            acting[i] = &h->lines[k];
-            if (k + 1 < h->count && h->lines[k + 1].start < g->end - near)
-                part.end = fmin(part.end, h->lines[k + 1].start);
-        }
-        for (size_t i = 0; i < MODEL_INPUTS; i++) {
-            from[i] = value_at(acting[i], part.start);
-            to[i] = value_at(acting[i], part.end);
-        }
+    for (double start = g->start; status == MODEL_OK && start < g->end;) {
+        const segment part = next_part(run, g, start, from, to);
         status = follow(&run->solver, &part, part.end == g->end ? x : NULL);
+        start = part.end;
     }
     return status;
 }

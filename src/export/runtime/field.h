@@ -28,13 +28,18 @@ static void evaluate(const double *p, double origin, double time, const double *
         slope[i] /= time_scale;
 }
 
+/* A change of state j alone. */
+static void along_state(evaluation *d, size_t j) {
+    odl_fill(d->x, 0, ARGUMENTS);
+    d->x[j] = 1;
+}
+
 /* The Jacobian [N][N] of those slopes, by carrying a change of each state through the graph. */
 static void differentiate(const evaluation *e, double *jacobian) {
     for (size_t j = 0; j < N; j++) {
         evaluation d;
         double column[N];
-        odl_fill(d.x, 0, N);
-        d.x[j] = 1;
+        along_state(&d, j);
         find_slopes_change(e, &d, column);
         for (size_t i = 0; i < N; i++)
             jacobian[i * N + j] = column[i] / time_scale;
@@ -84,6 +89,52 @@ static void outputs_of(const double *p, double t, const double *x, const double 
 #endif
 }
 
+static void changes_of(const double *p, double t, const double *x, const double *u,
+                       const double *dx, const double *du, double *dslopes, double *dy) {
+    evaluation e, d;
+    double z[N], slope[N], change[N];
+    to_scaled(scalings, N, x, z);
+    evaluate(p, t, 0, z, u, slope, &e);
+    odl_fill(d.x, 0, ARGUMENTS);
+    for (size_t i = 0; dx && i < N; i++)
+        d.x[i] = dx[i] / stretch(i, x);
+    for (size_t i = N; du && i < N + MODEL_INPUTS; i++)
+        d.x[i] = du[i - N] / scalings[i].scale;
+    find_slopes_change(&e, &d, change);
+    for (size_t i = 0; dslopes && i < N; i++) {
+        const double growth = scalings[i].logarithmic ? scalings[i].scale * d.x[i] : 0;
+        dslopes[i] = stretch(i, x) * (change[i] / time_scale + growth * slope[i]);
+    }
+    if (!dy)
+        return;
+#if HAS_OUTPUT_MAP
+    double scaled[MODEL_MEASURED], y[MODEL_MEASURED];
+    find_outputs(&e, scaled);
+    find_outputs_change(&e, &d, dy);
+    to_data(scalings + ARGUMENTS, MODEL_MEASURED, scaled, y);
+    for (size_t i = 0; i < MODEL_MEASURED; i++)
+        dy[i] *= scalings[ARGUMENTS + i].scale * (scalings[ARGUMENTS + i].logarithmic ? y[i] : 1);
+#else
+    for (size_t i = 0; i < MODEL_MEASURED; i++)
+        dy[i] = dx ? dx[i] : 0;
+#endif
+}
+
+/* The Jacobians of the slopes and of the outputs, by the states or else by the inputs. */
+static void jacobians_by(bool by_state, const double *p, double t, const double *x, const double *u,
+                         double *of_slopes, double *of_outputs) {
+    const size_t count = by_state ? (size_t)N : (size_t)MODEL_INPUTS;
+    for (size_t j = 0; (of_slopes || of_outputs) && j < count; j++) {
+        double unit[N + MODEL_INPUTS] = {0}, dslopes[N], dy[MODEL_MEASURED];
+        unit[j] = 1;
+        changes_of(p, t, x, u, by_state ? unit : NULL, by_state ? NULL : unit, dslopes, dy);
+        for (size_t i = 0; of_slopes && i < N; i++)
+            of_slopes[i * count + j] = dslopes[i];
+        for (size_t i = 0; of_outputs && i < MODEL_MEASURED; i++)
+            of_outputs[i * count + j] = dy[i];
+    }
+}
+
 #if HAS_OUTPUT_MAP
 /* The scaled outputs of z and their Jacobian, under the inputs of the evaluation `context`. */
 static void linearise_outputs(void *context, const double *z, double *outputs, double *jacobian) {
@@ -92,8 +143,7 @@ static void linearise_outputs(void *context, const double *z, double *outputs, d
     find_outputs(e, outputs);
     for (size_t j = 0; j < N; j++) {
         double column[MODEL_MEASURED];
-        odl_fill(d.x, 0, N);
-        d.x[j] = 1;
+        along_state(&d, j);
         find_outputs_change(e, &d, column);
         for (size_t i = 0; i < MODEL_MEASURED; i++)
             jacobian[i * N + j] = column[i];

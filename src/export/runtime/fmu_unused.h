@@ -84,12 +84,3 @@ fmi2Status fmi2GetRealOutputDerivatives(fmi2Component component,
     (void)references, (void)count, (void)orders, (void)values;
     return fail(component, "this FMU gives no derivatives of outputs");
 }
-
-fmi2Status fmi2GetDirectionalDerivative(fmi2Component component,
-                                        const fmi2ValueReference unknowns[], size_t unknown_count,
-                                        const fmi2ValueReference knowns[], size_t known_count,
-                                        const fmi2Real direction[], fmi2Real derivative[]) {
-    (void)unknowns, (void)unknown_count, (void)knowns, (void)known_count;
-    (void)direction, (void)derivative;
-    return fail(component, "this FMU gives no directional derivatives");
-}

@@ -1,18 +1,28 @@
 /* ---- Variables, and saved states ---- */
 
-/* Fills in the slopes or the outputs among values [VARIABLES], from the others. */
-static void calculate(const instance *self, bool slopes, double *values) {
-    const double t = values[NOW] / seconds, *u = values + FIRST_INPUT;
+static bool is_slope(fmi2ValueReference reference) {
+    return reference >= FIRST_SLOPE && reference < FIRST_INPUT;
+}
+
+/* The inputs that act, at the time and under the inputs among values [VARIABLES]. */
+static void find_acting_inputs(const instance *self, const double *values, double *acting) {
 #if HAS_DELAYS
     /* In Model Exchange, a held input changes only at an event. */
     const memory *now = &self->now;
     const bool waits = self->type == fmi2ModelExchange && !MODEL_LINEAR_HOLD;
-    double acting[MODEL_INPUTS];
-    model_acting_inputs(&now->run, waits ? now->recorded_time / seconds : t, u, acting);
-    u = acting;
+    model_acting_inputs(&now->run, (waits ? now->recorded_time : values[NOW]) / seconds,
+                        values + FIRST_INPUT, acting);
 #else
     (void)self;
+    memcpy(acting, values + FIRST_INPUT, (MODEL_INPUTS + 1) * sizeof *acting);
 #endif
+}
+
+/* Fills in the slopes or the outputs among values [VARIABLES], from the others. */
+static void calculate(const instance *self, bool slopes, double *values) {
+    const double t = values[NOW] / seconds;
+    double u[MODEL_INPUTS + 1];
+    find_acting_inputs(self, values, u);
     if (!slopes) {
         UNDER(values, model_outputs, t, values, u, values + FIRST_OUTPUT);
         return;
@@ -29,7 +39,7 @@ fmi2Status fmi2GetReal(fmi2Component component, const fmi2ValueReference referen
     for (size_t k = 0; k < count; k++) {
         if (references[k] >= VARIABLES)
             return fail(self, "there is no such variable");
-        wants_slopes |= references[k] >= FIRST_SLOPE && references[k] < FIRST_INPUT;
+        wants_slopes |= is_slope(references[k]);
         wants_outputs |= references[k] > NOW;
     }
     double all[VARIABLES];
@@ -42,6 +52,38 @@ fmi2Status fmi2GetReal(fmi2Component component, const fmi2ValueReference referen
         calculate(self, false, all);
     for (size_t k = 0; k < count; k++)
         values[k] = all[references[k]];
+    return fmi2OK;
+}
+
+/* Of slopes, outputs and states, by states and inputs. An input with a delay has no effect yet. */
+fmi2Status fmi2GetDirectionalDerivative(fmi2Component component,
+                                        const fmi2ValueReference unknowns[], size_t unknown_count,
+                                        const fmi2ValueReference knowns[], size_t known_count,
+                                        const fmi2Real direction[], fmi2Real derivative[]) {
+    const instance *self = component;
+    double all[VARIABLES], changes[VARIABLES] = {0}, u[MODEL_INPUTS + 1], dy[MODEL_MEASURED];
+    for (size_t k = 0; k < known_count; k++) {
+        if (knowns[k] >= NOW || is_slope(knowns[k]))
+            return fail(self, "derivatives are by states and inputs");
+        changes[knowns[k]] += direction[k];
+    }
+#if HAS_DELAYS
+    const double delays[] = MODEL_INPUT_DELAYS;
+    for (size_t i = 0; i < MODEL_INPUTS; i++)
+        changes[FIRST_INPUT + i] *= delays[i] == 0;
+#endif
+    memcpy(all, self->now.values, sizeof all);
+    if (!self->now.initialised && complete_start(all) != MODEL_OK)
+        return fail(self, "the start must be finite, and above any minimum");
+    find_acting_inputs(self, all, u);
+    UNDER(all, model_changes, all[NOW] / seconds, all, u, changes, changes + FIRST_INPUT,
+          changes + FIRST_SLOPE, dy);
+    memcpy(changes + FIRST_OUTPUT, dy, sizeof dy);
+    for (size_t k = 0; k < unknown_count; k++) {
+        if (unknowns[k] >= FIRST_PARAMETER || (unknowns[k] >= FIRST_INPUT && unknowns[k] <= NOW))
+            return fail(self, "derivatives are of slopes and outputs");
+        derivative[k] = changes[unknowns[k]] / (is_slope(unknowns[k]) ? seconds : 1);
+    }
     return fmi2OK;
 }
 

@@ -14,6 +14,21 @@ void model_jacobian(double t, const double *x, const double *u, double *dfdx) {
     jacobian_of(fitted, t, x, u, dfdx);
 }
 
+void model_input_jacobian(double t, const double *x, const double *u, double *dfdu) {
+    jacobians_by(false, fitted, t, x, u, dfdu, NULL);
+}
+
+void model_output_jacobians(double t, const double *x, const double *u, double *dydx,
+                            double *dydu) {
+    jacobians_by(true, fitted, t, x, u, NULL, dydx);
+    jacobians_by(false, fitted, t, x, u, NULL, dydu);
+}
+
+void model_changes(double t, const double *x, const double *u, const double *dx, const double *du,
+                   double *dslopes, double *dy) {
+    changes_of(fitted, t, x, u, dx, du, dslopes, dy);
+}
+
 void model_outputs(double t, const double *x, const double *u, double *y) {
     outputs_of(fitted, t, x, u, y);
 }
@@ -52,6 +67,22 @@ void model_field_with(const double *p, double t, const double *x, const double *
 void model_jacobian_with(const double *p, double t, const double *x, const double *u,
                          double *dfdx) {
     jacobian_of(p, t, x, u, dfdx);
+}
+
+void model_input_jacobian_with(const double *p, double t, const double *x, const double *u,
+                               double *dfdu) {
+    jacobians_by(false, p, t, x, u, dfdu, NULL);
+}
+
+void model_output_jacobians_with(const double *p, double t, const double *x, const double *u,
+                                 double *dydx, double *dydu) {
+    jacobians_by(true, p, t, x, u, NULL, dydx);
+    jacobians_by(false, p, t, x, u, NULL, dydu);
+}
+
+void model_changes_with(const double *p, double t, const double *x, const double *u,
+                        const double *dx, const double *du, double *dslopes, double *dy) {
+    changes_of(p, t, x, u, dx, du, dslopes, dy);
 }
 
 void model_outputs_with(const double *p, double t, const double *x, const double *u, double *y) {

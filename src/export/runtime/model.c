@@ -35,10 +35,18 @@ namespace model_private {
 #include "portable/line.h"
 
 #endif
-#if HAS_NEWTON
+#if HAS_LU
 #include "portable/lu.h"
 
+#endif
+#if HAS_NEWTON
 #include "portable/newton.h"
+
+#endif
+#if HAS_FILTER
+#include "portable/kalman.h"
+
+#include "portable/noise.h"
 
 #endif
 #if HAS_START_SEARCH
@@ -62,6 +70,10 @@ static const bool is_dose[] = MODEL_INPUT_IS_DOSE;
 static const double switches[] = MODEL_SWITCHES;
 #endif
 
+#if HAS_FILTER
+#include "sample/noise.h"
+
+#endif
 #include "sample/method.h"
 
 #include "arrays.h"
@@ -107,6 +119,12 @@ static const double switches[] = MODEL_SWITCHES;
 #include "runs.h"
 
 #include "interface.h"
+#if HAS_FILTER
+
+#include "transitions.h"
+
+#include "filter.h"
+#endif
 #if HAS_DEVICES
 
 #ifdef __CUDACC__

@@ -93,8 +93,9 @@ typedef struct model_run {
 } model_run;
 
 #if HAS_DELAYS
-/* The next four take the inputs that act at time t, which were given a delay earlier. The functions
- * of a run apply the delays themselves, and take the inputs before its start to equal the first. */
+/* The next seven take the inputs that act at time t, which were given a delay earlier. The
+ * functions of a run apply the delays themselves, and take the inputs before its start to equal the
+ * first. */
 
 #endif
 /* The slopes dxdt [MODEL_STATES]. */
@@ -102,6 +103,17 @@ void model_field(double t, const double *x, const double *u, double *dxdt);
 
 /* dfdx[i * MODEL_STATES + j] is the derivative of slope i by state j. */
 void model_jacobian(double t, const double *x, const double *u, double *dfdx);
+
+/* dfdu[i * MODEL_INPUTS + j] is that by input j. */
+void model_input_jacobian(double t, const double *x, const double *u, double *dfdu);
+
+/* Likewise, of the measured columns. Either may be NULL. */
+void model_output_jacobians(double t, const double *x, const double *u, double *dydx, double *dydu);
+
+/* The derivatives of the slopes and of the columns along (dx, du). Any of those four may be NULL.
+ */
+void model_changes(double t, const double *x, const double *u, const double *dx, const double *du,
+                   double *dslopes, double *dy);
 
 /* The measured columns of a state. */
 void model_outputs(double t, const double *x, const double *u, double *y);
@@ -158,6 +170,12 @@ model_status model_predict(const double *x, size_t rows, const double *times, co
  * that it was started with. */
 void model_field_with(const double *p, double t, const double *x, const double *u, double *dxdt);
 void model_jacobian_with(const double *p, double t, const double *x, const double *u, double *dfdx);
+void model_input_jacobian_with(const double *p, double t, const double *x, const double *u,
+                               double *dfdu);
+void model_output_jacobians_with(const double *p, double t, const double *x, const double *u,
+                                 double *dydx, double *dydu);
+void model_changes_with(const double *p, double t, const double *x, const double *u,
+                        const double *dx, const double *du, double *dslopes, double *dy);
 void model_outputs_with(const double *p, double t, const double *x, const double *u, double *y);
 model_status model_find_state_with(const double *p, double t, const double *y, const double *u,
                                    double *x);
@@ -183,6 +201,35 @@ void model_acting_inputs(const model_run *run, double t, const double *u, double
 
 /* When the next recorded change of an input arrives, or INFINITY. */
 double model_next_arrival(const model_run *run);
+#endif
+#if HAS_FILTER
+
+/* The extended Kalman filter of `odelock predict --ahead`, which estimates the whole state. For a
+ * forecast, give a copy of its `run` to model_step(). The rest is private, and holds no pointers.
+ */
+typedef struct model_filter {
+    model_run run;
+    double state[MODEL_STATES], root[MODEL_STATES * MODEL_STATES];
+    double back[MODEL_STATES * MODEL_STATES];
+} model_filter;
+
+/* Begins at time t, under the inputs u, as unsure as the states of training were varied. If x is
+ * NULL, the first estimate is their mean, or the equations' own start. */
+model_status model_filter_start(model_filter *filter, double t, const double *u, const double *x);
+
+/* Goes on to time t, with the inputs as in model_step(). After a failure it must be started again.
+ */
+model_status model_filter_step(model_filter *filter, double t, const double *u,
+                               const double *u_end);
+
+/* Takes in the measurements y of that time, where the inputs are u from now on. NaN is none. Writes
+ * the estimate into x. */
+model_status model_filter_update(model_filter *filter, const double *u, const double *y, double *x);
+#if HAS_DOSES
+
+/* As model_dose(), after the measurements of that time. */
+model_status model_filter_dose(model_filter *filter, const double *u, double *x);
+#endif
 #endif
 
 #ifdef __cplusplus

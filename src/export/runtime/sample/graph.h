@@ -16,3 +16,5 @@ static void find_slopes_change(const evaluation *e, evaluation *d, double *resul
 #define find_outputs_change find_slopes_change
 #define find_starts find_slopes
 #define find_jump find_slopes
+#define find_starts_change find_slopes_change
+#define find_noise_factors find_slopes
