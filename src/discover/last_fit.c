@@ -1,10 +1,55 @@
 #include "discover/last_fit.h"
 
 #include "base/error.h"
+#include "discover/spelling.h"
 #include "fit/equations/fit.h"
 #include "fit/equations/search.h"
 #include "fit/equations/seeds.h"
 #include "fit/equations/tuning.h"
+
+/* Where noise grows with a column, the equations say so, for the sake of the last fit and of bands.
+ */
+static void append_noise(const odl_task *task, const odl_formula_trial *trial, GString *text) {
+    const odl_columns *columns = &task->rows.grid->info.columns;
+    const char *suffix = task->skeleton.suffix;
+    for (size_t i = 0, declared = 0; task->cell_weights && i < task->outputs; i++) {
+        g_autoptr(GString) name = g_string_new(NULL);
+        odl_append_name(name, columns->states[i]);
+        if (isinf(task->knees[i])) {
+            g_string_append_printf(text, "%s ~ normal(%s)\n", name->str, name->str);
+            continue;
+        }
+        char knee[G_ASCII_DTOSTR_BUF_SIZE];
+        g_string_append_printf(text, "param s%zu%s = ", ++declared, suffix);
+        odl_append_number(text, trial->levels[i] / task->knees[i]);
+        g_string_append_printf(text, " > 0\n%s ~ normal(%s, s%zu%s*sqrt(%s^2 + %s^2))\n", name->str,
+                               name->str, declared, suffix,
+                               g_ascii_formatd(knee, sizeof knee, "%.2g", task->knees[i]),
+                               name->str);
+    }
+}
+
+/* The language has no delays, so they are a remark. */
+static void append_delays(const odl_task *task, GString *text) {
+    const odl_columns *columns = &task->rows.grid->info.columns;
+    for (size_t i = 0; i < columns->input_count; i++) {
+        if (!(task->delays[i] > 0))
+            continue;
+        g_autofree char *name = g_strdelimit(g_strdup(columns->inputs[i]), "\r\n", ' ');
+        g_string_append_printf(text, "# Fit these with --delay %s=", name);
+        odl_append_number(text, task->delays[i]);
+        g_string_append_c(text, '\n');
+    }
+}
+
+char *odl_spell_result(const odl_task *task, const odl_formula_trial *trial) {
+    g_autofree char *equations =
+        odl_spell_equations(&task->skeleton, trial->formulas, trial->given);
+    GString *text = g_string_new(equations);
+    append_noise(task, trial, text);
+    append_delays(task, text);
+    return g_string_free(text, false);
+}
 
 /* At the rows that one series of the grid spans, on straight lines between its own. */
 static void take_states(const odl_task *task, const odl_formula_trial *trial, size_t piece,

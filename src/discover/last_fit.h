@@ -4,6 +4,10 @@
 
 #include "discover/trial.h"
 
+/* A trial's equations, with what the task has found of the noise and the delays. Free it with
+ * g_free(). */
+char *odl_spell_result(const odl_task *task, const odl_formula_trial *trial);
+
 /* `text` has the trial's formulas and values. */
 odl_status odl_last_fit(const odl_task *task, const odl_formula_trial *trial, const char *text,
                         const odl_data *data, odl_model **model, odl_fit_summary *summary,

@@ -34,6 +34,7 @@ typedef struct builder {
     odl_arena *arena;
     odl_extent extents[ODL_DISCOVER_MAX_VARIABLES];
     odl_variable_set moving; /* those of the plan's that are not constant */
+    odl_variable_set fast;   /* those that move by much more than 1 between rows */
     ODL_LIST(power) powers;
     ODL_LIST(family) families;
     ODL_LIST(kind) kinds;
@@ -53,6 +54,11 @@ static void find_extents(builder *b) {
             b->plan->skeleton->variables[v].is_time ? ODL_CYCLES_OF_TIME : ODL_CYCLES_OF_STATE;
         if (has(b->plan->variables, v) && e->high - e->low > sqrt(DBL_EPSILON) * fabs(e->high))
             b->moving |= 1U << v;
+        double path = 0;
+        for (size_t p = v * points.count + 1; p < (v + 1) * points.count; p++)
+            path += fabs(points.values[p] - points.values[p - 1]);
+        if (path > ODL_LARGEST_UNIT_STEP * (double)b->plan->rows)
+            b->fast |= 1U << v;
     }
 }
 
@@ -103,7 +109,7 @@ static bool suits(const builder *b, const odl_factor *factor) {
         const odl_extent e = b->extents[factor->variables[k]];
         if (!has(shape->rule.family ? b->moving : b->plan->variables, factor->variables[k]) ||
             (shape->rule.needs_both_signs && e.low * e.high >= 0) ||
-            (shape->rule.has_unit_scale && e.high - e.low > ODL_LARGEST_UNIT_RANGE))
+            (shape->rule.has_unit_scale && has(b->fast, factor->variables[k])))
             return false;
     }
     return true;

@@ -39,6 +39,7 @@ typedef struct odl_library_plan {
     bool may_divide;
     odl_formulas in_use;
     odl_point_set points;
+    size_t rows; /* that were measured along those */
 } odl_library_plan;
 
 /* Where there are too many terms, it has the cheapest. The caller checks the arena. */

@@ -89,7 +89,8 @@ static odl_library_plan library_plan(const round_of_offers *r, size_t slot) {
                               shapes->list.count > 0 &&
                                   g_strcmp0(shapes->list.items[0].rule.family, "rational") == 0,
                               r->reference->trial.formulas,
-                              r->linearised.variables};
+                              r->linearised.variables,
+                              task->rows.rows};
 }
 
 /* One slot's search, tier by tier. The best of each are seeds of the next. */
@@ -191,14 +192,18 @@ static odl_status make_for_slot(void *context, size_t job, int threads, odl_erro
         groups[g] = group_of(task, in_use, slot, &library->entries.items[g],
                              odl_parameter_cost(task, correlation));
     const size_t seeds = list_seeds(library, groups, in_use, slot, s.seeds);
-    s.problem = (odl_subset_problem){.groups = groups,
-                                     s.regression.cells / correlation,
-                                     most,
-                                     odl_min(largest, odl_max(s.regression.rows / 2, 1)),
-                                     .seed_count = seeds,
-                                     seeds,
-                                     s.seeds,
-                                     ODL_LONGEST_INNER_STEP};
+    s.problem = (odl_subset_problem){
+        .groups = groups,
+        s.regression.cells / correlation,
+        most,
+        odl_min(largest, odl_max(odl_min(s.regression.rows,
+                                         odl_task_grid(task)->cells / task->skeleton.slot_count) /
+                                     2,
+                                 1)),
+        .seed_count = seeds,
+        seeds,
+        s.seeds,
+        ODL_LONGEST_INNER_STEP};
     for (size_t tier = 0; tier < ODL_TIERS; tier++)
         search_tier(&s, (odl_tier)tier, &arena);
     if (is_clean(&s) && !arena.failed)

@@ -12,16 +12,31 @@ void odl_standings_release(odl_standings *standings) {
     odl_arena_release(&standings->arena);
 }
 
+/* A useless term takes about a fixed share of the degrees of freedom that are left off the squares,
+ * so the deviance that it gains is in inverse proportion to those. */
+static double crowding(const odl_task *task, odl_formulas formulas) {
+    const size_t slots = task->skeleton.slot_count, series = task->rows.grid->info.series_count;
+    const size_t others =
+        task->skeleton.equations->parameters.count +
+        series * (task->states - odl_equations_given_starts(task->skeleton.equations));
+    const double cells = (double)odl_task_grid(task)->cells / (double)slots;
+    double most = 0;
+    for (size_t k = 0, first = 0; k < formulas.count; k++) {
+        first = formulas.items[k].slot == formulas.items[first].slot ? first : k;
+        most = fmax(most, (double)(odl_first_parameter(formulas, k + 1) -
+                                   odl_first_parameter(formulas, first)));
+    }
+    return cells / fmax(cells - most - (double)others / (double)slots, ODL_FEWEST_FREE_CELLS);
+}
+
 double odl_penalty(const odl_standings *s, const odl_judged *judged) {
-    return judged->cost + (double)judged->parameters * odl_parameter_cost(s->task, s->correlation);
+    return fmax(judged->crowding, 1) *
+           (judged->cost +
+            (double)judged->parameters * odl_parameter_cost(s->task, s->correlation));
 }
 
 double odl_score_of(const odl_standings *s, const odl_judged *judged) {
     return judged->trial.deviance / s->correlation + odl_penalty(s, judged);
-}
-
-static const odl_judged *best_of(const odl_standings *s) {
-    return &s->trials.items[s->best];
 }
 
 /* Between exact formulas, the solver's errors must not decide. */
@@ -65,7 +80,8 @@ static bool enter(const batch *b, const odl_formula_trial *from, odl_formulas fo
     const uint64_t key = odl_formulas_key(formulas);
     const size_t parameters = odl_first_parameter(formulas, formulas.count);
     if (!odl_formulas_are_finite(formulas) ||
-        (s->best != ODL_NONE && best_of(s)->trial.is_exact && parameters > best_of(s)->parameters))
+        (s->best != ODL_NONE && odl_best_judged(s)->trial.is_exact &&
+         parameters > odl_best_judged(s)->parameters))
         return false;
     size_t tries = 0;
     for (size_t k = 0; k < s->trials.count; k++) {
@@ -76,8 +92,12 @@ static bool enter(const batch *b, const odl_formula_trial *from, odl_formulas fo
     }
     const odl_formula_trial trial = odl_trial_from(
         s->task, from, odl_formulas_without(formulas, ODL_NONE, &s->arena), &s->arena);
-    const odl_judged made = {trial, key, odl_formulas_cost(&s->task->skeleton, trial.formulas),
-                             parameters, false};
+    const odl_judged made = {trial,
+                             key,
+                             odl_formulas_cost(&s->task->skeleton, trial.formulas),
+                             parameters,
+                             crowding(s->task, trial.formulas),
+                             false};
     ODL_APPEND(s->trials, made, &s->arena);
     return true;
 }
@@ -113,7 +133,7 @@ static odl_status fit(batch *b, odl_error *error) {
     rank(s);
     odl_progress_report(
         (odl_progress){"trying formulas", s->trials.count, 0,
-                       s->best == ODL_NONE ? NAN : odl_square(best_of(s)->trial.error)});
+                       s->best == ODL_NONE ? NAN : odl_square(odl_best_judged(s)->trial.error)});
     return status;
 }
 
@@ -163,9 +183,9 @@ static void enter_offers(const batch *b, const odl_formula_trial *from, odl_form
         const odl_judged forecast = {{.deviance = deviance + s->correlation * offer->misfit},
                                      .cost = odl_formulas_cost(&s->task->skeleton, formulas),
                                      .parameters = odl_first_parameter(formulas, formulas.count)};
-        const double behind = isinf(deviance)
-                                  ? odl_offer_cost(offer) - odl_offer_cost(offers.items)
-                                  : odl_score_of(s, &forecast) - odl_score_of(s, best_of(s));
+        const double behind =
+            isinf(deviance) ? odl_offer_cost(offer) - odl_offer_cost(offers.items)
+                            : odl_score_of(s, &forecast) - odl_score_of(s, odl_best_judged(s));
         const bool is_first = taken < ODL_TRIALS_OF_SLOT && behind < ODL_COST_TO_TRY;
         const bool is_plainer = plainer < ODL_PLAINER_TRIALS_OF_SLOT && leads(offers, k) &&
                                 offer->size > 0 &&
@@ -290,7 +310,7 @@ static odl_status play_from_trial(odl_standings *s, size_t parent, odl_error *er
 
 static odl_status play_from_states(odl_standings *s, odl_error *error) {
     ODL_SCOPED_REFERENCE(reference);
-    ODL_TRY(odl_reference_of_states(s->task, &best_of(s)->trial, &reference, error));
+    ODL_TRY(odl_reference_of_states(s->task, &odl_best_judged(s)->trial, &reference, error));
     return play(s, &reference, ODL_NONE, error);
 }
 
@@ -302,7 +322,7 @@ static odl_status play_from_data(odl_standings *s, const odl_reference *network,
 
 static bool is_poor(const odl_standings *s) {
     return s->best == ODL_NONE ||
-           best_of(s)->trial.error > hypot(best_of(s)->trial.noise, ODL_NEAR_ERROR);
+           odl_best_judged(s)->trial.error > hypot(odl_best_judged(s)->trial.noise, ODL_NEAR_ERROR);
 }
 
 /* The best that has had no round, with its penalty counted so many times. */
@@ -322,7 +342,7 @@ static size_t next_parent(const odl_standings *s, double thrift) {
 
 /* Whether the best has so many terms in some slot that they could follow any smooth curve. */
 static bool may_be_series(const odl_standings *s) {
-    const odl_formulas formulas = best_of(s)->trial.formulas;
+    const odl_formulas formulas = odl_best_judged(s)->trial.formulas;
     for (size_t k = ODL_TERMS_OF_SERIES - 1; k < formulas.count; k++)
         if (formulas.items[k].slot == formulas.items[k + 1 - ODL_TERMS_OF_SERIES].slot)
             return true;
@@ -335,8 +355,8 @@ static bool goes_on(const odl_standings *s, size_t round, size_t idle) {
     for (size_t k = 0; k < s->trials.count; k++)
         work += s->trials.items[k].trial.work;
     const bool is_enough =
-        s->best != ODL_NONE && best_of(s)->has_had_round &&
-        (work > ODL_IDLE_WORK || (best_of(s)->trial.is_exact && !may_be_series(s)));
+        s->best != ODL_NONE && odl_best_judged(s)->has_had_round &&
+        (work > ODL_IDLE_WORK || (odl_best_judged(s)->trial.is_exact && !may_be_series(s)));
     return !is_enough && idle < ODL_IDLE_ROUNDS && round < ODL_MOST_ROUNDS &&
            work < ODL_MOST_WORK && !odl_stop_requested();
 }
@@ -365,7 +385,7 @@ odl_status odl_formulas_search(const odl_reference *network, odl_standings *s, o
         /* Many wrong terms can fit well, and lead nowhere. A few that nearly fit may lack just one.
          */
         const bool is_patterned = s->correlation > ODL_PATTERNED_CORRELATION ||
-                                  (s->best != ODL_NONE && best_of(s)->trial.is_exact);
+                                  (s->best != ODL_NONE && odl_best_judged(s)->trial.is_exact);
         const size_t leader = s->best,
                      parent = next_parent(s, is_patterned && round % 2 == 1 ? ODL_THRIFT : 1);
         if (parent == ODL_NONE)
@@ -374,7 +394,7 @@ odl_status odl_formulas_search(const odl_reference *network, odl_standings *s, o
             ODL_TRY(play_from_states(s, error));
         else
             ODL_TRY(play_from_trial(s, parent, error));
-        const bool gains = odl_score_of(s, best_of(s)) <
+        const bool gains = odl_score_of(s, odl_best_judged(s)) <
                            odl_score_of(s, &s->trials.items[leader]) - ODL_LEAST_GAIN;
         idle = gains ? 0 : idle + 1;
     }

@@ -3,8 +3,9 @@
  *     deviance / correlation  +  the cost of naming the terms  +  parameters log(cells /
  * correlation)
  *
- * The correlation is that of the residuals of the most accurate trial. Each round takes the best
- * trial that has had none, lets the linear model about it offer other formulas, and fits those. */
+ * The last two grow where the parameters are many beside the cells. The correlation is that of the
+ * residuals of the most accurate trial. Each round takes the best trial that has had none, lets the
+ * linear model about it offer other formulas, and fits those. */
 #ifndef ODL_DISCOVER_SEARCH_H
 #define ODL_DISCOVER_SEARCH_H
 
@@ -15,6 +16,7 @@ typedef struct odl_judged {
     uint64_t key;
     double cost;       /* of naming its terms */
     size_t parameters; /* of its formulas */
+    double crowding;   /* the factor of its penalty */
     bool has_had_round;
 } odl_judged;
 
@@ -29,6 +31,10 @@ typedef struct odl_standings {
 } odl_standings;
 
 void odl_standings_release(odl_standings *standings);
+
+static inline const odl_judged *odl_best_judged(const odl_standings *standings) {
+    return &standings->trials.items[standings->best];
+}
 
 /* All of the score but the deviance. */
 double odl_penalty(const odl_standings *standings, const odl_judged *judged);

@@ -34,7 +34,7 @@ static const odl_shape_rule RULES[] = {
     {"trig", "cos(x - y)", 7, .degree = 0, {0}, ODL_UNORDERED_DIFFERENT_PAIR, true},
     {"trig", "sin(a*x)", 7, .degree = 1, {ODL_FREQUENCY}},
     {"trig", "cos(a*x)", 8, .degree = 1, {ODL_FREQUENCY}},
-    {"trig", "sin(a*x + b)", 8, .degree = 0, {ODL_FREQUENCY, ODL_PHASE}},
+    {"trig", "sin(a*x + b)", 5, .degree = 0, {ODL_FREQUENCY, ODL_PHASE}},
     {"exp", "exp(x)", 6, .degree = 1, .has_unit_scale = true},
     {"exp", "exp(-x)", 6, .degree = 1, .has_unit_scale = true},
     {"exp", "exp(a*x)", 4, .degree = 1, {ODL_RATE}},

@@ -62,8 +62,18 @@ static bool is_close(const lister *l, const odl_judged *judged) {
             judged->trial.deviance < l->best->trial.deviance + ODL_RIVAL_COST * s->correlation);
 }
 
+/* Some term more always fits a little better, and that is no other account of the data. */
+static bool extends_best(const lister *l, const odl_judged *judged) {
+    const odl_formulas best = l->best->trial.formulas, other = judged->trial.formulas;
+    size_t matched = 0;
+    for (size_t k = 0; k < other.count && matched < best.count; k++)
+        matched += other.items[k].slot == best.items[matched].slot &&
+                   odl_summand_key(&other.items[k]) == odl_summand_key(&best.items[matched]);
+    return matched == best.count;
+}
+
 static bool is_rival(const lister *l, const odl_judged *judged) {
-    bool is_new = is_close(l, judged) && !is_listed(l, judged);
+    bool is_new = is_close(l, judged) && !is_listed(l, judged) && !extends_best(l, judged);
     for (size_t k = 0; is_new && k < l->list->count; k++)
         is_new = differ(l, l->list->items[k].judged, judged);
     return is_new;

@@ -9,9 +9,7 @@
 #define ODL_CANCELLATION_COST 1.5 /* times the logarithm of a ratio of variances */
 #define ODL_SURVEYED_POINTS 256
 #define ODL_OWN_TERM_COST 4.0 /* of a user's: like a usual function's */
-#define ODL_REPEAT_COST                                                                            \
-    1.0 /* in place of all those: what leaves one state often enters another                       \
-         */
+#define ODL_REPEAT_COST 1.0   /* in all: what leaves one state often enters another */
 
 /* The rows that are searched. A change is one by a column's spread. */
 #define ODL_MOST_SAMPLED_ROWS 2048
@@ -20,6 +18,7 @@
 #define ODL_GRID_ROWS_PER_CHANGE 2.0   /* when empty ones are put in */
 #define ODL_LONGEST_GRID_INTERVAL 3.0  /* times the median one */
 #define ODL_FEWEST_ROWS_TO_HOLD_OUT 20 /* which leaves two in each stretch */
+#define ODL_TALL_SPIKE 0.15            /* of the range of the rest */
 #define ODL_RANGE_MARGIN 0.1 /* of a column's range, by which the network's states may leave it */
 
 /* The library of terms. Its sizes keep a round to some hundredths of a second for each slot. */
@@ -33,11 +32,9 @@
 #define ODL_MOST_COLUMNS 2400        /* of that one */
 #define ODL_INNER_COST 5.0           /* of a parameter, in choosing the cheapest terms */
 #define ODL_LEAST_DIVISOR 1e-3       /* of its largest size */
-#define ODL_LARGEST_UNIT_RANGE                                                                     \
-    200.0                     /* of x in sin(x) and the like, beyond which those are noise         \
-                               */
-#define ODL_ROOT_SLACK 0.01   /* of a radicand's largest value */
-#define ODL_CYCLES_OF_STATE 3 /* of a sine, over a variable's range */
+#define ODL_LARGEST_UNIT_STEP 1.0    /* of x from row to row, beyond which sin(x) is like noise */
+#define ODL_ROOT_SLACK 0.01          /* of a radicand's largest value */
+#define ODL_CYCLES_OF_STATE 3        /* of a sine, over a variable's range */
 #define ODL_CYCLES_OF_TIME 32
 #define ODL_INNER_DIFFERENCE 1e-5 /* steps, for a derivative */
 
@@ -70,9 +67,7 @@
 #define ODL_LONGEST_POLISHED_STEP 4.0
 #define ODL_POLISHING_STEPS 7
 #define ODL_POLISHED_STEP 2e-3 /* so short that it is linear to within rounding */
-#define ODL_POLISHED_GAIN                                                                          \
-    0.3 /* of a step that ends it: the logarithm of a factor of the squares                        \
-         */
+#define ODL_POLISHED_GAIN 0.3  /* that ends it, in the logarithm of the squares */
 
 /* Trials. Errors are in a column's scale. */
 #define ODL_FINEST_RTOL 1e-9
@@ -93,23 +88,20 @@
 #define ODL_COST_TO_TRY 8.0 /* behind the best, so that its rivals are tried */
 #define ODL_COST_TO_TRY_PLAINER 30.0
 #define ODL_CLOSE_COST 15.0 /* within which a trial is fitted to its end */
-#define ODL_MOST_TRIES 2    /* of one set of terms */
-#define ODL_THRIFT 12.0     /* times the penalty, in choosing a simple parent */
+#define ODL_FEWEST_FREE_CELLS 0.5
+#define ODL_MOST_TRIES 2 /* of one set of terms */
+#define ODL_THRIFT 12.0  /* times the penalty, in choosing a simple parent */
 #define ODL_TERMS_OF_SERIES 6
 #define ODL_IDLE_ROUNDS 4
 #define ODL_MOST_ROUNDS 24
-#define ODL_IDLE_WORK                                                                              \
-    1e9 /* operations on a lane, or some seconds: one idle round is then enough                    \
-         */
+#define ODL_IDLE_WORK 1e9 /* operations on a lane, or seconds: then one idle round will do */
 #define ODL_MOST_WORK 1e10
 
 /* Noise. */
 #define ODL_FEWEST_INDEPENDENT_CELLS 20.0 /* of a column, however smooth its residuals */
 #define ODL_PATTERNED_CORRELATION 3.0     /* beyond what chance gives */
-#define ODL_RESOLVED_VARIANCE 0.5 /* of misses in their deviations; less is the floor of those */
-#define ODL_LEAST_NOISE_SHARE                                                                      \
-    0.02                            /* of noise that grows with a column: at 0, beside at its RMS  \
-                                     */
+#define ODL_RESOLVED_VARIANCE 0.5   /* of misses in their deviations; less is the floor of those */
+#define ODL_LEAST_NOISE_SHARE 0.02  /* of growing noise at 0, beside at the RMS */
 #define ODL_GROWING_NOISE_GAIN 12.0 /* the deviance that speaks for it */
 
 /* The finding. Errors are in spreads. */
@@ -119,11 +111,16 @@
 #define ODL_LISTED_RIVALS 2
 #define ODL_LISTED_SIMPLER 2
 #define ODL_LISTED_STEP 1.1    /* by which a simpler one's error is larger */
+#define ODL_GAIN_OF_DELAYS 1.1 /* by which they must lower the error */
 #define ODL_WARMUP_WINDOWS 2   /* before held-out rows */
 #define ODL_NEAR_FACTOR 3.0    /* times the network's error beyond the noise, */
 #define ODL_NEAR_ERROR 0.05    /* and so much besides */
 #define ODL_POOR_ERROR 0.5     /* beyond the noise, whatever the network does */
 #define ODL_USELESS_ERROR 0.95 /* with the noise: the mean would do as well */
+
+/* Delays move by the interval between rows, and then by its halves. */
+#define ODL_MOST_STEPS_OF_DELAY 16
+#define ODL_HALVINGS_OF_DELAY 4
 
 /* Stopping. */
 #define ODL_NETWORK_SHARE_OF_TIME 0.4

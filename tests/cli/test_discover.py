@@ -139,6 +139,34 @@ def test_noise_that_grows_with_a_column_is_written_down(odelock):
     assert values(result)[0] == pytest.approx(0.6, rel=0.01)
 
 
+def test_outliers_are_set_aside(odelock):
+    growth()
+    table = pd.read_csv("d.csv")
+    table.loc[[9, 20, 40], "n"] = 400, -70, 0  # the second is among the held-out rows
+    table.to_csv("d.csv", index=False)
+    result = odelock.json("discover d.csv -o m")
+    assert form(result) == ["n' = #*n - #*n^2"]
+    assert values(result) == pytest.approx([0.8, 0.016], rel=0.03)
+    assert [outlier["line"] for outlier in result["outliers"]] == [11, 22, 42]
+
+
+def test_an_input_that_acts_late(odelock):
+    u = np.repeat(np.random.default_rng(0).uniform(0, 2, 10), 20)
+    late = np.r_[[u[0]] * 6, u[:-6]]
+    table = solve(lambda t, y, u: u - 0.5 * y**2, [1], np.arange(200) * 0.1, ["x"], late)
+    save(table.assign(u=u), noise=0.02)
+    result = odelock.json("discover d.csv --inputs u -o m")
+    assert result["delays"]["u"] == pytest.approx(0.6, abs=0.03)
+    assert form(result) == ["x' = #*u - #*x^2"]
+    assert "# Fit these with --delay u=0." in result["equations"]
+
+
+def test_a_few_rows_buy_few_terms(odelock):
+    slopes = lambda t, y: [y[0] * (0.55 - 0.028 * y[1]), y[1] * (0.026 * y[0] - 0.84)]  # noqa: E731
+    save(solve(slopes, [30, 4], np.arange(21.0), ["a", "b"]), noise=0.1)
+    assert form(odelock.json("discover d.csv -o m")) == ["a' = #*a - #*a*b", "b' = -#*b + #*a*b"]
+
+
 def test_equations_that_the_data_cannot_tell_apart_are_rivals(odelock):
     """Along one run x + y stays 3, so a slope may as well be in either."""
     slopes = lambda t, y: [y[1] - 2 * y[0], 2 * y[0] - y[1]]  # noqa: E731
