@@ -33,7 +33,7 @@ const odl_embedded_file odl_runtime_files[] = {
 # They are also compiled as they stand, around sample numbers, for the warnings and the linter.
 if(ODELOCK_BUILD_TESTS)
   set(shared_features HAS_INPUTS HAS_TIME HAS_NEWTON HAS_LU HAS_FILTER HAS_MODEL_EXCHANGE)
-  set(fixed_features HAS_ADAMS HAS_SAMPLING HAS_GUARD)
+  set(fixed_features HAS_ADAMS HAS_SAMPLING HAS_GUARD HAS_AXES)
   set(adaptive_features HAS_CONTROL HAS_INTERPOLANT HAS_IMPLICIT_STAGES HAS_DELAYS HAS_OUTPUT_MAP
       HAS_START_SEARCH HAS_SEARCH_FROM_OUTPUTS HAS_PARAMETERS HAS_STARTS
       HAS_START_TIME HAS_DOSES HAS_SWITCHES)

@@ -152,7 +152,7 @@ static odl_status assess(odl_model *model, const odl_data *data, int threads, od
                            (odl_segment_plan){model->warmup, model->horizon, .patient = true},
                            threads, &arena, &run, error));
     ODL_TRY(odl_run_as_trained(&run, error));
-    ODL_TRY(odl_find_levels(&run, &scaled, uncertainty, error));
+    ODL_TRY(odl_find_levels(&run, &scaled, uncertainty, &arena, error));
     ODL_TRY(calibrate(&run, &scaled, uncertainty, error));
     ODL_TRY(odl_record_doubt(&run, uncertainty, error));
     return odl_model_set_uncertainty(model, uncertainty, error);

@@ -7,10 +7,10 @@
 
 enum { TAPE_BYTES = 1 << 20 };
 
-odl_status odl_ekf_create(const odl_model *model, const odl_scaled *scaled, odl_solver solver,
-                          odl_arena *arena, odl_ekf *ekf, odl_error *error) {
+odl_status odl_ekf_create(const odl_model *model, const odl_uncertainty *noise,
+                          const odl_scaled *scaled, odl_solver solver, odl_arena *arena,
+                          odl_ekf *ekf, odl_error *error) {
     const size_t n = model->graph.states, m = scaled->measured;
-    const odl_uncertainty *noise = odl_model_noise(model, arena);
     if (!noise)
         return ODL_OUT_OF_MEMORY(error);
     *ekf = (odl_ekf){.filter = odl_tracker_create(n, 0, arena).filter,
@@ -42,12 +42,12 @@ odl_status odl_ekf_create(const odl_model *model, const odl_scaled *scaled, odl_
     return odl_driver_create(&system, &options, arena, &ekf->driver, error);
 }
 
-void odl_ekf_open(odl_ekf *ekf, size_t series, const double *start) {
+void odl_ekf_open(odl_ekf *ekf, size_t series, size_t row, const double *start) {
     const size_t n = ekf->filter.states;
     ekf->series = series;
-    ekf->row = 0;
+    ekf->first_row = ekf->row = row;
     ekf->is_beside = false;
-    ekf->node = odl_scaled_trajectory(ekf->scaled, (odl_row_range){series, 0, 1});
+    ekf->node = odl_scaled_trajectory(ekf->scaled, (odl_row_range){series, row, row + 1});
     ekf->node.start = ekf->state;
     ekf->clock =
         odl_clock_start(ekf->node.signal, ekf->clock.step, ekf->node.origin, ekf->node.start_time);
@@ -105,7 +105,9 @@ static odl_status advance(odl_ekf *ekf, double time, double elapsed, odl_error *
     ekf->node.opens_series = ekf->is_beside = false;
     if (node < time)
         ODL_TRY(step_aside(ekf, time, error));
-    odl_process_root(ekf->sensing.uncertainty->process, ekf->transition, n, elapsed, ekf->noise);
+    const odl_uncertainty *known = ekf->sensing.uncertainty;
+    odl_process_root(known->process, known->axes, ekf->transition, n, elapsed, ekf->filter.scratch,
+                     ekf->noise);
     odl_kalman_predict(&ekf->filter, ekf->transition, ekf->noise, n);
     return ODL_OK;
 }
@@ -138,10 +140,11 @@ odl_status odl_ekf_step(odl_ekf *ekf, odl_error *error) {
     const odl_scaled_series *series = &ekf->scaled->series[ekf->series];
     const size_t row = ekf->row++;
     const double *times = series->source->times;
-    if (row == 0)
-        ODL_TRY(advance(ekf, series->opening, 0, error));
-    ODL_TRY(
-        advance(ekf, times[row], times[row] - (row > 0 ? times[row - 1] : series->opening), error));
+    const double before = row > ekf->first_row ? times[row - 1] : ekf->node.start_time;
+    if (ekf->node.opens_series && before < times[row])
+        ODL_TRY(advance(ekf, before, 0, error));
+    ekf->elapsed = times[row] - before;
+    ODL_TRY(advance(ekf, times[row], ekf->elapsed, error));
     correct(ekf, times[row], odl_scaled_row(ekf->scaled, ekf->series, row));
     return ODL_OK;
 }

@@ -17,7 +17,8 @@ typedef struct odl_ekf {
     odl_trajectory node; /* a run from there: its start and start time are the estimate */
 
     const odl_scaled *scaled;
-    size_t series, row; /* the next */
+    size_t series, first_row, row; /* the next */
+    double elapsed;                /* up to the latest row */
     odl_sensing sensing;
     odl_driver *driver;
     odl_clock clock;
@@ -30,14 +31,16 @@ typedef struct odl_ekf {
     odl_innovation *innovations;
 } odl_ekf;
 
-/* `solver` is resolved. A correction leaves a multistep method no past, so the filter takes the
- * Runge-Kutta steps that start it. */
-odl_status odl_ekf_create(const odl_model *model, const odl_scaled *scaled, odl_solver solver,
-                          odl_arena *arena, odl_ekf *ekf, odl_error *error);
+/* `noise` is NULL only if its arena failed, and may change between series. `solver` is resolved. A
+ * correction leaves a multistep method no past, so the filter takes the Runge-Kutta steps that
+ * start it. */
+odl_status odl_ekf_create(const odl_model *model, const odl_uncertainty *noise,
+                          const odl_scaled *scaled, odl_solver solver, odl_arena *arena,
+                          odl_ekf *ekf, odl_error *error);
 
-/* Begins a series at its opening, from `start` [states] with the covariance of the model's prior.
- */
-void odl_ekf_open(odl_ekf *ekf, size_t series, const double *start);
+/* Begins at a row of a series, or for the first at its opening, from `start` [states] with the
+ * covariance of the model's prior. */
+void odl_ekf_open(odl_ekf *ekf, size_t series, size_t row, const double *start);
 
 /* Goes on to the next row, and takes in its measurements. */
 odl_status odl_ekf_step(odl_ekf *ekf, odl_error *error);

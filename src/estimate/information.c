@@ -134,6 +134,7 @@ odl_status odl_gather_information(const odl_run *run, const odl_scaled *scaled,
         0};
     if (arena->failed || scratch.failed)
         return ODL_OUT_OF_MEMORY(error);
+    g.tracker.axes = uncertainty->axes;
     ODL_TRY(odl_visit_along(run, &sensing, false, add_waypoint, &g, error));
     end_echoes(&g);
     flush(&g.information);

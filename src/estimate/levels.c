@@ -4,16 +4,22 @@
  *
  *     expected - observed  =  sum s (N - r^2)
  *
- * for the smoother's r and its variance N. Each round multiplies s by a power of their ratio. */
+ * for the smoother's r and its variance N. Each round multiplies s by a power of their ratio.
+ *
+ * The rounds work on one linearisation, about the run. If the states turn out to depart far from
+ * that, they are repeated about the extended filter's own estimates, which also judges them. */
 #include "estimate/levels.h"
 
 #include "base/error.h"
+#include "base/matrix.h"
+#include "estimate/ekf.h"
 #include "estimate/from_outputs.h"
 #include "estimate/tracker.h"
 #include "portable/noise.h"
 
 enum {
     MOST_ROUNDS = 12,
+    MOST_FILTERINGS = 6,
     MOST_ROWS = 2048, /* give each level to some percent */
     FEWEST_ROWS = 256,
     WORK = 1 << 17, /* rows times the cube of the states */
@@ -22,11 +28,18 @@ enum {
 static const double FLAT_SLOPE = 1;                   /* of the deviance, for a factor of e */
 static const double MOST_FACTOR = 10, MOST_POWER = 8; /* of one round */
 static const double LEAST_VARIANCE = 1e-16;
+/* Columns that err alike, as two sensors of one thing do, draw independent noises to extremes that
+ * forecast badly. So a variance keeps these shares of its guess, and a row's process noise stays
+ * below the last share of its state's variance, or its guess. */
+static const double LEAST_OF_SENSOR = 1e-2, LEAST_OF_PROCESS = 1e-3, MOST_OF_STATE = 0.1;
+static const double FAR = 0.1;          /* a departure, in its state's deviation */
+static const double SLIGHT_GAIN = 0.01; /* of the deviance, for each row */
 
 /* Each of the outputs' variances, and then each of the states'. */
 typedef struct level {
     double expected, observed;
     double power, last_slope;
+    double least, most;
 } level;
 
 typedef struct tuning {
@@ -39,29 +52,47 @@ typedef struct tuning {
     double *elapsed, *transitions; /* [1], [n][n] */
     double *jacobians;             /* [m][n] */
     double *residuals, *sizes;     /* [m]; a size is the deviation for a level of 1 */
+    double *shifts;                /* [n]: by which the point of linearisation jumps after it */
     double *gains, *added;         /* [m][n] and [n]: of the latest forward pass, like the next */
     odl_innovation *innovations;   /* [m] */
 
-    const double *start_root;
+    /* States are taken along the axes of the process noise, unless those are NULL. */
+    const double *axes, *start_root;
+    double *spreads; /* [n]: their variances in training */
+    double deviance; /* of the latest pass */
     odl_tracker tracker;
     double *variances;   /* [m + n] */
+    double departures;   /* of the latest forward pass: the sum of their squares, in deviations */
     level *levels;       /* [m + n] */
     double *r, *spare;   /* [n] */
     double *N, *product; /* [n][n] */
 } tuning;
 
-static void keep_row(void *context, const odl_waypoint *point) {
-    tuning *t = context;
+/* Copies rows [count][n] onto the axes. */
+static void keep_along_axes(const tuning *t, double *to, const double *from, size_t count) {
+    for (size_t cell = 0; cell < count * t->n; cell++)
+        to[cell] = t->axes ? odl_dot(from + cell / t->n * t->n, t->axes + cell % t->n * t->n, t->n)
+                           : from[cell];
+}
+
+static void keep_point(tuning *t, const odl_waypoint *point, const double *measured) {
     const size_t n = t->n, m = t->m, row = t->rows++;
-    const double *measured = odl_measured_at(t->run, t->scaled, point);
     t->outputs[row] = point->output;
     t->elapsed[row] = point->elapsed;
-    odl_copy(t->transitions + row * n * n, point->transition, n * n);
-    odl_copy(t->jacobians + row * m * n, point->sensing->by_state, m * n);
+    if (t->axes)
+        odl_rotate(t->axes, point->transition, n, t->product, t->transitions + row * n * n);
+    else
+        odl_copy(t->transitions + row * n * n, point->transition, n * n);
+    keep_along_axes(t, t->jacobians + row * m * n, point->sensing->by_state, m);
     for (size_t i = 0; i < m; i++) {
         t->residuals[row * m + i] = measured[i] - point->sensing->values[i];
         t->sizes[row * m + i] = odl_sensed_deviation(point->sensing, i, 1, measured[i]);
     }
+}
+
+static void keep_row(void *context, const odl_waypoint *point) {
+    tuning *t = context;
+    keep_point(t, point, odl_measured_at(t->run, t->scaled, point));
 }
 
 /* The sensors get what changes from one residual to the next. The process gets as much as a random
@@ -90,12 +121,21 @@ static void guess(tuning *t, double interval) {
                  odl_square(memory * record->scale / record->spread) / (double)m;
     }
     for (size_t i = 0; i < n; i++)
-        t->variances[m + i] = fmax(share, LEAST_VARIANCE) *
-                              (model->prior_covariance[i * n + i] + ODL_PRIOR_RIDGE) / interval;
+        t->variances[m + i] = fmax(share, LEAST_VARIANCE) * t->spreads[i] / interval;
+    for (size_t k = 0; k < m + n; k++) {
+        t->levels[k].least = t->variances[k] * (k < m ? LEAST_OF_SENSOR : LEAST_OF_PROCESS);
+        t->levels[k].most =
+            k < m ? INFINITY : fmax(MOST_OF_STATE * t->spreads[k - m] / interval, t->variances[k]);
+    }
+}
+
+static double deviance_of(odl_innovation innovation) {
+    return odl_square(innovation.value / innovation.spread) + 2 * log(innovation.spread);
 }
 
 static void filter_forward(tuning *t) {
     const size_t n = t->n, m = t->m;
+    t->departures = t->deviance = 0;
     for (size_t row = 0; row < t->rows; row++) {
         const odl_waypoint point = {.elapsed = t->elapsed[row],
                                     .transition = t->transitions + row * n * n};
@@ -111,7 +151,11 @@ static void filter_forward(tuning *t) {
             t->innovations[cell] = odl_tracker_absorb(&t->tracker, &sensing, i, t->residuals[cell],
                                                       t->sizes[cell] * sqrt(t->variances[i]));
             odl_copy(t->gains + cell * n, t->tracker.gain, n);
+            t->deviance += deviance_of(t->innovations[cell]);
         }
+        odl_add_scaled(t->tracker.filter.mean, -1, t->shifts + row * n, n);
+        for (size_t i = 0; i < n; i++)
+            t->departures += odl_square(t->tracker.filter.mean[i]) / t->spreads[i];
     }
 }
 
@@ -177,10 +221,83 @@ static bool improve(const tuning *t) {
         l->last_slope = slope;
         const double factor =
             odl_clamp(pow(l->observed / l->expected, l->power), 1 / MOST_FACTOR, MOST_FACTOR);
-        is_moving |= !is_flat && t->variances[k] * factor > LEAST_VARIANCE;
-        t->variances[k] = fmax(t->variances[k] * factor, k < t->m ? LEAST_VARIANCE : DBL_MIN);
+        const double next = odl_clamp(t->variances[k] * factor, l->least, l->most);
+        is_moving |= !is_flat && next != t->variances[k];
+        t->variances[k] = next;
     }
     return is_moving;
+}
+
+static void tune(tuning *t) {
+    for (size_t k = 0; k < t->m + t->n; k++)
+        t->levels[k].last_slope = 0;
+    for (size_t round = 0; round < MOST_ROUNDS; round++) {
+        filter_forward(t);
+        smooth_backward(t);
+        if (!improve(t))
+            break;
+    }
+}
+
+static void publish(const tuning *t, odl_uncertainty *uncertainty) {
+    for (size_t i = 0; i < t->m; i++)
+        uncertainty->sensors[i].level = sqrt(t->variances[i]);
+    odl_copy(uncertainty->process, t->variances + t->m, t->n);
+}
+
+/* Linearises about the filter's estimates, and gives its deviance: infinite if it blows up. */
+static odl_status refilter(tuning *t, odl_ekf *ekf, double *deviance, odl_error *error) {
+    t->rows = 0;
+    *deviance = 0;
+    for (size_t k = 0; k < t->run->count; k++) {
+        const odl_row_range rows = t->run->segments[k].rows;
+        odl_ekf_open(ekf, rows.series, rows.first, t->run->trajectories[k].start);
+        for (size_t o = 0; o < t->run->trajectories[k].reached; o++) {
+            const odl_status status = odl_ekf_step(ekf, error);
+            if (status != ODL_OK) {
+                *deviance = INFINITY;
+                return odl_is_numerical_failure(status) ? ODL_OK : status;
+            }
+            keep_along_axes(t, t->shifts + t->rows * t->n, ekf->shift, 1);
+            keep_point(t, &(odl_waypoint){k, o, ekf->elapsed, ekf->transition, NULL, &ekf->sensing},
+                       odl_scaled_row(t->scaled, rows.series, rows.first + o));
+            for (const odl_innovation *i = ekf->innovations; i < ekf->innovations + t->m; i++)
+                if (!isnan(i->value))
+                    *deviance += deviance_of(*i);
+        }
+    }
+    return ODL_OK;
+}
+
+/* From the variances `best`, which it improves. A tuning that the filter does not bear out is
+ * taken back by half, in the logarithms. */
+static odl_status tune_on_filter(tuning *t, odl_uncertainty *uncertainty, double *best,
+                                 odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const size_t count = t->m + t->n;
+    double least = INFINITY, deviance = 0;
+    odl_ekf ekf;
+    ODL_TRY(odl_ekf_create(t->run->model, uncertainty, t->scaled, t->run->model->solver, &arena,
+                           &ekf, error));
+    odl_copy(t->variances, best, count);
+    for (size_t round = 0; round < MOST_FILTERINGS; round++) {
+        publish(t, uncertainty);
+        ODL_TRY(refilter(t, &ekf, &deviance, error));
+        const double gain = least - deviance;
+        if (gain > 0) {
+            least = deviance;
+            odl_copy(best, t->variances, count);
+        }
+        if (fabs(gain) < SLIGHT_GAIN * (double)t->rows || round + 1 == MOST_FILTERINGS)
+            break;
+        if (gain > 0)
+            tune(t);
+        for (size_t k = 0; !(gain > 0) && k < count; k++)
+            t->variances[k] = sqrt(t->variances[k] * best[k]);
+    }
+    odl_copy(t->variances, best, count);
+    t->deviance = least;
+    return ODL_OK;
 }
 
 /* The first rows of segments that are spread over the run. */
@@ -212,11 +329,13 @@ static tuning allocate(const odl_run *run, const odl_scaled *scaled, odl_arena *
                     .jacobians = ODL_NEW(arena, double, (rows * m * n)),
                     .residuals = ODL_NEW(arena, double, (rows * m)),
                     .sizes = ODL_NEW(arena, double, (rows * m)),
+                    .shifts = ODL_NEW(arena, double, (rows * n)),
                     .gains = ODL_NEW(arena, double, (rows * m * n)),
                     .added = ODL_NEW(arena, double, (rows * n)),
                     .innovations = ODL_NEW(arena, odl_innovation, (rows * m)),
                     .start_root = odl_start_root(run->model, false, arena),
                     .tracker = odl_tracker_create(n, 0, arena),
+                    .spreads = ODL_NEW(arena, double, n),
                     .variances = ODL_NEW(arena, double, m + n),
                     .levels = ODL_NEW(arena, level, m + n),
                     .r = ODL_NEW(arena, double, n),
@@ -225,34 +344,74 @@ static tuning allocate(const odl_run *run, const odl_scaled *scaled, odl_arena *
                     .product = ODL_NEW(arena, double, (n * n))};
 }
 
-odl_status odl_find_levels(const odl_run *run, const odl_scaled *scaled,
-                           odl_uncertainty *uncertainty, odl_error *error) {
+/* Along the principal axes, the prior's covariance is diagonal. */
+static void orient(tuning *t, const double *axes, odl_arena *arena) {
+    const size_t n = t->n;
+    const double *covariance = t->run->model->prior_covariance;
+    double *rotated = axes ? ODL_NEW(arena, double, (n * n)) : NULL;
+    if (rotated)
+        odl_rotate(axes, covariance, n, t->product, rotated);
+    for (size_t i = 0; i < n; i++)
+        t->spreads[i] = (rotated ? rotated : covariance)[i * (n + 1)] + ODL_PRIOR_RIDGE;
+    for (size_t cell = 0; rotated && cell < n * n; cell++)
+        rotated[cell] = cell % (n + 1) == 0 ? sqrt(t->spreads[cell / n]) : 0;
+    t->axes = axes;
+    t->start_root = rotated ? rotated : t->start_root;
+}
+
+/* For the axes that `uncertainty` has. */
+static odl_status find_along_axes(const odl_run *part, const odl_scaled *scaled,
+                                  odl_uncertainty *uncertainty, double *deviance,
+                                  odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    const size_t n = run->model->graph.states, m = scaled->measured;
-    const odl_run part =
-        shortened(run, odl_max(odl_min(WORK / (n * n * n), MOST_ROWS), FEWEST_ROWS), &arena);
-    const odl_sensing sensing = odl_sensing_create(run->model, uncertainty, false, &arena);
-    tuning t = allocate(&part, scaled, &arena);
+    const size_t n = part->model->graph.states, m = scaled->measured;
+    const odl_sensing sensing = odl_sensing_create(part->model, uncertainty, false, &arena);
+    tuning t = allocate(part, scaled, &arena);
+    double *first = ODL_NEW(&arena, double, m + n), span = 0, hops = 0;
+    if (!arena.failed)
+        orient(&t, uncertainty->axes, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_visit_along(&part, &sensing, false, keep_row, &t, error));
-    double span = 0, hops = 0;
+    ODL_TRY(odl_visit_along(part, &sensing, false, keep_row, &t, error));
     for (size_t row = 0; row < t.rows; row++) {
         span += t.elapsed[row];
         hops += t.elapsed[row] > 0;
     }
     uncertainty->interval = span > 0 ? span / hops : uncertainty->interval;
     guess(&t, uncertainty->interval);
-    for (size_t round = 0; round < MOST_ROUNDS; round++) {
-        filter_forward(&t);
-        smooth_backward(&t);
-        if (!improve(&t))
-            break;
-    }
+    odl_copy(first, t.variances, m + n);
+    tune(&t);
+    if (!(t.departures < FAR * FAR * (double)(t.rows * n)) && !odl_model_is_linear(part->model))
+        ODL_TRY(tune_on_filter(&t, uncertainty, first, error));
     if (!odl_all_finite(t.variances, m + n))
         return ODL_FAIL(error, ODL_ERROR_BLOW_UP, "the noise has no finite level");
-    for (size_t i = 0; i < m; i++)
-        uncertainty->sensors[i].level = sqrt(t.variances[i]);
-    odl_copy(uncertainty->process, t.variances + m, n);
+    publish(&t, uncertainty);
+    *deviance = t.deviance;
     return ODL_OK;
+}
+
+/* The states of equations mean something. Those of a network may be nearly alike, and noise that
+ * parts them is then unlike any real disturbance. So their principal axes are tried too. */
+odl_status odl_find_levels(const odl_run *run, const odl_scaled *scaled,
+                           odl_uncertainty *uncertainty, odl_arena *arena, odl_error *error) {
+    const odl_model *model = run->model;
+    const size_t n = model->graph.states;
+    const odl_run part =
+        shortened(run, odl_max(odl_min(WORK / (n * n * n), MOST_ROWS), FEWEST_ROWS), arena);
+    double own = 0, principal = 0;
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(find_along_axes(&part, scaled, uncertainty, &own, error));
+    if (model->equations || n == 1)
+        return ODL_OK;
+    odl_uncertainty *other =
+        odl_uncertainty_create(model, uncertainty->first_varied, uncertainty->varied, arena);
+    const odl_svd svd = odl_matrix_svd(model->prior_covariance, n, n, arena);
+    if (arena->failed)
+        return ODL_OUT_OF_MEMORY(error);
+    other->axes = svd.values ? svd.right : NULL;
+    const odl_status status = find_along_axes(&part, scaled, other, &principal, error);
+    if (status == ODL_OK && principal < own)
+        *uncertainty = *other;
+    return odl_is_numerical_failure(status) ? ODL_OK : status;
 }

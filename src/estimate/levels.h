@@ -5,10 +5,10 @@
 #include "model/run.h"
 #include "model/uncertainty.h"
 
-/* Sets the sensors' levels, the process noise and the interval, from the first rows of a solved
- * run. Where the likelihood is flat, the process noise is left at about the most that it allows, so
- * that a filter goes on heeding its measurements. */
+/* Sets the sensors' levels, the process noise with its axes in `arena`, and the interval, from the
+ * first rows of a solved run. Where the likelihood is flat, the process noise is left at about the
+ * most that it allows, so that a filter goes on heeding its measurements. */
 odl_status odl_find_levels(const odl_run *run, const odl_scaled *scaled,
-                           odl_uncertainty *uncertainty, odl_error *error);
+                           odl_uncertainty *uncertainty, odl_arena *arena, odl_error *error);
 
 #endif

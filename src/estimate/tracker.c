@@ -55,7 +55,8 @@ void odl_tracker_advance(odl_tracker *t, const odl_waypoint *point, const double
         t->gain[i] = odl_dot(point->transition + i * n, t->filter.mean, n);
     odl_copy(t->filter.mean, t->gain, n);
     if (process)
-        odl_process_root(process, point->transition, n, point->elapsed, t->process_root);
+        odl_process_root(process, t->axes, point->transition, n, point->elapsed, t->filter.scratch,
+                         t->process_root);
     odl_kalman_predict(&t->filter, point->transition, t->process_root, process ? n : 0);
     /* A deviation that decays without end would turn subnormal, which is slow. */
     t->is_certain = odl_dot(t->filter.root, t->filter.root, n * n) < 1e-100;

@@ -11,6 +11,7 @@
 
 typedef struct odl_tracker {
     odl_kalman filter;
+    const double *axes;          /* of the process noise; NULL unless the caller sets them */
     bool is_certain;             /* the covariance is zero, so the filter has nothing to do */
     size_t stride;               /* 0 to carry no sensitivities */
     double *sensitivities;       /* [states][stride] */

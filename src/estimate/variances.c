@@ -171,6 +171,7 @@ odl_status odl_visit_variances(const odl_run *run, const odl_uncertainty *uncert
                   .calm = odl_tracker_create(n, sensing.stride, &arena),
                   .driven = odl_tracker_create(n, 0, &arena),
                   .filter = odl_tracker_create(n, sensing.stride, &arena)};
+    v.driven.axes = v.filter.axes = uncertainty->axes;
     if (starts.sources)
         interleave(&v, &arena);
     if (arena.failed)

@@ -112,6 +112,7 @@ void odl_source_write(const odl_export_plan *plan, const char *file, odl_source_
         {"HAS_SAMPLING", plan->samples_inputs},
         {"HAS_GUARD", plan->guards_step},
         {"HAS_FILTER", names.has_filter},
+        {"HAS_AXES", names.has_filter && plan->noise->axes},
         {"HAS_LU", names.has_filter || scheme->largest_block > 0},
         {"HAS_DEVICES", names.for_devices},
         {"HAS_MODEL_EXCHANGE", plan->verdict == ODL_INDEPENDENT},

@@ -161,6 +161,8 @@ void odl_write_noise(const odl_template *t, odl_buffer *out) {
     odl_write_vector(out, "sensor_levels", levels, plan->outputs);
     odl_write_vector(out, "sensor_powers", levels + plan->outputs, plan->outputs);
     odl_write_vector(out, "process_noise", plan->noise->process, plan->states);
+    if (plan->noise->axes)
+        odl_write_matrix(out, "process_axes", plan->noise->axes, plan->states, plan->states);
     odl_write_matrix(out, "start_root", plan->start_root, plan->states, plan->states);
 }
 

@@ -60,6 +60,9 @@ const char *odl_uncertainty_to_text(const odl_model *model, odl_arena *arena) {
         number_to_json(u->freedom), "speeds", numbers_to_json(u->speeds, model->graph.states),
         "most_doubt", number_to_json(u->most_doubt), "intervals", intervals, "first_varied",
         (json_int_t)u->first_varied, "varied", (json_int_t)u->varied, "root", root, "draws", draws);
+    if (u->axes)
+        json_object_set_new(whole, "axes",
+                            numbers_to_json(u->axes, model->graph.states * model->graph.states));
     char *text = json_dumps(whole, JSON_COMPACT);
     arena->failed |= !text;
     const char *kept = odl_arena_copy_text(arena, text);
@@ -124,6 +127,17 @@ static bool read_arrays(const char *root, const char *draws, odl_uncertainty *u,
     return true;
 }
 
+/* `list` may be NULL. */
+static bool read_axes(const json_t *list, size_t states, odl_uncertainty *u, odl_arena *arena) {
+    if (!list)
+        return true;
+    u->axes = ODL_NEW(arena, double, (states * states));
+    for (size_t k = 0; u->axes && k < states * states; k++)
+        u->axes[k] = number_of(json_array_get(list, k));
+    return u->axes && json_array_size(list) == states * states &&
+           odl_all_finite(u->axes, states * states);
+}
+
 static bool read_rest(const json_t *whole, const odl_model *model, odl_uncertainty *u) {
     const json_t *intervals = json_object_get(whole, "intervals");
     u->interval = number_of(json_object_get(whole, "interval"));
@@ -153,7 +167,8 @@ odl_status odl_uncertainty_from_text(const char *text, odl_model *model, odl_err
         has_sizes ? odl_uncertainty_create(model, (size_t)first, (size_t)varied, &arena) : NULL;
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    if (!u || !read_arrays(root, draws, u, &arena) || !read_rest(whole, model, u))
+    if (!u || !read_arrays(root, draws, u, &arena) || !read_rest(whole, model, u) ||
+        !read_axes(json_object_get(whole, "axes"), model->graph.states, u, &arena))
         return ODL_FAIL(error, ODL_ERROR_DATA, "the model's \"%s\" is malformed",
                         ODL_UNCERTAINTY_KEY);
     return odl_model_set_uncertainty(model, u, error);

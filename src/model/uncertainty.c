@@ -39,6 +39,7 @@ odl_status odl_model_set_uncertainty(odl_model *model, const odl_uncertainty *fr
         odl_arena_copy(arena, from->sensors, model->columns.state_count, sizeof *copy.sensors);
     copy.process = odl_arena_copy(arena, from->process, n, sizeof(double));
     copy.draws = odl_arena_copy(arena, from->draws, from->varied * ODL_DOUBT_DRAWS, sizeof(double));
+    copy.axes = from->axes ? odl_arena_copy(arena, from->axes, n * n, sizeof(double)) : NULL;
     copy.speeds = odl_arena_copy(arena, from->speeds, n, sizeof(double));
     copy.root = odl_arena_copy(arena, from->root, from->varied * odl_varied_stride(from->varied),
                                sizeof(double));

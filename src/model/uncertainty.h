@@ -38,6 +38,7 @@ static inline odl_interval odl_unknown_interval(void) {
 struct odl_uncertainty {
     odl_sensor *sensors; /* [outputs] */
     double *process;     /* [states]: variances in a unit of time */
+    double *axes;        /* [states][states] or NULL; see odl_process_root() */
     double interval;     /* the mean between the rows of training */
     double freedom;      /* of Student's t; infinite where the noise is known */
 

@@ -36,12 +36,27 @@ static inline double odl_process_variance(const double *q, const double *transit
     return elapsed * q[i] * (fabs(growth) > 1e-6 ? growth / log(early / q[i]) : 1 + growth / 2);
 }
 
-/* The root of those variances as a diagonal matrix [states][states]. */
-static inline void odl_process_root(const double *q, const double *transition, size_t states,
-                                    double elapsed, double *root) {
-    odl_fill(root, 0, states * states);
-    for (size_t i = 0; i < states; i++)
-        root[i * states + i] = sqrt(odl_process_variance(q, transition, states, i, elapsed));
+/* to = axes matrix transpose(axes), all [states][states]. `scratch` is as large. */
+static inline void odl_rotate(const double *axes, const double *matrix, size_t states,
+                              double *scratch, double *to) {
+    odl_multiply(scratch, axes, matrix, states);
+    for (size_t cell = 0; cell < states * states; cell++)
+        to[cell] = odl_dot(scratch + cell / states * states, axes + cell % states * states, states);
+}
+
+/* The root [states][states] of the covariance that is added. The noises are independent along the
+ * orthonormal rows of `axes`, or if that is NULL, in the states themselves. `scratch` is as large
+ * as the root. */
+static inline void odl_process_root(const double *q, const double *axes, const double *transition,
+                                    size_t states, double elapsed, double *scratch, double *root) {
+    if (axes)
+        odl_rotate(axes, transition, states, root, scratch);
+    for (size_t i = 0; i < states; i++) {
+        const double deviation =
+            sqrt(odl_process_variance(q, axes ? scratch : transition, states, i, elapsed));
+        for (size_t j = 0; j < states; j++)
+            root[i * states + j] = deviation * (axes ? axes[i * states + j] : i == j);
+    }
 }
 
 #endif

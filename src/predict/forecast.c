@@ -76,7 +76,7 @@ static odl_status plan_ahead(planning *p, const odl_scaled *scaled, odl_error *e
             ODL_TRY(restart(p, k, rows.end - 1 - p->options->ahead, error));
             continue;
         }
-        odl_ekf_open(&p->ekf, rows.series, model->prior_mean);
+        odl_ekf_open(&p->ekf, rows.series, 0, model->prior_mean);
         odl_copy(run->starts + k * model->graph.states, model->prior_mean, model->graph.states);
         p->sources[k] = ODL_FROM_PRIOR;
     }
@@ -115,7 +115,7 @@ static odl_status plan_restarts(planning *p, const odl_scaled *scaled, odl_error
         }
         odl_copy(run->starts + k * n, free.starts + taken++ * n, n);
         if (odl_first_own_row(run, k) == 0)
-            odl_ekf_open(&p->ekf, run->segments[k].rows.series, run->starts + k * n);
+            odl_ekf_open(&p->ekf, run->segments[k].rows.series, 0, run->starts + k * n);
     }
     return ODL_OK;
 }
@@ -135,7 +135,8 @@ odl_status odl_forecast_plan(const odl_model *model, const odl_scaled *scaled,
                               segment_plan(model, options), options->threads, arena, &forecast->run,
                               error);
     planning p = {.options = options, .arena = arena, .run = &forecast->run};
-    ODL_TRY(odl_ekf_create(model, scaled, *solver, arena, &p.ekf, error));
+    ODL_TRY(odl_ekf_create(model, odl_model_noise(model, arena), scaled, *solver, arena, &p.ekf,
+                           error));
     ODL_TRY(options->ahead > 0 ? plan_ahead(&p, scaled, error) : plan_restarts(&p, scaled, error));
     forecast->starts.sources = p.sources;
     forecast->starts.filtered = p.filtered;

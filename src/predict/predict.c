@@ -110,9 +110,10 @@ odl_status odl_estimate_states(const odl_model *model, const odl_data *data, dou
     odl_scaled scaled;
     odl_ekf ekf;
     ODL_TRY(odl_scaled_create(model, data, &arena, &scaled, error));
-    ODL_TRY(odl_ekf_create(model, &scaled, model->solver, &arena, &ekf, error));
+    ODL_TRY(odl_ekf_create(model, odl_model_noise(model, &arena), &scaled, model->solver, &arena,
+                           &ekf, error));
     for (size_t s = 0; s < scaled.count; s++) {
-        odl_ekf_open(&ekf, s, model->prior_mean);
+        odl_ekf_open(&ekf, s, 0, model->prior_mean);
         for (size_t row = 0; row < data->series[s].rows; row++) {
             ODL_TRY(odl_ekf_step(&ekf, error));
             write_estimate(&ekf, odl_series_given_row(&data->series[s], row), states, deviations);

@@ -1,6 +1,7 @@
 """The exported filter against `odelock predict --ahead`, and exported Jacobians."""
 
 import ctypes
+import json
 from pathlib import Path
 
 import fmpy
@@ -10,6 +11,8 @@ import test_export_equations as equations
 from exporting import EVEN, UNEVEN, import_network, stairs, write_data
 from fmpy.fmi1 import FMICallException
 from graphs import GRAPHS, rewrite
+from safetensors import safe_open
+from scipy.signal import lfilter
 from test_export_c import OK, Plant
 from test_export_fmu import export
 
@@ -183,3 +186,17 @@ def test_jacobians_in_c_and_directional_derivatives_in_an_fmu(odelock, name):
     with pytest.raises(FMICallException):
         fmu.getDirectionalDerivative(unknowns, [reference["time"]], [1])
     fmu.freeInstance()
+
+
+def test_states_that_are_disturbed_alike_get_their_noise_along_other_axes(odelock):
+    random, times = np.random.default_rng(0), np.arange(400.0)
+    inputs = stairs(400, 10)
+    common = lfilter([0, 1], [1, -0.9], 0.3 * inputs[:, 0] + random.normal(0, 0.1, 400))
+    apart = lfilter([0, 1], [1, -0.7], 0.1 * inputs[:, 1])
+    measured = np.c_[common + apart, common - apart] + random.normal(0, 0.01, (400, 2))
+    write_data({"t": times, **dict(zip("xyuv", np.c_[measured, inputs].T, strict=True))})
+    odelock("fit data.csv --inputs u,v --layers none --hidden-states 0 --method rk4 -o model")
+    with safe_open("model", "numpy") as file:
+        assert "axes" in json.loads(file.metadata()["uncertainty"])
+    assert odelock.json("score model data.csv --ahead 1")["rmse"]["x"] < 0.11
+    assert_filter_matches(odelock, times, inputs, measured)

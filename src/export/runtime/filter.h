@@ -6,7 +6,11 @@
 static void predict_covariance(model_filter *filter, const double *transition, double elapsed) {
     double noise[N * N], scratch[(2 * N + 1) * N];
     odl_kalman kalman = {N, filter->state, filter->root, scratch};
-    odl_process_root(process_noise, transition, N, elapsed, noise);
+#if HAS_AXES
+    odl_process_root(process_noise, process_axes, transition, N, elapsed, scratch, noise);
+#else
+    odl_process_root(process_noise, NULL, transition, N, elapsed, scratch, noise);
+#endif
     odl_kalman_predict(&kalman, transition, noise, N);
 }
 

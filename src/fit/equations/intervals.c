@@ -180,7 +180,7 @@ static odl_status find(const odl_calibration *calibration, odl_model *model, odl
         return ODL_OUT_OF_MEMORY(error);
     describe_sensors(calibration, uncertainty->sensors);
     set_priors(calibration->problem, model, &covariances);
-    ODL_TRY(odl_find_levels(&run, &calibration->candidate.scaled, uncertainty, error));
+    ODL_TRY(odl_find_levels(&run, &calibration->candidate.scaled, uncertainty, &arena, error));
     ODL_TRY(inform(calibration, &run, uncertainty, &arena, &covariances, error));
     ODL_TRY(odl_record_doubt(&run, uncertainty, error));
     ODL_TRY(

@@ -11,7 +11,7 @@
 #include "optim/schur.h"
 
 enum {
-    MOST_ROWS = 2048, /* with more, a wide interval is seldom a bent one */
+    MOST_ROWS = 512, /* with more, a wide interval is seldom a bent one */
     MOST_PARAMETERS = 32,
     MOST_SOLVES = 24, /* for one end */
     MOST_PULLS = 16,  /* that are tried for one step */
@@ -19,7 +19,7 @@ enum {
 
 /* As shares of the way from the estimate to an end: a first correction that leaves the quadratic
  * form standing, and a last one. */
-static const double SLIGHT = 0.1, SETTLED = 0.03;
+static const double SLIGHT = 0.1, SETTLED = 0.08;
 /* An end this many times as far as the quadratic form's is none. */
 static const double ENDLESS = 100;
 /* Of a change by a parameter's size, in the deviance: it keeps an idle one from running off. */
@@ -166,6 +166,14 @@ static odl_status try_step(work *w, search *s, odl_error *error) {
     }
     ODL_TRY(solve(w, next, error));
     find_estimate(w, s->aim.estimate, s->side, next);
+    const double rise = next->deviance - w->best.deviance;
+    s->is_slight = s->at == &w->best && isinf(s->trust) &&
+                   fabs(sqrt(rise / s->aim.rise) - 1) < SLIGHT &&
+                   fabs(next->estimate - s->at->estimate - s->aim.reach) < SLIGHT * s->aim.reach;
+    if (s->is_slight) {
+        s->end = s->at->estimate + (next->estimate - s->at->estimate) * sqrt(s->aim.rise / rise);
+        return ODL_OK;
+    }
     const double excess = next->deviance - w->best.deviance - s->aim.rise;
     const double before = fmax(s->at->deviance - w->best.deviance - s->aim.rise, 0);
     if (isfinite(next->estimate) && excess < fmax(before, 2 * s->aim.rise))
@@ -181,7 +189,7 @@ static odl_status find_end(work *w, search *s, odl_error *error) {
     find_estimate(w, s->aim.estimate, s->side, &w->best);
     const double from = w->best.estimate;
     double inside = from;
-    for (size_t solves = 0; solves < MOST_SOLVES; solves++) {
+    for (size_t solves = 0; solves < MOST_SOLVES && !s->is_slight; solves++) {
         const double room = w->best.deviance + s->aim.rise - s->at->deviance;
         inside = room >= 0 ? fmax(inside, s->at->estimate) : inside;
         pose(w, s->at, INFINITY);
@@ -204,7 +212,7 @@ static odl_status find_end(work *w, search *s, odl_error *error) {
         find_step(w, s->at, room, s->pull);
         ODL_TRY(try_step(w, s, error));
     }
-    s->end = fmax(inside, from + s->aim.reach);
+    s->end = s->is_slight ? s->end : fmax(inside, from + s->aim.reach);
     return ODL_OK;
 }
 
