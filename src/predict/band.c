@@ -32,12 +32,12 @@ odl_status odl_band_check(const odl_model *model, double level, odl_error *error
                     "to enough rows finds that, as does `fit --init` from this model");
 }
 
-/* A linearised run that has lost its way would claim any width. But a network's run stays about as
- * near to the data as it is. */
+/* A linearised run that has lost its way would claim any width. But a network's run, or a chaotic
+ * one, stays about as near to the data as it is. */
 static double scaled_deviation(const banding *b, size_t column, double value, double variance) {
     const odl_model *model = b->run->model;
     const odl_column_record *record = &model->records[column];
-    if (model->graph.call_count == 0)
+    if (model->graph.call_count == 0 && isinf(model->horizon))
         return isnan(variance) ? INFINITY : sqrt(variance);
     const double low = odl_to_scaled(record, record->low),
                  high = odl_to_scaled(record, record->high);

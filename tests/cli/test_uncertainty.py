@@ -139,6 +139,17 @@ def test_what_the_data_leave_free_is_named(odelock, sd):
     assert "not identified: a +1%, b -1% fit as well" in odelock("info model").stdout
 
 
+def test_a_hidden_state_without_a_scale_widens_no_band(odelock):
+    data = disturbed_loop(0, np.arange(200) * 0.25)
+    widths = []
+    for equations in LOOP, LOOP.replace("x' = v", "x' = k*v; param k = 1"):
+        got = fit(odelock, equations, **data)
+        band = table(odelock, "data.csv --ahead 1 --band 0.95")
+        widths.append(np.median(band["y_high"] - band["y_low"]))
+    assert got["k"]["status"] == "not identified"
+    assert widths[1] == pytest.approx(widths[0], 0.3)
+
+
 def test_a_level_that_the_data_never_approach_has_an_open_interval(odelock):
     t = np.arange(1.0, 13)
     equations = "param r = 0.3 > 0, top = 100 > 0\ny' = r*y*(1 - y/top)\ny(0) = 1"

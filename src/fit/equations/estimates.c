@@ -70,7 +70,7 @@ static bool is_left_free(const describer *d, double variance) {
     double from_data = 0;
     odl_covariance_times(c->plain, c->varied, d->row, 1, d->spare, d->change);
     for (size_t r = 0, stride = odl_varied_stride(c->varied); r < c->varied; r++) {
-        const double *row = c->information + r * stride + r;
+        const double *row = c->information.folds + r * stride + r;
         from_data +=
             d->change[r] * (2 * odl_dot(row, d->change + r, c->varied - r) - row[0] * d->change[r]);
     }

@@ -2,13 +2,15 @@
 #ifndef ODL_FIT_EQUATIONS_ESTIMATES_H
 #define ODL_FIT_EQUATIONS_ESTIMATES_H
 
+#include "estimate/information.h"
 #include "fit/equations/calibration.h"
 #include "model/uncertainty.h"
 
 /* Roots are as odl_covariance_root() gives them. In none of them do the noise's levels vary. */
 typedef struct odl_covariances {
     size_t varied;
-    const double *information;
+    odl_information information;
+    bool is_correlated, has_fitted_level;
     double *prior, *holding_prior; /* the second is infinite for a parameter at a bound */
     const double *free, *plain;    /* of the information alone, under the one and the other */
     const double *root;            /* `plain`, widened for correlation and by the inflation */

@@ -106,8 +106,9 @@ static double *scaled_root(const double *root, size_t varied, double factor, odl
 /* The fit has taken p = trace(inverse(H) H) cells' worth out of the residuals, or
  * trace(inverse(H) M) if they are correlated. Fitted noise is therefore too small by
  * (n - p) / n in its variance. False if nothing is left. */
-static bool find_covariances(const odl_information *information, bool is_correlated,
-                             bool has_fitted_level, odl_arena *arena, odl_covariances *c) {
+static bool find_covariances(odl_covariances *c, odl_arena *arena) {
+    const odl_information *information = &c->information;
+    const bool is_correlated = c->is_correlated, has_fitted_level = c->has_fitted_level;
     const size_t varied = c->varied;
     c->plain = odl_covariance_root(information->folds, c->holding_prior, varied, arena);
     c->free = odl_covariance_root(information->folds, c->prior, varied, arena);
@@ -123,7 +124,6 @@ static bool find_covariances(const odl_information *information, bool is_correla
     c->freedom = has_fitted_level ? fmax(independent - determined, 1) : INFINITY;
     c->inflation = has_fitted_level ? sqrt(1 + determined / c->freedom) : 1;
     c->cells = cells;
-    c->information = information->folds;
     c->root = c->plain;
     if (is_correlated && varied > 0)
         c->root = odl_sandwich_root(c->plain, information->spread, c->holding_prior, varied, arena);
@@ -139,32 +139,48 @@ static odl_status inform(const odl_calibration *calibration, const odl_run *run,
     const size_t n = model->graph.states;
     double *start_root = ODL_NEW(arena, double, (n * n));
     odl_memory *memories = ODL_NEW(arena, odl_memory, scaled->measured);
-    bool is_correlated = false, has_fitted_level = false;
     for (size_t i = 0; i < scaled->measured; i++)
-        has_fitted_level |= has_fitted_noise(model, &uncertainty->sensors[i], arena);
+        c->has_fitted_level |= has_fitted_noise(model, &uncertainty->sensors[i], arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < n; i++)
         start_root[i * n + i] = FAINT_START;
-    ODL_TRY(odl_find_memories(run, scaled, uncertainty, memories, &is_correlated, error));
+    ODL_TRY(odl_find_memories(run, scaled, uncertainty, memories, &c->is_correlated, error));
+    c->is_correlated &= !calibration->is_unstable;
     /* Runs that soon part from each other were fitted in windows, with jumps between them. */
     const odl_information_plan plan = {{start_root, start_root},
                                        calibration->is_unstable ? uncertainty->process : NULL,
                                        1,
-                                       is_correlated && !calibration->is_unstable ? memories
-                                                                                  : NULL};
-    odl_information information;
-    ODL_TRY(odl_gather_information(run, scaled, uncertainty, &plan, arena, &information, error));
-    if (!find_covariances(&information, plan.memories != NULL, has_fitted_level, arena, c))
+                                       c->is_correlated ? memories : NULL};
+    ODL_TRY(odl_gather_information(run, scaled, uncertainty, &plan, arena, &c->information, error));
+    if (!find_covariances(c, arena))
         return arena->failed ? ODL_OUT_OF_MEMORY(error)
                              : ODL_FAIL(error, ODL_ERROR_BLOW_UP, "there is no covariance");
     uncertainty->freedom = c->freedom;
-    odl_copy(uncertainty->root, c->root, c->varied * odl_varied_stride(c->varied));
     for (odl_sensor *s = uncertainty->sensors; s < uncertainty->sensors + scaled->measured; s++) {
         s->level *= c->inflation;
         s->whole_level *= has_fitted_noise(model, s, arena) ? c->inflation : 1;
     }
     return ODL_OK;
+}
+
+/* A run is linear in no parameter over a thousand times its size, and what little of such a change
+ * a filter fails to cancel would swamp its band. So in bands, a parameter that the data leave free
+ * varies by its own size. */
+static void set_root(const odl_problem *problem, const odl_model *model, odl_covariances *c,
+                     odl_uncertainty *uncertainty, odl_arena *arena) {
+    const double *root = c->root;
+    bool has_free = false;
+    for (size_t k = 0; k < problem->equations->parameters.count; k++) {
+        if (!isinf(uncertainty->intervals[k].se))
+            continue;
+        c->holding_prior[k] +=
+            1 / odl_square(odl_parameter_size(&problem->unknowns[k], model->parameters[k]));
+        has_free = true;
+    }
+    if (has_free && find_covariances(c, arena))
+        root = c->root;
+    odl_copy(uncertainty->root, root, c->varied * odl_varied_stride(c->varied));
 }
 
 static odl_status find(const odl_calibration *calibration, odl_model *model, odl_error *error) {
@@ -182,9 +198,10 @@ static odl_status find(const odl_calibration *calibration, odl_model *model, odl
     set_priors(calibration->problem, model, &covariances);
     ODL_TRY(odl_find_levels(&run, &calibration->candidate.scaled, uncertainty, &arena, error));
     ODL_TRY(inform(calibration, &run, uncertainty, &arena, &covariances, error));
-    ODL_TRY(odl_record_doubt(&run, uncertainty, error));
     ODL_TRY(
         odl_describe_estimates(calibration, &covariances, &arena, uncertainty->intervals, error));
+    set_root(calibration->problem, model, &covariances, uncertainty, &arena);
+    ODL_TRY(odl_record_doubt(&run, uncertainty, error));
     return odl_model_set_uncertainty(model, uncertainty, error);
 }
 
