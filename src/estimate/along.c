@@ -6,7 +6,7 @@ enum {
     BLOCK_DOUBLES = 1 << 15, /* of the derivatives in hand, which so stay in the cache */
     FEWEST_HOPS = 32,        /* in a block: a tile */
     MOST_HOPS = 256,
-    TAPE_BYTES = 1 << 20,
+    TAPE_BYTES = 1 << 16,
     WORK_FOR_THREADS = 4096, /* states times parameters, from which a block is worth sharing */
 };
 
