@@ -10,6 +10,10 @@ enum {
     WORK_FOR_THREADS = 4096, /* states times parameters, from which a block is worth sharing */
 };
 
+/* An adaptive solver's, at least. Hops start on the run, so their errors do not add up in the
+ * states, and a variance needs few digits. */
+static const double HOP_RTOL = 1e-5;
+
 /* Hops, each from one of the run's times to the next, that are solved together. */
 typedef struct block {
     const odl_run *run;
@@ -70,6 +74,14 @@ static odl_status flush(block *b, odl_waypoint_visitor *visit, void *context, od
     return ODL_OK;
 }
 
+static odl_solver loosened(odl_solver solver) {
+    if (solver.step == 0 && solver.rtol < HOP_RTOL) {
+        solver.atol *= HOP_RTOL / solver.rtol;
+        solver.rtol = HOP_RTOL;
+    }
+    return solver;
+}
+
 odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool may_rest,
                            odl_waypoint_visitor *visit, void *context, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
@@ -94,7 +106,7 @@ odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool 
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     const odl_driver_options options = {
-        .solver = model->solver,
+        .solver = loosened(model->solver),
         .derivatives = by_parameters ? ODL_ALL_TANGENTS : ODL_START_TANGENTS,
         .batch = capacity,
         .threads = n * b.parameters < WORK_FOR_THREADS ? 1 : run->threads,
