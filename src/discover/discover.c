@@ -214,6 +214,7 @@ static odl_status fit_chosen(work *w, odl_model **model, odl_error *error) {
     odl_fit_summary *summary = &w->made->discovery.fit;
     ODL_TRY(odl_last_fit(&w->best->task, best_of(w->best), chosen->equations, w->data, model,
                          summary, error));
+    summary->curve_points = 0; /* it began at the optimum */
     summary->outlier_count = w->outliers.count;
     for (size_t k = 0; k < odl_min(w->outliers.count, ODL_LISTED_OUTLIERS); k++)
         summary->outliers[k] = w->outliers.items[k];

@@ -49,7 +49,7 @@ odl_status odl_trial_held_out_error(const odl_task *task, const odl_formula_tria
         return ODL_OK;
     }
     odl_model *model = calibration->candidate.model;
-    model->outputs.count = odl_min(model->outputs.count, task->outputs);
+    model->outputs = odl_first_outputs(&model->graph, model->outputs, task->outputs);
     model->solver.max_steps *=
         ODL_WARMUP_WINDOWS + task->rows.grid->info.rows / odl_task_grid(task)->window;
     odl_assess_prior(bound.problem.all.whole, &calibration->candidate);

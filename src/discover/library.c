@@ -309,7 +309,7 @@ odl_library odl_library_of_terms(const odl_library_plan *plan, odl_formulas term
         void *key = GSIZE_TO_POINTER(odl_summand_key(term));
         const size_t twin = GPOINTER_TO_SIZE(g_hash_table_lookup(known, key)) - 1;
         odl_library_entry entry = {*term, .width = 1};
-        if (is_fixed && twin != ODL_NONE) {
+        if (is_fixed && twin < b.library.entries.count) {
             entry.column = b.library.entries.items[twin].column;
             ODL_APPEND(b.library.entries, entry, arena);
             continue;

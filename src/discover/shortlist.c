@@ -100,13 +100,18 @@ static bool is_more_accurate(const lister *l, const odl_judged *judged) {
 static void add(const lister *l, bool (*suits)(const lister *, const odl_judged *), size_t most) {
     const odl_standings *s = l->standings;
     for (size_t added = 0; added < most; added++) {
-        const odl_judged *found = NULL;
-        for (const odl_judged *j = s->trials.items; j < s->trials.items + s->trials.count; j++)
-            if (odl_score_of(s, j) < (found ? odl_score_of(s, found) : INFINITY) && suits(l, j))
-                found = j;
-        if (!found)
+        size_t found = ODL_NONE;
+        double least = INFINITY;
+        for (size_t k = 0; k < s->trials.count; k++) {
+            const double score = odl_score_of(s, &s->trials.items[k]);
+            if (score < least && suits(l, &s->trials.items[k])) {
+                least = score;
+                found = k;
+            }
+        }
+        if (found == ODL_NONE)
             return;
-        l->list->items[l->list->count++] = (odl_listed){found, suits == is_rival};
+        l->list->items[l->list->count++] = (odl_listed){&s->trials.items[found], suits == is_rival};
     }
 }
 

@@ -137,6 +137,8 @@ def test_noise_that_grows_with_a_column_is_written_down(odelock):
     assert "x ~ normal(x, s1*sqrt(" in result["equations"]
     assert values(result) == pytest.approx([0.6, 0.05], rel=0.3)
     assert values(result)[0] == pytest.approx(0.6, rel=0.01)
+    Path("far.csv").write_text("t,x\n0,300\n1,\n")
+    assert odelock.column("predict m far.csv --warmup 1", "x")[0] == pytest.approx(300, rel=1e-9)
 
 
 def test_outliers_are_set_aside(odelock):

@@ -199,7 +199,8 @@ static odl_status finish(odl_calibration *best, odl_model **model, odl_error *er
                          : 1;
     fitted->unfinished = odl_stop_requested();
     ODL_TRY(odl_model_copy(fitted, model, error));
-    (*model)->outputs.count = odl_min(fitted->outputs.count, fitted->columns.state_count);
+    (*model)->outputs =
+        odl_first_outputs(&fitted->graph, (*model)->outputs, fitted->columns.state_count);
     return ODL_OK;
 }
 

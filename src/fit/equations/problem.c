@@ -70,6 +70,17 @@ static void find_measured_states(const odl_problem *problem, size_t outputs) {
     }
 }
 
+odl_function odl_first_outputs(const odl_graph *graph, odl_function outputs, size_t count) {
+    bool are_first_states = true;
+    outputs.count = odl_min(outputs.count, count);
+    for (size_t c = 0; c < outputs.count; c++) {
+        const odl_node node = graph->nodes[outputs.nodes[c]];
+        are_first_states &= node.op == ODL_OP_STATE && node.a == c;
+    }
+    outputs.count = are_first_states ? 0 : outputs.count;
+    return outputs;
+}
+
 odl_status odl_problem_model(const odl_problem *problem, const odl_columns *columns,
                              double *nominal, const odl_network *network, odl_model **model,
                              odl_error *error) {
@@ -90,12 +101,8 @@ odl_status odl_problem_model(const odl_problem *problem, const odl_columns *colu
                                    network};
     odl_lowered l;
     ODL_TRY(odl_equations_lower(&lowering, &arena, &l, error));
-    bool are_first_states = l.outputs.count == outputs;
-    for (size_t c = 0; c < outputs; c++) {
-        const odl_node node = l.graph.nodes[l.outputs.nodes[c]];
-        are_first_states &= node.op == ODL_OP_STATE && node.a == c;
-    }
-    l.outputs.count = are_first_states ? 0 : l.outputs.count;
+    l.outputs =
+        l.outputs.count == outputs ? odl_first_outputs(&l.graph, l.outputs, outputs) : l.outputs;
     ODL_TRY(odl_model_create(columns,
                              &(odl_dynamics){l.graph, l.slope, l.outputs, l.start, l.jump, ODL_F64},
                              &made, error));

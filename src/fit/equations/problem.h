@@ -58,6 +58,10 @@ odl_status odl_problem_model(const odl_problem *problem, const odl_columns *colu
                              double *nominal, const odl_network *network, odl_model **model,
                              odl_error *error);
 
+/* So many of the outputs, which leaves out the deviations; or none, if those are the first states.
+ */
+odl_function odl_first_outputs(const odl_graph *graph, odl_function outputs, size_t count);
+
 /* The power of two at or below a size. Scaling by it rounds nothing. */
 static inline double odl_binary_size(double size) {
     return ldexp(1, ilogb(size));
