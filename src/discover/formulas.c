@@ -114,6 +114,7 @@ double odl_summand_cost(const odl_summand *term, size_t variables) {
         cost += term->monomial.powers[v] < 0 ? ODL_INVERSE_COST : 0;
     for (size_t k = 0; shape && shape->rule.family && k < shape->operands; k++)
         choices *= (double)variables;
+    cost += ODL_INSIDE_COST * (double)odl_inner_count(&term->factor);
     return cost + (shape ? shape->rule.cost : 0) + 2 * log(choices);
 }
 

@@ -107,7 +107,9 @@ static bool suits(const builder *b, const odl_factor *factor) {
     const odl_shape *shape = factor->shape;
     for (size_t k = 0; shape && k < shape->operands; k++) {
         const odl_extent e = b->extents[factor->variables[k]];
-        if (!has(shape->rule.family ? b->moving : b->plan->variables, factor->variables[k]) ||
+        const bool is_time = b->plan->skeleton->variables[factor->variables[k]].is_time;
+        if (shape->rule.time == (is_time ? ODL_NEVER : ODL_ALWAYS) ||
+            !has(shape->rule.family ? b->moving : b->plan->variables, factor->variables[k]) ||
             (shape->rule.needs_both_signs && e.low * e.high >= 0) ||
             (shape->rule.has_unit_scale && has(b->fast, factor->variables[k])))
             return false;

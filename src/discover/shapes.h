@@ -28,6 +28,7 @@ typedef struct odl_shape_rule {
     odl_pairing pairing;
     bool has_unit_scale;   /* so it means nothing of a variable that is far larger than 1 */
     bool needs_both_signs; /* or else it is a polynomial */
+    enum { ODL_SOMETIMES, ODL_NEVER, ODL_ALWAYS } time; /* is its operand */
 } odl_shape_rule;
 
 typedef struct odl_shape {

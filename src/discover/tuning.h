@@ -8,6 +8,7 @@
 #define ODL_INVERSE_COST 5.0      /* for dividing by a variable */
 #define ODL_CANCELLATION_COST 1.5 /* times the logarithm of a ratio of variances */
 #define ODL_SURVEYED_POINTS 256
+#define ODL_INSIDE_COST 1.0   /* for each inner parameter, whose size is more open */
 #define ODL_OWN_TERM_COST 4.0 /* of a user's: like a usual function's */
 #define ODL_REPEAT_COST 1.0   /* in all: what leaves one state often enters another */
 

@@ -39,8 +39,8 @@ static odl_fit_options fitting;
 static odl_predict_options running;
 static odl_solver solver;
 
-static void fail_each_allocation(odl_status (*call)(odl_error *error)) {
-    for (long doomed = 1;; doomed++) {
+static void fail_allocations(odl_status (*call)(odl_error *error), long stride) {
+    for (long doomed = 1;; doomed += stride) {
         odl_error error = {0};
         const long before = held;
         until_failure = doomed;
@@ -56,6 +56,10 @@ static void fail_each_allocation(odl_status (*call)(odl_error *error)) {
         }
         assert_int_equal(error.status, ODL_ERROR_MEMORY);
     }
+}
+
+static void fail_each_allocation(odl_status (*call)(odl_error *error)) {
+    fail_allocations(call, 1);
 }
 
 static bool lag(double t, const double *y, const double *u, double *dydt, void *user) {
@@ -214,6 +218,26 @@ TEST(in_a_fit_of_equations) {
     fail_each_allocation(fit_and_audit_equations);
 }
 
+static odl_status discover(odl_error *error) {
+    odl_model *made = NULL;
+    odl_discovery *found = NULL;
+    odl_discover_options options = odl_discover_defaults();
+    options.functions = (const char *[]){"exp"};
+    options.function_count = 1;
+    options.degree = 1;
+    options.most_terms = 2;
+    options.threads = 1;
+    const odl_status status = odl_discover(data, &options, &made, &found, error);
+    odl_discovery_free(found);
+    odl_model_free(made);
+    return status;
+}
+
+/* It makes thousands. */
+TEST(in_a_search_for_formulas) {
+    fail_allocations(discover, 13);
+}
+
 static int set_up(void **state) {
     (void)state;
     assert_ok(make_data(&data, &error));
@@ -240,6 +264,7 @@ int main(void) {
         cmocka_unit_test(in_an_audit),
         cmocka_unit_test(in_a_fit_by_each_optimizer),
         cmocka_unit_test(in_a_fit_of_equations),
+        cmocka_unit_test(in_a_search_for_formulas),
         cmocka_unit_test(in_a_fit_that_searches_and_picks_its_solver),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
