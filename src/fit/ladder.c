@@ -136,12 +136,15 @@ static odl_status play_first_openings(odl_ladder *ladder, odl_error *error) {
  * openings so far. Keeps the better of the two climbs. */
 static odl_status climb_again(odl_ladder *ladder, double *record, odl_error *error) {
     odl_rung *best = &ladder->network;
-    const odl_proposals openings = next_openings(ladder, is_blind(ladder));
+    const bool needs_lags = is_blind(ladder);
+    odl_proposals openings = next_openings(ladder, needs_lags);
+    if (!needs_lags)
+        odl_propose_higher_opening(&ladder->prospect, &best->whole, &openings);
+    openings.bar = ODL_CLEAR_GAIN * *record;
     __attribute__((cleanup(odl_rung_release))) odl_rung other = *best;
     *best = (odl_rung){0};
     odl_status status = odl_play_round(ladder, openings, best, &(unsigned){0}, error);
-    const bool is_record =
-        status == ODL_OK && best->trained > 0 && odl_rung_promise(best) < ODL_CLEAR_GAIN * *record;
+    const bool is_record = status == ODL_OK && best->trained > 0;
     if (is_record) {
         *record = odl_rung_promise(best);
         ladder->work_left = fmax(ladder->work_left, ladder->work / 2);
@@ -158,16 +161,17 @@ static bool may_climb_again(const odl_ladder *ladder, size_t climbs) {
         return false;
     if (is_blind(ladder))
         return climbs < ODL_MOST_BLIND_CLIMBS && ladder->work_left > -ODL_OVERDRAFT * ladder->work;
-    return climbs < ODL_MOST_CLIMBS && may_go_on(ladder) && ladder->work_left > ladder->work / 2;
+    return climbs < ODL_MOST_CLIMBS && may_go_on(ladder);
 }
 
 static odl_status try_polynomials(odl_ladder *ladder, odl_error *error) {
     __attribute__((cleanup(odl_rung_release))) odl_rung polynomial = {0};
     odl_rung *network = &ladder->network;
     unsigned failed = 0;
-    ODL_TRY(odl_play_round(
-        ladder, odl_propose_polynomials(&ladder->prospect, &network->move, &network->whole),
-        &polynomial, &failed, error));
+    odl_proposals openings =
+        odl_propose_polynomials(&ladder->prospect, &network->move, &network->whole);
+    openings.bar = ODL_SLACK_OF_POLYNOMIAL * odl_rung_promise(network);
+    ODL_TRY(odl_play_round(ladder, openings, &polynomial, &failed, error));
     if (polynomial.trained == 0)
         return ODL_OK;
     ODL_TRY(odl_play_round(ladder, odl_propose_more_training(&polynomial.move, &polynomial.whole),

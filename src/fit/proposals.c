@@ -232,6 +232,20 @@ odl_proposals odl_propose_openings(const odl_prospect *prospect) {
     return list;
 }
 
+void odl_propose_higher_opening(const odl_prospect *prospect, const odl_candidate *best,
+                                odl_proposals *openings) {
+    const odl_linear_result *linear = &prospect->linear;
+    if (best->model->graph.inputs == 0 ||
+        prospect->training->options->hidden_states != ODL_CHOOSE || odl_network_is_given(prospect))
+        return;
+    for (size_t k = 0; k < openings->count; k++)
+        if (openings->moves[k].architecture.states > best->architecture.states)
+            return;
+    for (const odl_linear_model *m = linear->models; m < linear->models + linear->model_count; m++)
+        if (m->states == best->architecture.states + 1)
+            add(openings, ODL_ANOTHER_STATE, with_slope_network(prospect, m));
+}
+
 odl_proposals odl_propose_lags(const odl_prospect *prospect) {
     odl_proposals list = {0};
     propose_blocks(prospect, knee_of(prospect), ODL_SPARE_LAGS, &list);

@@ -7,6 +7,7 @@
 typedef struct odl_proposals {
     size_t count;
     odl_move moves[ODL_MOVE_KINDS];
+    double bar; /* if not 0, only those whose promise is under it are worth their folds */
 } odl_proposals;
 
 /* What the proposals go by. */
@@ -32,6 +33,10 @@ bool odl_may_be_blind(const odl_prospect *prospect);
 
 /* The first networks of a climb. */
 odl_proposals odl_propose_openings(const odl_prospect *prospect);
+
+/* Adds to openings a slope network with more states than `best`, unless they have one. */
+void odl_propose_higher_opening(const odl_prospect *prospect, const odl_candidate *best,
+                                odl_proposals *openings);
 
 /* Those of them that add states to a linear model that may be blind. */
 odl_proposals odl_propose_lags(const odl_prospect *prospect);

@@ -16,6 +16,7 @@ typedef struct round_of_moves {
     odl_ladder *ladder;
     const odl_rung *from; /* that the moves are made from */
     bool is_opening;
+    double bar;
     size_t count;
     odl_rung rungs[ODL_MOVE_KINDS];
     const char *losses[ODL_MOVE_KINDS]; /* why each is out, or NULL */
@@ -178,12 +179,10 @@ static void screen_by_promise(round_of_moves *round) {
     }
 }
 
-/* Openings that challenge a finished climb must fit nearly as well as it does. */
-static void screen_challengers(round_of_moves *round) {
-    for (size_t k = 0; round->is_opening && round->from->trained > 0 && k < round->count; k++)
-        if (!(odl_rung_promise(&round->rungs[k]) <
-              ODL_SLACK_OF_POLYNOMIAL * odl_rung_promise(round->from)))
-            round->losses[k] = "fitted worse than the network";
+static void screen_by_bar(round_of_moves *round) {
+    for (size_t k = 0; round->bar > 0 && k < round->count; k++)
+        if (!round->losses[k] && !(odl_rung_promise(&round->rungs[k]) < round->bar))
+            round->losses[k] = "fitted too poorly to challenge";
 }
 
 /* A race: a rung that is behind the first one on half the folds is not trained on the others. */
@@ -198,7 +197,7 @@ static odl_status train_round(round_of_moves *round, odl_error *error) {
     ODL_TRY(odl_parallel_jobs(round->count, ladder->prospect.training->options->threads, run_whole,
                               round, error));
     screen_by_promise(round);
-    screen_challengers(round);
+    screen_by_bar(round);
     ODL_TRY(train_folds(round, races ? half : folds, error));
     for (size_t k = 1; races && k < round->count; k++)
         if (!round->losses[k] &&
@@ -246,7 +245,7 @@ odl_status odl_play_round(odl_ladder *ladder, odl_proposals proposals, odl_rung 
                           unsigned *failed, odl_error *error) {
     __attribute__((cleanup(release_round)))
     round_of_moves round = {ladder, holder->trained > 0 ? holder : &ladder->network,
-                            .is_opening = holder->trained == 0};
+                            .is_opening = holder->trained == 0, .bar = proposals.bar};
     for (; round.count < proposals.count; round.count++)
         round.rungs[round.count].move = proposals.moves[round.count];
     if (round.count == 0)
