@@ -134,12 +134,12 @@ static odl_status play_first_openings(odl_ladder *ladder, odl_error *error) {
 
 /* Climbs from new openings, if the best of them promises clearly more than `record`, that of the
  * openings so far. Keeps the better of the two climbs. */
-static odl_status climb_again(odl_ladder *ladder, double *record, odl_error *error) {
+static odl_status climb_again(odl_ladder *ladder, size_t climbs, double *record, odl_error *error) {
     odl_rung *best = &ladder->network;
     const bool needs_lags = is_blind(ladder);
     odl_proposals openings = next_openings(ladder, needs_lags);
     if (!needs_lags)
-        odl_propose_higher_opening(&ladder->prospect, &best->whole, &openings);
+        odl_propose_higher_opening(&ladder->prospect, &best->whole, 1 + climbs % 2, &openings);
     openings.bar = ODL_CLEAR_GAIN * *record;
     __attribute__((cleanup(odl_rung_release))) odl_rung other = *best;
     *best = (odl_rung){0};
@@ -156,8 +156,7 @@ static odl_status climb_again(odl_ladder *ladder, double *record, odl_error *err
 
 /* Residuals that are not white show that something is left to find, maybe in another minimum. */
 static bool may_climb_again(const odl_ladder *ladder, size_t climbs) {
-    if (odl_stop_requested() ||
-        ladder->network.whole.posterior.evidence.correlation < ODL_NEARLY_WHITE)
+    if (odl_stop_requested() || odl_posterior_is_white(&ladder->network.whole.posterior))
         return false;
     if (is_blind(ladder))
         return climbs < ODL_MOST_BLIND_CLIMBS && ladder->work_left > -ODL_OVERDRAFT * ladder->work;
@@ -190,7 +189,7 @@ static odl_status climb_networks(odl_ladder *ladder, odl_error *error) {
     double record = odl_rung_promise(&ladder->network);
     ODL_TRY(climb(ladder, error));
     for (size_t climbs = 1; may_climb_again(ladder, climbs); climbs++)
-        ODL_TRY(climb_again(ladder, &record, error));
+        ODL_TRY(climb_again(ladder, climbs, &record, error));
     return odl_stop_requested() ? ODL_OK : try_polynomials(ladder, error);
 }
 

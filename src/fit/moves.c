@@ -17,6 +17,7 @@ const char *odl_move_name(const odl_move *move) {
         [ODL_LAGS_AFTER_NETWORK] = "lags after a network",
         [ODL_LAGS_BEFORE_NETWORK] = "lags before a network",
         [ODL_ANOTHER_STATE] = "another state",
+        [ODL_TWO_MORE_STATES] = "two more states",
         [ODL_HIGHER_ORDER] = "higher order",
         [ODL_WIDER] = "wider",
         [ODL_DIRECT_TERM] = "direct term",

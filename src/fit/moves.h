@@ -16,6 +16,7 @@ typedef enum odl_move_kind {
     ODL_LAGS_AFTER_NETWORK, /* these two add several states to an input or an output network */
     ODL_LAGS_BEFORE_NETWORK,
     ODL_ANOTHER_STATE,
+    ODL_TWO_MORE_STATES,
     ODL_HIGHER_ORDER,
     ODL_WIDER,
     ODL_DIRECT_TERM,

@@ -42,6 +42,9 @@ typedef struct odl_posterior {
 odl_posterior odl_posterior_create(const odl_graph *graph, size_t outputs, double decay,
                                    odl_arena *arena);
 
+/* Whether the residuals look like noise alone, before their whitening and after it. */
+bool odl_posterior_is_white(const odl_posterior *posterior);
+
 /* u as training uses it. While units are new, the residuals are misfit rather than noise, and a
  * prior in proportion to them would hold the units at zero. So it starts weaker. */
 double odl_evidence_weight(const odl_evidence *evidence);

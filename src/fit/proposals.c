@@ -233,17 +233,18 @@ odl_proposals odl_propose_openings(const odl_prospect *prospect) {
 }
 
 void odl_propose_higher_opening(const odl_prospect *prospect, const odl_candidate *best,
-                                odl_proposals *openings) {
+                                size_t more, odl_proposals *openings) {
     const odl_linear_result *linear = &prospect->linear;
     if (best->model->graph.inputs == 0 ||
         prospect->training->options->hidden_states != ODL_CHOOSE || odl_network_is_given(prospect))
         return;
     for (size_t k = 0; k < openings->count; k++)
-        if (openings->moves[k].architecture.states > best->architecture.states)
+        if (openings->moves[k].architecture.states == best->architecture.states + more)
             return;
     for (const odl_linear_model *m = linear->models; m < linear->models + linear->model_count; m++)
-        if (m->states == best->architecture.states + 1)
-            add(openings, ODL_ANOTHER_STATE, with_slope_network(prospect, m));
+        if (m->states == best->architecture.states + more)
+            add(openings, more == 1 ? ODL_ANOTHER_STATE : ODL_TWO_MORE_STATES,
+                with_slope_network(prospect, m));
 }
 
 odl_proposals odl_propose_lags(const odl_prospect *prospect) {
@@ -392,10 +393,19 @@ odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *mov
                                const odl_candidate *best) {
     odl_proposals list = odl_propose_more_training(move, best);
     const odl_move same = list.moves[0];
-    if (prospect->training->options->hidden_states == ODL_CHOOSE && !odl_has_whole_state(best) &&
-        same.architecture.states < ODL_MOST_GROWN_STATES)
+    const bool may_grow = prospect->training->options->hidden_states == ODL_CHOOSE &&
+                          !odl_has_whole_state(best) &&
+                          same.architecture.states + 2 <= ODL_MOST_GROWN_STATES;
+    if (may_grow)
         propose_states(prospect, same, &list);
     propose_networks(prospect, same, best, &list);
     propose_settings(same, best, &list);
+    /* A resonance that is missing does not show in one state. */
+    odl_move two_more = same;
+    two_more.architecture.states += 2;
+    if (may_grow && best->model->graph.inputs > 0 &&
+        odl_network_contains_linear(&prospect->network) &&
+        !odl_posterior_is_white(&best->posterior))
+        add(&list, ODL_TWO_MORE_STATES, two_more);
     return list;
 }

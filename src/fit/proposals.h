@@ -34,9 +34,10 @@ bool odl_may_be_blind(const odl_prospect *prospect);
 /* The first networks of a climb. */
 odl_proposals odl_propose_openings(const odl_prospect *prospect);
 
-/* Adds to openings a slope network with more states than `best`, unless they have one. */
+/* Adds to openings a slope network with one or two `more` states than `best`, unless they have one.
+ */
 void odl_propose_higher_opening(const odl_prospect *prospect, const odl_candidate *best,
-                                odl_proposals *openings);
+                                size_t more, odl_proposals *openings);
 
 /* Those of them that add states to a linear model that may be blind. */
 odl_proposals odl_propose_lags(const odl_prospect *prospect);

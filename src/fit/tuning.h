@@ -153,12 +153,12 @@
 #define ODL_WIDEST_ON_LINEAR                                                                       \
     12 /* its states already explain much, and a weight costs more for each */
 #define ODL_MOST_COLUMNS_FOR_NETWORK                                                               \
-    12                        /* on more, one as wide as they ask for would take all the work */
-#define ODL_MOST_FREE_POLES 2 /* beyond the columns, if it has no inputs */
-#define ODL_BLIND_ERROR 0.4   /* a linear model that errs by more may have missed states, */
-#define ODL_SPARE_LAGS 3      /* so networks also start with these: a lag and a resonance */
-#define ODL_PROMISING 0.98    /* see odl_rung_promise(): a larger model must gain this, */
-#define ODL_HOPELESS 2.0      /* and any must be within this of the best */
+    12                           /* on more, one as wide as they ask for would take all the work */
+#define ODL_MOST_FREE_POLES 2    /* beyond the columns, if it has no inputs */
+#define ODL_BLIND_ERROR 0.4      /* a linear model that errs by more may have missed states, */
+#define ODL_SPARE_LAGS 3         /* so networks also start with these: a lag and a resonance */
+#define ODL_PROMISING 0.98       /* see odl_rung_promise(): a larger model must gain this, */
+#define ODL_HOPELESS 2.0         /* and any must be within this of the best */
 #define ODL_MOST_CLIMBS 5        /* from new weights; a fourth seldom finds a better minimum */
 #define ODL_MOST_BLIND_CLIMBS 12 /* few openings find the states that a linear model missed */
 #define ODL_NEARLY_WHITE 1.5     /* rows per independent residual */
