@@ -86,17 +86,23 @@ odl_status odl_assess_error(const odl_candidate *candidate, odl_trial trial, dou
     return ODL_OK;
 }
 
-odl_status odl_assess_stress(const odl_candidate *candidate, bool *survives, odl_error *error) {
+odl_status odl_assess_stress(odl_row_ranges ranges, int threads, odl_candidate *candidate,
+                             odl_error *error) {
     ODL_SCOPED_CANDIDATE(stressed);
     const odl_training *training = candidate->training;
+    if (candidate->model->graph.inputs == 0 || candidate->history.is_exact)
+        return ODL_OK;
     ODL_TRY(odl_candidate_copy(training, candidate, &stressed, error));
     odl_model *model = stressed.model;
     for (size_t i = 0; i < model->columns.input_count; i++)
-        model->records[model->columns.state_count + i].scale /= ODL_STRESS;
+        if (i != odl_columns_time_input(&model->columns))
+            model->records[model->columns.state_count + i].scale /= ODL_STRESS;
     ODL_TRY(odl_scaled_create(model, training->data, &stressed.arena, &stressed.scaled, error));
-    odl_run run;
-    return odl_assess_run(&stressed, (odl_trial){training->whole, 1, training->options->threads},
-                          INFINITY, &stressed.arena, &run, survives, error);
+    double overall = 0;
+    ODL_TRY(odl_assess_error(&stressed, (odl_trial){ranges, 1, threads}, INFINITY, &overall, NULL,
+                             error));
+    candidate->history.is_wild = !(overall < ODL_BLOWN_UP);
+    return ODL_OK;
 }
 
 double odl_assess_disagreement(const odl_candidate *candidate, const odl_run *run,

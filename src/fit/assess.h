@@ -40,8 +40,10 @@ odl_status odl_assess_horizon(odl_row_ranges ranges, odl_candidate *candidate, o
 odl_status odl_assess_record_errors(odl_row_ranges ranges, odl_candidate *candidate,
                                     odl_error *error);
 
-/* Whether its runs stay finite under inputs that swing wider than those of its rows. */
-odl_status odl_assess_stress(const odl_candidate *candidate, bool *survives, odl_error *error);
+/* Sets whether it is wild: whether its runs over `ranges` blow up when the inputs swing wider than
+ * they did. Neither a polynomial nor a softplus network need be stable where it saw no data. */
+odl_status odl_assess_stress(odl_row_ranges ranges, int threads, odl_candidate *candidate,
+                             odl_error *error);
 
 /* The RMS difference, in spreads, of two solved runs over the same segments of its rows. */
 double odl_assess_disagreement(const odl_candidate *candidate, const odl_run *run,

@@ -17,6 +17,7 @@ void odl_curve_add(odl_curve *curve, double loss);
 typedef struct odl_history {
     bool starts_alike;  /* all series begin with the same hidden state, so one row sets a start */
     bool is_exact;      /* it solves its linear equations exactly, so no solver has shaped it */
+    bool is_wild;       /* see odl_assess_stress() */
     bool by_lbfgs;      /* whatever its size */
     double longest_run; /* time; finite for an unstable plant, whose long runs mean nothing */
     size_t window;      /* rows */

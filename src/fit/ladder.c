@@ -175,9 +175,7 @@ static odl_status try_polynomials(odl_ladder *ladder, odl_error *error) {
         return ODL_OK;
     ODL_TRY(odl_play_round(ladder, odl_propose_more_training(&polynomial.move, &polynomial.whole),
                            &polynomial, &failed, error));
-    bool is_law = odl_rung_is_law(&polynomial, network);
-    if (is_law && polynomial.whole.model->graph.inputs > 0)
-        ODL_TRY(odl_assess_stress(&polynomial.whole, &is_law, error));
+    const bool is_law = odl_rung_is_law(&polynomial, network);
     if (is_law)
         odl_rung_swap(&polynomial, network);
     odl_rung_set_outcome(&polynomial, is_law ? "lost to a polynomial" : "lost to the network");

@@ -57,6 +57,7 @@ static odl_status run_whole(void *context, size_t k, int threads, odl_error *err
     round_of_moves *round = context;
     odl_rung *rung = &round->rungs[k];
     whole_run *whole = &round->whole_runs[k];
+    ODL_TRY(odl_assess_stress(rung->whole.training->whole, threads, &rung->whole, error));
     if (!judges_whole_runs(round->ladder))
         return ODL_OK;
     const odl_trial trial = whole_trial(round->ladder, rung, threads);
@@ -125,10 +126,11 @@ static odl_status train_fold(void *context, size_t job, int threads, odl_error *
                                     (odl_course){ladder->folds.kept[fold], threads}, made, error));
     ODL_TRY(score_fold(ladder, made, odl_ladder_trial(ladder, rung, fold, threads),
                        &rung->scores[fold], error));
-    if (!judges_whole_runs(ladder))
-        return ODL_OK;
-    return add_variance(made, whole_trial(ladder, rung, threads),
-                        &round->whole_runs[round->jobs[job].rung], &rung->scores[fold], error);
+    if (judges_whole_runs(ladder))
+        ODL_TRY(add_variance(made, whole_trial(ladder, rung, threads),
+                             &round->whole_runs[round->jobs[job].rung], &rung->scores[fold], error));
+    rung->scores[fold] *= rung->whole.history.is_wild ? ODL_PRICE_OF_WILDNESS : 1;
+    return ODL_OK;
 }
 
 /* Trains the rungs that are still in, up to `folds`. */

@@ -38,7 +38,8 @@ bool odl_rung_beats(const odl_rung *rival, const odl_rung *holder, double margin
 bool odl_rung_is_preferred(const odl_rung *rival, const odl_rung *holder);
 
 /* Whether a polynomial seems to be the true law, and so is to take a network's place: it does as
- * well with clearly fewer determined weights, or does far better. */
+ * well with clearly fewer determined weights, or does far better. It must also be tame, and leave
+ * little but noise. */
 bool odl_rung_is_law(const odl_rung *polynomial, const odl_rung *network);
 
 /* Gives it a line in the fit's trace. */

@@ -184,9 +184,8 @@
 /* A true law has fewer determined weights than a network that fits as well, by this share. On
  * bench/systems.py, its test error is then 0.05 to 1.2 times the network's; else up to 50 times. */
 #define ODL_SPARSITY_OF_LAW 0.75
+#define ODL_MISFIT_OF_LAW 0.02 /* the most that it leaves, unless that is white noise */
 
-#define ODL_STRESS                                                                                 \
-    2.0 /* its runs must stay finite under inputs that swing so many times as far                  \
          */
 
 /* Scores. */
@@ -197,6 +196,10 @@
     2.0 /* the root of 3 for four folds, and more as they start from the whole                     \
          */
 #define ODL_BLOWN_UP 10
+/* A model is wild if it blows up under inputs that swing so many times as far. A linear one then
+ * errs by one spread, and a cubic one by seven. */
+#define ODL_STRESS 2.0
+#define ODL_PRICE_OF_WILDNESS 2 /* times its score: a tame rival wins unless it is far worse */
 #define ODL_GOOD_ERROR 0.3 /* the horizon ends where the error passes this */
 #define ODL_DRIFT_OVER_MISFIT                                                                      \
     1.3 /* free runs that err by more than their windows are worth tying */

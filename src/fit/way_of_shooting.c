@@ -28,13 +28,16 @@ static odl_stage stage_for(const odl_plan *plan, double effort, int threads,
     return stage;
 }
 
-static odl_status score_in_training(const odl_plan *plan, const odl_candidate *candidate,
-                                    double *score, odl_error *error) {
+static odl_status score_in_training(const odl_plan *plan, odl_candidate *candidate, double *score,
+                                    odl_error *error) {
     const odl_training *training = candidate->training;
     const odl_trial trial = {training == &plan->training ? plan->guarded : training->whole,
                              candidate->model->warmup, training->options->threads};
-    return odl_assess_score(candidate, trial, odl_assess_short_horizon(candidate, trial.warmup),
-                            score, error);
+    ODL_TRY(odl_assess_stress(trial.ranges, trial.threads, candidate, error));
+    ODL_TRY(odl_assess_score(candidate, trial, odl_assess_short_horizon(candidate, trial.warmup),
+                             score, error));
+    *score *= candidate->history.is_wild ? ODL_PRICE_OF_WILDNESS : 1;
+    return ODL_OK;
 }
 
 /* Trains, and goes back unless the score of the free runs is then under `margin` times *score. */
