@@ -60,12 +60,8 @@ odl_posterior odl_posterior_create(const odl_graph *graph, size_t outputs, doubl
     return p;
 }
 
-/* An autoregression has (1 + rho^2) / (1 - rho^2) rows per independent residual. */
 bool odl_posterior_is_white(const odl_posterior *posterior) {
-    double rho = 0;
-    for (const double *memory = posterior->memories; memory < posterior->state_weights; memory++)
-        rho = fmax(rho, *memory);
-    return posterior->evidence.correlation * (1 + rho * rho) / (1 - rho * rho) < ODL_NEARLY_WHITE;
+    return posterior->evidence.correlation < ODL_NEARLY_WHITE;
 }
 
 double odl_evidence_weight(const odl_evidence *evidence) {

@@ -42,7 +42,8 @@ typedef struct odl_posterior {
 odl_posterior odl_posterior_create(const odl_graph *graph, size_t outputs, double decay,
                                    odl_arena *arena);
 
-/* Whether the residuals look like noise alone, before their whitening and after it. */
+/* Whether the news looks like noise. What rho explains may be misfit too, but a longer search then
+ * more often learns a slow disturbance by heart. */
 bool odl_posterior_is_white(const odl_posterior *posterior);
 
 /* u as training uses it. While units are new, the residuals are misfit rather than noise, and a

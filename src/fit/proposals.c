@@ -275,19 +275,18 @@ odl_proposals odl_propose_more_training(const odl_move *move, const odl_candidat
     return (odl_proposals){1, {going_on(move, best)}};
 }
 
-static size_t affordable_degree(const odl_prospect *prospect, size_t states) {
-    const size_t variables = states + prospect->training->blank->columns.input_count;
-    return states * odl_count_products(variables, 3) <= ODL_MOST_CUBIC_WEIGHTS       ? 3
-           : states * odl_count_products(variables, 2) <= ODL_MOST_QUADRATIC_WEIGHTS ? 2
-                                                                                     : 0;
-}
-
-static void add_polynomial(const odl_prospect *prospect, odl_move move, odl_proposals *list) {
-    move.architecture.degree = affordable_degree(prospect, move.architecture.states);
+/* Spurious cubes do harm where the law is quadratic, so that is a rival of its own. */
+static void add_polynomials(const odl_prospect *prospect, odl_move move, odl_proposals *list) {
+    const size_t states = move.architecture.states,
+                 variables = states + prospect->training->blank->columns.input_count;
     move.architecture.network = no_network(prospect);
     move.architecture.output_width = 0;
-    if (move.architecture.degree > 0)
-        add(list, move.kind, move);
+    for (size_t degree = 2; degree <= 3; degree++) {
+        move.architecture.degree = degree;
+        if (states * odl_count_products(variables, degree) <=
+            (degree == 2 ? ODL_MOST_QUADRATIC_WEIGHTS : ODL_MOST_CUBIC_WEIGHTS))
+            add(list, move.kind, move);
+    }
 }
 
 /* With more states than the network has, a polynomial mimics what it cannot express. */
@@ -304,7 +303,7 @@ odl_proposals odl_propose_polynomials(const odl_prospect *prospect, const odl_mo
         if ((m->origin == ODL_FROM_COLUMNS || m->kind == ODL_SLOPE_NETWORK ||
              m->kind == ODL_LOWER_ORDER) &&
             m->architecture.states <= order) {
-            add_polynomial(prospect, *m, &list);
+            add_polynomials(prospect, *m, &list);
             has_order |= m->architecture.states == order;
         }
     }
@@ -312,7 +311,7 @@ odl_proposals odl_propose_polynomials(const odl_prospect *prospect, const odl_mo
     fresh.kind = ODL_FRESH_WEIGHTS;
     fresh.caution = 1;
     if (!has_order)
-        add_polynomial(prospect, fresh, &list);
+        add_polynomials(prospect, fresh, &list);
     return list;
 }
 

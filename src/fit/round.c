@@ -128,7 +128,8 @@ static odl_status train_fold(void *context, size_t job, int threads, odl_error *
                        &rung->scores[fold], error));
     if (judges_whole_runs(ladder))
         ODL_TRY(add_variance(made, whole_trial(ladder, rung, threads),
-                             &round->whole_runs[round->jobs[job].rung], &rung->scores[fold], error));
+                             &round->whole_runs[round->jobs[job].rung], &rung->scores[fold],
+                             error));
     rung->scores[fold] *= rung->whole.history.is_wild ? ODL_PRICE_OF_WILDNESS : 1;
     return ODL_OK;
 }

@@ -4,10 +4,10 @@
 #define ODL_FIT_TUNING_H
 
 /* The pace of the data. A change is one by about a spread. */
-#define ODL_CHANGE_OVER_NOISE                                                                      \
-    30 /* in variance: a difference that is this clear measures the signal */
-#define ODL_STEPS_PER_CHANGE                                                                       \
-    1.5 /* of rk4: coarse, since the guard refines what proves too coarse */
+/* In variance: a difference that is this clear measures the signal. */
+#define ODL_CHANGE_OVER_NOISE 30
+/* Of rk4: coarse, since the guard refines what proves too coarse. */
+#define ODL_STEPS_PER_CHANGE 1.5
 #define ODL_MOST_STEPS_PER_ROW 4 /* past this, uneven rows are cheaper with an adaptive solver */
 #define ODL_ROWS_PER_ADAPTIVE_CHANGE 30 /* and past this, even ones are: a step covers many */
 #define ODL_TRIAL_STEPS_PER_ROW 2000    /* weights that need more are wild, and should fail soon */
@@ -41,15 +41,15 @@
 
 /* The prior and the evidence; see posterior.h. */
 #define ODL_FIRST_SHARPNESS 1.5 /* the spread of a hidden unit's argument, at which tanh bends */
-#define ODL_DEVIATION_OF_FACTOR                                                                    \
-    0.3 /* each further one of a product makes its weight so much smaller */
+/* Each further one of a product makes its weight so much smaller. */
+#define ODL_DEVIATION_OF_FACTOR 0.3
 #define ODL_GROWTH_DEVIATION 1.0      /* e-folds over a series, of a driven plant's linear term */
 #define ODL_BIAS_DEVIATION 30         /* next to flat */
 #define ODL_LEAST_SHARE_OF_NOISE 1e-3 /* so that one exact output does not take all the weight */
 #define ODL_ROWS_FOR_CORRELATION 4000
 #define ODL_CORRELATION_LAGS 32
-#define ODL_LEAST_FREEDOM                                                                          \
-    0.1 /* the share of the cells that counts as left over by the parameters */
+/* The share of the cells that counts as left over by the parameters. */
+#define ODL_LEAST_FREEDOM 0.1
 #define ODL_MOST_PRIOR_SHARE 0.5      /* of the misfit */
 #define ODL_LEAST_UNIT 1e-16          /* rounding */
 #define ODL_GUESSED_DETERMINATION 0.5 /* where the Hessian is not known */
@@ -66,8 +66,8 @@
 #define ODL_FIRST_TRUST 0.01    /* see odl_evidence_weight() */
 #define ODL_TRUST_GROWTH 2.5    /* in each update */
 #define ODL_STEPS_PER_UPDATE 3
-#define ODL_MANY_STATES                                                                            \
-    6 /* with fewer, a prior for each weight makes errors up to twice as large */
+/* With fewer, a prior for each weight makes errors up to twice as large. */
+#define ODL_MANY_STATES 6
 #define ODL_WHITE_SHARE 0.01 /* of the residuals' variance, at the least: keeps rho from 1 */
 #define ODL_RESIDUALS_FOR_A_PARAMETER 20 /* independent ones, at which whitening is halved */
 /* The evidence knows only the runs of training, and new ones go elsewhere. On the systems of
@@ -146,14 +146,13 @@
 #define ODL_MOST_WIDTH 64
 #define ODL_MOST_GROWN_STATES 30
 #define ODL_SATURATION 0.4 /* the share of determined weights at which a wider network is tried */
-#define ODL_KNEE_POWER                                                                             \
-    0.4 /* networks start on the linear model of least error times order^this                      \
-         */
+/* Networks start on the linear model of least error times order^this. */
+#define ODL_KNEE_POWER 0.4
 #define ODL_PRICE_OF_STATE 1.1 /* or, up to a modest order, times this for each state */
-#define ODL_WIDEST_ON_LINEAR                                                                       \
-    12 /* its states already explain much, and a weight costs more for each */
-#define ODL_MOST_COLUMNS_FOR_NETWORK                                                               \
-    12                           /* on more, one as wide as they ask for would take all the work */
+/* Its states already explain much, and a weight costs more for each. */
+#define ODL_WIDEST_ON_LINEAR 12
+/* On more, one as wide as they ask for would take all the work. */
+#define ODL_MOST_COLUMNS_FOR_NETWORK 12
 #define ODL_MOST_FREE_POLES 2    /* beyond the columns, if it has no inputs */
 #define ODL_BLIND_ERROR 0.4      /* a linear model that errs by more may have missed states, */
 #define ODL_SPARE_LAGS 3         /* so networks also start with these: a lag and a resonance */
@@ -173,9 +172,8 @@
 #define ODL_FASTEST_LAG 3              /* of a new state, per change */
 #define ODL_RANGE_OF_LAGS 15
 #define ODL_NEW_DAMPING_RATIO 0.3 /* of a new resonance: broad, so that it finds the true one */
-#define ODL_GROWTH_IN_A_RUN                                                                        \
-    2 /* e-folds, after which an unstable plant's run is all disturbance                           \
-       */
+/* E-folds, after which an unstable plant's run is all disturbance. */
+#define ODL_GROWTH_IN_A_RUN 2
 
 /* Polynomials. One that is the true law is exact far from the data, and any other is wild there. */
 #define ODL_MOST_CUBIC_WEIGHTS 250     /* of products: four states and an input */
@@ -186,23 +184,20 @@
 #define ODL_SPARSITY_OF_LAW 0.75
 #define ODL_MISFIT_OF_LAW 0.02 /* the most that it leaves, unless that is white noise */
 
-         */
-
 /* Scores. */
 #define ODL_LEAST_ERROR 1e-8
 #define ODL_LEAST_SHARE_OF_ERROR 0.03 /* one exact output must not make up for a poor one */
 #define ODL_ERROR_WITHOUT_SKILL 0.8
-#define ODL_JACKKNIFE                                                                              \
-    2.0 /* the root of 3 for four folds, and more as they start from the whole                     \
-         */
+/* The root of 3 for four folds, and more as they start from the whole. */
+#define ODL_JACKKNIFE 2.0
 #define ODL_BLOWN_UP 10
 /* A model is wild if it blows up under inputs that swing so many times as far. A linear one then
  * errs by one spread, and a cubic one by seven. */
 #define ODL_STRESS 2.0
 #define ODL_PRICE_OF_WILDNESS 2 /* times its score: a tame rival wins unless it is far worse */
-#define ODL_GOOD_ERROR 0.3 /* the horizon ends where the error passes this */
-#define ODL_DRIFT_OVER_MISFIT                                                                      \
-    1.3 /* free runs that err by more than their windows are worth tying */
+#define ODL_GOOD_ERROR 0.3      /* the horizon ends where the error passes this */
+/* Free runs that err by more than their windows are worth tying. */
+#define ODL_DRIFT_OVER_MISFIT 1.3
 
 /* Skill: the logarithm of a baseline's error over the model's must pass both of these. */
 #define ODL_LEAST_SKILL 0.05
@@ -224,11 +219,11 @@
 #define ODL_MOST_OUTLIERS 0.05   /* of a column's values; more are a part of the signal */
 #define ODL_LONGEST_DROPOUT 3    /* rows */
 #define ODL_OUTLIER_DEVIATIONS 7 /* normal noise passes this once in 4e11 */
-#define ODL_ABRUPT                                                                                 \
-    0.02 /* of a spike's height: how near its neighbours lie to it or to their median */
+/* Of a spike's height: how near its neighbours lie to it or to their median. */
+#define ODL_ABRUPT 0.02
 #define ODL_LEAST_OUTLIER 0.05
-#define ODL_MATERIAL_OUTLIERS                                                                      \
-    0.25 /* their share of the squared residuals that is worth a new fit */
+/* Their share of the squared residuals that is worth a new fit. */
+#define ODL_MATERIAL_OUTLIERS 0.25
 #define ODL_FEWEST_ROWS_OF_COUNTER 8
 #define ODL_LOGARITHMIC_RANGE 20   /* over less, a logarithm is too nearly straight to matter */
 #define ODL_LOGARITHMIC_MARGIN 0.1 /* in log-likelihood per cell */
