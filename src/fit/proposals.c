@@ -254,7 +254,7 @@ odl_proposals odl_propose_lags(const odl_prospect *prospect) {
 }
 
 odl_proposals odl_propose_other_activation(const odl_move *opening) {
-    odl_proposals list = {1, {*opening}};
+    odl_proposals list = {.count = 1, .moves = {*opening}};
     odl_network *network = &list.moves[0].architecture.network;
     network->activation = odl_other_activation(network->activation);
     return list;
@@ -272,7 +272,7 @@ static odl_move going_on(const odl_move *move, const odl_candidate *best) {
 }
 
 odl_proposals odl_propose_more_training(const odl_move *move, const odl_candidate *best) {
-    return (odl_proposals){1, {going_on(move, best)}};
+    return (odl_proposals){.count = 1, .moves = {going_on(move, best)}};
 }
 
 /* Spurious cubes do harm where the law is quadratic, so that is a rival of its own. */

@@ -78,27 +78,38 @@ static void set_aside(const odl_column_trace *trace, const double *heights, doub
     screening->outliers = all;
 }
 
-/* Spikes that are higher than the range of all the rest. */
-static odl_status find_gross_spikes(const odl_data *data, size_t column, odl_arena *kept,
-                                    odl_screening *screening, odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
-    const odl_column_trace trace = trace_of(data, column, &arena);
-    const odl_spikes spikes = odl_find_spikes(&trace, &arena);
-    if (!arena.failed)
-        set_aside(&trace, spikes.heights, spikes.range, column, kept, screening);
-    return arena.failed || kept->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+/* The tallest spike of any input, over the range of the rest of that input. */
+static odl_status find_tallest_pulse(const odl_data *data, double *tallest, odl_error *error) {
+    const odl_columns *columns = &data->info.columns;
+    *tallest = 0;
+    for (size_t i = 0; i < columns->input_count; i++) {
+        ODL_SCOPED_ARENA(arena);
+        const odl_column_trace trace = trace_of(data, columns->state_count + i, &arena);
+        const odl_spikes spikes = odl_find_spikes(&trace, &arena);
+        if (arena.failed)
+            return ODL_OUT_OF_MEMORY(error);
+        for (size_t k = 0; k < trace.count; k++)
+            *tallest = fmax(*tallest, fabs(spikes.heights[k]) / spikes.range);
+    }
+    return ODL_OK;
 }
 
-/* Where an input has pulses, spikes may be the plant's answer to them, and only a model can tell.
- */
-static odl_status drop_gross_outliers(const odl_data *data, odl_arena *arena,
+/* Spikes that are higher than the range of all the rest. Where an input has pulses, lower ones may
+ * be the plant's answer to them, and only a model can tell. */
+static odl_status drop_gross_outliers(const odl_data *data, odl_arena *kept,
                                       odl_screening *screening, odl_error *error) {
-    const odl_columns *columns = &data->info.columns;
-    odl_screening of_inputs = {0};
-    for (size_t i = 0; i < columns->input_count; i++)
-        ODL_TRY(find_gross_spikes(data, columns->state_count + i, arena, &of_inputs, error));
-    for (size_t i = 0; of_inputs.outlier_count == 0 && i < columns->state_count; i++)
-        ODL_TRY(find_gross_spikes(data, i, arena, screening, error));
+    double pulse = 0;
+    ODL_TRY(find_tallest_pulse(data, &pulse, error));
+    const double in_ranges = 1 + ODL_ANSWER_TO_PULSE * pulse * fmax(pulse, 1);
+    for (size_t i = 0; isfinite(pulse) && i < data->info.columns.state_count; i++) {
+        ODL_SCOPED_ARENA(arena);
+        const odl_column_trace trace = trace_of(data, i, &arena);
+        const odl_spikes spikes = odl_find_spikes(&trace, &arena);
+        if (!arena.failed)
+            set_aside(&trace, spikes.heights, in_ranges * spikes.range, i, kept, screening);
+        if (arena.failed || kept->failed)
+            return ODL_OUT_OF_MEMORY(error);
+    }
     return ODL_OK;
 }
 

@@ -112,13 +112,13 @@
 #define ODL_RESTARTS_AT_ONCE 16
 
 /* Work, in processor cycles. It is counted and never timed, so that a fit repeats. */
-#define ODL_WORK_FOR_1000_CELLS 8e9 /* a couple of seconds */
+#define ODL_WORK_FOR_1000_CELLS 6e9 /* a couple of seconds */
 #define ODL_WORK_EXPONENT 0.7       /* more rows need fewer iterations */
 #define ODL_SEARCH_SHARE 0.6        /* of the work, and of a time limit */
 #define ODL_INHERITED_SHARE 0.5     /* of what a search leaves, for the training after it */
-#define ODL_STEP_CYCLES 2000        /* these were fitted to timings */
+#define ODL_STEP_CYCLES 1500        /* these were fitted to timings */
 #define ODL_GRADIENT_CYCLES 4
-#define ODL_TANGENT_CYCLES 16
+#define ODL_TANGENT_CYCLES 11
 #define ODL_CHAIN_CYCLES 0.5
 #define ODL_GRAM_CYCLES (1 / 24.)
 #define ODL_STEPS_IN_ADAPTIVE_ROW 5
@@ -221,6 +221,9 @@
 #define ODL_OUTLIER_DEVIATIONS 7 /* normal noise passes this once in 4e11 */
 /* Of a spike's height: how near its neighbours lie to it or to their median. */
 #define ODL_ABRUPT 0.02
+/* An output's answer to a pulse is taken to be at most this times the pulse, each in its own range;
+ * or this times its square, if the pulse leaves the range. */
+#define ODL_ANSWER_TO_PULSE 2
 #define ODL_LEAST_OUTLIER 0.05
 /* Their share of the squared residuals that is worth a new fit. */
 #define ODL_MATERIAL_OUTLIERS 0.25

@@ -110,6 +110,14 @@ def test_outliers_and_useless_columns_are_named_and_do_no_harm(odelock):
     assert error < NOISE / 3
 
 
+def test_the_answers_to_short_pulses_are_no_outliers(odelock):
+    rng = np.random.default_rng(1)
+    u = np.repeat(rng.uniform(-1, 1, 2 * ROWS), rng.integers(1, 20, 2 * ROWS))[: 2 * ROWS]
+    summary, error = fit_and_test(odelock, u, u - 0.7 * lag(u, 2))
+    assert summary["outlier_count"] == 0
+    assert error < NOISE / 3
+
+
 def test_a_missing_input_makes_the_grade_poor(odelock):
     y = lag(steps(6) + steps(7), 5)
     summary, _ = fit_and_test(odelock, steps(6), y)
