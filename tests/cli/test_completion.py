@@ -36,7 +36,7 @@ def fish(line):
         ("odelock fit data.csv --hidd", {"--hidden-states"}),
         ("odelock fit data.csv --method dopr", {"dopri5", "dopri8"}),
         ("odelock fit data.csv --loss=hu", {"huber"}),
-        ("odelock export model --format ", {"c", "fmu", "torch"}),
+        ("odelock export model --format ", {"c", "casadi", "fmu", "torch"}),
         ("odelock info model --hidd", set()),
     ],
 )
