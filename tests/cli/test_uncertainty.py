@@ -121,6 +121,18 @@ def test_a_bent_likelihood_gets_the_interval_of_its_profile(odelock):
     )
 
 
+@pytest.mark.parametrize("excess", [1, 2, 4, 10])
+def test_a_bound_that_holds_hard_leaves_a_short_interval(odelock, excess):
+    t = np.arange(12.0)
+    y = 20 + 3 * t + noise(3, 12, 0.5)
+    se = 0.5 / np.linalg.norm(t - t.mean())
+    bound = np.polyfit(t, y, 1)[0] - excess * se
+    equations = f"param a = 1, b = 1 < {bound}; x' = b; x(0) = a; y ~ normal(x, 0.5)"
+    got = fit(odelock, equations, t=t, y=y)["b"]
+    assert (got["status"], got["high"]) == ("at bound", bound)
+    assert bound - got["low"] == pytest.approx(se * (np.hypot(excess, 1.96) - excess), 0.02)
+
+
 @pytest.mark.parametrize("sd", [0, 0.5])
 def test_what_the_data_leave_free_is_named(odelock, sd):
     t = np.arange(1.0, 21)

@@ -14,7 +14,8 @@ enum {
     MOST_ROWS = 512, /* with more, a wide interval is seldom a bent one */
     MOST_PARAMETERS = 32,
     MOST_SOLVES = 24, /* for one end */
-    MOST_PULLS = 16,  /* that are tried for one step */
+    MOST_PULLS = 16,  /* that are tried for one step, until two lie either side of the wanted one */
+    MOST_HALVINGS = 32, /* after that */
 };
 
 /* As shares of the way from the estimate to an end: a first correction that leaves the quadratic
@@ -130,16 +131,20 @@ static double pull_by(const work *w, const point *p, double pull) {
 }
 
 /* The model's rise is a constant plus a multiple of the pull's square, as long as the same bounds
- * hold. Returns the pull that makes it `wanted`, or as near as there is one. */
+ * hold. Where one lets go, that rule swings about the answer, which bisection then finds. Returns
+ * the pull that makes the rise `wanted`, or as near as there is one. */
 static double find_step(const work *w, const point *p, double wanted, double pull) {
     const double least = pull_by(w, p, 0);
     if (!(wanted > least))
         return 0;
+    double weak = 0, strong = 0; /* the latest pulls that were too much so */
     for (size_t k = 1;; k++) {
         const double share = (pull_by(w, p, pull) - least) / (wanted - least);
-        if (!(fabs(share - 1) > 0.005) || k == MOST_PULLS)
+        *(share < 1 ? &weak : &strong) = pull;
+        const bool is_bracketed = weak > 0 && strong > 0;
+        if (!(fabs(share - 1) > 0.005) || k == MOST_PULLS + (is_bracketed ? MOST_HALVINGS : 0))
             return pull;
-        pull /= sqrt(fmax(share, 0.01));
+        pull = is_bracketed ? sqrt(weak * strong) : pull / sqrt(fmax(share, 0.01));
     }
 }
 
