@@ -14,6 +14,7 @@ enum {
     MOST_SEARCHES = 48,
     SEARCH_WORK = 1 << 22, /* searches times the cube of the states */
     MOST_KEPT = 16,
+    HALVINGS = 60, /* leave a double's rounding of a distance */
 };
 
 /* Steps in time, as multiples of 1 / |A|: the first of a search along the flow, that of any other,
@@ -78,6 +79,35 @@ static bool seek(const seeker *s, double step) {
         step = is_taken ? fmin(2 * step, LONGEST_STEP) : step / 4;
     }
     return false;
+}
+
+/* Whether the slopes are still those in `step` with state i at `value`, where it stays. */
+static bool has_same_slopes(const seeker *s, size_t i, double value) {
+    s->slope.states[i] = value;
+    odl_probe_evaluate(&s->slope, NULL);
+    for (size_t j = 0; j < s->n; j++)
+        if (s->slope.results[j] != s->step[j])
+            return false;
+    return true;
+}
+
+/* A step can overshoot into a region where a state no longer acts, as below an empty tank's floor.
+ * The flow from `seed` ends at that region's edge. */
+static void return_to_edges(const seeker *s, const double *seed) {
+    odl_probe_evaluate(&s->slope, NULL);
+    odl_copy(s->step, s->slope.results, s->n);
+    for (size_t i = 0; i < s->n; i++) {
+        double inside = s->slope.states[i], outside = seed[i];
+        bool has_edge = true;
+        for (size_t j = 0; j < s->n; j++)
+            has_edge &= s->jacobian[j * s->n + i] == 0;
+        has_edge = has_edge && !has_same_slopes(s, i, outside);
+        for (size_t k = 0; has_edge && k < HALVINGS; k++) {
+            const double middle = (inside + outside) / 2;
+            *(has_same_slopes(s, i, middle) ? &inside : &outside) = middle;
+        }
+        s->slope.states[i] = inside;
+    }
 }
 
 static bool stands_still(const odl_model *model, size_t i) {
@@ -170,8 +200,10 @@ static odl_status search(const seeker *s, odl_error *error) {
                     ? seed[i]
                     : model->prior_mean[i] + DRAWN * odl_random_normal(&random) *
                                                  sqrt(model->prior_covariance[i * (n + 1)]);
-        if (seek(s, k == 0 ? FLOW_STEP : NEWTON_STEP))
-            ODL_TRY(keep(s, error));
+        if (!seek(s, k == 0 ? FLOW_STEP : NEWTON_STEP))
+            continue;
+        return_to_edges(s, seed);
+        ODL_TRY(keep(s, error));
         /* Where the flow leads is of interest however far it is. */
         if (k == 0 && s->found->count > 0)
             s->found->items->is_far = false;

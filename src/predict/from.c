@@ -91,7 +91,7 @@ static odl_status start_as_written(const odl_run *run, odl_error *error) {
     return odl_model_opening(run->model, trajectory->origin, &trajectory->start_time, error);
 }
 
-/* Also gives the time that the state takes to settle, or 0 if it never does. */
+/* Also raises `settling` to the time in which the modes that decay do so, if none grows. */
 static odl_status start_steady(const odl_run *run, const double *near, const double *inputs,
                                odl_run_notes *notes, double *settling, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
@@ -102,10 +102,9 @@ static odl_status start_steady(const odl_run *run, const double *near, const dou
     odl_copy(run->starts, found.items->state, model->graph.states);
     notes->steady_states = found.count;
     notes->is_unstable = !found.items->is_stable;
-    double slowest = -INFINITY;
-    for (size_t i = 0; i < model->graph.states; i++)
-        slowest = fmax(slowest, found.items->poles.re[i]);
-    *settling = slowest < 0 ? TIME_CONSTANTS_TO_SETTLE / -slowest : 0;
+    for (size_t i = 0; found.items->is_stable && i < model->graph.states; i++)
+        if (found.items->poles.re[i] < 0)
+            *settling = fmax(*settling, TIME_CONSTANTS_TO_SETTLE / -found.items->poles.re[i]);
     return ODL_OK;
 }
 
@@ -113,9 +112,9 @@ static odl_status start_steady(const odl_run *run, const double *near, const dou
 static odl_status band_from(lone_run *lone, double settling, const odl_band *band,
                             odl_error *error) {
     const odl_model *model = lone->run.model;
-    if (band->level != 0 && !lone->trajectory.mirrored && model->jump.count == 0 &&
-        settling < MOST_ROWS_TO_SETTLE * model->uncertainty->interval)
-        lone->trajectory.start_time -= settling;
+    if (band->level != 0 && !lone->trajectory.mirrored)
+        lone->trajectory.start_time -=
+            fmin(settling, MOST_ROWS_TO_SETTLE * model->uncertainty->interval);
     return odl_write_band(&lone->run, (odl_starts_known){0}, NULL, band, error);
 }
 

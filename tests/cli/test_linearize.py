@@ -102,3 +102,26 @@ def test_the_band_of_a_steady_start_is_that_of_a_long_run(odelock):
     steady = odelock.column("predict model --from u=1 --steady --times 0,1 --band 0.9", "y_sd")
     settled = odelock.column("predict model --from u=1,y=0 --times 0:200:1 --band 0.9", "y_sd")
     assert steady == pytest.approx(settled[-2:], 0.05)
+
+
+@pytest.mark.parametrize("more", ["", "; total' = 0; total(0) = 1", "; dose d -> y"])
+def test_a_steady_start_is_as_uncertain_as_its_parameters(odelock, more):
+    t = np.arange(20)
+    y = 3 * (1 - np.exp(-t / 4)) + np.random.default_rng(0).normal(0, 0.1, 20)
+    write_data({"t": t, "y": y, "d": 0 * t})
+    Path("m.ode").write_text("param level = 1, k = 1; y' = k*(level - y); y(0) = 0" + more)
+    se = odelock.json("fit data.csv --equations m.ode -o model")["estimates"]["level"]["se"]
+    start = "--from d=1" if "dose" in more else ""
+    sd = odelock.column(f"predict model {start} --steady --times 0,100 --band 0.9", "y_sd")
+    assert sd == pytest.approx([se, se], 1e-3)
+
+
+def test_a_steady_state_that_overflows_is_refused(odelock):
+    make(odelock, "x' = u - x; x(0) = 0; y ~ normal(exp(x))", u=[1] * 3)
+    assert "not finite" in odelock.refusal("linearize model --at u=1000", 1)
+
+
+def test_tanks_drain_to_their_outlets_and_no_further(odelock):
+    equations = "x' = u - sqrt(x); y' = sqrt(x) - sqrt(y - 0.25); x(0) = 1; y(0) = 1"
+    make(odelock, equations, u=[1] * 3)
+    assert odelock.json("linearize model --at u=0")["state"] == pytest.approx([0, 0.25], abs=1e-9)
