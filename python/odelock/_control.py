@@ -111,7 +111,7 @@ def last_axis(values: Any, names: Any, what: str) -> Doubles:
         columns = [doubles(column, what) for column in in_order(values, names, what).values()]
         return np.stack(np.broadcast_arrays(*columns), -1) if columns else np.empty(0)
     array = doubles(values, what)
-    if len(names) == 1 and array.shape[-1:] != (1,):
+    if len(names) == 1 and array.shape[-1:] not in ((0,), (1,)):
         return array[..., None]
     if array.shape[-1:] != (len(names),):
         raise DataError(f"the model's {what} are {list(names)}, but the shape is {array.shape}")

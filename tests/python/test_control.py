@@ -79,6 +79,8 @@ def test_the_filter_finds_a_state_that_is_not_measured(spring):
 def test_wrong_shapes_are_refused(spring):
     with pytest.raises(odelock.DataError, match=r"states are \['y', 'v'\]"):
         spring.field([1, 2, 3], [0])
+    with pytest.raises(odelock.DataError, match=r"inputs are \['u'\]"):
+        spring.field([1, 2])
     with pytest.raises(odelock.DataError, match="inputs for each time"):
         spring.simulate([0, 0], T, U[:5])
     with pytest.raises(odelock.ArgumentError, match="must be finite"):
