@@ -82,13 +82,14 @@ odl_curves odl_curves_of_inputs(const odl_data *data, size_t series, const odl_m
     const size_t inputs = data->info.columns.input_count, drawn = odl_min(inputs, ODL_SHOWN_INPUTS);
     const size_t time_input = odl_columns_time_input(&data->info.columns);
     /* Each row gives the value just before its time, and the one from then on. */
-    const odl_curves curves = odl_blank_curves(drawn > 0 ? 2 * from->rows : 0, drawn, arena);
+    odl_curves curves = odl_blank_curves(drawn > 0 ? 2 * from->rows : 0, drawn, arena);
     for (size_t at = 0; at < curves.rows; at++)
         curves.times[at] = from->origin + from->times[at / 2];
     for (size_t c = 0; curves.rows > 0 && c < drawn; c++) {
         double *values = curves.values[c];
         if (model->records[model->columns.state_count + c].timing.is_dose) {
             sum_doses(from, c, inputs, values);
+            curves.is_total[c] = true;
             continue;
         }
         for (size_t r = 0; r < from->rows; r++)

@@ -46,6 +46,7 @@ typedef struct odl_curves {
     odl_time_notation notation;       /* of the times, if they are one series' measurements */
     double *times;                    /* [rows] */
     double *values[ODL_SHOWN_STATES]; /* [rows] for each shown state or input */
+    bool is_total[ODL_SHOWN_STATES];  /* of doses */
 } odl_curves;
 
 /* All NaN. */

@@ -87,12 +87,13 @@ static void draw_input(odl_page *page, const odl_state_plots *all_plots, size_t 
     odl_plot plots[MOST_STATE_PLOTS];
     for (size_t s = 0; s < count; s++) {
         const odl_curves *inputs = &all_plots[s].inputs;
-        layers[s] = (odl_plot_layer){.mark = ODL_LINE,
-                                     .colour = ODL_GREEN,
-                                     .label = "input",
-                                     .count = inputs->rows,
-                                     .x = inputs->times,
-                                     .y = inputs->values[c]};
+        layers[s] =
+            (odl_plot_layer){.mark = ODL_LINE,
+                             .colour = ODL_GREEN,
+                             .label = inputs->is_total[c] ? "sum of the doses so far" : "input",
+                             .count = inputs->rows,
+                             .x = inputs->times,
+                             .y = inputs->values[c]};
         plots[s] = (odl_plot){.width = ODL_FULL_WIDTH / (double)count,
                               .height = 160,
                               .x = time_axis(&all_plots[s], columns->time),

@@ -128,7 +128,9 @@ def test_doses_come_after_the_measurement_in_their_row(fit, odelock):
     text = (
         "param k = 1 > 0, V = 1 > 0\na' = -k*a; a(start) = 0\ndose amt -> a\nc ~ normal(a/(V*wt))"
     )
-    assert values(fit(text, table, "--series id")) == pytest.approx({"k": 0.3, "V": 2}, rel=1e-6)
+    result = fit(text, table, "--series id --report r.html")
+    assert values(result) == pytest.approx({"k": 0.3, "V": 2}, rel=1e-6)
+    assert "sum of the doses so far" in Path("r.html").read_text()
     table.assign(c=np.nan).to_csv("blind.csv", index=False)
     assert odelock.column("predict m.st blind.csv", "c") == pytest.approx(list(table.c), abs=1e-6)
     assert odelock("predict m.st blind.csv").stderr == ""
