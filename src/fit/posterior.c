@@ -64,6 +64,14 @@ bool odl_posterior_is_white(const odl_posterior *posterior) {
     return posterior->evidence.correlation < ODL_NEARLY_WHITE;
 }
 
+/* An autoregression has (1 + rho^2) / (1 - rho^2) rows per independent residual. */
+bool odl_posterior_leaves_noise(const odl_posterior *posterior) {
+    double rho = 0;
+    for (const double *memory = posterior->memories; memory < posterior->state_weights; memory++)
+        rho = fmax(rho, *memory);
+    return posterior->evidence.correlation * (1 + rho * rho) / (1 - rho * rho) < ODL_NEARLY_WHITE;
+}
+
 double odl_evidence_weight(const odl_evidence *evidence) {
     const double trust = ODL_FIRST_TRUST * pow(ODL_TRUST_GROWTH, (double)evidence->age);
     return evidence->unit * (evidence->is_given ? 1 : fmin(trust, 1));

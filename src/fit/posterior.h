@@ -46,6 +46,9 @@ odl_posterior odl_posterior_create(const odl_graph *graph, size_t outputs, doubl
  * more often learns a slow disturbance by heart. */
 bool odl_posterior_is_white(const odl_posterior *posterior);
 
+/* Whether the residuals themselves do: rho is near zero too. */
+bool odl_posterior_leaves_noise(const odl_posterior *posterior);
+
 /* u as training uses it. While units are new, the residuals are misfit rather than noise, and a
  * prior in proportion to them would hold the units at zero. So it starts weaker. */
 double odl_evidence_weight(const odl_evidence *evidence);

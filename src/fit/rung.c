@@ -67,10 +67,17 @@ bool odl_rung_is_preferred(const odl_rung *rival, const odl_rung *holder) {
                : odl_rung_beats(rival, holder, larger > 0 ? ODL_MARGIN_OF_LARGER : ODL_MARGIN);
 }
 
+bool odl_rung_is_short_of_data(const odl_rung *rung) {
+    const double misfit = rung->whole.history.misfit;
+    return !odl_posterior_leaves_noise(&rung->whole.posterior) &&
+           misfit > ODL_MISFIT_OF_DISTURBANCE &&
+           odl_rung_score(rung, rung->trained) > ODL_SCORE_OVER_MISFIT * misfit;
+}
+
 bool odl_rung_is_law(const odl_rung *polynomial, const odl_rung *network) {
     const bool is_sparse = polynomial->whole.posterior.evidence.determined <
                            ODL_SPARSITY_OF_LAW * network->whole.posterior.evidence.determined;
-    const bool explains_all = odl_posterior_is_white(&polynomial->whole.posterior) ||
+    const bool explains_all = odl_posterior_leaves_noise(&polynomial->whole.posterior) ||
                               polynomial->whole.history.misfit < ODL_MISFIT_OF_LAW;
     return explains_all && !polynomial->whole.history.is_wild &&
            ODL_MARGIN_OF_LARGER * odl_rung_promise(polynomial) < odl_rung_promise(network) &&

@@ -37,6 +37,10 @@ bool odl_rung_beats(const odl_rung *rival, const odl_rung *holder, double margin
 /* The smaller takes a tie, and among equals the holder does. */
 bool odl_rung_is_preferred(const odl_rung *rival, const odl_rung *holder);
 
+/* Whether its error on new rows is mostly that of its weights, which the rows leave loose. More
+ * training then fits more of the disturbances, and makes that error larger. */
+bool odl_rung_is_short_of_data(const odl_rung *rung);
+
 /* Whether a polynomial seems to be the true law, and so is to take a network's place: it does as
  * well with clearly fewer determined weights, or does far better. It must also be tame, and leave
  * little but noise. */

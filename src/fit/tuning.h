@@ -104,6 +104,10 @@
 #define ODL_EFFORT_OF_RETRAINING 0.3 /* under another solver */
 #define ODL_NOISELESS_MISFIT 3e-4    /* below this, iterations and not noise limit the error, */
 #define ODL_EFFORT_WITHOUT_NOISE 3   /* so there are this many times more */
+/* A winner with more misfit than the first, and a score of so many times that, is not trained on.
+ */
+#define ODL_MISFIT_OF_DISTURBANCE 0.01
+#define ODL_SCORE_OVER_MISFIT 2.0
 #define ODL_EFFORT_OF_CLOSING 0.2
 #define ODL_CLOSED_CONTINUITY 3000
 #define ODL_CLOSING_MARGIN 0.9
