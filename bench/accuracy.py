@@ -1,11 +1,14 @@
 """Fit each data set with default settings, and print a table of errors and times.
 
-usage: python3 bench/accuracy.py DATA_FOLDER [NAME...] [--seeds N]
+usage: python3 bench/accuracy.py DATA_FOLDER [NAME...] [--seeds N] [--rivals]
 
-docs/accuracy.md says what the folder must hold, and where each file comes from.
+docs/accuracy.md says what the folder must hold, and where each file comes from. With --rivals,
+ARX and jax-sysid fit the plants that have inputs and test rows.
 """
 
 import argparse
+import contextlib
+import io
 import json
 import math
 import statistics
@@ -15,7 +18,21 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import rivals
+
 ODELOCK = Path(__file__).resolve().parent.parent / "build" / "odelock"
+WARMUP = 50  # rows, in the protocols of nonlinearbenchmark.org
+
+
+@dataclass(frozen=True)
+class Plant:
+    """What a rival needs: the output's and the input's columns, and the rows, of both runs."""
+
+    train: tuple[list[str], slice]
+    test: tuple[list[str], slice]
+    order: int
 
 
 @dataclass(frozen=True)
@@ -27,6 +44,7 @@ class Case:
     measure: str = "rmse"
     state: str | None = None  # None pools all states
     unit: float = 1
+    plant: Plant | None = None
 
 
 CASES = {
@@ -37,7 +55,8 @@ CASES = {
     "tanks": Case(
         "cascaded_tanks.csv",
         ("--dt=4", "--states=yEst", "--inputs=uEst"),
-        score_options=("--states=yVal", "--inputs=uVal", "--warmup=50"),
+        score_options=("--states=yVal", "--inputs=uVal", f"--warmup={WARMUP}"),
+        plant=Plant((["yEst", "uEst"], slice(None)), (["yVal", "uVal"], slice(None)), 2),
     ),
     "silverbox": Case(
         "silverbox.csv",
@@ -48,8 +67,9 @@ CASES = {
             "--hold=linear",
             "--rows=40650:105712",
         ),
-        score_options=("--rows=100:40575", "--warmup=50"),
+        score_options=("--rows=100:40575", f"--warmup={WARMUP}"),
         unit=1e-3,
+        plant=Plant((["V2", "V1"], slice(40650, 105712)), (["V2", "V1"], slice(100, 40575)), 2),
     ),
     "tclab": Case(
         "tclab_steps.txt",
@@ -90,13 +110,29 @@ def run_seed(case: Case, folder: Path, model: Path, seed: int) -> tuple[float, f
     return pooled_error(case, scores[case.measure]), seconds
 
 
+def run_rivals(case: Case, plant: Plant, folder: Path, seeds: int) -> str:
+    table = pd.read_csv(folder / case.train)
+    train, test = (table[columns][rows].to_numpy() for columns, rows in (plant.train, plant.test))
+    mean, spread = train.mean(0), train.std(0)
+    train, test, unit = (train - mean) / spread, (test - mean) / spread, spread[0] / case.unit
+    arx, start = unit * rivals.arx_error(train, test, 1, WARMUP), time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()):
+        errors = [
+            rivals.jax_sysid_error(train, test, 1, WARMUP, plant.order, seed)
+            for seed in range(seeds)
+        ]
+    seconds = (time.perf_counter() - start) / seeds
+    return f"ARX {arx:.3g}; jax-sysid {unit * np.median(errors):.3g} in {seconds:.0f} s"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help=", ".join(CASES))
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--rivals", action="store_true")
     arguments = parser.parse_args()
-    print("| data | median error | each seed | longest fit |\n| --- | --- | --- | --- |")
+    print("| data | median error | each seed | longest fit | rivals |\n" + "| --- " * 5 + "|")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         odelock("example", "spiral", "-o", scratch / "spiral.csv")
@@ -109,7 +145,10 @@ def main() -> None:
             errors, seconds = zip(*runs, strict=True)
             each = ", ".join(f"{error:.3g}" for error in errors)
             median = statistics.median(errors)
-            print(f"| {data} | {median:.3g} | {each} | {max(seconds):.1f} s |", flush=True)
+            plant = CASES[data].plant if arguments.rivals else None
+            others = run_rivals(CASES[data], plant, folder, arguments.seeds) if plant else ""
+            row = f"| {data} | {median:.3g} | {each} | {max(seconds):.1f} s | {others} |"
+            print(row, flush=True)
 
 
 if __name__ == "__main__":

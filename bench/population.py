@@ -6,7 +6,6 @@ Errors are those of free runs on noise-free rows, in spreads of the training dat
 """
 
 import argparse
-import itertools
 import json
 import statistics
 import subprocess
@@ -16,43 +15,15 @@ from pathlib import Path
 
 import numpy as np
 from accuracy import odelock
-from systems import KINDS, PLANTS, Array, Problem, draw
-
-ARX_ORDERS, ARX_DELAYS = (1, 2, 4, 8, 16), (0, 3, 6, 12, 24)
-
-
-def arx_error(
-    train: Array, test: Array, outputs: int, shape: tuple[int, int], warmup: int
-) -> float:
-    """y[k] from `order` past outputs, and from `order` + 1 inputs that end `delay` rows back.
-    The tables are [rows][outputs + inputs]."""
-    order, delay = shape
-
-    def regressors(table: Array, k: int) -> Array:
-        inputs = table[k - delay - order : k - delay + 1, outputs:]
-        return np.concatenate([table[k - order : k, :outputs].ravel(), inputs.ravel(), [1]])
-
-    rows = range(order + delay, len(train))
-    weights = np.linalg.lstsq([regressors(train, k) for k in rows], train[rows, :outputs])[0]
-    run, first = test.copy(), max(warmup, order + delay)
-    with np.errstate(all="ignore"):
-        for k in range(first, len(run)):
-            run[k, :outputs] = regressors(run, k) @ weights
-        error = np.sqrt(np.mean((run - test)[first:, :outputs] ** 2))
-    return float(np.nan_to_num(error, nan=np.inf))
+from rivals import arx_error
+from systems import KINDS, PLANTS, Problem, draw
 
 
 def best_arx_error(problem: Problem) -> float:
-    """Its order and delay are chosen on the last quarter of the training rows."""
     names, outputs = problem.outputs + problem.inputs, len(problem.outputs)
     spreads = problem.train[names].std()
     train, test = ((table[names] / spreads).to_numpy() for table in (problem.train, problem.test))
-    split = 3 * len(train) // 4
-    shape = min(
-        itertools.product(ARX_ORDERS, ARX_DELAYS),
-        key=lambda s: arx_error(train[:split], train[split:], outputs, s, problem.warmup),
-    )
-    return arx_error(train, test, outputs, shape, problem.warmup)
+    return arx_error(train, test, outputs, problem.warmup)
 
 
 def fit_error(problem: Problem, seed: int, folder: Path) -> tuple[float, float]:

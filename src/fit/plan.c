@@ -56,19 +56,21 @@ static odl_status prepare(odl_fit_context *fit, const odl_data *data, odl_plan *
 static odl_status settle(odl_plan *plan, odl_error *error) {
     const odl_fit_options *options = plan->training.options;
     odl_random random = odl_random_seeded(options->seed, UINT64_MAX);
+    const double retraining =
+        plan->is_short_of_data ? ODL_EFFORT_OF_RESTART : ODL_EFFORT_OF_RETRAINING;
     for (size_t round = 0;; round++) {
         const bool may_change =
             odl_guard_is_on(options) && !odl_stop_requested() && round < ODL_MOST_GUARD_ROUNDS;
         const double effort = odl_stop_requested() ? 0 : plan->effort_left;
+        const bool may_relax = round == 0 && !options->init && !plan->is_short_of_data;
         bool changed = false;
         if (may_change || effort == 0)
-            ODL_TRY(odl_guard_check(plan->guarded, round == 0 && !options->init, &plan->best,
+            ODL_TRY(odl_guard_check(plan->guarded, may_relax, &plan->best,
                                     may_change ? &changed : NULL, error));
         if (!changed && effort == 0)
             return ODL_OK;
         if (!plan->best.history.is_exact)
-            ODL_TRY(plan->way->train(plan, fmax(effort, ODL_EFFORT_OF_RETRAINING), &random,
-                                     &plan->best, error));
+            ODL_TRY(plan->way->train(plan, fmax(effort, retraining), &random, &plan->best, error));
         plan->effort_left = 0;
     }
 }

@@ -21,7 +21,8 @@ typedef struct odl_plan {
     odl_ladder ladder;      /* has no rungs if there was no search */
     size_t searched_warmup; /* of the ladder's best, in the rows that it saw */
     odl_candidate best;
-    double effort_left; /* the share of a full training that `best` still lacks */
+    double effort_left;    /* the share of a full training that `best` still lacks */
+    bool is_short_of_data; /* so `best` is trained no more than its solver demands */
     odl_optimizer optimizer;
 } odl_plan;
 

@@ -175,11 +175,11 @@ static odl_status start(odl_plan *plan, odl_error *error) {
     if (rung->whole.history.is_exact)
         return refit_linear(plan, rung, error);
     ODL_TRY(odl_best_of_restarts(plan, restart, error));
-    const bool is_done = plan->best.training == &plan->training &&
-                         plan->optimizer == ODL_OPTIMIZER_LM &&
-                         plan->training.options->iterations == 0 && plan->ladder.folds.holds_out &&
-                         odl_rung_is_short_of_data(rung);
-    plan->effort_left = is_done ? 0 : 1;
+    plan->is_short_of_data = plan->best.training == &plan->training &&
+                             plan->optimizer == ODL_OPTIMIZER_LM &&
+                             plan->training.options->iterations == 0 &&
+                             plan->ladder.folds.holds_out && odl_rung_is_short_of_data(rung);
+    plan->effort_left = plan->is_short_of_data ? 0 : 1;
     while (plan->best.training != &plan->training)
         ODL_TRY(leave_view(plan, error));
     return ODL_OK;
