@@ -155,7 +155,8 @@ static void describe(work *w, size_t k) {
     const odl_judged *judged = w->list.items[k].judged, *best = odl_best_judged(s);
     const odl_formula_trial *trial = &judged->trial;
     g_autofree char *equations = odl_spell_result(&w->best->task, trial);
-    g_autofree char *formulas = odl_spell_formulas(&w->best->task.skeleton, trial->formulas);
+    g_autofree char *formulas =
+        odl_spell_formulas(&w->best->task.skeleton, trial->formulas, s->points);
     w->alternatives[k] = (odl_alternative){odl_arena_copy_text(&w->arena, equations),
                                            odl_arena_copy_text(&w->arena, formulas),
                                            trial->formulas.count,

@@ -8,6 +8,17 @@ bool odl_same_factor(const odl_factor *a, const odl_factor *b) {
            a->inner[0] == b->inner[0] && a->inner[1] == b->inner[1];
 }
 
+bool odl_same_term(const odl_summand *a, const odl_summand *b) {
+    return odl_same_factor(&a->factor, &b->factor) &&
+           memcmp(&a->monomial, &b->monomial, sizeof a->monomial) == 0;
+}
+
+bool odl_is_polynomial(const odl_summand *term, int degree) {
+    for (size_t v = 0; v < ODL_DISCOVER_MAX_VARIABLES; v++)
+        degree -= term->monomial.powers[v] < 0 ? INT8_MAX : term->monomial.powers[v];
+    return degree >= 0 && !term->factor.shape;
+}
+
 size_t odl_factor_owner(odl_formulas formulas, size_t k) {
     size_t owner = 0;
     while (owner < k && !odl_same_factor(&formulas.items[owner].factor, &formulas.items[k].factor))
@@ -125,8 +136,7 @@ double odl_formulas_cost(const odl_skeleton *skeleton, odl_formulas formulas) {
         double cost = odl_summand_cost(
             term, (size_t)__builtin_popcount(skeleton->slots[term->slot].variables));
         for (const odl_summand *other = formulas.items; other < term; other++)
-            if (other->slot != term->slot && odl_same_factor(&other->factor, &term->factor) &&
-                memcmp(&other->monomial, &term->monomial, sizeof term->monomial) == 0)
+            if (other->slot != term->slot && odl_same_term(other, term))
                 cost = fmin(cost, ODL_REPEAT_COST);
         sum += cost;
     }
@@ -172,10 +182,23 @@ void odl_formulas_evaluate(odl_formulas formulas, odl_point_set points, double *
     }
 }
 
-static double variance_of(const double *values, size_t count) {
-    double mean = 0, squares = 0;
+double *odl_summand_values(odl_summand term, odl_point_set points, odl_arena *arena) {
+    double *values = ODL_NEW(arena, double, points.count);
+    term.slot = 0;
+    odl_formulas_evaluate((odl_formulas){&term, 1}, points, values, arena);
+    return values;
+}
+
+double odl_mean_of(const double *values, size_t count) {
+    double mean = 0;
     for (size_t p = 0; p < count; p++)
         mean += values[p] / (double)count;
+    return mean;
+}
+
+double odl_variance_of(const double *values, size_t count) {
+    const double mean = odl_mean_of(values, count);
+    double squares = 0;
     for (size_t p = 0; p < count; p++)
         squares += odl_square(values[p] - mean);
     return squares / (double)count;
@@ -184,16 +207,15 @@ static double variance_of(const double *values, size_t count) {
 double odl_cancellation_cost(odl_formulas formulas, size_t slots, odl_point_set points,
                              odl_arena *arena) {
     double *sums = ODL_NEW(arena, double, (slots * points.count));
-    double *own = ODL_NEW(arena, double, points.count), cost = 0;
+    double cost = 0;
     odl_formulas_evaluate(formulas, points, sums, arena);
     for (size_t k = 0; !arena->failed && k < formulas.count; k++) {
-        odl_summand term = formulas.items[k];
-        const double *sum = sums + term.slot * points.count;
-        term.slot = 0;
-        odl_fill(own, 0, points.count);
-        odl_formulas_evaluate((odl_formulas){&term, 1}, points, own, arena);
-        const double ratio =
-            variance_of(own, points.count) * (double)points.count / odl_dot(sum, sum, points.count);
+        const double *sum = sums + formulas.items[k].slot * points.count;
+        const double *own = odl_summand_values(formulas.items[k], points, arena);
+        if (!own)
+            break;
+        const double ratio = odl_variance_of(own, points.count) * (double)points.count /
+                             odl_dot(sum, sum, points.count);
         cost += ratio > 1 && isfinite(ratio) ? ODL_CANCELLATION_COST * log(ratio) : 0;
     }
     return cost;

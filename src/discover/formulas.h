@@ -38,6 +38,12 @@ static inline size_t odl_inner_count(const odl_factor *factor) {
 
 bool odl_same_factor(const odl_factor *a, const odl_factor *b);
 
+/* But for their slots and coefficients. */
+bool odl_same_term(const odl_summand *a, const odl_summand *b);
+
+/* Of at most this degree. */
+bool odl_is_polynomial(const odl_summand *term, int degree);
+
 /* The first term that has term k's factor, and how many have it. */
 size_t odl_factor_owner(odl_formulas formulas, size_t k);
 size_t odl_factor_uses(odl_formulas formulas, const odl_factor *factor);
@@ -80,5 +86,11 @@ void odl_monomial_evaluate(const odl_monomial *monomial, odl_point_set points, d
  * The caller checks the arena. */
 void odl_formulas_evaluate(odl_formulas formulas, odl_point_set points, double *sums,
                            odl_arena *arena);
+
+/* One term's [points]. The caller checks the arena. */
+double *odl_summand_values(odl_summand term, odl_point_set points, odl_arena *arena);
+
+double odl_mean_of(const double *values, size_t count);
+double odl_variance_of(const double *values, size_t count);
 
 #endif

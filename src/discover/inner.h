@@ -4,6 +4,8 @@
 
 #include <odelock/base.h>
 
+#include <math.h>
+
 /* What an inner parameter is, which tells the values to try it at. */
 typedef enum odl_inner_kind {
     ODL_NO_INNER,
@@ -32,6 +34,11 @@ typedef struct odl_extent {
     double low, high;
     size_t cycles; /* the most of a sine that are worth trying over it */
 } odl_extent;
+
+/* How many of its own lengths it lies from 0. */
+static inline double odl_remoteness(odl_extent e) {
+    return e.high > e.low ? fmax(fmax(e.low, -e.high), 0) / (e.high - e.low) : 0;
+}
 
 /* The values to try. A step of 1 multiplies the value by exp(stride), or else adds the stride. */
 typedef struct odl_inner_values {

@@ -18,11 +18,6 @@ typedef struct round {
     odl_arena *arenas;       /* likewise: where each lies at first */
 } round_of_offers;
 
-static bool is_same_term(const odl_summand *a, const odl_summand *b) {
-    return odl_same_factor(&a->factor, &b->factor) &&
-           memcmp(&a->monomial, &b->monomial, sizeof a->monomial) == 0;
-}
-
 static bool reads_within(const odl_summand *term, odl_variable_set variables) {
     for (size_t v = 0; v < ODL_DISCOVER_MAX_VARIABLES; v++)
         if (term->monomial.powers[v] != 0 && !(variables >> v & 1))
@@ -36,7 +31,7 @@ static odl_group group_of(const odl_task *task, odl_formulas in_use, size_t slot
     double cost = odl_summand_cost(&entry->term, (size_t)__builtin_popcount(variables));
     bool is_present = false;
     for (size_t k = 0; k < in_use.count; k++) {
-        if (!is_same_term(&in_use.items[k], &entry->term))
+        if (!odl_same_term(&in_use.items[k], &entry->term))
             continue;
         is_present |= in_use.items[k].slot == slot;
         cost = in_use.items[k].slot == slot ? cost : fmin(cost, ODL_REPEAT_COST);
@@ -50,12 +45,6 @@ static odl_group group_of(const odl_task *task, odl_formulas in_use, size_t slot
                        odl_scramble(odl_summand_key(&entry->term) + entry->width)};
 }
 
-static bool is_polynomial(const odl_summand *term, int degree) {
-    for (size_t v = 0; v < ODL_DISCOVER_MAX_VARIABLES; v++)
-        degree -= term->monomial.powers[v] < 0 ? INT8_MAX : term->monomial.powers[v];
-    return degree >= 0 && !term->factor.shape;
-}
-
 /* Terms that only do well together are found by taking the others away. */
 static size_t list_seeds(const odl_library *library, const odl_group *groups, odl_formulas in_use,
                          size_t slot, odl_subset *seeds) {
@@ -63,11 +52,11 @@ static size_t list_seeds(const odl_library *library, const odl_group *groups, od
     for (uint32_t g = 0; g < library->entries.count; g++) {
         const odl_summand *term = &library->entries.items[g].term;
         for (size_t k = 0; isfinite(groups[g].penalty) && k < in_use.count; k++)
-            if (in_use.items[k].slot == slot && is_same_term(&in_use.items[k], term) &&
+            if (in_use.items[k].slot == slot && odl_same_term(&in_use.items[k], term) &&
                 seeds[0].count < ODL_DISCOVER_MAX_TERMS)
                 seeds[0].groups[seeds[0].count++] = g;
         for (size_t degree = 1; degree < count; degree++) {
-            if (!is_polynomial(term, (int)degree))
+            if (!odl_is_polynomial(term, (int)degree))
                 continue;
             if (seeds[degree].count == ODL_DISCOVER_MAX_TERMS)
                 count = degree;
@@ -142,7 +131,7 @@ static void search_tier(slot_search *s, odl_tier tier, odl_arena *arena) {
 static void search_one_shape(slot_search *s, odl_group *groups, odl_arena *arena) {
     for (size_t g = 0; g < s->library->entries.count; g++)
         if (groups[g].width == 1 &&
-            !is_polynomial(&s->library->entries.items[g].term, ODL_DEGREE_BESIDE_ONE_SHAPE))
+            !odl_is_polynomial(&s->library->entries.items[g].term, ODL_DEGREE_BESIDE_ONE_SHAPE))
             groups[g].penalty = INFINITY;
     odl_subset_problem problem = s->problem;
     problem.regression = &s->regression;
@@ -177,7 +166,7 @@ static odl_status make_for_slot(void *context, size_t job, int threads, odl_erro
     const odl_library *library = &r->libraries[slot];
     const odl_formulas in_use = r->reference->trial.formulas;
     const double correlation = r->plans[plan].correlation;
-    const size_t most = task->options->most_terms > 0 ? task->options->most_terms : ODL_USUAL_TERMS;
+    const size_t most = odl_task_most_terms(task);
     const size_t largest = most + ODL_COLUMNS_OVER_TERMS;
     const odl_slot_model model = {task, r->reference, &r->linearised, &r->responses[plan], slot};
     slot_search s = {

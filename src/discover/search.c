@@ -4,6 +4,7 @@
 #include "base/parallel_jobs.h"
 #include "base/watch.h"
 #include "discover/offers.h"
+#include "discover/tangents.h"
 #include "discover/tuning.h"
 
 enum { MOST_PLANS = 2 };
@@ -340,13 +341,28 @@ static size_t next_parent(const odl_standings *s, double thrift) {
     return next;
 }
 
-/* Whether the best has so many terms in some slot that they could follow any smooth curve. */
-static bool may_be_series(const odl_standings *s) {
-    const odl_formulas formulas = odl_best_judged(s)->trial.formulas;
-    for (size_t k = ODL_TERMS_OF_SERIES - 1; k < formulas.count; k++)
-        if (formulas.items[k].slot == formulas.items[k + 1 - ODL_TERMS_OF_SERIES].slot)
+/* Whether sorted formulas have more terms than this in some slot. */
+static bool exceed(odl_formulas formulas, size_t terms) {
+    for (size_t k = terms; k < formulas.count; k++)
+        if (formulas.items[k].slot == formulas.items[k - terms].slot)
             return true;
     return false;
+}
+
+/* Whether the best has so many terms in some slot that they could follow any smooth curve. */
+static bool may_be_series(const odl_standings *s) {
+    return exceed(odl_best_judged(s)->trial.formulas, ODL_TERMS_OF_SERIES - 1);
+}
+
+static odl_status straighten_best(odl_standings *s, odl_error *error) {
+    const odl_formula_trial from = odl_best_judged(s)->trial;
+    const odl_formulas formulas = odl_formulas_straightened(
+        from.formulas, s->task->skeleton.variable_count, s->points, &s->arena);
+    odl_formulas_sort(formulas);
+    batch b = begin(s);
+    if (s->task->options->degree != 0 && !exceed(formulas, odl_task_most_terms(s->task)))
+        enter(&b, &from, formulas, INFINITY);
+    return fit(&b, error);
 }
 
 /* `idle` rounds in a row have not bettered the best. */
@@ -394,6 +410,7 @@ odl_status odl_formulas_search(const odl_reference *network, odl_standings *s, o
             ODL_TRY(play_from_states(s, error));
         else
             ODL_TRY(play_from_trial(s, parent, error));
+        ODL_TRY(straighten_best(s, error));
         const bool gains = odl_score_of(s, odl_best_judged(s)) <
                            odl_score_of(s, &s->trials.items[leader]) - ODL_LEAST_GAIN;
         idle = gains ? 0 : idle + 1;

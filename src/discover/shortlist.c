@@ -13,7 +13,8 @@ typedef struct lister {
     odl_arena *arena;
 } lister;
 
-/* Each variable is drawn by itself, from its range and somewhat beyond, but never across 0. */
+/* Each variable is drawn by itself, from its range and somewhat beyond, but never across 0.
+ * A narrow range far from 0 is widened by its level, since all formulas are lines within it. */
 static void draw_points(lister *l) {
     const odl_point_set seen = l->standings->points;
     const size_t variables = l->standings->task->skeleton.variable_count;
@@ -22,7 +23,7 @@ static void draw_points(lister *l) {
         (odl_point_set){COMPARED_POINTS, ODL_NEW(l->arena, double, (variables * COMPARED_POINTS))};
     for (size_t v = 0; l->points.values && v < variables; v++) {
         const odl_extent e = odl_extent_of(seen.values + v * seen.count, seen.count);
-        const double margin = ODL_RIVAL_MARGIN * (e.high - e.low);
+        const double margin = ODL_RIVAL_MARGIN * fmax(e.high - e.low, fmax(e.low, -e.high));
         const double low = e.low >= 0 ? fmax(e.low - margin, e.low / 2) : e.low - margin;
         const double high = e.high <= 0 ? fmin(e.high + margin, e.high / 2) : e.high + margin;
         for (size_t p = 0; p < COMPARED_POINTS; p++)

@@ -2,24 +2,28 @@
 
 #include "base/numbers.h"
 
+#include <float.h>
+
 enum { LINE_BYTES = 80 }; /* from which declarations go on in another statement */
+enum { USUAL_DIGITS = 4 };
 
 typedef struct speller {
     const odl_skeleton *skeleton;
     odl_formulas formulas;
-    bool with_numbers;
+    int digits; /* of the numbers, or 0 to write their names */
     GString *text;
 } speller;
 
-static void append_rounded(GString *text, double value) {
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    g_string_append(text, g_ascii_formatd(digits, sizeof digits, "%.4g", value));
+static void append_rounded(const speller *s, double value) {
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+    g_autofree char *format = g_strdup_printf("%%.%dg", s->digits);
+    g_string_append(s->text, g_ascii_formatd(number, sizeof number, format, value));
 }
 
 /* Term k's coefficient is c(k + 1). */
 static void append_coefficient(const speller *s, size_t k) {
-    if (s->with_numbers)
-        append_rounded(s->text, fabs(s->formulas.items[k].coefficient));
+    if (s->digits > 0)
+        append_rounded(s, fabs(s->formulas.items[k].coefficient));
     else
         g_string_append_printf(s->text, "c%zu%s", k + 1, s->skeleton->suffix);
 }
@@ -28,14 +32,15 @@ static void append_coefficient(const speller *s, size_t k) {
 static void append_inner(const speller *s, size_t k, size_t which) {
     const size_t owner = odl_factor_owner(s->formulas, k);
     const double value = s->formulas.items[k].factor.inner[which];
-    if (!s->with_numbers) {
+    if (s->digits == 0) {
         g_string_append_printf(s->text, "k%zu%s",
                                odl_first_parameter(s->formulas, owner) - owner + which + 1,
                                s->skeleton->suffix);
         return;
     }
     const bool needs_brackets = value < 0 && s->text->str[s->text->len - 1] != '(';
-    append_rounded(g_string_append(s->text, needs_brackets ? "(" : ""), value);
+    g_string_append(s->text, needs_brackets ? "(" : "");
+    append_rounded(s, value);
     g_string_append(s->text, needs_brackets ? ")" : "");
 }
 
@@ -162,7 +167,7 @@ static void append_span(const speller *s, odl_span span, const double *given) {
 
 char *odl_spell_equations(const odl_skeleton *skeleton, odl_formulas formulas,
                           const double *given) {
-    const speller s = {skeleton, formulas, false, g_string_new(NULL)};
+    const speller s = {skeleton, formulas, 0, g_string_new(NULL)};
     if (skeleton->is_free)
         declare(&s);
     append_span(&s, (odl_span){0, strlen(skeleton->equations->text)}, given);
@@ -183,8 +188,15 @@ void odl_formulas_take(odl_formulas formulas, const double *parameters) {
     }
 }
 
-char *odl_spell_formulas(const odl_skeleton *skeleton, odl_formulas formulas) {
-    const speller s = {skeleton, formulas, true, g_string_new(NULL)};
+char *odl_spell_formulas(const odl_skeleton *skeleton, odl_formulas formulas,
+                         odl_point_set points) {
+    double remoteness = 1;
+    for (size_t v = 0; v < skeleton->variable_count; v++)
+        remoteness =
+            fmax(remoteness,
+                 odl_remoteness(odl_extent_of(points.values + v * points.count, points.count)));
+    const int digits = (int)fmin(USUAL_DIGITS + log10(remoteness), DBL_DIG);
+    const speller s = {skeleton, formulas, digits, g_string_new(NULL)};
     const char *text = skeleton->equations->text;
     odl_span line = {0};
     for (size_t slot = 0; slot < skeleton->slot_count; slot++) {

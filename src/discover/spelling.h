@@ -12,7 +12,9 @@ char *odl_spell_equations(const odl_skeleton *skeleton, odl_formulas formulas, c
 /* Takes the numbers of sorted formulas from their parameters as those equations declare them. */
 void odl_formulas_take(odl_formulas formulas, const double *parameters);
 
-/* For people: just the lines that have slots, with rounded numbers in place of new parameters. */
-char *odl_spell_formulas(const odl_skeleton *skeleton, odl_formulas formulas);
+/* For people: just the lines that have slots, with rounded numbers in place of new parameters.
+ * Terms cancel by as much as their variables are remote at `points`, and the digits allow for it.
+ */
+char *odl_spell_formulas(const odl_skeleton *skeleton, odl_formulas formulas, odl_point_set points);
 
 #endif

@@ -1,6 +1,7 @@
 #include "discover/task.h"
 
 #include "base/error.h"
+#include "discover/tuning.h"
 #include "fit/options.h"
 
 void odl_bound_release(odl_bound_equations *bound) {
@@ -53,6 +54,10 @@ odl_status odl_task_calibrate(const odl_task *task, const char *text, const odl_
     for (size_t k = 0; k < equations->parameters.count; k++)
         model->parameters[k] = problem->unknowns[k].guess;
     return ODL_OK;
+}
+
+size_t odl_task_most_terms(const odl_task *task) {
+    return task->options->most_terms > 0 ? task->options->most_terms : ODL_USUAL_TERMS;
 }
 
 static odl_status check(const odl_discover_options *options, odl_error *error) {

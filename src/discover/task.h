@@ -58,4 +58,7 @@ odl_status odl_task_calibrate(const odl_task *task, const char *text, const odl_
  * fails. */
 double *odl_task_nominal(const odl_task *task, const odl_equations *equations, odl_arena *arena);
 
+/* Of each formula. */
+size_t odl_task_most_terms(const odl_task *task);
+
 #endif

@@ -24,8 +24,20 @@ odl_formula_trial odl_trial_from(const odl_task *task, const odl_formula_trial *
         .levels = ODL_NEW(arena, double, task->outputs)};
 }
 
+/* Of the most remote measured column, and at least 1. */
+static double remoteness_of(const odl_calibration *calibration) {
+    const odl_model *blank = calibration->candidate.training->blank;
+    double most = 1;
+    for (const odl_column_record *r = blank->records;
+         r < blank->records + blank->columns.state_count; r++)
+        most = fmax(most, odl_remoteness((odl_extent){r->low, r->high, 0}));
+    return most;
+}
+
+/* A trial's tolerance is a share of how far the columns vary, and a solver's of their size. */
 odl_solver odl_trial_solver(const odl_formula_trial *trial, const odl_calibration *calibration) {
-    odl_solver solver = odl_calibration_solver(calibration, trial->rtol, false);
+    const double rtol = fmax(trial->rtol / remoteness_of(calibration), ODL_ROUNDED_RTOL);
+    odl_solver solver = odl_calibration_solver(calibration, rtol, false);
     solver.method = trial->is_stiff ? odl_method_find(ODL_STIFF_METHOD)->name : solver.method;
     return solver;
 }
@@ -35,7 +47,7 @@ static void set_solver(const odl_formula_trial *trial, odl_calibration *calibrat
     odl_solver *solver = &calibration->candidate.model->solver;
     const double rows = (double)calibration->candidate.training->window;
     *solver = odl_trial_solver(trial, calibration);
-    solver->max_steps = (size_t)(pow(ODL_SEARCH_RTOL / trial->rtol, 0.2) *
+    solver->max_steps = (size_t)(pow(ODL_SEARCH_RTOL / solver->rtol, 0.2) *
                                  (ODL_FEWEST_SOLVER_STEPS + ODL_SOLVER_STEPS_IN_ROW * rows));
 }
 
@@ -65,7 +77,7 @@ odl_remainder odl_remainder_create(const odl_task *task, odl_arena *arena) {
 odl_status odl_trial_descend(odl_calibration *calibration, odl_trial_aim aim,
                              const odl_remainder *remainder, odl_error *error) {
     const struct odl_contest contest = {ODL_LAST_TRIAL_TIE, aim.bar,
-                                        ODL_FLOOR_OVER_RTOL *
+                                        ODL_FLOOR_OVER_RTOL * remoteness_of(calibration) *
                                             calibration->candidate.model->solver.rtol};
     const odl_descent_plan plan = {.window = calibration->candidate.training->window,
                                    .tie = fmax(calibration->tie, ODL_FIRST_TRIAL_TIE),

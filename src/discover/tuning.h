@@ -72,7 +72,8 @@
 
 /* Trials. Errors are in a column's scale. */
 #define ODL_FINEST_RTOL 1e-9
-#define ODL_EXACT_ERROR 5e-8 /* that solver may err so much */
+#define ODL_ROUNDED_RTOL 1e-13 /* below which a solver would chase its own rounding */
+#define ODL_EXACT_ERROR 5e-8   /* that solver may err so much */
 #define ODL_FLOOR_OVER_RTOL 2.0
 #define ODL_ERROR_OVER_RTOL 150.0 /* below which the solver's error would count in the deviance */
 #define ODL_TRIAL_TOLERANCE 0.1   /* of a score */
@@ -90,8 +91,9 @@
 #define ODL_COST_TO_TRY_PLAINER 30.0
 #define ODL_CLOSE_COST 15.0 /* within which a trial is fitted to its end */
 #define ODL_FEWEST_FREE_CELLS 0.5
-#define ODL_MOST_TRIES 2 /* of one set of terms */
-#define ODL_THRIFT 12.0  /* times the penalty, in choosing a simple parent */
+#define ODL_MOST_TRIES 2        /* of one set of terms */
+#define ODL_THRIFT 12.0         /* times the penalty, in choosing a simple parent */
+#define ODL_STRAIGHT_SHARE 1e-3 /* of a term's variance, within which its tangent is tried */
 #define ODL_TERMS_OF_SERIES 6
 #define ODL_IDLE_ROUNDS 4
 #define ODL_MOST_ROUNDS 24

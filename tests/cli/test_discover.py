@@ -93,6 +93,33 @@ def test_the_units_and_names_are_the_datas(odelock):
     assert values(again) == pytest.approx(values(result), rel=1e-5)
 
 
+@pytest.mark.parametrize("level", [1e5, 1e6])
+def test_a_line_far_from_zero_is_a_line(odelock, level):
+    t = np.linspace(0, 20, 200)
+    turn = np.exp((1j - 0.1) * t)
+    save(pd.DataFrame({"t": t, "p": level + turn.real, "q": 300 + turn.imag}), noise=0.01)
+    result = odelock.json("discover d.csv -o m")
+    assert form(result) == ["p' = # - #*p - #*q", "q' = -# + #*p - #*q"]
+    assert np.take(values(result), [1, 2, 4, 5]) == pytest.approx([0.1, 1, 1, 0.1], rel=0.05)
+
+
+def test_a_narrow_range_leaves_a_power_open(odelock):
+    t = np.linspace(0, 20, 100)
+    save(pd.DataFrame({"t": t, "x": 300 + np.exp(-0.2 * t)}), noise=0.01)
+    result = odelock.json("discover d.csv -o m")
+    assert form(result) == ["x' = # - #*x"]
+    assert result["finding"] == "ambiguous"
+
+
+def test_far_from_zero_the_errors_and_the_listed_numbers_hold(odelock):
+    t = np.linspace(0, 20, 100)
+    save(pd.DataFrame({"t": t, "p": 1234567 + 60 * np.exp(-0.2 * t)}), noise=0.01)
+    listed = chosen(odelock.json("discover d.csv -o m"))
+    assert listed["held_out_error"] < 0.02
+    supply, rate = re.fullmatch(r"p' = (\S+) - (\S+)\*p", listed["formulas"]).groups()
+    assert float(supply) / float(rate) == pytest.approx(1234567, abs=0.5)
+
+
 def test_a_network_in_equations_is_replaced_and_the_rest_stays(odelock):
     slopes = lambda t, y: [y[1], -0.3 * y[1] - 0.5 * y[0] - y[0] ** 3]  # noqa: E731
     save(solve(slopes, [2, 0], np.linspace(0, 12, 100), ["x", "v"]).drop(columns="v"), noise=0.01)
