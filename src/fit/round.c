@@ -114,6 +114,12 @@ static odl_status score_fold(const odl_ladder *ladder, const odl_candidate *made
     return ODL_OK;
 }
 
+/* Such a model has nothing to gain on a fold's rows, and so never forgets the others. */
+static bool interpolates(const odl_candidate *candidate) {
+    return candidate->posterior.evidence.determined + (double)candidate->model->graph.states >
+           ODL_INTERPOLATION * (double)candidate->training->cells;
+}
+
 static odl_status train_fold(void *context, size_t job, int threads, odl_error *error) {
     round_of_moves *round = context;
     const odl_ladder *ladder = round->ladder;
@@ -130,7 +136,8 @@ static odl_status train_fold(void *context, size_t job, int threads, odl_error *
         ODL_TRY(add_variance(made, whole_trial(ladder, rung, threads),
                              &round->whole_runs[round->jobs[job].rung], &rung->scores[fold],
                              error));
-    rung->scores[fold] *= rung->whole.history.is_wild ? ODL_PRICE_OF_WILDNESS : 1;
+    if (rung->whole.history.is_wild || interpolates(&rung->whole))
+        rung->scores[fold] *= ODL_PRICE_OF_WILDNESS;
     return ODL_OK;
 }
 
