@@ -30,11 +30,21 @@ size_t odl_column_degree(const odl_graph *graph, const odl_parameter_block *bloc
                : 1;
 }
 
+/* In w = z + D v + c, the state can take up any c. Held at zero, c leaves z close to its column. */
+static bool is_redundant_bias(const odl_graph *graph, const odl_parameter_block *block) {
+    return block->role == ODL_RESULT_BIASES && block->call == ODL_OUTPUT_CALL &&
+           block->layer == 0 &&
+           graph->nodes[graph->calls[block->call].arguments.nodes[0]].op == ODL_OP_INPUT;
+}
+
 static void set_first_precisions(const odl_graph *graph, const odl_parameter_block *block,
                                  bool is_given, double *precisions) {
     for (size_t c = 0; c < block->columns; c++) {
         const double factors = (double)odl_column_degree(graph, block, c) - 1;
-        const double deviation = first_deviation(block) * pow(ODL_DEVIATION_OF_FACTOR, factors);
+        const double deviation =
+            is_redundant_bias(graph, block)
+                ? ODL_LEAST_DEVIATION
+                : first_deviation(block) * pow(ODL_DEVIATION_OF_FACTOR, factors);
         for (size_t r = 0; r < block->rows; r++)
             precisions[odl_block_at(block, r, c)] =
                 is_given ? given_precision(block) : 1 / odl_square(deviation);

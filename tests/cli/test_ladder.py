@@ -2,8 +2,11 @@
 
 Each also bounds the search's work, in iterations."""
 
+import re
+
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from scipy.integrate import solve_ivp
 
 ROWS, WARMUP, NOISE = 800, 60, 0.01
@@ -85,6 +88,14 @@ def test_a_polynomial_law_is_found_and_carries_to_wider_swings(odelock):
     assert (summary["layers"], summary["degree"], summary["order"]) == ([], 3, 2)
     assert "It is linear" not in summary["assessment"]
     assert error < 3 * NOISE
+
+
+def test_a_direct_term_leaves_the_state_at_its_column(odelock):
+    y = swing(lambda x: x + np.tanh(3 * x), steps(5) + 2)
+    save("train.csv", u=steps(5)[:ROWS] + 2, y=noisy(y)[:ROWS])
+    odelock("fit train.csv --dt 1 --inputs u --layers 8 --feedthrough yes -o model")
+    (bias,) = (v for k, v in load_file("model").items() if re.fullmatch(r"output\..*bias", k))
+    assert abs(bias) < NOISE
 
 
 def test_no_polynomial_stands_in_for_another_law(odelock):
