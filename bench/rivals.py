@@ -61,8 +61,9 @@ def jax_sysid_error(
 
     inputs, rng = train.shape[1] - outputs, np.random.default_rng(seed)
     size, units = order + inputs, SYSID_UNITS
-    shapes = [(order, size), (units, size), units, (order, units), order, (outputs, size), outputs]
-    first = [0.1 * rng.normal(size=shape) for shape in shapes]
+    of_step = [(order, size), (units, size), (units,), (order, units), (order,)]
+    shapes: list[Any] = [*of_step, (outputs, size), (outputs,)]
+    first: list[Array] = [0.1 * rng.normal(size=shape) for shape in shapes]
     first[0][:, :order] = 0.5 * np.eye(order)
     model = Model(order, outputs, inputs, state_fcn=step, output_fcn=output)
     model.init(params=first)

@@ -353,8 +353,9 @@ static void orient(tuning *t, const double *axes, odl_arena *arena) {
         odl_rotate(axes, covariance, n, t->product, rotated);
     for (size_t i = 0; i < n; i++)
         t->spreads[i] = (rotated ? rotated : covariance)[i * (n + 1)] + ODL_PRIOR_RIDGE;
-    for (size_t cell = 0; rotated && cell < n * n; cell++)
-        rotated[cell] = cell % (n + 1) == 0 ? sqrt(t->spreads[cell / n]) : 0;
+    for (size_t r = 0; rotated && r < n; r++)
+        for (size_t c = 0; c < n; c++)
+            rotated[r * n + c] = r == c ? sqrt(t->spreads[r]) : 0;
     t->axes = axes;
     t->start_root = rotated ? rotated : t->start_root;
 }

@@ -152,7 +152,7 @@ void odl_write_numbers(const odl_template *t, odl_buffer *out) {
 
 void odl_write_noise(const odl_template *t, odl_buffer *out) {
     const odl_export_plan *plan = t->plan;
-    g_autofree double *levels = g_new(double, 2 * plan->outputs);
+    double levels[2 * ODL_MAX_STATES];
     for (size_t i = 0; i < plan->outputs; i++) {
         levels[i] = plan->noise->sensors[i].level;
         levels[plan->outputs + i] = plan->noise->sensors[i].power;

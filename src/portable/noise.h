@@ -40,8 +40,9 @@ static inline double odl_process_variance(const double *q, const double *transit
 static inline void odl_rotate(const double *axes, const double *matrix, size_t states,
                               double *scratch, double *to) {
     odl_multiply(scratch, axes, matrix, states);
-    for (size_t cell = 0; cell < states * states; cell++)
-        to[cell] = odl_dot(scratch + cell / states * states, axes + cell % states * states, states);
+    for (size_t r = 0; r < states; r++)
+        for (size_t c = 0; c < states; c++)
+            to[r * states + c] = odl_dot(scratch + r * states, axes + c * states, states);
 }
 
 /* The root [states][states] of the covariance that is added. The noises are independent along the
