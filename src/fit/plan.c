@@ -57,7 +57,7 @@ static odl_status settle(odl_plan *plan, odl_error *error) {
     const odl_fit_options *options = plan->training.options;
     odl_random random = odl_random_seeded(options->seed, UINT64_MAX);
     const double retraining =
-        plan->is_short_of_data ? ODL_EFFORT_OF_RESTART : ODL_EFFORT_OF_RETRAINING;
+        plan->is_short_of_data ? ODL_EFFORT_SHORT_OF_DATA : ODL_EFFORT_OF_RETRAINING;
     for (size_t round = 0;; round++) {
         const bool may_change =
             odl_guard_is_on(options) && !odl_stop_requested() && round < ODL_MOST_GUARD_ROUNDS;

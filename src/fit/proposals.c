@@ -31,6 +31,11 @@ odl_network odl_first_network(const odl_prospect *prospect, size_t order) {
     return network;
 }
 
+/* For a model whose states already explain much. */
+static odl_network network_on_states(const odl_prospect *prospect, size_t order) {
+    return odl_first_network(prospect, odl_min(order, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
+}
+
 static odl_network no_network(const odl_prospect *prospect) {
     return (odl_network){.activation = prospect->network.activation,
                          .precision = prospect->network.precision};
@@ -194,8 +199,7 @@ static void propose_on_columns(const odl_prospect *prospect, const odl_linear_mo
 
 static odl_move with_slope_network(const odl_prospect *prospect, const odl_linear_model *linear) {
     odl_move move = on_linear_model(prospect, linear);
-    move.architecture.network = odl_first_network(
-        prospect, odl_min(linear->states, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
+    move.architecture.network = network_on_states(prospect, linear->states);
     return move;
 }
 
@@ -342,8 +346,7 @@ static void propose_networks(const odl_prospect *prospect, odl_move same, const 
                              odl_proposals *list) {
     const odl_architecture *now = &same.architecture;
     odl_move slope = same, output = same, wider = same;
-    slope.architecture.network = odl_first_network(
-        prospect, odl_min(now->states, ODL_WIDEST_ON_LINEAR / ODL_UNITS_PER_STATE));
+    slope.architecture.network = network_on_states(prospect, now->states);
     slope.architecture.network.activation = now->network.activation;
     if (now->network.layer_count == 0)
         add(list, ODL_SLOPE_NETWORK, slope);

@@ -57,7 +57,6 @@ static odl_status run_whole(void *context, size_t k, int threads, odl_error *err
     round_of_moves *round = context;
     odl_rung *rung = &round->rungs[k];
     whole_run *whole = &round->whole_runs[k];
-    ODL_TRY(odl_assess_stress(rung->whole.training->whole, threads, &rung->whole, error));
     if (!judges_whole_runs(round->ladder))
         return ODL_OK;
     const odl_trial trial = whole_trial(round->ladder, rung, threads);
@@ -195,19 +194,32 @@ static void screen_by_bar(round_of_moves *round) {
             round->losses[k] = "fitted too poorly to challenge";
 }
 
+static odl_status stress(void *context, size_t k, int threads, odl_error *error) {
+    round_of_moves *round = context;
+    odl_candidate *whole = &round->rungs[k].whole;
+    return round->losses[k] ? ODL_OK
+                            : odl_assess_stress(whole->training->whole, threads, whole, error);
+}
+
+static odl_status for_each_rung(round_of_moves *round,
+                                odl_status (*job)(void *, size_t, int, odl_error *),
+                                odl_error *error) {
+    return odl_parallel_jobs(round->count, round->ladder->prospect.training->options->threads, job,
+                             round, error);
+}
+
 /* A race: a rung that is behind the first one on half the folds is not trained on the others. */
 static odl_status train_round(round_of_moves *round, odl_error *error) {
     odl_ladder *ladder = round->ladder;
     const size_t folds = ladder->folds.count, half = odl_divide_up(folds, 2);
     const bool races = !round->is_opening && folds > 2;
-    ODL_TRY(odl_parallel_jobs(round->count, ladder->prospect.training->options->threads, make_move,
-                              round, error));
+    ODL_TRY(for_each_rung(round, make_move, error));
     for (size_t k = 0; k < round->count; k++)
         charge(ladder, &round->rungs[k].whole);
-    ODL_TRY(odl_parallel_jobs(round->count, ladder->prospect.training->options->threads, run_whole,
-                              round, error));
+    ODL_TRY(for_each_rung(round, run_whole, error));
     screen_by_promise(round);
     screen_by_bar(round);
+    ODL_TRY(for_each_rung(round, stress, error));
     ODL_TRY(train_folds(round, races ? half : folds, error));
     for (size_t k = 1; races && k < round->count; k++)
         if (!round->losses[k] &&

@@ -108,6 +108,7 @@
  */
 #define ODL_MISFIT_OF_DISTURBANCE 0.01
 #define ODL_SCORE_OVER_MISFIT 2.0
+#define ODL_EFFORT_SHORT_OF_DATA 0.08 /* its retraining, if the guard refines its solver */
 #define ODL_EFFORT_OF_CLOSING 0.2
 #define ODL_CLOSED_CONTINUITY 3000
 #define ODL_CLOSING_MARGIN 0.9
