@@ -6,17 +6,14 @@ enum { COLUMNS_AT_ONCE = 256 }; /* whose values stay in the nearest cache */
 
 /* The design's columns are the library's, the target, and then the parameters'. */
 typedef struct builder {
-    const odl_task *task;
-    const odl_linearised *linearised;
-    const odl_response *response;
+    const odl_slot_model *model;
     const odl_library *library;
-    size_t slot;
     bool *is_reached; /* [outputs]: by the slot */
     odl_regression made;
 } builder;
 
 static size_t first_of_slot(const builder *b) {
-    return b->response->constant + 1 + b->slot * b->response->most_points;
+    return b->model->response->constant + 1 + b->model->slot * b->model->response->most_points;
 }
 
 static bool has_row(const builder *b, const odl_bin *bin, size_t output) {
@@ -25,11 +22,11 @@ static bool has_row(const builder *b, const odl_bin *bin, size_t output) {
 
 /* Follows which states the slot has moved, from bin to bin. */
 static void find_reach(const builder *b, bool *is_moved) {
-    const size_t n = b->task->states;
-    for (const odl_bin *bin = b->response->bins; bin < b->response->bins + b->response->count;
-         bin++) {
-        for (size_t r = 0; r < n + b->task->outputs; r++) {
-            const double *row = bin->map + r * b->response->width;
+    const size_t n = b->model->task->states;
+    for (const odl_bin *bin = b->model->response->bins;
+         bin < b->model->response->bins + b->model->response->count; bin++) {
+        for (size_t r = 0; r < n + b->model->task->outputs; r++) {
+            const double *row = bin->map + r * b->model->response->width;
             for (size_t k = 0; k < n; k++)
                 is_moved[r] |= is_moved[k] && row[k] != 0;
             for (size_t p = 0; p < bin->points; p++)
@@ -40,14 +37,15 @@ static void find_reach(const builder *b, bool *is_moved) {
 
 /* The white noise that summing over a bin leaves out is still part of any formula's residuals. */
 static void count_rows(builder *b, const odl_reference *reference) {
-    for (const odl_bin *bin = b->response->bins; bin < b->response->bins + b->response->count;
-         bin++) {
-        for (size_t i = 0; i < b->task->outputs; i++) {
+    for (const odl_bin *bin = b->model->response->bins;
+         bin < b->model->response->bins + b->model->response->count; bin++) {
+        for (size_t i = 0; i < b->model->task->outputs; i++) {
             if (!has_row(b, bin, i))
                 continue;
             b->made.rows++;
             b->made.cells += bin->cells[i];
-            b->made.floor += (bin->cells[i] - 1) * reference->white[i] * b->response->precisions[i];
+            b->made.floor +=
+                (bin->cells[i] - 1) * reference->white[i] * b->model->response->precisions[i];
         }
     }
 }
@@ -56,7 +54,8 @@ static void count_rows(builder *b, const odl_reference *reference) {
  * reference's own, since a new formula takes their place. */
 static void fill_values(const builder *b, const odl_bin *bin, size_t first, double *values) {
     const size_t count = b->library->columns.count;
-    const double *own = b->linearised->slots + b->slot * b->linearised->variables.count;
+    const double *own =
+        b->model->linearised->slots + b->model->slot * b->model->linearised->variables.count;
     for (size_t c = 0; c < COLUMNS_AT_ONCE; c++) {
         if (first + c >= count) {
             for (size_t p = 0; p < bin->points; p++)
@@ -73,26 +72,27 @@ static void fill_values(const builder *b, const odl_bin *bin, size_t first, doub
 
 /* What a bin's map adds of itself to the target's and the parameters' columns. */
 static void add_constants(const builder *b, const odl_bin *bin, size_t first, double *results) {
-    const size_t n = b->task->states, target = b->made.target;
-    const size_t end = odl_min(first + COLUMNS_AT_ONCE, target + 1 + b->linearised->parameters);
+    const size_t n = b->model->task->states, target = b->made.target;
+    const size_t end =
+        odl_min(first + COLUMNS_AT_ONCE, target + 1 + b->model->linearised->parameters);
     for (size_t c = odl_max(first, target); c < end; c++)
-        for (size_t r = 0; r < n + b->task->outputs; r++)
+        for (size_t r = 0; r < n + b->model->task->outputs; r++)
             results[r * COLUMNS_AT_ONCE + c - first] +=
-                bin->map[r * b->response->width +
-                         (c == target ? b->response->constant : n + c - target - 1)];
+                bin->map[r * b->model->response->width +
+                         (c == target ? b->model->response->constant : n + c - target - 1)];
 }
 
 /* `values` is [most points][COLUMNS_AT_ONCE], and the others [states + outputs][the same]. */
 static void fill_columns(const builder *b, size_t first, double *values, double *states,
                          double *results) {
     const odl_array_kernels *kernels = odl_kernels_in_use()->arrays;
-    const size_t n = b->task->states, height = n + b->task->outputs;
+    const size_t n = b->model->task->states, height = n + b->model->task->outputs;
     double *row = b->made.design + first;
     odl_fill(states, 0, n * COLUMNS_AT_ONCE);
-    for (const odl_bin *bin = b->response->bins; bin < b->response->bins + b->response->count;
-         bin++) {
+    for (const odl_bin *bin = b->model->response->bins;
+         bin < b->model->response->bins + b->model->response->count; bin++) {
         odl_matrix_product product = {
-            height, COLUMNS_AT_ONCE, n,       bin->map,       b->response->width, 1,
+            height, COLUMNS_AT_ONCE, n,       bin->map,       b->model->response->width, 1,
             states, COLUMNS_AT_ONCE, results, COLUMNS_AT_ONCE};
         odl_fill(results, 0, height * COLUMNS_AT_ONCE);
         kernels->multiply_add(&product);
@@ -103,7 +103,7 @@ static void fill_columns(const builder *b, size_t first, double *values, double 
         kernels->multiply_add(&product);
         add_constants(b, bin, first, results);
         odl_copy(states, results, n * COLUMNS_AT_ONCE);
-        for (size_t i = 0; i < b->task->outputs; i++) {
+        for (size_t i = 0; i < b->model->task->outputs; i++) {
             if (!has_row(b, bin, i))
                 continue;
             odl_copy(row, results + (n + i) * COLUMNS_AT_ONCE,
@@ -119,7 +119,7 @@ static void mark_own(const builder *b, odl_formulas formulas, bool *is_own) {
         const odl_factor *factor = &formulas.items[k].factor;
         const size_t count =
             1 + (odl_factor_uses(formulas, factor) == 1 ? odl_inner_count(factor) : 0);
-        if (formulas.items[k].slot == b->slot)
+        if (formulas.items[k].slot == b->model->slot)
             memset(is_own + odl_first_parameter(formulas, k), true, count);
     }
 }
@@ -129,7 +129,7 @@ static void mark_own(const builder *b, odl_formulas formulas, bool *is_own) {
 static size_t find_basis(const builder *b, const bool *is_own, double *basis) {
     const odl_regression *r = &b->made;
     size_t count = 0;
-    for (size_t k = 0; k < b->linearised->parameters; k++) {
+    for (size_t k = 0; k < b->model->linearised->parameters; k++) {
         double *next = basis + count * r->rows;
         for (size_t row = 0; row < r->rows; row++)
             next[row] = r->design[row * r->stride + r->target + 1 + k];
@@ -158,14 +158,14 @@ static void sum_squares(const odl_regression *r, double *squares) {
 static void project_and_scale(builder *b, odl_formulas formulas, odl_arena *arena) {
     const odl_array_kernels *kernels = odl_kernels_in_use()->arrays;
     odl_regression *r = &b->made;
-    const size_t parameters = b->linearised->parameters;
+    const size_t parameters = b->model->linearised->parameters;
     bool *is_own = ODL_NEW(arena, bool, parameters);
     double *basis = ODL_NEW(arena, double, (parameters * r->rows));
     double *shares = ODL_NEW(arena, double, (parameters * r->stride));
     double *before = ODL_NEW(arena, double, r->stride);
     if (arena->failed)
         return;
-    mark_own(b, formulas, is_own + b->task->skeleton.equations->parameters.count);
+    mark_own(b, formulas, is_own + b->model->task->skeleton.equations->parameters.count);
     const size_t count = find_basis(b, is_own, basis);
     sum_squares(r, before);
     if (count > 0) {
@@ -198,11 +198,8 @@ odl_regression odl_regression_create(const odl_slot_model *model, const odl_libr
     double *results = ODL_NEW(arena, double, (height * COLUMNS_AT_ONCE));
     if (arena->failed)
         return (odl_regression){0};
-    builder b = {task,
-                 linearised,
-                 model->response,
+    builder b = {model,
                  library,
-                 model->slot,
                  is_moved + task->states,
                  {.target = library->columns.count,
                   .stride = odl_padded(library->columns.count + 1 + linearised->parameters +
