@@ -13,7 +13,7 @@ odl_status odl_ekf_create(const odl_model *model, const odl_uncertainty *noise,
     const size_t n = model->graph.states, m = scaled->measured;
     if (!noise)
         return ODL_OUT_OF_MEMORY(error);
-    *ekf = (odl_ekf){.filter = odl_tracker_create(n, 0, arena).filter,
+    *ekf = (odl_ekf){.filter = odl_tracker_create(n, odl_room_for_offsets(m), 0, arena).filter,
                      .scaled = scaled,
                      .sensing = odl_sensing_create(model, noise, false, arena),
                      .clock.step = solver.step,
@@ -22,13 +22,13 @@ odl_status odl_ekf_create(const odl_model *model, const odl_uncertainty *noise,
                      .side = {n, ODL_NEW(arena, double, (n * n)), ODL_NEW(arena, size_t, n)},
                      .state = ODL_NEW(arena, double, n),
                      .end = ODL_NEW(arena, double, n),
-                     .shift = ODL_NEW(arena, double, n),
+                     .shift = ODL_NEW(arena, double, n + m),
                      .jacobian = ODL_NEW(arena, double, (n * n)),
                      .transition = ODL_NEW(arena, double, (n * n)),
                      .noise = ODL_NEW(arena, double, (n * n)),
                      .residuals = ODL_NEW(arena, double, m),
                      .deviations = ODL_NEW(arena, double, m),
-                     .gains = ODL_NEW(arena, double, (m * n)),
+                     .gains = ODL_NEW(arena, double, (m * (n + odl_room_for_offsets(m)))),
                      .innovations = ODL_NEW(arena, odl_innovation, m)};
     odl_system system = odl_model_system(model, ODL_F64, false, arena);
     system.outputs = NULL;
@@ -48,6 +48,8 @@ void odl_ekf_open(odl_ekf *ekf, size_t series, size_t row, const double *start) 
     ekf->series = series;
     ekf->first_row = ekf->row = row;
     ekf->is_beside = false;
+    ekf->filter.offsets = 0;
+    odl_fill(ekf->filter.mean, 0, n + odl_room_for_offsets(ekf->scaled->measured));
     ekf->node = odl_scaled_trajectory(ekf->scaled, (odl_row_range){series, row, row + 1});
     ekf->node.start = ekf->state;
     ekf->clock =
@@ -111,7 +113,7 @@ static odl_status advance(odl_ekf *ekf, double time, double elapsed, odl_error *
     odl_process_root(known->process, known->axes, ekf->transition, n, elapsed, ekf->filter.scratch,
                      ekf->noise);
     odl_kalman_predict(&ekf->filter, ekf->transition, ekf->noise, n);
-    odl_kalman_inflate(&ekf->filter, ekf->adaptation.shape, ekf->adaptation.rates, elapsed);
+    odl_kalman_disturb(&ekf->filter, &ekf->adaptation, elapsed);
     return ODL_OK;
 }
 
@@ -125,17 +127,19 @@ static void correct(odl_ekf *ekf, double time, const double *measured) {
         const bool is_of_use =
             odl_all_finite(sensing->by_state + i * n, n) &&
             isfinite(odl_square(measured[i] - sensing->values[i]) + ekf->deviations[i]);
-        ekf->residuals[i] = is_of_use ? measured[i] - sensing->values[i] : NAN;
+        ekf->residuals[i] =
+            is_of_use ? measured[i] - sensing->values[i] - odl_kalman_offset(&ekf->filter, i) : NAN;
     }
     odl_kalman change = ekf->filter;
     change.mean = ekf->shift;
-    odl_fill(ekf->shift, 0, n);
+    odl_fill(ekf->shift, 0, odl_kalman_size(&change));
     const odl_kalman_reading reading = {m, sensing->by_state, ekf->residuals, ekf->deviations};
     if (ekf->adapts)
         odl_kalman_adapt(&change, &ekf->adaptation, time, &reading, ekf->deviations);
     odl_kalman_update(&change, &reading, ekf->innovations, ekf->gains);
     odl_copy(ekf->filter.mean, ekf->end, n);
-    odl_add_scaled(ekf->filter.mean, 1, ekf->shift, n);
+    ekf->filter.offsets = change.offsets;
+    odl_add_scaled(ekf->filter.mean, 1, ekf->shift, odl_kalman_size(&change));
     if (ekf->is_beside)
         odl_lu_solve(&ekf->side, ekf->shift);
     odl_add_scaled(ekf->state, 1, ekf->shift, n);
@@ -152,4 +156,9 @@ odl_status odl_ekf_step(odl_ekf *ekf, odl_error *error) {
     ODL_TRY(advance(ekf, times[row], ekf->elapsed, error));
     correct(ekf, times[row], odl_scaled_row(ekf->scaled, ekf->series, row));
     return ODL_OK;
+}
+
+odl_correction odl_ekf_correction(const odl_ekf *ekf, size_t output) {
+    return odl_correction_of(&ekf->adaptation.records[output],
+                             odl_kalman_offset(&ekf->filter, output));
 }

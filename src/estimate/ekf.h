@@ -8,7 +8,7 @@
 
 #include "estimate/sensing.h"
 #include "model/scaled.h"
-#include "portable/kalman.h"
+#include "portable/adaptation.h"
 #include "portable/lu.h"
 #include "solver/clock.h"
 
@@ -26,7 +26,8 @@ typedef struct odl_ekf {
     bool adapts;                           /* unless the caller clears it */
     bool is_beside;                        /* the row is not on the node */
     odl_lu side;                           /* and then the factors of the side step's Jacobian */
-    double *state, *end, *shift;           /* [states] */
+    double *state, *end;                   /* [states] */
+    double *shift;                         /* [states + outputs] */
     double *jacobian, *transition, *noise; /* [states][states] */
     double *residuals, *deviations, *gains;
     odl_innovation *innovations;
@@ -45,5 +46,8 @@ void odl_ekf_open(odl_ekf *ekf, size_t series, size_t row, const double *start);
 
 /* Goes on to the next row, and takes in its measurements. */
 odl_status odl_ekf_step(odl_ekf *ekf, odl_error *error);
+
+/* Of an output, in forecasts from the latest row. */
+odl_correction odl_ekf_correction(const odl_ekf *ekf, size_t output);
 
 #endif

@@ -347,7 +347,7 @@ static tuning allocate(const odl_run *run, const odl_scaled *scaled, odl_arena *
                     .added = ODL_NEW(arena, double, (rows * n)),
                     .innovations = ODL_NEW(arena, odl_innovation, (rows * m)),
                     .start_root = odl_start_root(run->model, false, arena),
-                    .tracker = odl_tracker_create(n, 0, arena),
+                    .tracker = odl_tracker_create(n, 0, 0, arena),
                     .spreads = ODL_NEW(arena, double, n),
                     .variances = ODL_NEW(arena, double, m + n),
                     .levels = ODL_NEW(arena, level, m + n),

@@ -6,24 +6,36 @@
 
 enum { STRIP = 32 }; /* columns, which fill the widest kernel's registers */
 
-odl_tracker odl_tracker_create(size_t states, size_t stride, odl_arena *arena) {
-    return (odl_tracker){.filter = {states, ODL_NEW(arena, double, states),
-                                    ODL_NEW(arena, double, (states * states)),
-                                    ODL_NEW(arena, double, odl_kalman_scratch(states, states))},
+odl_tracker odl_tracker_create(size_t states, size_t offsets, size_t stride, odl_arena *arena) {
+    const size_t size = states + offsets;
+    return (odl_tracker){.filter = {states, ODL_NEW(arena, double, size),
+                                    ODL_NEW(arena, double, (size * size)),
+                                    ODL_NEW(arena, double, odl_kalman_scratch(size, size)), 0},
+                         .room = size,
                          .stride = stride,
-                         .sensitivities = ODL_NEW(arena, double, (states * stride)),
+                         .sensitivities = ODL_NEW(arena, double, (size * stride)),
                          .derivatives = ODL_NEW(arena, double, stride),
-                         .gain = ODL_NEW(arena, double, states),
-                         .next = ODL_NEW(arena, double, (states * stride)),
+                         .gain = ODL_NEW(arena, double, size),
+                         .next = ODL_NEW(arena, double, (size * stride)),
                          .process_root = ODL_NEW(arena, double, (states * states)),
                          .kernels = odl_kernels_in_use()->arrays};
 }
 
 void odl_tracker_begin(odl_tracker *t, const double *root) {
     const size_t n = t->filter.states;
+    t->filter.offsets = 0;
     odl_fill(t->filter.mean, 0, n);
     odl_copy(t->filter.root, root, n * n);
-    odl_fill(t->sensitivities, 0, n * t->stride);
+    odl_fill(t->sensitivities, 0, t->room * t->stride);
+    t->is_certain = false;
+}
+
+void odl_tracker_fork(odl_tracker *t, const odl_tracker *from) {
+    const size_t size = odl_kalman_size(&from->filter);
+    t->filter.offsets = from->filter.offsets;
+    odl_fill(t->filter.mean, 0, size);
+    odl_copy(t->filter.root, from->filter.root, size * size);
+    odl_copy(t->sensitivities, from->sensitivities, size * t->stride);
     t->is_certain = false;
 }
 
@@ -49,6 +61,7 @@ void odl_tracker_advance(odl_tracker *t, const odl_waypoint *point, const double
     if (t->stride > 0) {
         double *earlier = t->sensitivities;
         chain(t, point->forcing, point->transition, n, 0, n, t->next);
+        odl_copy(t->next + n * t->stride, earlier + n * t->stride, (t->room - n) * t->stride);
         t->sensitivities = t->next;
         t->next = earlier;
     }
@@ -62,9 +75,10 @@ void odl_tracker_advance(odl_tracker *t, const odl_waypoint *point, const double
                          t->process_root);
     odl_kalman_predict(&t->filter, point->transition, t->process_root, process ? n : 0);
     if (process && t->adaptation)
-        odl_kalman_inflate(&t->filter, t->adaptation->shape, t->adaptation->rates, point->elapsed);
+        odl_kalman_disturb(&t->filter, t->adaptation, point->elapsed);
     /* A deviation that decays without end would turn subnormal, which is slow. */
-    t->is_certain = odl_dot(t->filter.root, t->filter.root, n * n) < 1e-100;
+    t->is_certain =
+        t->filter.offsets == 0 && odl_dot(t->filter.root, t->filter.root, n * n) < 1e-100;
 }
 
 static void differentiate(const odl_tracker *t, const odl_sensing *sensing, size_t result) {
@@ -77,29 +91,31 @@ static void differentiate(const odl_tracker *t, const odl_sensing *sensing, size
     while (first + 1 < end && row[end - 1] == 0)
         end--;
     chain(t, sensing->by_parameter + result * t->stride, row, 1, first, end, t->derivatives);
+    if (t->filter.offsets > 0)
+        odl_add_scaled(t->derivatives, 1,
+                       t->sensitivities + (t->filter.states + result) * t->stride, t->stride);
 }
 
 double odl_tracker_look(const odl_tracker *t, const odl_sensing *sensing, size_t result) {
     const size_t n = t->filter.states;
     differentiate(t, sensing, result);
     return t->is_certain ? 0
-                         : odl_kalman_variance(t->filter.root, sensing->by_state + result * n, n);
+                         : odl_kalman_variance(&t->filter, sensing->by_state + result * n, result);
 }
 
 odl_innovation odl_tracker_absorb(odl_tracker *t, const odl_sensing *sensing, size_t result,
                                   double residual, double deviation) {
-    const size_t n = t->filter.states;
-    const double *row = sensing->by_state + result * n;
-    const double news = residual - odl_dot(row, t->filter.mean, n);
-    odl_innovation innovation = {news, deviation};
+    const size_t size = odl_kalman_size(&t->filter);
+    const double *row = sensing->by_state + result * t->filter.states;
+    odl_innovation innovation = {
+        residual - odl_kalman_effect(&t->filter, t->filter.mean, 0, row, result), deviation};
     differentiate(t, sensing, result);
-    if (t->is_certain) {
-        odl_fill(t->gain, 0, n);
+    odl_fill(t->gain, 0, size);
+    if (t->is_certain)
         return innovation;
-    }
-    odl_kalman_update(&t->filter, &(odl_kalman_reading){1, row, &news, &deviation}, &innovation,
-                      t->gain);
-    for (size_t i = 0; t->stride > 0 && i < n; i++) {
+    innovation.spread = odl_kalman_absorb(&t->filter, row, result, deviation, t->gain);
+    odl_add_scaled(t->filter.mean, innovation.value, t->gain, size);
+    for (size_t i = 0; t->stride > 0 && i < size; i++) {
         double *own = t->sensitivities + i * t->stride;
         t->kernels->add_scaled(own, own, -t->gain[i], t->derivatives, t->stride);
     }
@@ -116,14 +132,14 @@ double *odl_start_root(const odl_model *model, bool at_opening, odl_arena *arena
 }
 
 odl_adaptation odl_adaptation_create(const odl_model *model, odl_arena *arena) {
+    const size_t m = model->columns.state_count, size = model->graph.states + m;
     return (odl_adaptation){odl_start_root(model, false, arena),
-                            ODL_NEW(arena, odl_track_record, model->columns.state_count),
-                            ODL_NEW(arena, double, model->graph.states),
-                            ODL_NEW(arena, double, model->graph.states)};
+                            ODL_NEW(arena, odl_track_record, m), ODL_NEW(arena, double, size),
+                            ODL_NEW(arena, double, size)};
 }
 
 void odl_adaptation_reset(const odl_adaptation *adaptation, const odl_model *model) {
-    odl_fill(adaptation->rates, 0, model->graph.states);
+    odl_fill(adaptation->rates, 0, model->graph.states + model->columns.state_count);
     for (size_t i = 0; i < model->columns.state_count; i++)
         adaptation->records[i] = (odl_track_record){0};
 }

@@ -7,26 +7,30 @@
 #define ODL_ESTIMATE_TRACKER_H
 
 #include "estimate/along.h"
-#include "portable/kalman.h"
+#include "portable/adaptation.h"
 
 typedef struct odl_tracker {
     odl_kalman filter;
     const double *axes;               /* of the process noise; NULL unless the caller sets them */
     const odl_adaptation *adaptation; /* which adds to that noise; likewise */
     bool is_certain;                  /* the covariance is zero, so the filter has nothing to do */
+    size_t room;                      /* the most that its size may be */
     size_t stride;                    /* 0 to carry no sensitivities */
-    double *sensitivities;            /* [states][stride] */
+    double *sensitivities;            /* [the filter's size][stride] */
     double *derivatives;              /* [stride]: of the result that was looked at last */
-    double *gain;                     /* [states]: of the latest measurement */
+    double *gain;                     /* [that size]: of the latest measurement */
     double *next, *process_root;      /* scratch */
     const odl_array_kernels *kernels;
 } odl_tracker;
 
-/* The caller checks the arena. */
-odl_tracker odl_tracker_create(size_t states, size_t stride, odl_arena *arena);
+/* With room for so many offsets. The caller checks the arena. */
+odl_tracker odl_tracker_create(size_t states, size_t offsets, size_t stride, odl_arena *arena);
 
 /* With no departure, and the upper triangular root [states][states] of its covariance. */
 void odl_tracker_begin(odl_tracker *tracker, const double *root);
+
+/* Likewise, but with the covariance of another, and its sensitivities if this one has any. */
+void odl_tracker_fork(odl_tracker *tracker, const odl_tracker *from);
 
 /* `process` [states] may be NULL for no noise. */
 void odl_tracker_advance(odl_tracker *tracker, const odl_waypoint *point, const double *process);

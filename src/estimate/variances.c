@@ -23,7 +23,7 @@ typedef struct visiting {
     odl_tracker filter;
     odl_adaptation adaptation;
     double *deviations;    /* [outputs] */
-    double *drift, *moved; /* [states][states]: see carry_drift(); [states] */
+    double *drift, *moved; /* square, of the filter's size: see carry_drift(); [states] */
 } visiting;
 
 static odl_start_source source_of(const visiting *v, size_t segment) {
@@ -40,16 +40,17 @@ static void begin_segment(visiting *v, size_t k) {
     v->has_process = source != ODL_FROM_WARMUP || !v->run->model->equations;
     const odl_trajectory *trajectory = &v->run->trajectories[k];
     v->last_seen = source == ODL_FROM_FILTER ? trajectory->times[0] : trajectory->start_time;
-    const double *root = source == ODL_FROM_FILTER
-                             ? v->filter.filter.root
-                             : v->roots[source == ODL_FROM_WARMUP && segment->rows.first == 0 &&
-                                        segment->scored == 1];
+    if (source == ODL_FROM_FILTER) {
+        const size_t size = odl_kalman_size(&v->filter.filter);
+        odl_tracker_fork(&v->calm, &v->filter);
+        odl_tracker_fork(&v->driven, &v->filter);
+        odl_fill(v->drift, 0, size * size);
+        return;
+    }
+    const double *root =
+        v->roots[source == ODL_FROM_WARMUP && segment->rows.first == 0 && segment->scored == 1];
     odl_tracker_begin(&v->calm, root);
     odl_tracker_begin(&v->driven, root);
-    odl_fill(v->drift, 0, v->filter.filter.states * v->filter.filter.states);
-    if (source == ODL_FROM_FILTER)
-        odl_copy(v->calm.sensitivities, v->filter.sensitivities,
-                 v->filter.filter.states * v->filter.stride);
 }
 
 static void absorb(visiting *v, const odl_waypoint *point, size_t output, double deviation) {
@@ -82,25 +83,32 @@ static void warm_up(visiting *v, const odl_waypoint *point) {
  * a forecast its deviations add up, and not its variances. Each row of the drift is what one of its
  * sources has done to the state. */
 static void carry_drift(const visiting *v, const odl_waypoint *point) {
-    const size_t n = v->filter.filter.states;
-    if (odl_dot(v->adaptation.rates, v->adaptation.rates, n) == 0)
+    const odl_kalman *filter = &v->filter.filter;
+    const size_t n = filter->states, size = odl_kalman_size(filter);
+    if (odl_dot(v->adaptation.rates, v->adaptation.rates, size) == 0)
         return;
-    for (double *source = v->drift; source < v->drift + n * n; source += n) {
+    for (double *source = v->drift; source < v->drift + n * size; source += size) {
         for (size_t i = 0; i < n; i++)
             v->moved[i] = odl_dot(point->transition + i * n, source, n);
         odl_copy(source, v->moved, n);
     }
-    odl_add_shape(v->drift, v->adaptation.shape, v->adaptation.rates, point->elapsed, n);
+    odl_add_shape(filter, v->adaptation.shape, v->adaptation.rates, point->elapsed, v->drift);
 }
 
 /* After the usual time between readings, the drift's variance is the one that the filter adds. */
-static void add_adaptation(const visiting *v, const odl_sensing *sensing, size_t output,
+static void add_adaptation(const visiting *v, const odl_waypoint *point, size_t output,
                            odl_variances *found) {
-    const size_t n = v->filter.filter.states;
+    const odl_kalman *filter = &v->filter.filter;
+    const size_t size = odl_kalman_size(filter);
+    const odl_sensing *sensing = point->sensing;
+    const double *row = sensing->by_state + output * filter->states;
     const odl_track_record *record = &v->adaptation.records[output];
     const double pace = record->pace > 0 ? record->pace : sensing->uncertainty->interval;
-    for (const double *source = v->drift; source < v->drift + n * n; source += n)
-        found->start += odl_square(odl_dot(source, sensing->by_state + output * n, n)) / pace;
+    for (const double *source = v->drift; source < v->drift + size * size; source += size)
+        found->start += odl_square(odl_kalman_effect(filter, source, 0, row, output)) / pace;
+    const odl_correction correction = odl_correction_of(record, 0);
+    const double time = v->run->trajectories[point->segment].times[point->output];
+    found->start *= odl_uncorrected_share(&correction, time);
     if (record->white > 0)
         found->level = hypot(found->level,
                              sqrt(record->white) / odl_sensed_deviation(sensing, output, 1, NAN));
@@ -129,7 +137,7 @@ static void visit_waypoint(void *context, const odl_waypoint *point) {
         odl_variances found = {level_of(v, &uncertainty->sensors[i]), start, fmax(both - start, 0),
                                v->calm.derivatives, rows / (rows + ROWS_TO_BLEND)};
         if (source == ODL_FROM_FILTER)
-            add_adaptation(v, point->sensing, i, &found);
+            add_adaptation(v, point, i, &found);
         v->visit(v->context, point, i, &found);
     }
 }
@@ -207,6 +215,9 @@ odl_status odl_visit_variances(const odl_run *run, const odl_uncertainty *uncert
                                odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const size_t n = run->model->graph.states;
+    const size_t offsets =
+        starts.sources ? odl_room_for_offsets(run->model->columns.state_count) : 0;
+    const size_t size = n + offsets;
     const odl_sensing sensing = odl_sensing_create(run->model, uncertainty, true, &arena);
     visiting v = {.run = run,
                   .starts = starts,
@@ -214,12 +225,12 @@ odl_status odl_visit_variances(const odl_run *run, const odl_uncertainty *uncert
                   .context = context,
                   .roots = {odl_start_root(run->model, false, &arena),
                             odl_start_root(run->model, true, &arena)},
-                  .calm = odl_tracker_create(n, sensing.stride, &arena),
-                  .driven = odl_tracker_create(n, 0, &arena),
-                  .filter = odl_tracker_create(n, sensing.stride, &arena),
+                  .calm = odl_tracker_create(n, offsets, sensing.stride, &arena),
+                  .driven = odl_tracker_create(n, offsets, 0, &arena),
+                  .filter = odl_tracker_create(n, offsets, sensing.stride, &arena),
                   .adaptation = odl_adaptation_create(run->model, &arena),
                   .deviations = ODL_NEW(&arena, double, run->model->columns.state_count),
-                  .drift = ODL_NEW(&arena, double, (n * n)),
+                  .drift = ODL_NEW(&arena, double, (size * size)),
                   .moved = ODL_NEW(&arena, double, n)};
     v.filter.adaptation = &v.adaptation;
     v.driven.axes = v.filter.axes = uncertainty->axes;

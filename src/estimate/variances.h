@@ -3,6 +3,7 @@
 #define ODL_ESTIMATE_VARIANCES_H
 
 #include "estimate/along.h"
+#include "portable/adaptation.h"
 
 typedef enum odl_start_source {
     ODL_FROM_WARMUP, /* its rows before the scored ones */
@@ -17,7 +18,17 @@ typedef struct odl_starts_known {
     const odl_start_source *sources; /* [segments], or NULL if all are warm-ups */
     const double *filtered;          /* [scaled->rows][states]: the filter's estimates */
     const double *misses;            /* [scaled->rows][outputs]: its residuals before each update */
+    const odl_correction *corrections; /* [segments][outputs], or NULL if the filter has none */
 } odl_starts_known;
+
+/* What the filter adds to an output at one of a segment's times. */
+static inline double odl_correction_in(const odl_run *run, odl_starts_known starts, size_t segment,
+                                       size_t time, size_t output) {
+    const size_t place = segment * run->model->columns.state_count + output;
+    return starts.corrections ? odl_correction_at(&starts.corrections[place],
+                                                  run->trajectories[segment].times[time])
+                              : 0;
+}
 
 /* Of one output at one waypoint. */
 typedef struct odl_variances {

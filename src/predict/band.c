@@ -11,8 +11,8 @@ static const double ROWS_TO_FADE = 16;
 
 typedef struct banding {
     const odl_run *run;
-    const odl_start_source *sources; /* or NULL */
-    double bound;                    /* in deviations */
+    odl_starts_known starts;
+    double bound; /* in deviations */
     odl_band_visitor *visit;
     void *context;
     const odl_array_kernels *kernels;
@@ -61,9 +61,9 @@ static odl_band_cell band_of_count(double mean, double deviation, double level, 
 }
 
 static odl_band_cell cell_of(const banding *b, const odl_sensing *sensing, size_t column,
-                             double level, double deviation) {
+                             double value, double level, double deviation) {
     const odl_column_record *record = &sensing->model->records[column];
-    const double value = sensing->values[column], mean = odl_to_data(record, value);
+    const double mean = odl_to_data(record, value);
     const int power = sensing->uncertainty->sensors[column].power;
     if (power == 1)
         return band_of_count(mean, record->scale * deviation, level, b->bound);
@@ -86,15 +86,18 @@ static void visit_row(banding *b, const odl_waypoint *point) {
     odl_variances_under(b->kernels, uncertainty->root, uncertainty->varied, b->derivatives, columns,
                         b->scratch, b->weights);
     /* A filter has measured what the bend has done so far. */
-    const bool is_filtered = b->sources && b->sources[point->segment] == ODL_FROM_FILTER;
+    const bool is_filtered =
+        b->starts.sources && b->starts.sources[point->segment] == ODL_FROM_FILTER;
     for (size_t i = 0; i < columns; i++) {
         const odl_variances *variances = &b->variances[i];
+        const double value = point->sensing->values[i] +
+                             odl_correction_in(b->run, b->starts, point->segment, point->output, i);
         const double deviation = scaled_deviation(
-            b, i, point->sensing->values[i],
+            b, i, value,
             odl_stretched_variance(variances, b->weights[i], uncertainty->sensors[i].stretch),
             is_filtered ? variances->blend : 1);
         b->visit(b->context, point->segment, point->output, i,
-                 cell_of(b, point->sensing, i, variances->level, deviation));
+                 cell_of(b, point->sensing, i, value, variances->level, deviation));
     }
 }
 
@@ -115,7 +118,7 @@ odl_status odl_visit_band(const odl_run *run, odl_starts_known starts, double le
     const size_t columns = run->model->columns.state_count,
                  cells = columns * odl_varied_stride(uncertainty->varied);
     banding b = {.run = run,
-                 .sources = starts.sources,
+                 .starts = starts,
                  .bound = odl_student_bound(level, uncertainty->freedom),
                  .visit = visit,
                  .context = context,

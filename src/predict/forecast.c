@@ -11,7 +11,8 @@ typedef struct planning {
     odl_run *run;
     odl_ekf ekf;
     odl_start_source *sources;
-    double *filtered, *misses; /* NULL without a band */
+    double *filtered, *misses;   /* NULL without a band */
+    odl_correction *corrections; /* NULL until there is one */
 } planning;
 
 static odl_segment_plan segment_plan(const odl_model *model, const odl_predict_options *options) {
@@ -19,6 +20,17 @@ static odl_segment_plan segment_plan(const odl_model *model, const odl_predict_o
                               .horizon = options->horizon > 0 ? options->horizon : INFINITY,
                               .patient = options->warmup == 0 && !odl_model_starts_itself(model) &&
                                          model->start_rule == ODL_START_LIKELIEST};
+}
+
+static void keep_corrections(planning *p, size_t k) {
+    const size_t m = p->ekf.scaled->measured;
+    for (size_t i = 0; i < m; i++) {
+        const odl_correction correction = odl_ekf_correction(&p->ekf, i);
+        if (!p->corrections && (correction.offset != 0 || correction.memory != 0))
+            p->corrections = ODL_NEW(p->arena, odl_correction, (p->run->count * m));
+        if (p->corrections)
+            p->corrections[k * m + i] = correction;
+    }
 }
 
 /* Starts segment k from the filter, once that has seen the rows up to `origin`. */
@@ -36,7 +48,8 @@ static odl_status restart(planning *p, size_t k, size_t origin, odl_error *error
     p->run->trajectories[k].start_time = p->ekf.node.start_time;
     p->run->trajectories[k].opens_series = false;
     odl_copy(p->run->starts + k * n, p->ekf.node.start, n);
-    return ODL_OK;
+    keep_corrections(p, k);
+    return p->arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
 static odl_status equip(planning *p, const odl_scaled *scaled, odl_error *error) {
@@ -145,5 +158,26 @@ odl_status odl_forecast_plan(const odl_model *model, const odl_scaled *scaled,
     forecast->starts.sources = p.sources;
     forecast->starts.filtered = p.filtered;
     forecast->starts.misses = p.misses;
+    forecast->starts.corrections = p.corrections;
+    return ODL_OK;
+}
+
+odl_status odl_correct_outputs(odl_run *run, odl_starts_known starts, odl_arena *arena,
+                               odl_error *error) {
+    const size_t m = run->model->columns.state_count;
+    if (!starts.corrections)
+        return ODL_OK;
+    double *corrected = ODL_NEW(arena, double, (run->rows * m));
+    if (!corrected)
+        return ODL_OUT_OF_MEMORY(error);
+    for (size_t k = 0; k < run->count; corrected += run->trajectories[k++].count * m) {
+        odl_trajectory *t = &run->trajectories[k];
+        for (size_t o = 0; o < t->count; o++)
+            for (size_t i = 0; i < m; i++)
+                corrected[o * m + i] =
+                    t->outputs[o * t->output_stride + i] + odl_correction_in(run, starts, k, o, i);
+        t->outputs = corrected;
+        t->output_stride = m;
+    }
     return ODL_OK;
 }

@@ -41,7 +41,8 @@ static odl_status run_over(const odl_model *model, const odl_data *data,
     if (!odl_model_starts_itself(model) && options->ahead == 0)
         notes->guessed_starts = count_guessed_starts(&forecast->run, scaled);
     ODL_TRY(odl_lock_solve(&forecast->run, (odl_pools){0}, options, interval, notes, error));
-    return odl_note_range(&forecast->run, notes, error);
+    ODL_TRY(odl_note_range(&forecast->run, notes, error));
+    return odl_correct_outputs(&forecast->run, forecast->starts, arena, error);
 }
 
 odl_status odl_predict(const odl_model *model, const odl_data *data,
@@ -98,7 +99,7 @@ static void write_estimate(const odl_ekf *ekf, size_t row, double *states, doubl
         double variance = 0;
         states[row * n + i] = odl_to_data(&record, ekf->filter.mean[i]);
         for (size_t r = 0; r <= i; r++)
-            variance += odl_square(ekf->filter.root[r * n + i]);
+            variance += odl_square(ekf->filter.root[r * odl_kalman_size(&ekf->filter) + i]);
         if (deviations)
             deviations[row * n + i] = odl_stretch(&record, states[row * n + i]) * sqrt(variance);
     }

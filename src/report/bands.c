@@ -46,6 +46,8 @@ odl_status odl_outline_of_band(const odl_dense_run *dense, size_t series, double
     part.segments += o.first_segment;
     part.trajectories += o.first_segment;
     starts.sources = starts.sources ? starts.sources + o.first_segment : NULL;
+    if (starts.corrections)
+        starts.corrections += o.first_segment * part.model->columns.state_count;
     part.count = part.rows = 0;
     for (size_t k = o.first_segment;
          k < dense->run.count && dense->run.segments[k].rows.series == series; k++, part.count++) {

@@ -153,7 +153,7 @@ odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
     ODL_TRY(add_outputs(dense, arena, error));
     const odl_status status = odl_run_solve(&dense->run, &plan->solver, plan->precision, error);
     if (!odl_is_numerical_failure(status))
-        return status;
+        ODL_TRY(status);
     const size_t n = model->graph.states;
     for (size_t k = 0; k < dense->run.count; k++) {
         const odl_trajectory *segment = &dense->run.trajectories[k];
@@ -161,7 +161,7 @@ odl_status odl_dense_run_solve(const odl_model *model, const odl_data *data,
         odl_fill(segment->states + segment->reached * n, NAN, lost * n);
         odl_fill(segment->outputs + segment->reached * stride, NAN, lost * stride);
     }
-    return ODL_OK;
+    return odl_correct_outputs(&dense->run, dense->starts, arena, error);
 }
 
 double odl_dense_run_error(const odl_dense_run *dense, size_t k, size_t row, size_t state) {

@@ -21,8 +21,8 @@ NOISY = {"saw_data": "true", "interval": "0.1"}
 
 
 def new_filter(plant):
-    """With room for the records of four outputs."""
-    return np.zeros(len(plant.run) + 4 * plant.n**2 + 44)
+    """With room for four outputs."""
+    return np.zeros(len(plant.run) + 4 * (plant.n + 4) ** 2 + 60)
 
 
 def forecasts(plant, times, inputs, measured, linear=False, start=None):
@@ -39,6 +39,7 @@ def forecasts(plant, times, inputs, measured, linear=False, start=None):
         )
         assert plant.call("filter_update", kalman, u, blank, x) == OK
         plant.call("measure", kalman, x, u, expected[r])
+        plant.call("filter_correct", kalman, t, expected[r])
         assert plant.call("filter_update", kalman, u, y, x) == OK
         if hasattr(plant.library, "plant_filter_dose"):
             assert plant.call("filter_dose", kalman, u, x) == OK

@@ -3,20 +3,31 @@
 /* The covariance is of the state at the present time, which may lie inside a fixed step. The
  * solver's own state stays on its grid, and `back` takes a correction there. */
 
-/* The public header cannot name this type, and only leaves room for it. */
+enum { M = MODEL_MEASURED, SIZE = MODEL_FILTER_SIZE };
+
+/* The public header cannot name the records or the offsets' limit, and only leaves room. */
 typedef char
     records_fit[sizeof(odl_track_record) == sizeof((model_filter *)0)->records[0] ? 1 : -1];
+typedef char offsets_fit[SIZE == N + M || (int)M > (int)ODL_KALMAN_MOST_OFFSETS ? 1 : -1];
+
+/* The records are a copy, which lives in `room`. */
+static odl_adaptation adaptation_of(model_filter *filter, odl_track_record *room, double *jumps) {
+    memcpy(room, filter->records, sizeof filter->records);
+    return (odl_adaptation){start_root, room, filter->rates, jumps};
+}
 
 static void predict_covariance(model_filter *filter, const double *transition, double elapsed) {
-    double noise[N * N], scratch[(2 * N + 1) * N];
-    odl_kalman kalman = {N, filter->state, filter->root, scratch};
+    double noise[N * N], scratch[(2 * SIZE + 1) * SIZE];
+    odl_track_record records[M];
+    const odl_adaptation adaptation = adaptation_of(filter, records, NULL);
+    odl_kalman kalman = {N, filter->state, filter->root, scratch, (size_t)filter->offsets};
 #if HAS_AXES
     odl_process_root(process_noise, process_axes, transition, N, elapsed, scratch, noise);
 #else
     odl_process_root(process_noise, NULL, transition, N, elapsed, scratch, noise);
 #endif
     odl_kalman_predict(&kalman, transition, noise, N);
-    odl_kalman_inflate(&kalman, start_root, filter->rates, elapsed);
+    odl_kalman_disturb(&kalman, &adaptation, elapsed);
 }
 
 model_status model_filter_start(model_filter *filter, double t, const double *u, const double *x) {
@@ -165,9 +176,8 @@ static void sense(const model_filter *filter, const double *u, double *outputs, 
 
 model_status model_filter_update(model_filter *filter, const double *u, const double *y,
                                  double *x) {
-    enum { M = MODEL_MEASURED };
     double measured[M], outputs[M], jacobian[M * N], deviations[M], residuals[M];
-    double shift[N] = {0}, jumps[N], scratch[(2 * N + 1) * N], gains[M * N];
+    double shift[SIZE] = {0}, jumps[N + M], scratch[(2 * SIZE + 1) * SIZE], gains[M * SIZE];
     odl_track_record records[M];
     odl_innovation innovations[M];
 #if HAS_INPUTS
@@ -182,19 +192,31 @@ model_status model_filter_update(model_filter *filter, const double *u, const do
                                  scalings[ARGUMENTS + i].scale, outputs[i], measured[i]);
         const bool is_of_use = odl_all_finite(jacobian + i * N, N) &&
                                isfinite(odl_square(measured[i] - outputs[i]) + deviations[i]);
-        residuals[i] = is_of_use ? measured[i] - outputs[i] : NAN;
+        residuals[i] = is_of_use ? measured[i] - outputs[i] - filter->state[N + i] : NAN;
     }
-    odl_kalman kalman = {N, shift, filter->root, scratch};
+    odl_kalman kalman = {N, shift, filter->root, scratch, (size_t)filter->offsets};
     const odl_kalman_reading reading = {M, jacobian, residuals, deviations};
-    const odl_adaptation adaptation = {start_root, records, filter->rates, jumps};
-    memcpy(records, filter->records, sizeof records);
+    const odl_adaptation adaptation = adaptation_of(filter, records, jumps);
     odl_kalman_adapt(&kalman, &adaptation, filter->run.now, &reading, deviations);
     memcpy(filter->records, records, sizeof records);
+    filter->offsets = (int)kalman.offsets;
     odl_kalman_update(&kalman, &reading, innovations, gains);
-    odl_add_scaled(filter->state, 1, shift, N);
+    odl_add_scaled(filter->state, 1, shift, SIZE);
     affine(filter->run.solver.state, filter->run.solver.state, filter->back, N, N, shift);
     to_data(scalings, N, filter->state, x);
     return MODEL_OK;
+}
+
+void model_filter_correct(const model_filter *filter, double t, double *y) {
+    double scaled[M];
+    to_scaled(scalings + ARGUMENTS, M, y, scaled);
+    for (size_t i = 0; i < M; i++) {
+        odl_track_record record;
+        memcpy(&record, filter->records[i], sizeof record);
+        const odl_correction correction = odl_correction_of(&record, filter->state[N + i]);
+        scaled[i] += odl_correction_at(&correction, t - filter->run.solver.origin);
+    }
+    to_data(scalings + ARGUMENTS, M, scaled, y);
 }
 #if HAS_DOSES
 

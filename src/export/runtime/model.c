@@ -46,6 +46,8 @@ namespace model_private {
 #if HAS_FILTER
 #include "portable/kalman.h"
 
+#include "portable/adaptation.h"
+
 #include "portable/noise.h"
 
 #endif

@@ -204,14 +204,19 @@ double model_next_arrival(const model_run *run);
 #endif
 #if HAS_FILTER
 
+/* The states, and an offset for each of up to 64 sensors. */
+#define MODEL_FILTER_SIZE (MODEL_STATES + (MODEL_MEASURED <= 64 ? MODEL_MEASURED : 0))
+
 /* The extended Kalman filter of `odelock predict --ahead`, which estimates the whole state. For a
  * forecast, give a copy of its `run` to model_step(). The rest is private, and holds no pointers.
  */
 typedef struct model_filter {
     model_run run;
-    double state[MODEL_STATES], root[MODEL_STATES * MODEL_STATES];
+    double state[MODEL_STATES + MODEL_MEASURED];
+    double root[MODEL_FILTER_SIZE * MODEL_FILTER_SIZE];
     double back[MODEL_STATES * MODEL_STATES];
-    double rates[MODEL_STATES], records[MODEL_MEASURED][11];
+    double rates[MODEL_STATES + MODEL_MEASURED], records[MODEL_MEASURED][14];
+    int offsets;
 } model_filter;
 
 /* Begins at time t, under the inputs u, as unsure as the states of training were varied. If x is
@@ -226,6 +231,11 @@ model_status model_filter_step(model_filter *filter, double t, const double *u,
 /* Takes in the measurements y of that time, where the inputs are u from now on. NaN is none. Writes
  * the estimate into x. */
 model_status model_filter_update(model_filter *filter, const double *u, const double *y, double *x);
+
+/* Adds to y, a forecast of the measured columns at time t, what the filter has found the model to
+ * miss: a sensor's offset, or an error that goes on. That is nothing while all is as in training.
+ */
+void model_filter_correct(const model_filter *filter, double t, double *y);
 #if HAS_DOSES
 
 /* As model_dose(), after the measurements of that time. */

@@ -1,0 +1,170 @@
+"""The errors and intervals of estimates, against closed forms and SciPy."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+from scipy.integrate import solve_ivp
+from scipy.linalg import toeplitz
+from scipy.signal import lfilter
+from uncertainty_support import LINE, fit, noise, table
+
+
+def test_a_straight_line_has_the_errors_and_the_band_of_a_regression(odelock):
+    t = np.arange(12.0)
+    y = 20 + 3 * t + noise(3, 12, 0.5)
+    got = fit(odelock, LINE, t=t, y=y)
+    design = np.c_[np.ones(12), t]
+    best, squares = np.linalg.lstsq(design, y)[:2]
+    covariance = squares[0] / 10 * np.linalg.inv(design.T @ design)
+    for name, row in {"a": [1, 0], "b": [0, 1], "at_five": [1, 5]}.items():
+        se = np.sqrt(row @ covariance @ row)
+        interval = stats.t.interval(0.95, 10, row @ best, se)
+        assert [got[name][k] for k in ("se", "low", "high")] == pytest.approx([se, *interval], 1e-4)
+        assert got[name]["status"] == "ok"
+    assert odelock.json("info model")["estimates"] == got
+
+    band, later = table(odelock, "--times 0,4,30 --band 0.8"), np.c_[np.ones(3), [0, 4, 30]]
+    sd = np.sqrt(np.diag(later @ covariance @ later.T))
+    low, high = stats.t.interval(0.8, 10, later @ best, np.sqrt(sd**2 + squares[0] / 10))
+    assert np.r_[band["y_sd"], band["y_low"], band["y_high"]] == pytest.approx(
+        np.r_[sd, low, high], 1e-4
+    )
+
+
+def test_starts_that_are_not_given_cost_their_degrees_of_freedom(odelock):
+    t, run = np.tile(np.arange(5.0), 3), np.repeat([0, 1, 2], 5)
+    y = 7 * run + 2 * t + noise(1, 15, 0.1)
+    got = fit(odelock, "param b = 1\ny' = b", "--series run", run=run, t=t, y=y)
+    design = np.c_[t, np.eye(3)[run]]
+    variance = np.linalg.lstsq(design, y)[1][0] / 11 * np.linalg.inv(design.T @ design)[0, 0]
+    assert got["b"]["se"] == pytest.approx(np.sqrt(variance), 1e-4)
+
+
+def test_known_noise_is_not_estimated(odelock):
+    t = np.arange(1.0, 21)
+    counts = np.random.default_rng(0).poisson(4 * t)
+    got = fit(odelock, "param b = 1 > 0\nx' = b\nx(0) = 0\ny ~ poisson(x)", t=t, y=counts)["b"]
+    assert got["se"] == pytest.approx(np.sqrt(counts.sum()) / t.sum(), 1e-4)
+    assert got["high"] - got["value"] == pytest.approx(1.959964 * got["se"], 1e-5)
+    got = fit(odelock, "param b = 1\nx' = b\nx(0) = 0\ny ~ normal(x, 7)", t=t, y=counts)["b"]
+    assert got["se"] == pytest.approx(7 / np.linalg.norm(t), 1e-4)
+
+
+def test_a_deviation_has_the_interval_of_a_chi_square(odelock):
+    t = np.arange(30.0)
+    equations = "param a = 1, b = 1, s = 1 > 0\nx' = b\nx(0) = a\ny ~ normal(x, s)"
+    got = fit(odelock, equations, t=t, y=20 + 3 * t + noise(3, 30))["s"]
+    ends = got["value"] * np.sqrt(30 / stats.chi2.ppf([0.975, 0.025], 28))
+    assert [got["low"], got["high"]] == pytest.approx(ends, 2e-3)
+
+
+def test_correlated_residuals_widen_the_errors(odelock):
+    t = np.arange(2000) / 200
+    solver = np.linalg.pinv(np.c_[np.ones(2000), t])
+    exact = np.sqrt(np.diag(solver @ toeplitz(0.8 ** np.arange(2000)) @ solver.T))
+    errors = [
+        [e["se"] for e in fit(odelock, LINE, t=t, y=20 + 3 * t + slow).values()][:2]
+        for slow in lfilter([0.6], [1, -0.8], noise(0, (9, 2000)))
+    ]
+    assert np.median(errors, axis=0) == pytest.approx(exact, 0.1)  # white ones are a third
+
+
+def test_a_bent_likelihood_gets_the_interval_of_its_profile(odelock):
+    t = np.array([1.0, 2, 3, 5, 7, 10, 14])
+    y = 200 * (1 - np.exp(-0.4 * t)) + noise(4, 7, 20)
+    got = fit(
+        odelock, "param top = 1, k = 1\nhalf = log(2)/k\ny' = k*(top - y)\ny(0) = 0", t=t, y=y
+    )
+
+    def squares(k):
+        return np.linalg.lstsq((1 - np.exp(-k * t))[:, None], y)[1][0]
+
+    k = got["k"]
+    limit = squares(k["value"]) * (1 + stats.f.ppf(0.95, 1, 5) / 5)
+    ends = [optimize.brentq(lambda k: squares(k) - limit, k["value"], far) for far in (0.01, 9)]
+    assert ends[1] - k["value"] > 1.4 * (k["value"] - ends[0])
+    assert [k["low"], k["high"]] == pytest.approx(ends, 0.01)
+    assert [got["half"]["high"], got["half"]["low"]] == pytest.approx(
+        np.log(2) / np.array(ends), 0.01
+    )
+
+
+@pytest.mark.parametrize("excess", [1, 2, 4, 10])
+def test_a_bound_that_holds_hard_leaves_a_short_interval(odelock, excess):
+    t = np.arange(12.0)
+    y = 20 + 3 * t + noise(3, 12, 0.5)
+    se = 0.5 / np.linalg.norm(t - t.mean())
+    bound = np.polyfit(t, y, 1)[0] - excess * se
+    equations = f"param a = 1, b = 1 < {bound}; x' = b; x(0) = a; y ~ normal(x, 0.5)"
+    got = fit(odelock, equations, t=t, y=y)["b"]
+    assert (got["status"], got["high"]) == ("at bound", bound)
+    assert bound - got["low"] == pytest.approx(se * (np.hypot(excess, 1.96) - excess), 0.02)
+
+
+@pytest.mark.parametrize("sd", [0, 0.5])
+def test_what_the_data_leave_free_is_named(odelock, sd):
+    t = np.arange(1.0, 21)
+    equations = (
+        "param a = 2, b = 0.1, top = 50, idle = 1\nrate = a*b\nratio = a/b\n"
+        "y' = a*b*(top - y)\ny(0) = 0"
+    )
+    got = fit(odelock, equations, t=t, y=60 * (1 - np.exp(-0.3 * t)) + noise(0, 20, sd))
+    assert {name for name, e in got.items() if e["status"] == "ok"} == {"top", "rate"}
+    assert got["a"] | {"value": 0} == {
+        **dict.fromkeys(("se", "low", "high")),
+        "value": 0,
+        "status": "not identified",
+        "combination": "a +1%, b -1%",
+    }
+    assert "not identified: a +1%, b -1% fit as well" in odelock("info model").stdout
+
+
+def test_a_level_that_the_data_never_approach_has_an_open_interval(odelock):
+    t = np.arange(1.0, 13)
+    equations = "param r = 0.3 > 0, top = 100 > 0\ny' = r*y*(1 - y/top)\ny(0) = 1"
+    got = fit(odelock, equations, t=t, y=1 / (1 / 400 + np.exp(-0.2 * t)) + noise(2, 12, 0.2))
+    assert (got["top"]["status"], got["top"]["high"]) == ("not identified", None)
+    assert 11 < got["top"]["low"] < got["top"]["value"]
+    assert "left_range" not in odelock.json("predict model --times 0:12:1")
+    assert odelock.json("predict model --times 0:60:1")["left_range"]["time"] > 12
+
+
+def test_a_bent_valley_without_an_end_gives_an_open_interval(odelock):
+    """Where only a share of the ill are counted, a far faster epidemic can look the same."""
+    t = np.arange(1.0, 21)
+
+    def counted(k, g, share, first):
+        def slope(_, x):
+            return -k * x[0] * x[1] / 1000, k * x[0] * x[1] / 1000 - g * x[1]
+
+        return share * solve_ivp(slope, (0, 20), [995, first], t_eval=t, rtol=1e-8, atol=1e-12).y[1]
+
+    def deviances(mean):
+        return np.sqrt(2 * special.kl_div(y, mean)) * np.sign(y - mean)
+
+    y = np.random.default_rng(1).poisson(counted(0.6, 0.3, 0.5, 5))
+    got = fit(
+        odelock,
+        "param k = 1 > 0, g = 0.5 > 0, share = 0.6 > 0, first = 3 > 0\n"
+        "s' = -k*s*i/1000; i' = k*s*i/1000 - g*i; s(0) = 995; i(0) = first; y ~ poisson(share*i)",
+        t=t,
+        y=y,
+    )
+    least = np.sum(deviances(counted(*(e["value"] for e in got.values()))) ** 2)
+    fast = optimize.least_squares(
+        lambda x: deviances(counted(20, 19.9 - x[0], *np.exp(x[1:]))), [0.25, 6, -5]
+    )
+    assert 2 * fast.cost < least + stats.chi2.ppf(0.95, 1)
+    assert (got["k"]["status"], got["k"]["high"]) == ("not identified", None)
+
+
+def test_an_estimate_at_its_bound_has_an_interval_from_there(odelock):
+    t = np.arange(10.0)
+    got = fit(odelock, LINE.replace("b = 1", "b = 1 > 0"), t=t, y=5 - 0.02 * t + noise(0, 10, 0.1))
+    assert [got["b"][k] for k in ("value", "low", "status")] == [0, 0, "at bound"]
+    assert 0 < got["b"]["high"] < 0.05
+
+
+def test_a_fit_with_no_cell_to_spare_claims_nothing(odelock):
+    assert fit(odelock, LINE, t=[0, 1], y=[1, 3])["b"]["status"] == "unknown"
+    assert "does not know its uncertainty" in odelock.refusal("predict model data.csv --band .9", 1)
