@@ -130,8 +130,8 @@ odl_status odl_linear_start_candidate(const odl_training *training, const odl_li
     candidate->history.misfit = exp(logarithms / (double)linear->outputs);
     candidate->history.is_exact = true;
     const odl_model *model = candidate->model;
-    odl_poles poles;
-    ODL_TRY(odl_poles_of(&model->graph, model->parameters, &poles, NULL, error));
+    odl_poles poles = {0};
+    ODL_TRY(odl_poles_of(&model->graph, model->parameters, &poles, error));
     if (linear->unstable && poles.growth > 0)
         candidate->history.longest_run = ODL_GROWTH_IN_A_RUN * model->time_scale / poles.growth;
     return ODL_OK;
@@ -141,8 +141,8 @@ odl_status odl_candidate_limit_step(odl_candidate *candidate, double reach, odl_
     odl_solver *solver = &candidate->model->solver;
     const double interval = candidate->training->interval;
     const odl_model *model = candidate->model;
-    odl_poles poles;
-    ODL_TRY(odl_poles_of(&model->graph, model->parameters, &poles, NULL, error));
+    odl_poles poles = {0};
+    ODL_TRY(odl_poles_of(&model->graph, model->parameters, &poles, error));
     if (!candidate->training->options->solver.method && solver->step > 0)
         solver->step =
             fmin(solver->step,

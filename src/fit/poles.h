@@ -6,13 +6,15 @@
 #include "expr/graph.h"
 
 typedef struct odl_poles {
-    double fastest;     /* the largest modulus */
-    double growth;      /* the largest real part, or 0 if that is more */
-    double instability; /* the sum of the positive real parts */
+    size_t count;   /* the states, or 0 */
+    double fastest; /* the largest modulus */
+    double growth;  /* the largest real part, or 0 if that is more */
+    /* The caller's arrays, or NULL. Each pole of a complex pair has an entry. */
+    double *rates;       /* [states]: the real parts */
+    double *derivatives; /* [states][parameters], of those */
 } odl_poles;
 
-/* `derivatives` [parameters] gets those of the instability, unless it is NULL. */
 odl_status odl_poles_of(const odl_graph *graph, const double *parameters, odl_poles *poles,
-                        double *derivatives, odl_error *error);
+                        odl_error *error);
 
 #endif

@@ -2,7 +2,6 @@
 #include "fit/shooting_objective.h"
 
 #include "base/error.h"
-#include "fit/poles.h"
 #include "fit/shooting_weights.h"
 #include "fit/tuning.h"
 
@@ -40,23 +39,37 @@ static double window_cost(void *context, size_t w, const odl_trajectory *traject
     return cost;
 }
 
-static odl_status find_instability(odl_shooting *s, const double *x) {
-    odl_poles poles = {0};
-    if (s->stability_weight > 0)
-        ODL_TRY(odl_poles_of(&s->candidate->model->graph, x, &poles, s->instability_derivatives,
-                             s->error));
-    s->instability = poles.instability;
-    return ODL_OK;
+static odl_status find_poles(odl_shooting *s, const double *x) {
+    s->poles.count = 0;
+    return s->stability_weight > 0
+               ? odl_poles_of(&s->candidate->model->graph, x, &s->poles, s->error)
+               : ODL_OK;
 }
 
-/* Of the instability that was found last. */
+/* Of the poles that were found last. */
 static void add_stability_gradient(const odl_shooting *s, double *gradient) {
-    odl_add_scaled(gradient, 2 * s->stability_weight * s->instability, s->instability_derivatives,
-                   s->shared);
+    for (size_t i = 0; i < s->poles.count; i++)
+        odl_add_scaled(gradient, 2 * s->stability_weight * fmax(s->poles.rates[i], 0),
+                       s->poles.derivatives + i * s->shared, s->shared);
+}
+
+/* The penalty is a wall at a growth rate of zero. A step that cannot see it runs into it and fails,
+ * which raises the damping of every weight. So a stable pole adds no gradient, but a curvature of
+ * cost / rate^2, as in Dikin's affine scaling: the nearer the wall, the shorter its strides. */
+static void add_stability(const odl_shooting *s, double cost) {
+    for (size_t i = 0; i < s->poles.count; i++) {
+        const double rate = s->poles.rates[i];
+        const double weight = rate >= 0 ? s->stability_weight
+                                        : fmin(s->stability_weight,
+                                               ODL_PRICE_OF_REACHING_ZERO * cost / (rate * rate));
+        odl_schur_add_shared(s->schur, s->poles.derivatives + i * s->shared, fmax(rate, 0), weight);
+    }
 }
 
 static double penalty(const odl_shooting *s) {
-    double sum = s->stability_weight * odl_square(s->instability);
+    double sum = 0;
+    for (size_t i = 0; i < s->poles.count; i++)
+        sum += s->stability_weight * odl_square(fmax(s->poles.rates[i], 0));
     for (size_t k = 0; k < s->size; k++)
         sum += s->penalties[k] * odl_square(s->x[k] - s->centres[k]);
     return sum;
@@ -73,7 +86,7 @@ static odl_status total_cost(odl_shooting *s, odl_status solved, double *cost) {
 static odl_status find_cost(void *context, const double *x, double *cost) {
     odl_shooting *s = context;
     const bool is_solved = move_to(s, x);
-    ODL_TRY(find_instability(s, x));
+    ODL_TRY(find_poles(s, x));
     const odl_status solved =
         is_solved ? ODL_OK
                   : odl_driver_solve(s->jacobian ? s->tangent_driver : s->gradient_driver,
@@ -105,7 +118,7 @@ static odl_status find_gradient(void *context, const double *x, double *cost, do
     const odl_status solved = vjp(s, x, window_cost, cost, gradient);
     if (solved != ODL_OK)
         return total_cost(s, solved, cost);
-    ODL_TRY(find_instability(s, x));
+    ODL_TRY(find_poles(s, x));
     *cost += penalty(s);
     pull_back_to_next_nodes(s, gradient);
     add_stability_gradient(s, gradient);
@@ -180,10 +193,9 @@ static odl_status linearise(void *context, const double *x, double damping, doub
     if (solved != ODL_OK)
         return total_cost(s, solved, cost);
     odl_schur_close(s->schur);
-    ODL_TRY(find_instability(s, x));
-    if (s->instability > 0)
-        odl_schur_add_shared(s->schur, s->instability_derivatives, s->instability,
-                             s->stability_weight);
+    ODL_TRY(find_poles(s, x));
+    ODL_TRY(total_cost(s, solved, cost));
+    add_stability(s, *cost);
     add_penalties(s, s->shared, s->size);
     /* A node bears on one window, and a parameter on all of them. */
     odl_schur_eliminate(s->schur, damping / (double)s->windows.count);
@@ -274,7 +286,8 @@ static odl_status allocate(odl_shooting *s, odl_arena *arena) {
     s->centres = ODL_NEW(arena, double, s->size);
     s->penalties = ODL_NEW(arena, double, s->size);
     s->end_adjoints = ODL_NEW(arena, double, (s->windows.count * s->n));
-    s->instability_derivatives = ODL_NEW(arena, double, s->shared);
+    s->poles.rates = ODL_NEW(arena, double, s->n);
+    s->poles.derivatives = ODL_NEW(arena, double, (s->n * s->shared));
     s->gradient = ODL_NEW(arena, double, s->size);
     s->solved_x = ODL_NEW(arena, double, s->size);
     s->residuals = ODL_NEW(arena, double, (s->windows.outputs * measured));

@@ -3,6 +3,7 @@
 #define ODL_FIT_SHOOTING_OBJECTIVE_H
 
 #include "fit/kept_jacobian.h"
+#include "fit/poles.h"
 #include "fit/shooting.h"
 #include "optim/schur.h"
 
@@ -29,9 +30,9 @@ typedef struct odl_shooting {
     const double *x;      /* the point in hand */
     double *solved_x;     /* [size]: that of the windows' trajectories, or NaN if they failed */
     double *end_adjoints; /* [windows][n] */
-    double instability, *instability_derivatives; /* [shared] */
-    double *gradient;                             /* [size]: scratch */
-    double *residuals;                            /* [rows][outputs]: scratch */
+    odl_poles poles;
+    double *gradient;     /* [size]: scratch */
+    double *residuals;    /* [rows][outputs]: scratch */
     double *earlier_rows; /* [windows][outputs][stride]: the latest tangents, if whitening */
     size_t steps, ticks;  /* of the stage, and those of them that this process took */
 } odl_shooting;

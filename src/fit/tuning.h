@@ -43,7 +43,10 @@
 #define ODL_FIRST_SHARPNESS 1.5 /* the spread of a hidden unit's argument, at which tanh bends */
 /* Each further one of a product makes its weight so much smaller. */
 #define ODL_DEVIATION_OF_FACTOR 0.3
-#define ODL_GROWTH_DEVIATION 1.0      /* e-folds over a series, of a driven plant's linear term */
+#define ODL_GROWTH_DEVIATION 1.0 /* e-folds over a series, of a driven plant's linear term */
+/* The share of the cost that a step must gain to take a stable pole all the way to zero; see
+ * add_stability(). */
+#define ODL_PRICE_OF_REACHING_ZERO 0.03
 #define ODL_BIAS_DEVIATION 30         /* next to flat */
 #define ODL_LEAST_SHARE_OF_NOISE 1e-3 /* so that one exact output does not take all the weight */
 #define ODL_ROWS_FOR_CORRELATION 4000
