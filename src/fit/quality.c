@@ -151,6 +151,8 @@ static odl_output_quality quality_of(const odl_plan *plan, size_t output, const 
     const odl_column_record *record = &plan->best.model->records[output];
     const double unless_unchecked = holds_out ? 1 : NAN;
     const double rough = odl_column_roughness(plan->training.data, output, false, 1);
+    /* Held-out runs alone err by luck, and favour whichever scale shrinks their worst stretch. */
+    const double scatter = sqrt(over_folds(own, OF_MODEL_SCALED, 0.5) * record->noise);
     return (odl_output_quality){
         .told = {.skill = ODL_NO_SKILL,
                  .worst_rmse = unless_unchecked * over_folds(own, OF_MODEL, 1),
@@ -158,7 +160,7 @@ static odl_output_quality quality_of(const odl_plan *plan, size_t output, const 
                  .baseline_rmse = unless_unchecked * over_folds(own, OF_BASELINE, 0.5),
                  .noise = record->logarithmic ? rough : fmin(rough, record->noise * record->scale)},
         .held_out_rmse = unless_unchecked * over_folds(own, OF_MODEL, 0.5),
-        .surprise = log(record->scale * (over_folds(own, OF_MODEL_SCALED, 0.5) + ODL_LEAST_ERROR)) +
+        .surprise = log(record->scale * (scatter + ODL_LEAST_ERROR)) +
                     (record->logarithmic ? record->offset : 0)};
 }
 
