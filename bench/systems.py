@@ -205,6 +205,21 @@ def oven(rng: Random, u: Array) -> Array:
     return y
 
 
+def joint(rng: Random, u: Array) -> Array:
+    """The acceleration of a structure with three light modes, and a joint that slips."""
+    frequencies = np.geomspace(0.25, 0.8, 3) * rng.uniform(0.85, 1.15, 3)
+    damping, dry = rng.uniform(0.01, 0.04, 3), rng.uniform(0.05, 0.2)
+    push, shape, sensor = rng.choice([-1, 1], (3, 3)) * rng.uniform(0.4, 1, (3, 3))
+
+    def slope(*point: float) -> Array:
+        x, v = np.array(point[:3]), np.array(point[3:6])
+        force = push * point[6] - dry * shape * np.tanh(shape @ v)
+        return np.r_[v, force - frequencies * (frequencies * x + 2 * damping * v)]
+
+    states = driven(slope, [0] * 6, u, 1)
+    return np.array([[sensor @ slope(*x, *v)[3:]] for x, v in zip(states, u, strict=True)])
+
+
 def dead_zone(u: Array) -> Array:
     return u - np.clip(u, -0.4, 0.4)
 
@@ -238,6 +253,7 @@ PLANTS: dict[str, tuple[int, Callable[[Random, Array], Array]]] = {
     ),
     "store": (1, store),
     "oven": (1, oven),
+    "joint": (1, joint),
 }
 
 
@@ -338,9 +354,27 @@ def draw_free(system: Free, rng: Random) -> Problem:
     return Problem(train, test, outputs, [], 1 if system.runs > 1 else 10, measured)
 
 
-KINDS = [*PLANTS, *FREE]
+def draw_steps(rng: Random) -> Problem:
+    """Step responses from rest, each under an input that never changes. The test has other sizes."""
+    damping, bend = rng.uniform(0.3, 1.5), rng.uniform(0, 0.5)
+
+    def run(number: int, size: float) -> pd.DataFrame:
+        u = np.full((60, 1), size)
+        y = driven(lambda x, v, f: (v, f - damping * v - x - bend * x * abs(x)), [0, 0], u, 0.25)
+        return pd.DataFrame({"run": number, "t": np.arange(len(u)), "u0": size, "y0": y[:, 0]})
+
+    sizes = np.linspace(0.4, 2, rng.integers(4, 8)), rng.uniform(0.5, 1.9, 4)
+    train, test = (pd.concat(run(*pair) for pair in enumerate(each)) for each in sizes)
+    clean, train["y0"] = train.y0.to_numpy(copy=True), with_noise(rng, train.y0.to_numpy())
+    measured = test.assign(y0=test.y0 + rng.normal(0, (train.y0 - clean).std(), len(test)))
+    return Problem(train, test, ["y0"], ["u0"], 1, measured)
+
+
+KINDS = [*PLANTS, *FREE, "steps"]
 
 
 def draw(kind: str, seed: int) -> Problem:
     rng = np.random.default_rng([seed, zlib.crc32(kind.encode())])
+    if kind == "steps":
+        return draw_steps(rng)
     return draw_plant(kind, rng) if kind in PLANTS else draw_free(FREE[kind], rng)

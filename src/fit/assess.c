@@ -4,40 +4,63 @@
 #include "estimate/start.h"
 #include "fit/tuning.h"
 
-/* The mean of all the rows, or of the series' first rows where those are all alike. */
-static void set_prior_mean(odl_row_ranges trained, odl_candidate *candidate) {
-    odl_model *model = candidate->model;
-    const size_t n = model->graph.states;
-    bool starts_alike = false;
-    for (size_t k = 0; k < trained.count; k++)
-        starts_alike |= candidate->history.starts_alike && trained.items[k].first == 0;
-    double count = 0;
-    odl_fill(model->prior_mean, 0, n);
-    for (const odl_row_range *s = trained.items; s < trained.items + trained.count; s++) {
-        for (size_t row = s->first; row < (starts_alike ? 1 : s->end); row++) {
-            odl_add_scaled(model->prior_mean, 1, odl_state_estimate(candidate, s->series, row), n);
-            count++;
-        }
-    }
-    for (size_t i = 0; i < n; i++)
-        model->prior_mean[i] /= count;
-}
-
-void odl_assess_prior(odl_row_ranges trained, odl_candidate *candidate) {
-    odl_model *model = candidate->model;
-    const size_t n = model->graph.states, measured = candidate->scaled.measured;
-    const double share = 1 / (double)odl_rows_in(trained), *mean = model->prior_mean;
-    set_prior_mean(trained, candidate);
-    odl_fill(model->prior_covariance, 0, n * n);
+/* The mean and the covariance of the state estimates over all the rows. */
+static void set_prior_of_rows(odl_row_ranges trained, odl_candidate *candidate) {
+    const size_t n = candidate->model->graph.states;
+    const double share = 1 / (double)odl_rows_in(trained);
+    double *mean = candidate->model->prior_mean, *covariance = candidate->model->prior_covariance;
+    odl_fill(mean, 0, n);
+    odl_fill(covariance, 0, n * n);
+    for (const odl_row_range *s = trained.items; s < trained.items + trained.count; s++)
+        for (size_t row = s->first; row < s->end; row++)
+            odl_add_scaled(mean, share, odl_state_estimate(candidate, s->series, row), n);
     for (const odl_row_range *s = trained.items; s < trained.items + trained.count; s++) {
         for (size_t row = s->first; row < s->end; row++) {
             const double *z = odl_state_estimate(candidate, s->series, row);
             for (size_t i = 0; i < n; i++)
                 for (size_t j = 0; j < n; j++)
-                    model->prior_covariance[i * n + j] +=
-                        share * ((z[i] - mean[i]) * (z[j] - mean[j]));
+                    covariance[i * n + j] += share * ((z[i] - mean[i]) * (z[j] - mean[j]));
         }
     }
+}
+
+/* Of one state, over the first rows of the series. */
+typedef struct starts {
+    double count, mean, squares; /* those are about the mean */
+} starts;
+
+static starts starts_of(odl_row_ranges trained, const odl_candidate *candidate, size_t state) {
+    starts found = {0};
+    for (const odl_row_range *s = trained.items; s < trained.items + trained.count; s++) {
+        if (s->first > 0)
+            continue;
+        const double z = odl_state_estimate(candidate, s->series, 0)[state], off = z - found.mean;
+        found.mean += off / ++found.count;
+        found.squares += off * (z - found.mean);
+    }
+    return found;
+}
+
+/* Whether the series were made to share a start, or were found to, as when each begins at rest. */
+static bool have_one_start(odl_row_ranges trained, const odl_candidate *candidate) {
+    const size_t n = candidate->model->graph.states;
+    const double count = starts_of(trained, candidate, 0).count;
+    if (candidate->history.starts_alike || count < ODL_FEWEST_STARTS)
+        return candidate->history.starts_alike && count > 0;
+    double scatter = 0;
+    for (size_t i = 0; i < n; i++)
+        scatter += starts_of(trained, candidate, i).squares / (count - 1) /
+                   candidate->model->prior_covariance[i * n + i] / (double)n;
+    return scatter < ODL_SCATTER_OF_ONE_START;
+}
+
+void odl_assess_prior(odl_row_ranges trained, odl_candidate *candidate) {
+    odl_model *model = candidate->model;
+    const size_t n = model->graph.states, measured = candidate->scaled.measured;
+    set_prior_of_rows(trained, candidate);
+    const bool has_one_start = have_one_start(trained, candidate);
+    for (size_t i = 0; has_one_start && i < n; i++)
+        model->prior_mean[i] = starts_of(trained, candidate, i).mean;
     /* Where every series has the same hidden start, the measured states say nothing of it. */
     for (size_t i = 0; candidate->history.starts_alike && i < measured; i++)
         for (size_t j = measured; j < n; j++)

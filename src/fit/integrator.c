@@ -17,7 +17,7 @@ static bool has_slow_pole(const odl_training *training, const odl_linear_result 
 
 odl_integrator odl_find_level(const odl_training *training, const odl_linear_result *linear) {
     odl_integrator level = {.kind = ODL_NO_INTEGRATOR};
-    if (training->blank->columns.input_count == 0 || !has_slow_pole(training, linear))
+    if (!has_slow_pole(training, linear))
         return level;
     const size_t reach =
         odl_min((size_t)ceil(training->rows_per_change), training->typical_rows / 4);

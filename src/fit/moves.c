@@ -91,7 +91,7 @@ static odl_status from_linear_model(const odl_move *move, const odl_training *tr
                           made);
     /* A stable plant's inputs keep its runs in phase, so its cost is smooth over long windows too.
      */
-    if (move->linear->inputs > 0 && !move->linear->unstable)
+    if (training->is_driven && !move->linear->unstable)
         return ODL_OK;
     return odl_stage_loose(course, made, error);
 }

@@ -43,7 +43,8 @@ static size_t given_order(const odl_training *training) {
 }
 
 bool odl_may_start_alike(const odl_training *training, size_t order) {
-    return order > training->scaled.measured && training->has_short_series &&
+    const bool has_settings = training->blank->columns.input_count > 0 && !training->is_driven;
+    return order > training->scaled.measured && (training->has_short_series || has_settings) &&
            training->scaled.count >= 4 && training->options->warmup <= 1;
 }
 
@@ -51,10 +52,9 @@ bool odl_may_start_alike(const odl_training *training, size_t order) {
  * fit what the weights should. */
 static size_t window_for(const odl_training *training, const odl_linear_model *linear,
                          size_t order) {
-    const bool is_driven =
-        linear->inputs > 0 && !linear->unstable && training->options->window == 0;
+    const bool forgets = training->is_driven && !linear->unstable && training->options->window == 0;
     return odl_max(odl_tight_window(training),
-                   is_driven ? ODL_ROWS_PER_NODE_STATE * odl_divide_up(order, linear->outputs) : 0);
+                   forgets ? ODL_ROWS_PER_NODE_STATE * odl_divide_up(order, linear->outputs) : 0);
 }
 
 odl_move odl_move_on_linear_model(const odl_prospect *prospect, const odl_linear_model *linear) {
@@ -115,10 +115,14 @@ static const odl_linear_model *knee_of(const odl_prospect *prospect) {
     const odl_linear_model *knee = prospect->chosen;
     if (!knee)
         return NULL;
-    for (const odl_linear_model *m = prospect->linear.models; m < prospect->chosen; m++)
+    const bool may_shrink = prospect->training->options->hidden_states == ODL_CHOOSE;
+    for (const odl_linear_model *m = prospect->linear.models; may_shrink && m < prospect->chosen;
+         m++)
         if (m->unstable == knee->unstable && price_of(m) < price_of(knee))
             knee = m;
-    return knee->inputs > 0 || knee->states <= knee->outputs + ODL_MOST_FREE_POLES ? knee : NULL;
+    return prospect->training->is_driven || knee->states <= knee->outputs + ODL_MOST_FREE_POLES
+               ? knee
+               : NULL;
 }
 
 /* Half of a high order. One state less of a low one, where that is a large step, if a hidden one is
@@ -134,7 +138,7 @@ static size_t next_lower_order(const odl_linear_model *best, size_t order) {
 static void propose_orders(const odl_prospect *prospect, odl_proposals *list) {
     const odl_linear_result *linear = &prospect->linear;
     const odl_linear_model *highest = &linear->models[linear->model_count - 1];
-    if (linear->best->inputs == 0 || linear->best->unstable ||
+    if (!prospect->training->is_driven || linear->best->unstable ||
         linear->best->states <= linear->best->outputs ||
         prospect->training->options->hidden_states != ODL_CHOOSE)
         return;
@@ -167,8 +171,8 @@ odl_proposals odl_propose_linear(const odl_prospect *prospect) {
 
 bool odl_may_be_blind(const odl_prospect *prospect) {
     const odl_linear_model *knee = knee_of(prospect);
-    return knee && knee->inputs > 0 && !knee->unstable && error_of(knee) > ODL_BLIND_ERROR &&
-           knee->states <= ODL_SPARE_LAGS &&
+    return knee && prospect->training->is_driven && !knee->unstable &&
+           error_of(knee) > ODL_BLIND_ERROR && knee->states <= ODL_SPARE_LAGS &&
            prospect->training->options->hidden_states == ODL_CHOOSE &&
            !odl_network_is_given(prospect);
 }
@@ -193,7 +197,7 @@ static void propose_on_columns(const odl_prospect *prospect, const odl_linear_mo
     const size_t order = given_order(training);
     odl_propose(list, ODL_NETWORK_ON_COLUMNS, on_columns(prospect, knee, order));
     const bool has_linear_rival =
-        knee && knee->inputs > 0 && knee->states <= order + ODL_MOST_FREE_POLES;
+        knee && training->is_driven && knee->states <= order + ODL_MOST_FREE_POLES;
     if (!has_linear_rival && training->options->hidden_states == ODL_CHOOSE &&
         odl_network_contains_linear(&prospect->network) && order < ODL_MANY_STATES)
         odl_propose(list, ODL_HIGHER_ORDER, odl_move_with_hidden_state(prospect, knee, order));
@@ -238,9 +242,10 @@ static void propose_store(const odl_prospect *prospect, const odl_linear_model *
 static bool may_integrate(const odl_prospect *prospect) {
     const odl_linear_model *knee = knee_of(prospect);
     const odl_fit_options *options = prospect->training->options;
-    return knee && options->hidden_states == ODL_CHOOSE && !odl_network_is_given(prospect) &&
-           options->weight_decay < 0 && options->optimizer != ODL_OPTIMIZER_LBFGS &&
-           !knee->unstable && knee->outputs <= ODL_MOST_COLUMNS_FOR_NETWORK;
+    return knee && prospect->training->is_driven && options->hidden_states == ODL_CHOOSE &&
+           !odl_network_is_given(prospect) && options->weight_decay < 0 &&
+           options->optimizer != ODL_OPTIMIZER_LBFGS && !knee->unstable &&
+           knee->outputs <= ODL_MOST_COLUMNS_FOR_NETWORK;
 }
 
 static odl_move with_slope_network(const odl_prospect *prospect, const odl_linear_model *linear) {
@@ -256,8 +261,8 @@ static const odl_linear_model *below(const odl_prospect *prospect, const odl_lin
     const odl_linear_model *lower = NULL;
     for (const odl_linear_model *m = prospect->linear.models; m < knee && m->states <= order; m++)
         lower = m;
-    return lower && lower->states > knee->outputs && lower->inputs > 0 && !knee->unstable &&
-                   prospect->training->options->hidden_states == ODL_CHOOSE
+    return lower && lower->states > knee->outputs && prospect->training->is_driven &&
+                   !knee->unstable && prospect->training->options->hidden_states == ODL_CHOOSE
                ? lower
                : NULL;
 }
@@ -290,7 +295,7 @@ odl_proposals odl_propose_openings(const odl_prospect *prospect) {
     const odl_linear_model *lower = below(prospect, knee);
     if (lower)
         odl_propose(&list, ODL_LOWER_ORDER, with_slope_network(prospect, lower));
-    if (!odl_network_is_given(prospect) && knee->inputs > 0)
+    if (!odl_network_is_given(prospect) && prospect->training->is_driven)
         propose_blocks(prospect, knee, 0, &list);
     if (odl_may_be_blind(prospect))
         propose_blocks(prospect, knee, ODL_SPARE_LAGS, &list);
@@ -302,7 +307,7 @@ odl_proposals odl_propose_openings(const odl_prospect *prospect) {
 void odl_propose_higher_opening(const odl_prospect *prospect, const odl_candidate *best,
                                 size_t more, odl_proposals *openings) {
     const odl_linear_result *linear = &prospect->linear;
-    if (best->model->graph.inputs == 0 || prospect->level_goes_in_laps ||
+    if (!prospect->training->is_driven || prospect->level_goes_in_laps ||
         prospect->training->options->hidden_states != ODL_CHOOSE || odl_network_is_given(prospect))
         return;
     for (size_t k = 0; k < openings->count; k++)

@@ -40,7 +40,8 @@ odl_network odl_network_on_states(const odl_prospect *prospect, size_t order);
 
 odl_network odl_no_network(const odl_prospect *prospect);
 
-/* Short runs have few rows to spare for a warm-up, and often all start alike, as from rest. */
+/* Runs that are short, or whose inputs are only settings, often all start alike, as from rest. They
+ * are then predicted from their first rows. */
 bool odl_may_start_alike(const odl_training *training, size_t order);
 
 odl_move odl_move_on_linear_model(const odl_prospect *prospect, const odl_linear_model *linear);

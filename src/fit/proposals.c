@@ -70,7 +70,7 @@ static void propose_states(const odl_prospect *prospect, odl_move same, odl_prop
         odl_propose(list, ODL_ANOTHER_STATE, grown);
     /* Without inputs, rates of change are better hidden states than a linear model's. */
     for (size_t k = linear->model_count; is_plain && k-- > 0 && linear->models[k].states > order;) {
-        if (linear->models[k].inputs == 0)
+        if (!prospect->training->is_driven)
             break;
         fresh = odl_move_on_linear_model(prospect, &linear->models[k]);
         fresh.architecture.network = same.architecture.network;
@@ -129,8 +129,9 @@ static void propose_settings(odl_move same, const odl_candidate *best, odl_propo
 }
 
 bool odl_has_whole_state(const odl_candidate *candidate) {
-    return candidate->model->graph.inputs == 0 &&
-           candidate->history.misfit < ODL_MISFIT_OF_WHOLE_STATE;
+    return !candidate->training->is_driven &&
+           (candidate->history.misfit < ODL_MISFIT_OF_WHOLE_STATE ||
+            odl_posterior_leaves_noise(&candidate->posterior));
 }
 
 odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *move,
@@ -147,7 +148,7 @@ odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *mov
     /* A resonance that is missing does not show in one state. */
     odl_move two_more = same;
     two_more.architecture.states += 2;
-    if (may_grow && best->model->graph.inputs > 0 &&
+    if (may_grow && prospect->training->is_driven &&
         odl_network_contains_linear(&prospect->network) &&
         !odl_posterior_is_white(&best->posterior))
         odl_propose(&list, ODL_TWO_MORE_STATES, two_more);

@@ -39,7 +39,7 @@ bool odl_rung_outgrows_data(const odl_rung *rung) {
     const odl_candidate *whole = &rung->whole;
     const size_t n = whole->model->graph.states;
     return odl_rung_interpolates(rung) ||
-           (whole->model->graph.inputs == 0 && n > whole->scaled.measured &&
+           (!whole->training->is_driven && n > whole->scaled.measured &&
             whole->training->cells < ODL_CELLS_FOR_HIDDEN_STATES * n * n);
 }
 
@@ -86,7 +86,7 @@ bool odl_rung_beats(const odl_rung *rival, const odl_rung *holder, double margin
 int odl_rung_compare_sizes(const odl_rung *a, const odl_rung *b) {
     const odl_model *first = a->whole.model, *second = b->whole.model;
     const size_t hidden[] = {odl_model_hidden_states(first), odl_model_hidden_states(second)};
-    if (first->graph.inputs == 0 && hidden[0] != hidden[1])
+    if (!a->whole.training->is_driven && hidden[0] != hidden[1])
         return hidden[0] > hidden[1] ? 1 : -1;
     if (odl_is_nonlinear(&a->move.architecture) != odl_is_nonlinear(&b->move.architecture))
         return odl_is_nonlinear(&a->move.architecture) ? 1 : -1;
@@ -126,10 +126,16 @@ bool odl_rung_is_law(const odl_rung *polynomial, const odl_rung *network) {
         (has_few_rows ? 1 : ODL_SPARSITY_OF_LAW) * network->whole.posterior.evidence.determined;
     const bool explains_all = odl_posterior_leaves_noise(&polynomial->whole.posterior) ||
                               polynomial->whole.history.misfit < ODL_MISFIT_OF_LAW;
-    return explains_all && !polynomial->whole.history.is_wild &&
-           ODL_MARGIN_OF_LARGER * odl_rung_promise(polynomial) < odl_rung_promise(network) &&
-           (is_sparse ? !odl_rung_beats(network, polynomial, margin)
-                      : odl_rung_beats(polynomial, network, ODL_GAIN_FOR_RETRY));
+    const double promise = odl_rung_promise(polynomial) / odl_rung_promise(network);
+    const bool scores_better = odl_rung_score(polynomial, polynomial->trained) <
+                               odl_rung_score(network, polynomial->trained);
+    const bool fits_as_well =
+        promise < (scores_better ? ODL_SLACK_OF_POLYNOMIAL : 1 / ODL_MARGIN_OF_LARGER);
+    const bool is_far_better = odl_rung_beats(polynomial, network, ODL_GAIN_FOR_RETRY);
+    if (is_far_better && promise < ODL_EVIDENT_LAW)
+        return true;
+    return explains_all && !polynomial->whole.history.is_wild && fits_as_well &&
+           (is_sparse ? !odl_rung_beats(network, polynomial, margin) : is_far_better);
 }
 
 void odl_rung_trace(odl_rung *rung, const char *outcome) {

@@ -59,7 +59,7 @@ bool odl_rung_is_short_of_data(const odl_rung *rung);
 
 /* Whether a polynomial seems to be the true law, and so is to take a network's place: it does as
  * well with clearly fewer determined weights, or does far better. It must also be tame, and leave
- * little but noise. */
+ * little but noise, unless it is far better on the training rows too. */
 bool odl_rung_is_law(const odl_rung *polynomial, const odl_rung *network);
 
 /* Gives it a line in the fit's trace. */

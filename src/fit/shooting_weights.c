@@ -69,8 +69,8 @@ static double stability_precision(const odl_candidate *candidate) {
     const odl_training *training = candidate->training;
     const double span =
         odl_training_span(training, training->typical_rows) / candidate->model->time_scale;
-    const bool applies = candidate->model->graph.inputs > 0 &&
-                         isinf(candidate->history.longest_run) && !training->options->init;
+    const bool applies =
+        training->is_driven && isinf(candidate->history.longest_run) && !training->options->init;
     return applies ? odl_square(span / ODL_GROWTH_DEVIATION) : 0;
 }
 

@@ -169,7 +169,8 @@ odl_status odl_training_create(odl_fit_context *fit, const odl_data *data, const
     const odl_fit_options *options = &fit->options;
     const odl_model *init = options->init;
     const odl_columns *columns = &data->info.columns;
-    *training = (odl_training){.fit = fit, .options = options, .data = data};
+    *training = (odl_training){
+        .fit = fit, .options = options, .data = data, .is_driven = odl_inputs_change(data)};
     ODL_TRY(odl_architecture_model(&(odl_architecture){.states = columns->state_count}, columns,
                                    &training->blank, error));
     odl_model *blank = training->blank;
@@ -196,7 +197,10 @@ odl_status odl_training_create(odl_fit_context *fit, const odl_data *data, const
 
 odl_status odl_training_derive(const odl_training *parent, const odl_data *data,
                                odl_training *training, odl_error *error) {
-    *training = (odl_training){.fit = parent->fit, .options = parent->options, .data = data};
+    *training = (odl_training){.fit = parent->fit,
+                               .options = parent->options,
+                               .data = data,
+                               .is_driven = parent->is_driven};
     ODL_TRY(odl_model_copy(parent->blank, &training->blank, error));
     double pace = 1;
     return measure(training, &pace, error);

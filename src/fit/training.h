@@ -44,6 +44,9 @@ typedef struct odl_training {
     double rows_per_change; /* rows in which the outputs move by about their spread */
     size_t window;          /* rows over which even a poor model has a smooth cost */
     bool has_short_series;  /* of a few windows, on average */
+    /* An input changes within a series. One that never does is a setting of its run, like a dose or
+     * a temperature, and leaves the system as free as one without inputs. */
+    bool is_driven;
 } odl_training;
 
 /* `logarithmic` is [outputs] or NULL. The data must outlive the training. */

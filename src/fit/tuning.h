@@ -38,6 +38,9 @@
 #define ODL_WARMUP_CELLS_PER_STATE 8 /* slow modes look alike over fewer */
 #define ODL_WARMUPS_IN_SERIES 5      /* the rest is left to predict */
 #define ODL_WARMUP_MARGIN 1.03
+/* So many series share a start if their first states have this share of the variance of all. */
+#define ODL_FEWEST_STARTS 3
+#define ODL_SCATTER_OF_ONE_START 0.2
 
 /* The prior and the evidence; see posterior.h. */
 #define ODL_FIRST_SHARPNESS 1.5 /* the spread of a hidden unit's argument, at which tanh bends */
@@ -194,6 +197,7 @@
  * bench/systems.py, its test error is then 0.05 to 1.2 times the network's; else up to 50 times. */
 #define ODL_SPARSITY_OF_LAW 0.75
 #define ODL_MISFIT_OF_LAW 0.02 /* the most that it leaves, unless that is white noise */
+#define ODL_EVIDENT_LAW 0.5    /* times the network's promise: no mimic fits so much better */
 
 /* Integrators; see integrator.h. An output may be a level if a linear model with one hidden state
  * has a lag of the first share of a series. One without must have the second, or the lag is a

@@ -98,3 +98,12 @@ odl_steps odl_column_steps(const odl_data *data, size_t output) {
     return (odl_steps){still / pairs, sqrt(squares / (pairs - still)),
                        replicates > pairs / 4 ? sqrt(replicate_squares / replicates / 2) : NAN};
 }
+
+bool odl_inputs_change(const odl_data *data) {
+    const size_t inputs = data->info.columns.input_count;
+    for (const odl_series *s = data->series; s < data->series + data->info.series_count; s++)
+        for (size_t cell = inputs; cell < s->rows * inputs; cell++)
+            if (s->inputs[cell] != s->inputs[cell - inputs])
+                return true;
+    return false;
+}

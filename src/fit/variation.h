@@ -27,4 +27,7 @@ typedef struct odl_steps {
 
 odl_steps odl_column_steps(const odl_data *data, size_t output);
 
+/* Whether some input takes two values within one series. The inputs have no empty cells. */
+bool odl_inputs_change(const odl_data *data);
+
 #endif

@@ -98,6 +98,27 @@ def test_a_direct_term_leaves_the_state_at_its_column(odelock):
     assert abs(bias) < NOISE
 
 
+def test_given_hidden_states_are_kept_though_fewer_would_do(odelock):
+    u = np.clip(steps(1), -2, 2)
+    save("train.csv", u=u[:ROWS], y=noisy(lag(np.tanh(1.5 * u), 5))[:ROWS])
+    summary = odelock.json("fit train.csv --dt 1 --inputs u --hidden-states 3 -o model")
+    assert summary["order"] == 4
+
+
+def test_step_responses_from_rest_give_that_of_another_size(odelock):
+    def responses(sizes):
+        y = [swing(lambda x: x + 0.3 * x * abs(x), np.full(80, size)) for size in sizes]
+        runs = np.repeat(np.arange(len(sizes)), 80)
+        return {"run": runs, "u": np.repeat(sizes, 80), "y": np.concatenate(y)}
+
+    train = responses([0.4, 0.8, 1.2, 1.6, 2])
+    save("train.csv", **train | {"y": noisy(train["y"])})
+    save("test.csv", **responses([0.6, 1.4]))
+    odelock.json("fit train.csv --dt 1 --series run --inputs u -o model")
+    error = odelock.json("score model test.csv --warmup 1")["rmse"]["y"]
+    assert error < 2 * NOISE * train["y"].std()
+
+
 def test_no_polynomial_stands_in_for_another_law(odelock):
     summary, error = fit_and_test(odelock, steps(5), swing(lambda x: x + np.tanh(3 * x), steps(5)))
     assert summary["degree"] == 0
