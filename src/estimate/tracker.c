@@ -81,39 +81,33 @@ void odl_tracker_advance(odl_tracker *t, const odl_waypoint *point, const double
         t->filter.offsets == 0 && odl_dot(t->filter.root, t->filter.root, n * n) < 1e-100;
 }
 
-static void differentiate(const odl_tracker *t, const odl_sensing *sensing, size_t result) {
+static void differentiate(const odl_tracker *t, const odl_sensing *sensing, odl_sight sight) {
     if (t->stride == 0)
         return;
-    const double *row = sensing->by_state + result * t->filter.states;
-    size_t first = 0, end = t->filter.states;
-    while (first + 1 < end && row[first] == 0)
-        first++;
-    while (first + 1 < end && row[end - 1] == 0)
-        end--;
-    chain(t, sensing->by_parameter + result * t->stride, row, 1, first, end, t->derivatives);
+    chain(t, sensing->by_parameter + sight.output * t->stride, sight.row, 1, sight.first, sight.end,
+          t->derivatives);
     if (t->filter.offsets > 0)
         odl_add_scaled(t->derivatives, 1,
-                       t->sensitivities + (t->filter.states + result) * t->stride, t->stride);
+                       t->sensitivities + (t->filter.states + sight.output) * t->stride, t->stride);
 }
 
 double odl_tracker_look(const odl_tracker *t, const odl_sensing *sensing, size_t result) {
-    const size_t n = t->filter.states;
-    differentiate(t, sensing, result);
-    return t->is_certain ? 0
-                         : odl_kalman_variance(&t->filter, sensing->by_state + result * n, result);
+    const odl_sight sight = odl_sight_of(sensing->by_state, t->filter.states, result);
+    differentiate(t, sensing, sight);
+    return t->is_certain ? 0 : odl_kalman_variance(&t->filter, t->filter.root, sight);
 }
 
 odl_innovation odl_tracker_absorb(odl_tracker *t, const odl_sensing *sensing, size_t result,
                                   double residual, double deviation) {
     const size_t size = odl_kalman_size(&t->filter);
-    const double *row = sensing->by_state + result * t->filter.states;
-    odl_innovation innovation = {
-        residual - odl_kalman_effect(&t->filter, t->filter.mean, 0, row, result), deviation};
-    differentiate(t, sensing, result);
+    const odl_sight sight = odl_sight_of(sensing->by_state, t->filter.states, result);
+    odl_innovation innovation = {residual - odl_kalman_effect(&t->filter, t->filter.mean, sight),
+                                 deviation};
+    differentiate(t, sensing, sight);
     odl_fill(t->gain, 0, size);
     if (t->is_certain)
         return innovation;
-    innovation.spread = odl_kalman_absorb(&t->filter, row, result, deviation, t->gain);
+    innovation.spread = odl_kalman_absorb(&t->filter, sight, deviation, t->gain);
     odl_add_scaled(t->filter.mean, innovation.value, t->gain, size);
     for (size_t i = 0; t->stride > 0 && i < size; i++) {
         double *own = t->sensitivities + i * t->stride;

@@ -24,6 +24,7 @@ typedef struct visiting {
     odl_adaptation adaptation;
     double *deviations;    /* [outputs] */
     double *drift, *moved; /* square, of the filter's size: see carry_drift(); [states] */
+    size_t drifts;         /* its rows, or 0 if the filter adds no noise */
 } visiting;
 
 static odl_start_source source_of(const visiting *v, size_t segment) {
@@ -44,7 +45,8 @@ static void begin_segment(visiting *v, size_t k) {
         const size_t size = odl_kalman_size(&v->filter.filter);
         odl_tracker_fork(&v->calm, &v->filter);
         odl_tracker_fork(&v->driven, &v->filter);
-        odl_fill(v->drift, 0, size * size);
+        v->drifts = odl_dot(v->adaptation.rates, v->adaptation.rates, size) > 0 ? size : 0;
+        odl_fill(v->drift, 0, v->drifts * size);
         return;
     }
     const double *root =
@@ -85,7 +87,7 @@ static void warm_up(visiting *v, const odl_waypoint *point) {
 static void carry_drift(const visiting *v, const odl_waypoint *point) {
     const odl_kalman *filter = &v->filter.filter;
     const size_t n = filter->states, size = odl_kalman_size(filter);
-    if (odl_dot(v->adaptation.rates, v->adaptation.rates, size) == 0)
+    if (v->drifts == 0)
         return;
     for (double *source = v->drift; source < v->drift + n * size; source += size) {
         for (size_t i = 0; i < n; i++)
@@ -101,11 +103,11 @@ static void add_adaptation(const visiting *v, const odl_waypoint *point, size_t 
     const odl_kalman *filter = &v->filter.filter;
     const size_t size = odl_kalman_size(filter);
     const odl_sensing *sensing = point->sensing;
-    const double *row = sensing->by_state + output * filter->states;
+    const odl_sight sight = odl_sight_of(sensing->by_state, filter->states, output);
     const odl_track_record *record = &v->adaptation.records[output];
     const double pace = record->pace > 0 ? record->pace : sensing->uncertainty->interval;
-    for (const double *source = v->drift; source < v->drift + size * size; source += size)
-        found->start += odl_square(odl_kalman_effect(filter, source, 0, row, output)) / pace;
+    for (const double *source = v->drift; source < v->drift + v->drifts * size; source += size)
+        found->start += odl_square(odl_kalman_effect(filter, source, sight)) / pace;
     const odl_correction correction = odl_correction_of(record, 0);
     const double time = v->run->trajectories[point->segment].times[point->output];
     found->start *= odl_uncorrected_share(&correction, time);

@@ -227,13 +227,6 @@ static inline void odl_share_out(const odl_adaptation *adaptation,
     adaptation->rates[state] = rate / weights;
 }
 
-static inline double odl_variance_under_root(const double *root, const double *row, size_t n) {
-    double variance = 0;
-    for (size_t r = 0; r < n; r++)
-        variance += odl_square(odl_dot(root + r * n + r, row + r, n - r));
-    return variance;
-}
-
 static inline void odl_add_variance(double *deviation, double variance) {
     if (variance > 0)
         *deviation = sqrt(odl_square(*deviation) + variance);
@@ -245,14 +238,17 @@ static inline void odl_kalman_adapt(odl_kalman *filter, const odl_adaptation *ad
                                     double time, const odl_kalman_reading *measurement,
                                     double *noise) {
     const size_t n = filter->states, m = measurement->outputs;
+    const odl_kalman plain = {.states = n};
     for (size_t o = 0; o < m; o++) {
-        const double *row = measurement->jacobian + o * n, residual = measurement->residuals[o];
+        const odl_sight sight = odl_sight_of(measurement->jacobian, n, o);
+        const double residual = measurement->residuals[o];
         odl_track_record *record = &adaptation->records[o];
-        record->reach = odl_variance_under_root(adaptation->shape, row, n);
+        record->reach = odl_kalman_variance(&plain, adaptation->shape, sight);
         record->leap = 0;
         if (isnan(residual))
             continue;
-        const double expected = odl_kalman_variance(filter, row, o) + odl_square(noise[o]);
+        const double expected =
+            odl_kalman_variance(filter, filter->root, sight) + odl_square(noise[o]);
         odl_add_variance(&noise[o], odl_judge_reading(record, time, residual, expected));
     }
     for (size_t o = 0; o < m; o++) {

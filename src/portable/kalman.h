@@ -61,6 +61,9 @@ static inline void odl_kalman_reflect(double *stack, size_t rows, size_t n, size
                                       double *sums) {
     const size_t width = n - pivot;
     double *corner = stack + pivot * n + pivot;
+    /* The noise's rows are mostly triangular, and so take no part until their turn. */
+    while (rows > pivot + 1 && stack[(rows - 1) * n + pivot] == 0)
+        rows--;
     odl_fill(sums, 0, width);
     for (size_t r = 0; r < rows - pivot; r++)
         odl_add_scaled(sums, corner[r * n], corner + r * n, width);
@@ -106,22 +109,43 @@ static inline void odl_kalman_predict(odl_kalman *filter, const double *transiti
     odl_kalman_fold(filter, size + sources);
 }
 
-/* How far a change [size] of the mean, which is zero before `first`, moves an output whose
- * derivatives by the state are `row`. */
-static inline double odl_kalman_effect(const odl_kalman *filter, const double *change, size_t first,
-                                       const double *row, size_t output) {
-    const size_t n = filter->states;
-    const double by_state = first < n ? odl_dot(change + first, row + first, n - first) : 0;
-    return filter->offsets > 0 ? by_state + change[n + output] : by_state;
+/* An output's derivatives by the state, which are zero but for those in [first, end). Most outputs
+ * read one state. */
+typedef struct odl_sight {
+    const double *row;
+    size_t first, end, output;
+} odl_sight;
+
+static inline odl_sight odl_sight_of(const double *jacobian, size_t states, size_t output) {
+    odl_sight sight = {jacobian + output * states, 0, states, output};
+    while (sight.first + 1 < sight.end && sight.row[sight.first] == 0)
+        sight.first++;
+    while (sight.first + 1 < sight.end && sight.row[sight.end - 1] == 0)
+        sight.end--;
+    return sight;
 }
 
-/* Of that output. */
-static inline double odl_kalman_variance(const odl_kalman *filter, const double *row,
-                                         size_t output) {
-    const size_t size = odl_kalman_size(filter);
+/* How far a change [size] of the mean moves an output. */
+static inline double odl_kalman_effect(const odl_kalman *filter, const double *change,
+                                       odl_sight sight) {
+    double sum = filter->offsets > 0 ? change[filter->states + sight.output] : 0;
+    for (size_t c = sight.first; c < sight.end; c++)
+        sum += change[c] * sight.row[c];
+    return sum;
+}
+
+/* The rows of U that an output sees anything of. */
+static inline size_t odl_kalman_rows_seen(const odl_kalman *filter, odl_sight sight) {
+    return filter->offsets > 0 ? filter->states + sight.output + 1 : sight.end;
+}
+
+/* Of an output, under an upper triangular root [size][size]. */
+static inline double odl_kalman_variance(const odl_kalman *filter, const double *root,
+                                         odl_sight sight) {
     double variance = 0;
-    for (size_t r = 0; r < size; r++)
-        variance += odl_square(odl_kalman_effect(filter, filter->root + r * size, r, row, output));
+    for (size_t r = 0; r < odl_kalman_rows_seen(filter, sight); r++)
+        variance +=
+            odl_square(odl_kalman_effect(filter, root + r * odl_kalman_size(filter), sight));
     return variance;
 }
 
@@ -131,13 +155,13 @@ static inline double odl_kalman_variance(const odl_kalman *filter, const double 
  *     [ U row   U ]   into   [   0          new U     ].
  *
  * The gain starts as zero. Returns the spread. */
-static inline double odl_kalman_absorb(odl_kalman *filter, const double *row, size_t output,
-                                       double noise, double *gain) {
+static inline double odl_kalman_absorb(odl_kalman *filter, odl_sight sight, double noise,
+                                       double *gain) {
     const size_t n = odl_kalman_size(filter);
     double spread = noise;
-    for (size_t r = n; r-- > 0;) {
+    for (size_t r = odl_kalman_rows_seen(filter, sight); r-- > 0;) {
         double *root = filter->root + r * n;
-        const double seen = odl_kalman_effect(filter, root, r, row, output);
+        const double seen = odl_kalman_effect(filter, root, sight);
         if (seen == 0)
             continue;
         const double length = sqrt(spread * spread + seen * seen);
@@ -162,9 +186,8 @@ static inline void odl_kalman_update_mean(odl_kalman *filter, const odl_kalman_r
     double *shift = filter->scratch;
     odl_fill(shift, 0, n);
     for (size_t o = 0; o < measurement->outputs; o++) {
-        const double *row = measurement->jacobian + o * filter->states;
-        innovations[o].value =
-            measurement->residuals[o] - odl_kalman_effect(filter, shift, 0, row, o);
+        const odl_sight sight = odl_sight_of(measurement->jacobian, filter->states, o);
+        innovations[o].value = measurement->residuals[o] - odl_kalman_effect(filter, shift, sight);
         if (!isnan(innovations[o].value))
             odl_add_scaled(shift, innovations[o].value, gains + o * n, n);
     }
@@ -177,13 +200,12 @@ static inline void odl_kalman_update_mean(odl_kalman *filter, const odl_kalman_r
 static inline void odl_kalman_update(odl_kalman *filter, const odl_kalman_reading *measurement,
                                      odl_innovation *innovations, double *gains) {
     for (size_t o = 0; o < measurement->outputs; o++) {
-        const double *row = measurement->jacobian + o * filter->states;
+        const odl_sight sight = odl_sight_of(measurement->jacobian, filter->states, o);
         double *gain = gains + o * odl_kalman_size(filter);
         odl_fill(gain, 0, odl_kalman_size(filter));
-        innovations[o].spread =
-            isnan(measurement->residuals[o])
-                ? NAN
-                : odl_kalman_absorb(filter, row, o, measurement->noise[o], gain);
+        innovations[o].spread = isnan(measurement->residuals[o])
+                                    ? NAN
+                                    : odl_kalman_absorb(filter, sight, measurement->noise[o], gain);
     }
     odl_kalman_update_mean(filter, measurement, innovations, gains);
 }
