@@ -1,6 +1,7 @@
 #include "estimate/along.h"
 
 #include "base/error.h"
+#include "model/of_equations.h"
 
 enum {
     BLOCK_DOUBLES = 1 << 15, /* of the derivatives in hand, which so stay in the cache */
@@ -24,6 +25,11 @@ typedef struct block {
     odl_trajectory *hops;
     odl_waypoint *points;
     double *ends, *transitions, *forcings;
+
+    /* For differences by the varied parameters that time a switch. */
+    const odl_system *system;
+    const bool *is_timer; /* [parameters] */
+    double *nudged;       /* [parameters], or NULL if there are none */
 } block;
 
 static void keep_derivatives(void *context, const odl_tangent *tangent) {
@@ -62,8 +68,31 @@ static void add_hop(block *b, size_t segment, size_t output) {
                                    b->sensing};
 }
 
+/* Replaces a column of the forcings by central differences of the hops. */
+static odl_status difference(const block *b, size_t column, odl_error *error) {
+    const odl_uncertainty *uncertainty = b->sensing->uncertainty;
+    const size_t k = uncertainty->first_varied + column, stride = b->sensing->stride;
+    const double value = b->nudged[k];
+    const double nudge = odl_timer_nudge(&b->run->model->solver, value, uncertainty->interval);
+    for (int side = -1; side <= 1; side += 2) {
+        b->nudged[k] = value + side * nudge;
+        odl_system_set(b->system, b->nudged, 1);
+        ODL_TRY(odl_driver_solve(b->driver, b->hops, b->count, error));
+        for (size_t cell = 0; cell < b->count * b->n; cell++) {
+            double *slope = &b->forcings[cell * stride + column];
+            *slope = side < 0 ? b->ends[cell] : (b->ends[cell] - *slope) / (2 * nudge);
+        }
+    }
+    b->nudged[k] = value;
+    odl_system_set(b->system, b->nudged, 1);
+    return ODL_OK;
+}
+
 static odl_status flush(block *b, odl_waypoint_visitor *visit, void *context, odl_error *error) {
     ODL_TRY(odl_driver_tangents(b->driver, b->hops, b->count, keep_derivatives, b, error));
+    for (size_t column = 0; b->nudged && column < b->sensing->uncertainty->varied; column++)
+        if (b->is_timer[b->sensing->uncertainty->first_varied + column])
+            ODL_TRY(difference(b, column, error));
     for (const odl_waypoint *point = b->points; point < b->points + b->count; point++) {
         const odl_trajectory *whole = &b->run->trajectories[point->segment];
         odl_sense(b->sensing, whole->states + point->output * b->n, whole->signal,
@@ -103,10 +132,14 @@ odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool 
     odl_system system =
         odl_model_system(model, ODL_F64, run->count > 0 && run->trajectories->mirrored, &arena);
     system.outputs = NULL;
+    b.system = &system;
+    b.is_timer = odl_model_timers(model, &arena);
+    if (!arena.failed && memchr(b.is_timer, true, b.parameters))
+        b.nudged = odl_arena_copy(&arena, model->parameters, b.parameters, sizeof(double));
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     const odl_driver_options options = {
-        .solver = loosened(model->solver),
+        .solver = b.nudged ? model->solver : loosened(model->solver),
         .derivatives = by_parameters ? ODL_ALL_TANGENTS : ODL_START_TANGENTS,
         .batch = capacity,
         .threads = n * b.parameters < WORK_FOR_THREADS ? 1 : run->threads,

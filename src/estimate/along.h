@@ -3,7 +3,8 @@
  *     dz <- F dz + G dp        dw = C dz + D dp
  *
  * for small changes of the state z and of the varied parameters p. Every row's F and G come from a
- * solve of their own, so those fill the lanes however few the segments are. */
+ * solve of their own, so those fill the lanes however few the segments are. A parameter that times
+ * a switch gets its column of G by differences. */
 #ifndef ODL_ESTIMATE_ALONG_H
 #define ODL_ESTIMATE_ALONG_H
 

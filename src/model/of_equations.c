@@ -77,6 +77,33 @@ double *odl_model_switches(const odl_model *model, size_t *count, odl_arena *are
     return times;
 }
 
+bool *odl_model_timers(const odl_model *model, odl_arena *arena) {
+    const odl_graph *graph = &model->graph;
+    const size_t time = odl_columns_time_input(&model->columns);
+    bool *is_timer = ODL_NEW(arena, bool, graph->parameters);
+    bool *is_timed = ODL_NEW(arena, bool, graph->node_count);
+    bool *is_compared = ODL_NEW(arena, bool, graph->node_count);
+    if (arena->failed || !model->equations)
+        return is_timer;
+    for (size_t k = 0; k < graph->node_count; k++) {
+        const odl_node node = graph->nodes[k];
+        is_timed[k] = odl_op_describe(node.op).operands > 0
+                          ? is_timed[node.a] || is_timed[node.b]
+                          : node.op == ODL_OP_INPUT && node.a == time;
+        is_compared[k] = is_timed[k] && odl_op_compares(node.op);
+    }
+    odl_graph_mark_needed(graph, (odl_function){0}, is_compared);
+    for (size_t k = 0; k < graph->node_count; k++)
+        if (is_compared[k] && graph->nodes[k].op == ODL_OP_PARAMETER)
+            is_timer[graph->nodes[k].a] = true;
+    return is_timer;
+}
+
+double odl_timer_nudge(const odl_solver *solver, double value, double interval) {
+    return solver->step > 0 ? solver->step
+                            : cbrt(solver->rtol) * odl_clamp(fabs(value), interval / 10, interval);
+}
+
 odl_status odl_estimates_evaluate(const odl_model *model, double *values, double *derivatives,
                                   odl_error *error) {
     ODL_SCOPED_ARENA(arena);

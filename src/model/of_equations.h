@@ -26,6 +26,14 @@ odl_status odl_model_opening(const odl_model *model, double origin, double *open
  * step may cross one, or it could pass over a pulse unawares. The caller checks the arena. */
 double *odl_model_switches(const odl_model *model, size_t *count, odl_arena *arena);
 
+/* Whether each parameter times a switch, as `lag` does in `t > lag`. A comparison has no slope, so
+ * derivatives by those take differences. The caller checks the arena. */
+bool *odl_model_timers(const odl_model *model, odl_arena *arena);
+
+/* The step of those differences, among rows so far apart. It balances the solver's error against
+ * the difference's own. Fixed steps see a switch move only by whole stages. */
+double odl_timer_nudge(const odl_solver *solver, double value, double interval);
+
 /* The values [estimates] of odl_model_estimates() and, unless it is NULL, their derivatives
  * [estimates][declared parameters]. */
 odl_status odl_estimates_evaluate(const odl_model *model, double *values, double *derivatives,

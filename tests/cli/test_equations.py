@@ -462,8 +462,10 @@ def test_a_fitted_parameter_that_is_also_compared_is_pointed_out(fit):
     t = np.arange(11) * 0.5
     text = "param lag = 1\ny' = exp(lag - t)*(t > lag) - y; y(0) = 0"
     result = fit(text, {"t": t, "y": np.maximum(t - 1.2, 0) * np.exp(1.2 - t)})
-    assert "how lag moves a comparison" in result["warning"]
+    assert result["warning"] is None
     assert values(result)["lag"] == pytest.approx(1.2, rel=1e-5)
+    result = fit("param top = 1\ny' = top*(u > top); y(0) = 0", {"t": t, "u": 9 + t, "y": 2 * t})
+    assert "how top moves a comparison" in result["warning"]
 
 
 @pytest.mark.parametrize("t", [np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12]), np.arange(400) / 30])

@@ -168,3 +168,22 @@ def test_an_estimate_at_its_bound_has_an_interval_from_there(odelock):
 def test_a_fit_with_no_cell_to_spare_claims_nothing(odelock):
     assert fit(odelock, LINE, t=[0, 1], y=[1, 3])["b"]["status"] == "unknown"
     assert "does not know its uncertainty" in odelock.refusal("predict model data.csv --band .9", 1)
+
+
+@pytest.mark.parametrize("rows", [15, 300])
+def test_the_time_of_a_switch_has_the_errors_of_its_closed_form(odelock, rows):
+    t = np.linspace(0, 12, rows)
+
+    def curve(t, lag, k, top):
+        return top * -np.expm1(-k * np.maximum(t - lag, 0))
+
+    y = curve(t, 2.2, 0.5, 10) + noise(3, rows, 0.2)
+    equations = "param lag = 1, k = 1, top = 5; y' = (t > lag)*k*(top - y); y(0) = 0"
+    got = fit(odelock, equations, t=t, y=y)
+    best, covariance = optimize.curve_fit(curve, t, y, [2.2, 0.5, 10])
+    assert [e["status"] for e in got.values()] == ["ok"] * 3
+    assert [e["se"] for e in got.values()] == pytest.approx(np.sqrt(np.diag(covariance)), 0.03)
+    assert got["lag"]["low"] < best[0] - got["lag"]["se"] < best[0] < got["lag"]["high"]
+    slopes = (curve(3, *(best + 1e-6 * np.eye(3)).T) - curve(3, *best)) / 1e-6
+    band = table(odelock, "--times 0,3 --band 0.95")
+    assert band["y_sd"][1] == pytest.approx(np.sqrt(slopes @ covariance @ slopes), 0.03)

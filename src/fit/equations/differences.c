@@ -1,6 +1,7 @@
 #include "fit/equations/differences.h"
 
 #include "base/error.h"
+#include "model/of_equations.h"
 
 /* A record has the outputs and then the states, at one time of one window. */
 struct odl_differences {
@@ -55,21 +56,14 @@ static void add_runs(const odl_differences *d, double factor, double *records) {
     }
 }
 
-/* It balances the solver's error against the difference's own. Fixed steps see a switch move only
- * by whole stages. */
-static double nudge_for(const odl_shots *shots, double value) {
-    const odl_solver *solver = &shots->options.solver;
-    const double interval = shots->calibration->candidate.training->interval;
-    return solver->step > 0 ? solver->step
-                            : cbrt(solver->rtol) * odl_clamp(fabs(value), interval / 10, interval);
-}
-
 /* A parameter that cannot be nudged has no slope. */
 static odl_status find_column(const odl_differences *d, size_t column, double *parameters,
                               odl_error *error) {
     const size_t k = d->parameters[column];
     const odl_unknown *unknown = &d->shots->calibration->problem->unknowns[k];
-    const double value = parameters[k], nudge = nudge_for(d->shots, value);
+    const double value = parameters[k];
+    const double nudge = odl_timer_nudge(&d->shots->options.solver, value,
+                                         d->shots->calibration->candidate.training->interval);
     const double ends[] = {fmax(value - nudge, unknown->low), fmin(value + nudge, unknown->high)};
     double *slopes = d->slopes + column * column_size(d);
     bool solved = ends[1] > ends[0];

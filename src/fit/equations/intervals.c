@@ -67,7 +67,7 @@ static bool has_fitted_noise(const odl_model *model, const odl_sensor *sensor, o
 }
 
 static bool is_at_bound(const odl_unknown *unknown, double value) {
-    return unknown->use == ODL_FITTED &&
+    return odl_is_searched(unknown) &&
            fmin(value - unknown->low, unknown->high - value) <= 1e-9 * fabs(value);
 }
 

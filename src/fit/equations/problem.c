@@ -141,32 +141,18 @@ static void mark_compared(const odl_graph *graph, const bool *is_read, bool *is_
     odl_graph_mark_needed(graph, (odl_function){0}, is_compared);
 }
 
-/* Of the nodes that are read, leaves those marked that depend on the time. */
-static void keep_timed(const odl_model *model, bool *is_read) {
-    const size_t time = odl_columns_time_input(&model->columns);
-    for (size_t k = 0; k < model->graph.node_count; k++) {
-        const odl_node node = model->graph.nodes[k];
-        is_read[k] &= odl_op_describe(node.op).operands > 0
-                          ? is_read[node.a] || is_read[node.b]
-                          : node.op == ODL_OP_INPUT && node.a == time;
-    }
-}
-
 static odl_status find_uses(odl_problem *problem, const odl_model *model, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_model *init = problem->fit->options.init;
     bool *is_read = ODL_NEW(&arena, bool, model->graph.node_count);
     bool *is_smooth = ODL_NEW(&arena, bool, model->graph.node_count);
     bool *is_compared = ODL_NEW(&arena, bool, model->graph.node_count);
-    bool *times_switch = ODL_NEW(&arena, bool, model->graph.node_count);
+    const bool *times_switch = odl_model_timers(model, &arena);
     mark_read(model, false, is_read, &arena);
-    bool *is_timed = odl_arena_copy(&arena, is_read, model->graph.node_count, sizeof *is_read);
     mark_read(model, true, is_smooth, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     mark_compared(&model->graph, is_read, is_compared);
-    keep_timed(model, is_timed);
-    mark_compared(&model->graph, is_timed, times_switch);
     for (size_t k = 0; k < model->graph.node_count; k++) {
         const odl_node node = model->graph.nodes[k];
         if (node.op == ODL_OP_INPUT)
@@ -180,8 +166,8 @@ static odl_status find_uses(odl_problem *problem, const odl_model *model, odl_er
                        : is_read[k] ? ODL_ONLY_COMPARED
                                     : ODL_UNUSED);
         problem->unknowns[node.a].is_compared = is_compared[k];
-        problem->unknowns[node.a].times_switch = times_switch[k];
-        problem->has_fitted_switch |= times_switch[k];
+        problem->unknowns[node.a].times_switch = is_compared[k] && times_switch[node.a];
+        problem->has_fitted_switch |= is_compared[k] && times_switch[node.a];
     }
     for (size_t c = 0; c < model->columns.state_count; c++)
         if (problem->binding.observations[c].level != ODL_NONE)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "fit/equations/descent.h"
+#include "fit/equations/differences.h"
 #include "fit/equations/estimates.h"
 #include "fit/equations/likelihood.h"
 #include "fit/equations/shots.h"
@@ -47,6 +48,7 @@ typedef struct odl_profile_work {
     const odl_problem *problem;
     odl_shots shots;
     odl_likelihood *likelihood;
+    odl_differences *differences; /* NULL if none are needed */
     odl_probe estimates;
     odl_box box;
     size_t declared, size, stride;
@@ -66,8 +68,11 @@ bool odl_can_profile(const odl_calibration *calibration) {
            !calibration->is_unstable && calibration->candidate.scaled.rows <= MOST_ROWS;
 }
 
-static void add_terms(void *context, const odl_tangent *tangent) {
+static void add_terms(void *context, const odl_tangent *solved) {
     const work *w = context;
+    const odl_tangent mended =
+        w->differences ? odl_differences_mend(w->differences, solved) : *solved;
+    const odl_tangent *tangent = &mended;
     for (size_t i = 0; i < w->problem->all.scaled.measured; i++) {
         odl_linear_residual terms[ODL_TERMS_PER_CELL];
         for (size_t k = odl_likelihood_linearise(w->likelihood, tangent, w->stride, i, terms);
@@ -92,6 +97,8 @@ static odl_status solve(work *w, point *p, odl_error *error) {
 /* Of the point that was solved last. */
 static odl_status linearise(work *w, point *p, odl_error *error) {
     bool solved = false;
+    if (w->differences)
+        ODL_TRY(odl_differences_find(w->differences, p->x, &solved, error));
     odl_schur_clear(w->filling = p->schur);
     ODL_TRY(odl_shots_solve(&w->shots, 0, w->shots.windows.count, add_terms, w, &solved, error));
     odl_schur_close(p->schur);
@@ -121,7 +128,7 @@ static void pose(const work *w, const point *p, double trust) {
     for (size_t k = 0; k < w->declared; k++) {
         const odl_unknown *unknown = &w->problem->unknowns[k];
         const double size = odl_parameter_size(unknown, p->x[k]);
-        const double most = unknown->use == ODL_FITTED ? trust * size : 0;
+        const double most = odl_is_searched(unknown) ? trust * size : 0;
         w->box.scales[k] = DAMPING / (size * size) + 1e-10 * p->hessian[k * (w->declared + 1)];
         w->box.low[k] = odl_clamp(unknown->low - p->x[k], -most, 0);
         w->box.high[k] = odl_clamp(unknown->high - p->x[k], 0, most);
@@ -281,7 +288,8 @@ static odl_status set_up(odl_profiler *profiler, work *w, odl_error *error) {
     odl_arena *arena = &profiler->arena;
     ODL_TRY(odl_calibration_copy(fitted->candidate.training, fitted, &profiler->own, error));
     odl_model *model = profiler->own.candidate.model;
-    loosen(model);
+    if (!fitted->problem->has_fitted_switch)
+        loosen(model);
     ODL_TRY(odl_shots_create(&profiler->own, 0, ODL_WHOLE_SERIES, ODL_ALL_TANGENTS, 1, arena,
                              &w->shots, error));
     odl_graph *graph = ODL_NEW(arena, odl_graph, 1);
@@ -295,6 +303,7 @@ static odl_status set_up(odl_profiler *profiler, work *w, odl_error *error) {
     w->likelihood =
         odl_likelihood_create(w->problem, &profiler->own.candidate.scaled, &w->shots.windows,
                               ODL_NOISE_FLOOR_PER_RTOL * ODL_FINAL_RTOL, arena);
+    w->differences = odl_differences_create(&w->shots, arena);
     w->estimates = odl_probe_create(graph, estimates, model->parameters, arena);
     w->box = odl_box_create(w->declared, arena);
     w->derivatives = ODL_NEW(arena, double, odl_padded((estimates.count + 1) * w->declared));

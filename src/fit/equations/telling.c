@@ -33,17 +33,13 @@ static void warn_of_unused(const odl_calibration *best, odl_fit_summary *summary
     }
     for (size_t k = 0; k < problem->equations->parameters.count; k++) {
         const odl_unknown *unknown = &problem->unknowns[k];
-        if (!odl_is_searched(unknown) || !unknown->is_compared)
+        if (!odl_is_searched(unknown) || !unknown->is_compared || unknown->times_switch)
             continue;
         begin_clause(text);
-        g_string_append_printf(
-            text,
-            unknown->times_switch
-                ? "the intervals cannot see how %s moves a comparison, and may be wrong; for "
-                  "those, write that switch with tanh"
-                : "the fit cannot see how %s moves a comparison, and may miss the "
-                  "optimum; write that switch with tanh or max",
-            odl_parameter_symbol(problem->equations, k)->name);
+        g_string_append_printf(text,
+                               "the fit cannot see how %s moves a comparison, and may miss the "
+                               "optimum; write that switch with tanh or max",
+                               odl_parameter_symbol(problem->equations, k)->name);
     }
     for (size_t i = 0; i < columns->input_count; i++) {
         if (problem->is_input_used[i])
