@@ -7,6 +7,7 @@
 #include "discover/held_out.h"
 #include "discover/last_fit.h"
 #include "discover/outliers.h"
+#include "discover/search.h"
 #include "discover/shortlist.h"
 #include "discover/spelling.h"
 #include "fit/views.h"

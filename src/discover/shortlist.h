@@ -2,7 +2,7 @@
 #ifndef ODL_DISCOVER_SHORTLIST_H
 #define ODL_DISCOVER_SHORTLIST_H
 
-#include "discover/search.h"
+#include "discover/standings.h"
 #include "discover/tuning.h"
 
 typedef struct odl_listed {
