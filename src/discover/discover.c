@@ -92,8 +92,10 @@ static odl_status search(const work *w, attempt *a, odl_error *error) {
     ODL_TRY(odl_task_create(w->data, &a->options, &a->task, error));
     ODL_TRY(odl_reference_of_network(&a->task, w->network, &reference, error));
     const odl_status status = odl_formulas_search(&reference, &a->standings, error);
-    if (a->standings.best != ODL_NONE)
+    if (a->standings.best != ODL_NONE) {
+        odl_standings_prefer_plain(&a->standings);
         return status == ODL_CANCELLED ? ODL_OK : status;
+    }
     ODL_TRY(status);
     if (odl_stop_requested())
         return ODL_FAIL(error, ODL_CANCELLED, "stopped before any formula had been fitted");

@@ -33,6 +33,13 @@ size_t odl_factor_uses(odl_formulas formulas, const odl_factor *factor) {
     return uses;
 }
 
+size_t odl_count_functions(odl_formulas formulas) {
+    size_t count = 0;
+    for (size_t k = 0; k < formulas.count; k++)
+        count += !odl_is_polynomial(&formulas.items[k], ODL_DISCOVER_MAX_DEGREE);
+    return count;
+}
+
 bool odl_formulas_are_finite(odl_formulas formulas) {
     for (size_t k = 0; k < formulas.count; k++)
         if (!isfinite(formulas.items[k].coefficient) ||

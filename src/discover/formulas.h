@@ -48,6 +48,9 @@ bool odl_is_polynomial(const odl_summand *term, int degree);
 size_t odl_factor_owner(odl_formulas formulas, size_t k);
 size_t odl_factor_uses(odl_formulas formulas, const odl_factor *factor);
 
+/* The terms that are no polynomials: those with a shape, or that divide. */
+size_t odl_count_functions(odl_formulas formulas);
+
 bool odl_formulas_are_finite(odl_formulas formulas);
 
 /* By slot, and then from simple to complex. */

@@ -49,13 +49,16 @@ static void enter_offers(const odl_batch *b, const odl_formula_trial *from, odl_
          k++) {
         const odl_offer *offer = &offers.items[k];
         const odl_formulas formulas = with_slot(base, offer->terms, slot, arena);
-        const odl_judged forecast = {{.deviance = deviance + s->correlation * offer->misfit},
-                                     .cost = odl_formulas_cost(&s->task->skeleton, formulas),
-                                     .parameters = odl_first_parameter(formulas, formulas.count)};
+        const odl_judged forecast = {
+            {formulas, .deviance = deviance + s->correlation * offer->misfit},
+            .cost = odl_formulas_cost(&s->task->skeleton, formulas),
+            .parameters = odl_first_parameter(formulas, formulas.count)};
         const double behind =
             isinf(deviance) ? odl_offer_cost(offer) - odl_offer_cost(offers.items)
                             : odl_score_of(s, &forecast) - odl_score_of(s, odl_best_judged(s));
-        const bool is_first = taken < ODL_TRIALS_OF_SLOT && behind < ODL_COST_TO_TRY;
+        const bool may_be_rival = isfinite(deviance) && odl_is_close(s, &forecast);
+        const bool is_first =
+            taken < ODL_TRIALS_OF_SLOT && (behind < ODL_COST_TO_TRY || may_be_rival);
         const bool is_plainer = plainer < ODL_PLAINER_TRIALS_OF_SLOT && leads(offers, k) &&
                                 offer->size > 0 &&
                                 (isinf(deviance) || behind < ODL_COST_TO_TRY_PLAINER);

@@ -5,47 +5,88 @@
 
 enum { COMPARED_POINTS = 256 };
 
+/* How far from the data formulas are compared. */
+enum { NEARBY, A_UNIT_AWAY, REACHES };
+
 typedef struct lister {
     const odl_standings *standings;
     const odl_judged *best;
-    odl_point_set points; /* about the data, and off their trajectories */
+    odl_point_set points[REACHES]; /* about the data, and off their trajectories */
     odl_shortlist *list;
     odl_arena *arena;
 } lister;
 
 /* Each variable is drawn by itself, from its range and somewhat beyond, but never across 0.
  * A narrow range far from 0 is widened by its level, since all formulas are lines within it. */
-static void draw_points(lister *l) {
+static odl_point_set draw_points(const lister *l, double least_margin) {
     const odl_point_set seen = l->standings->points;
     const size_t variables = l->standings->task->skeleton.variable_count;
     odl_random random = odl_random_seeded(0, 0);
-    l->points =
-        (odl_point_set){COMPARED_POINTS, ODL_NEW(l->arena, double, (variables * COMPARED_POINTS))};
-    for (size_t v = 0; l->points.values && v < variables; v++) {
+    const odl_point_set points = {COMPARED_POINTS,
+                                  ODL_NEW(l->arena, double, (variables * COMPARED_POINTS))};
+    for (size_t v = 0; points.values && v < variables; v++) {
         const odl_extent e = odl_extent_of(seen.values + v * seen.count, seen.count);
-        const double margin = ODL_RIVAL_MARGIN * fmax(e.high - e.low, fmax(e.low, -e.high));
+        const double size = fmax(e.high, -e.low);
+        const double margin = fmax(ODL_RIVAL_MARGIN * fmax(e.high - e.low, fmax(e.low, -e.high)),
+                                   size < ODL_LEAST_UNIT_REACH ? 0 : least_margin);
         const double low = e.low >= 0 ? fmax(e.low - margin, e.low / 2) : e.low - margin;
         const double high = e.high <= 0 ? fmin(e.high + margin, e.high / 2) : e.high + margin;
         for (size_t p = 0; p < COMPARED_POINTS; p++)
-            l->points.values[v * COMPARED_POINTS + p] =
+            points.values[v * COMPARED_POINTS + p] =
                 low + (high - low) * odl_random_uniform(&random);
     }
+    return points;
 }
 
-/* As functions: x/(a + x) and 1 - a/(a + x) do not. */
-static bool differ(const lister *l, const odl_judged *a, const odl_judged *b) {
-    const size_t slots = l->standings->task->skeleton.slot_count, count = COMPARED_POINTS;
-    double *first = ODL_NEW(l->arena, double, (slots * count));
-    double *second = ODL_NEW(l->arena, double, (slots * count));
-    odl_formulas_evaluate(a->trial.formulas, l->points, first, l->arena);
-    odl_formulas_evaluate(b->trial.formulas, l->points, second, l->arena);
-    bool do_differ = false;
-    for (size_t at = 0; !l->arena->failed && at < slots * count; at += count) {
-        odl_add_scaled(second + at, -1, first + at, count);
-        do_differ |= !(odl_dot(second + at, second + at, count) <=
-                       odl_square(ODL_RIVAL_DIFFERENCE) * odl_dot(first + at, first + at, count));
+/* The terms that `other` lacks, whatever their numbers. */
+static odl_formulas own_terms(odl_formulas formulas, odl_formulas other, odl_arena *arena) {
+    odl_formulas own = {0};
+    for (const odl_summand *term = formulas.items; term < formulas.items + formulas.count; term++) {
+        bool is_shared = false;
+        for (size_t k = 0; k < other.count; k++)
+            is_shared |= other.items[k].slot == term->slot &&
+                         odl_summand_key(&other.items[k]) == odl_summand_key(term);
+        if (!is_shared)
+            ODL_APPEND(own, *term, arena);
     }
-    return do_differ;
+    return own;
+}
+
+/* [slots][points] */
+static double *values_at(const lister *l, odl_formulas formulas, odl_point_set points) {
+    const size_t slots = l->standings->task->skeleton.slot_count;
+    double *values = ODL_NEW(l->arena, double, (slots * points.count));
+    odl_formulas_evaluate(formulas, points, values, l->arena);
+    return values;
+}
+
+static double squares_of(const double *values) {
+    return odl_dot(values, values, COMPARED_POINTS);
+}
+
+/* The gap is measured against the terms in dispute, since a weak one such as a light damping is
+ * lost in the whole formula. */
+static bool differ_at(const lister *l, odl_formulas a, odl_formulas b, odl_point_set points) {
+    const size_t cells = l->standings->task->skeleton.slot_count * COMPARED_POINTS;
+    const double *whole = values_at(l, a, points);
+    const double *own_a = values_at(l, own_terms(a, b, l->arena), points);
+    const double *own_b = values_at(l, own_terms(b, a, l->arena), points);
+    double *gap = values_at(l, b, points);
+    for (size_t at = 0; !l->arena->failed && at < cells; at += COMPARED_POINTS) {
+        const double disputed = fmax(squares_of(own_a + at), squares_of(own_b + at));
+        const double scale = fmin(squares_of(whole + at), disputed > 0 ? disputed : INFINITY);
+        odl_add_scaled(gap + at, -1, whole + at, COMPARED_POINTS);
+        if (!(squares_of(gap + at) <= odl_square(ODL_RIVAL_DIFFERENCE) * scale))
+            return true;
+    }
+    return false;
+}
+
+/* As functions: x/(a + x) and 1 - a/(a + x) do not, but x and sin(x) do where the data are small.
+ */
+static bool differ(const lister *l, const odl_judged *a, const odl_judged *b) {
+    return differ_at(l, a->trial.formulas, b->trial.formulas, l->points[NEARBY]) ||
+           differ_at(l, a->trial.formulas, b->trial.formulas, l->points[A_UNIT_AWAY]);
 }
 
 static bool is_listed(const lister *l, const odl_judged *judged) {
@@ -55,29 +96,26 @@ static bool is_listed(const lister *l, const odl_judged *judged) {
     return false;
 }
 
-/* Either the score is close, or the prior alone has decided. */
-static bool is_close(const lister *l, const odl_judged *judged) {
-    const odl_standings *s = l->standings;
-    return odl_score_of(s, judged) < odl_score_of(s, l->best) + ODL_RIVAL_COST ||
-           (judged->parameters <= l->best->parameters &&
-            judged->trial.deviance < l->best->trial.deviance + ODL_RIVAL_COST * s->correlation);
-}
-
-/* Some term more always fits a little better, and that is no other account of the data. */
-static bool extends_best(const lister *l, const odl_judged *judged) {
-    const odl_formulas best = l->best->trial.formulas, other = judged->trial.formulas;
-    size_t matched = 0;
-    for (size_t k = 0; k < other.count && matched < best.count; k++)
-        matched += other.items[k].slot == best.items[matched].slot &&
-                   odl_summand_key(&other.items[k]) == odl_summand_key(&best.items[matched]);
-    return matched == best.count;
+/* Some term more always fits a little better, and that is no other account of the data unless it
+ * pays for itself. */
+static bool pads(const lister *l, const odl_judged *judged, const odl_judged *other) {
+    return own_terms(other->trial.formulas, judged->trial.formulas, l->arena).count == 0 &&
+           odl_score_of(l->standings, judged) >= odl_score_of(l->standings, other);
 }
 
 static bool is_rival(const lister *l, const odl_judged *judged) {
-    bool is_new = is_close(l, judged) && !is_listed(l, judged) && !extends_best(l, judged);
+    bool is_new = odl_is_close(l->standings, judged) && !is_listed(l, judged);
     for (size_t k = 0; is_new && k < l->list->count; k++)
-        is_new = differ(l, l->list->items[k].judged, judged);
+        is_new = !pads(l, judged, l->list->items[k].judged) &&
+                 differ(l, l->list->items[k].judged, judged);
     return is_new;
+}
+
+/* A polynomial, or nearer to one than the best. Look-alikes of the best must not crowd it out. */
+static bool is_plain_rival(const lister *l, const odl_judged *judged) {
+    return odl_count_functions(judged->trial.formulas) <
+               odl_max(odl_count_functions(l->best->trial.formulas), 1) &&
+           is_rival(l, judged);
 }
 
 static bool is_simpler(const lister *l, const odl_judged *judged) {
@@ -112,7 +150,7 @@ static void add(const lister *l, bool (*suits)(const lister *, const odl_judged 
         }
         if (found == ODL_NONE)
             return;
-        l->list->items[l->list->count++] = (odl_listed){&s->trials.items[found], suits == is_rival};
+        l->list->items[l->list->count++] = (odl_listed){&s->trials.items[found], false};
     }
 }
 
@@ -130,8 +168,12 @@ odl_status odl_shortlist_make(const odl_standings *standings, odl_shortlist *lis
     lister l = {standings, &standings->trials.items[standings->best], .list = list,
                 .arena = &arena};
     *list = (odl_shortlist){1, {{l.best, false}}};
-    draw_points(&l);
-    add(&l, is_rival, ODL_LISTED_RIVALS);
+    l.points[NEARBY] = draw_points(&l, 0);
+    l.points[A_UNIT_AWAY] = draw_points(&l, ODL_UNIT_MARGIN);
+    add(&l, is_plain_rival, 1);
+    add(&l, is_rival, 1 + ODL_LISTED_RIVALS - list->count);
+    for (size_t k = 1; k < list->count; k++)
+        list->items[k].is_rival = true;
     add(&l, is_simpler, ODL_LISTED_SIMPLER);
     add(&l, is_more_accurate, 1);
     qsort(list->items, list->count, sizeof *list->items, by_size);

@@ -37,6 +37,31 @@ double odl_score_of(const odl_standings *s, const odl_judged *judged) {
     return judged->trial.deviance / s->correlation + odl_penalty(s, judged);
 }
 
+/* A function may stand for two terms of its series, as tan(x) does for x + x^3/3. So formulas with
+ * fewer functions are as simple with one parameter more. */
+bool odl_is_close(const odl_standings *s, const odl_judged *judged) {
+    const odl_judged *best = odl_best_judged(s);
+    const bool is_plainer =
+        odl_count_functions(judged->trial.formulas) < odl_count_functions(best->trial.formulas);
+    return odl_score_of(s, judged) < odl_score_of(s, best) + ODL_RIVAL_COST ||
+           (judged->parameters <= best->parameters + is_plainer &&
+            judged->trial.deviance < best->trial.deviance + ODL_RIVAL_COST * s->correlation);
+}
+
+/* Of the many functions that look like a polynomial among the data, one will often fit the noise a
+ * little better. So a function must earn its place by clear odds. */
+void odl_standings_prefer_plain(odl_standings *s) {
+    const double bar = odl_score_of(s, odl_best_judged(s)) + ODL_RIVAL_COST;
+    for (size_t k = 0; k < s->trials.count; k++) {
+        const odl_judged *own = &s->trials.items[k], *best = odl_best_judged(s);
+        const size_t functions = odl_count_functions(own->trial.formulas),
+                     fewest = odl_count_functions(best->trial.formulas);
+        if (functions <= fewest &&
+            odl_score_of(s, own) < (functions < fewest ? bar : odl_score_of(s, best)))
+            s->best = k;
+    }
+}
+
 /* Between exact formulas, the solver's errors must not decide. */
 static void level_exact(const odl_standings *s) {
     double least = INFINITY;

@@ -38,6 +38,13 @@ static inline const odl_judged *odl_best_judged(const odl_standings *standings) 
 double odl_penalty(const odl_standings *standings, const odl_judged *judged);
 double odl_score_of(const odl_standings *standings, const odl_judged *judged);
 
+/* Whether the data cannot tell it from the best: its score is close, or it fits as well and is
+ * about as simple, so that the prior alone has decided. */
+bool odl_is_close(const odl_standings *standings, const odl_judged *judged);
+
+/* Once the search has ended, makes the plainest of those with about the least score the best. */
+void odl_standings_prefer_plain(odl_standings *standings);
+
 /* The trials from `first` on, which are still to be fitted. */
 typedef struct odl_batch {
     odl_standings *standings;

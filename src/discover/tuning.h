@@ -109,9 +109,11 @@
 
 /* The finding. Errors are in spreads. */
 #define ODL_RIVAL_COST 6.0        /* odds of 20 to 1 */
-#define ODL_RIVAL_DIFFERENCE 0.02 /* of a formula's RMS, from which another says something else */
+#define ODL_RIVAL_DIFFERENCE 0.02 /* of the RMS of the terms in dispute, from which they differ */
 #define ODL_RIVAL_MARGIN 0.25 /* of a variable's range, on either side, where they are compared */
-#define ODL_LISTED_RIVALS 2
+#define ODL_UNIT_MARGIN 1.0   /* and by so much, over which sin(x) and its like bend */
+#define ODL_LEAST_UNIT_REACH 0.01 /* a variable that stays below it has a unit far from 1 */
+#define ODL_LISTED_RIVALS 3
 #define ODL_LISTED_SIMPLER 2
 #define ODL_LISTED_STEP 1.1    /* by which a simpler one's error is larger */
 #define ODL_GAIN_OF_DELAYS 1.1 /* by which they must lower the error */
