@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/parallel_jobs.h"
+#include "discover/subsets.h"
 #include "discover/tuning.h"
 
 /* The present formula, and the full polynomials of the first degrees. */

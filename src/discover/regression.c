@@ -213,3 +213,22 @@ odl_regression odl_regression_create(const odl_slot_model *model, const odl_libr
     project_and_scale(&b, model->reference->trial.formulas, arena);
     return b.made;
 }
+
+odl_regression odl_regression_narrowed(const odl_regression *regression, size_t columns,
+                                       odl_arena *arena) {
+    odl_regression made = *regression;
+    if (columns == made.target)
+        return made;
+    made.target = columns;
+    made.stride = odl_padded(columns + ODL_WIDEST_GROUP);
+    made.design = ODL_NEW(arena, double, (made.rows * made.stride));
+    made.scales = ODL_NEW(arena, double, made.stride);
+    for (size_t row = 0; !arena->failed && row <= made.rows; row++) {
+        const double *from =
+            row < made.rows ? regression->design + row * regression->stride : regression->scales;
+        double *to = row < made.rows ? made.design + row * made.stride : made.scales;
+        odl_copy(to, from, columns);
+        to[columns] = from[regression->target];
+    }
+    return made;
+}

@@ -3,8 +3,8 @@
 #define ODL_DISCOVER_REGRESSION_H
 
 #include "discover/library.h"
+#include "discover/normal_equations.h"
 #include "discover/response.h"
-#include "discover/subsets.h"
 
 /* The linear model about a reference, as one slot sees it. */
 typedef struct odl_slot_model {
@@ -19,5 +19,9 @@ typedef struct odl_slot_model {
  * free, so their responses are projected out. The caller checks the arena. */
 odl_regression odl_regression_create(const odl_slot_model *model, const odl_library *library,
                                      odl_arena *arena);
+
+/* The same with just its first `columns`. */
+odl_regression odl_regression_narrowed(const odl_regression *regression, size_t columns,
+                                       odl_arena *arena);
 
 #endif
