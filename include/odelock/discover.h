@@ -63,8 +63,8 @@ typedef struct odl_alternative {
     const char *formulas;  /* for people: the lines that have formulas, with rounded numbers */
     size_t terms, parameters;
     odl_errors errors;
-    /* The criterion of choice, less that of the chosen equations: a gain in deviance of this much
-     * would make it the choice. */
+    /* The criterion of choice, as a deviance, less that of the chosen equations. It is a little
+     * below 0 where those were preferred for having fewer functions. */
     double score;
     bool is_chosen;
     bool is_rival; /* it says something else than the chosen one, and the data allow both */

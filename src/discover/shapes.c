@@ -26,7 +26,8 @@ static const odl_shape_rule RULES[] = {
     {"saturation", "x^b/(a^b + x^b)", 3, .degree = 1, {ODL_LEVEL, ODL_HILL_EXPONENT}},
     {"trig", "sin(x)", 3, .degree = 1, .has_unit_scale = true},
     {"trig", "cos(x)", 4, .degree = 1, .has_unit_scale = true},
-    {"trig", "tan(x)", 9, .degree = 1, .has_unit_scale = true},
+    /* Rare in a law, while any spring that stiffens a little looks like it. */
+    {"trig", "tan(x)", 14, .degree = 1, .has_unit_scale = true},
     {"trig", "sin(x)*cos(y)", 6, .degree = 1, {0}, ODL_ANY_PAIR, true},
     {"trig", "sin(x)*sin(y)", 8, .degree = 0, {0}, ODL_UNORDERED_PAIR, true},
     {"trig", "cos(x)*cos(y)", 8, .degree = 0, {0}, ODL_UNORDERED_PAIR, true},

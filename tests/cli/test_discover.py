@@ -37,9 +37,17 @@ def chosen(result):
     return only
 
 
+def without_numbers(alternative):
+    return re.sub(r"(?<![\w^])\d[\d.]*(e[-+]\d+)?", "#", alternative["formulas"]).splitlines()
+
+
 def form(result):
-    """The chosen formulas without their numbers."""
-    return re.sub(r"(?<![\w^])\d[\d.]*(e[-+]\d+)?", "#", chosen(result)["formulas"]).splitlines()
+    return without_numbers(chosen(result))
+
+
+def rivals(result):
+    """The last formula of each."""
+    return [without_numbers(a)[-1] for a in result["alternatives"] if a["rival"]]
 
 
 def values(result):
@@ -204,6 +212,53 @@ def test_equations_that_the_data_cannot_tell_apart_are_rivals(odelock):
     assert result["finding"] == "ambiguous"
     assert "cannot tell" in result["assessment"]
     assert any(alternative["rival"] for alternative in result["alternatives"])
+
+
+@pytest.mark.parametrize(
+    ("options", "look_alike"),
+    [
+        ("--seed 56", "v' = -#*v + #*u - #*x^3 - #*sin(x)"),
+        ("--seed 3", "v' = -#*x - #*v + #*u + #*sin(x)"),
+        ("--points 120", "v' = -#*v + #*u - #*tan(x)"),
+    ],
+)
+def test_a_function_that_only_looks_like_a_polynomial_is_its_rival(odelock, options, look_alike):
+    odelock(f"example driven-spring --series 1 --noise 0.05 {options} -o d.csv")
+    result = odelock.json("discover d.csv --inputs u -o m")
+    assert form(result) == ["x' = #*v", "v' = -#*x - #*v + #*u - #*x^3"]
+    assert result["finding"] == "ambiguous"
+    assert look_alike in rivals(result)
+
+
+def test_a_function_that_saves_a_term_has_the_polynomial_as_its_rival(odelock):
+    odelock("example driven-spring --series 1 --noise 0.05 --points 100 -o d.csv")
+    result = odelock.json("discover d.csv --inputs u -o m")
+    assert result["finding"] == "ambiguous"
+    assert "v' = -#*x - #*v + #*u - #*x^3" in [form(result)[-1], *rivals(result)]
+
+
+def test_small_swings_leave_a_sine_open(odelock):
+    slopes = lambda t, y: [y[1], -0.15 * y[1] - 2 * np.sin(y[0])]  # noqa: E731
+    save(solve(slopes, [0.08, 0], np.linspace(0, 20, 100), ["x", "v"]), noise=0.05)
+    result = odelock.json("discover d.csv -o m")
+    assert form(result) == ["x' = #*v", "v' = -#*x - #*v"]
+    assert result["finding"] == "ambiguous"
+    assert "v' = -#*v - #*sin(x)" in rivals(result)
+
+
+def test_a_term_is_in_doubt_however_weak_it_is(odelock):
+    slopes = lambda t, y: [y[1], -2e-4 * y[1] * abs(y[1]) - y[0]]  # noqa: E731
+    save(solve(slopes, [50, 0], np.linspace(0, 25, 100), ["x", "v"]), noise=0.01)
+    result = odelock.json("discover d.csv -o m")
+    assert result["finding"] == "ambiguous"
+
+
+def test_a_function_that_the_data_bear_out_is_found(odelock):
+    slopes = lambda t, y: [y[1], -0.4 * y[1] * abs(y[1]) - y[0]]  # noqa: E731
+    save(solve(slopes, [2, 0], np.linspace(0, 20, 150), ["x", "v"]), noise=0.02)
+    result = odelock.json("discover d.csv -o m")
+    assert form(result) == ["x' = #*v", "v' = -#*x - #*v*abs(v)"]
+    assert result["finding"] == "found"
 
 
 def test_nothing_is_passed_off_where_a_state_is_missing(odelock):
