@@ -125,15 +125,26 @@ static const double *fit_folds(const odl_information *information, size_t withou
     return root;
 }
 
+/* A free run has the process noise in its sensors' levels. */
+static void set_whole_levels(const calibration *c, odl_uncertainty *uncertainty, odl_arena *arena) {
+    odl_error_sums *sums = ODL_NEW(arena, odl_error_sums, c->scaled->measured);
+    if (sums)
+        odl_run_errors(c->run, c->scaled, sums);
+    for (size_t i = 0; sums && i < c->scaled->measured; i++)
+        uncertainty->sensors[i].whole_level =
+            fmax(sqrt(sums[i].squares / (double)sums[i].cells), uncertainty->sensors[i].level);
+}
+
+/* The weights were fitted to free runs, and so have taken up some of the slow disturbances. Only a
+ * step by the same criterion gives those back to the rows that are held out. */
 static odl_status find_covariances(calibration *c, odl_uncertainty *uncertainty, odl_arena *arena,
                                    odl_error *error) {
     const odl_model *model = c->run->model;
     const size_t varied = uncertainty->varied;
     const odl_information_plan plan = {
-        {odl_start_root(model, false, arena), odl_start_root(model, true, arena)},
-        uncertainty->process,
-        FOLDS,
-        NULL};
+        .start_roots = {odl_start_root(model, false, arena), odl_start_root(model, true, arena)},
+        .folds = FOLDS};
+    set_whole_levels(c, uncertainty, arena);
     const double *prior = odl_prior_of_weights(model, uncertainty, arena);
     double *steps = ODL_NEW(arena, double, (FOLDS + 1) * varied);
     odl_information information;

@@ -21,8 +21,7 @@ typedef struct odl_sensor {
     size_t formula; /* or SIZE_MAX */
     double level;   /* beside the process noise */
     double stretch; /* what held-out runs made of the variances of the process and the weights */
-    /* Of equations, whose free runs have no process noise: the level that stands for both. */
-    double whole_level;
+    double whole_level; /* that stands for both, as in a free run of equations */
 } odl_sensor;
 
 typedef struct odl_interval {
