@@ -159,6 +159,7 @@ odl_status odl_ekf_step(odl_ekf *ekf, odl_error *error) {
 }
 
 odl_correction odl_ekf_correction(const odl_ekf *ekf, size_t output) {
-    return odl_correction_of(&ekf->adaptation.records[output],
+    const double now = ekf->scaled->series[ekf->series].source->times[ekf->row - 1];
+    return odl_correction_of(&ekf->adaptation.records[output], now,
                              odl_kalman_offset(&ekf->filter, output));
 }

@@ -94,7 +94,7 @@ static void differentiate(const odl_tracker *t, const odl_sensing *sensing, odl_
 double odl_tracker_look(const odl_tracker *t, const odl_sensing *sensing, size_t result) {
     const odl_sight sight = odl_sight_of(sensing->by_state, t->filter.states, result);
     differentiate(t, sensing, sight);
-    return t->is_certain ? 0 : odl_kalman_variance(&t->filter, t->filter.root, sight);
+    return t->is_certain ? 0 : odl_kalman_variance(&t->filter, sight);
 }
 
 odl_innovation odl_tracker_absorb(odl_tracker *t, const odl_sensing *sensing, size_t result,

@@ -108,7 +108,7 @@ static void add_adaptation(const visiting *v, const odl_waypoint *point, size_t 
     const double pace = record->pace > 0 ? record->pace : sensing->uncertainty->interval;
     for (const double *source = v->drift; source < v->drift + v->drifts * size; source += size)
         found->start += odl_square(odl_kalman_effect(filter, source, sight)) / pace;
-    const odl_correction correction = odl_correction_of(record, 0);
+    const odl_correction correction = odl_correction_of(record, 0, 0);
     const double time = v->run->trajectories[point->segment].times[point->output];
     found->start *= odl_uncorrected_share(&correction, time);
     if (record->white > 0)

@@ -12,6 +12,8 @@
  *   covariance matching. The white part of it goes to the sensor. The part that one innovation has
  *   in common with the next goes to the process, as far as another sensor is off too, and the rest
  *   to this sensor's offset. So one that has failed takes its offset along, and not the state.
+ * - The other sensors' silence counts for nothing where they are blind to a state that runs away.
+ *   Its variance then grows of itself, and the state gets noise to match, so that it is followed.
  * - If innovations stay alike even so, the model's slope is wrong, and forecasts allow for that.
  *
  * Inflation is additive, in the shape of the first covariance. A factor on P, as in a fading-memory
@@ -34,6 +36,10 @@ static const double ODL_KALMAN_HIDDEN = 10, ODL_KALMAN_UNREAD = 1e-3;
 /* One sensor's lasting errors bear out this many times their share in another. The offset gets the
  * second share even of those: no state may explain both, and its noise would then grow for ever. */
 static const double ODL_KALMAN_AGREEMENT = 30, ODL_KALMAN_DISSENT = 0.01;
+/* Of the growth that the dynamics give a state's variance despite all readings: the noise that it
+ * may get on one sensor's word. With less an offset hides a state that runs away, and with more a
+ * sensor that drifts pulls an unstable plant along. */
+static const double ODL_KALMAN_RUNAWAY = 3;
 /* A sensor that is off from the start misleads the state, and so all others seem off too. Offsets
  * have this many readings to explain that, before agreement counts against them. */
 static const double ODL_KALMAN_GRACE = 64;
@@ -59,6 +65,9 @@ typedef struct odl_track_record {
     double leap;           /* the variance to add at once */
     double reach, usual;   /* the variance that the first covariance gives it: now, and of late */
     double agreed;         /* the part of the lasting variance that is the state's */
+    /* The variance that the state would give the next reading if only `agreed` were added, and by
+     * how much the latest reading's was more. */
+    double due, growth;
 } odl_track_record;
 
 /* A state's shares are of its first variance, and an offset's are variances. */
@@ -95,17 +104,20 @@ static inline void odl_kalman_inflate(odl_kalman *filter, const double *shape, c
     odl_kalman_fold(filter, 2 * size);
 }
 
-/* Goes after each time update. While the sensors agree that the state is off, their offsets fade,
- * or those would take up errors that the state should follow. */
+/* While the sensors agree that the state is off, their offsets fade at this rate, or those would
+ * take up errors that the state should follow. */
+static inline double odl_offset_decay(const odl_track_record *record) {
+    return record->agreed * record->pace > 0 && record->readings > ODL_KALMAN_GRACE
+               ? ODL_KALMAN_FADING * record->agreed / record->lasting / record->pace
+               : 0;
+}
+
+/* Goes after each time update. */
 static inline void odl_kalman_disturb(odl_kalman *filter, const odl_adaptation *adaptation,
                                       double elapsed) {
     const size_t n = filter->states, size = odl_kalman_size(filter);
     for (size_t c = n; c < size; c++) {
-        const odl_track_record *record = &adaptation->records[c - n];
-        if (!(record->agreed * record->pace > 0 && record->readings > ODL_KALMAN_GRACE))
-            continue;
-        const double kept =
-            exp(-ODL_KALMAN_FADING * record->agreed / record->lasting * elapsed / record->pace);
+        const double kept = exp(-odl_offset_decay(&adaptation->records[c - n]) * elapsed);
         filter->mean[c] *= kept;
         for (size_t r = 0; r <= c; r++)
             filter->root[r * size + c] *= kept;
@@ -191,7 +203,9 @@ static inline void odl_apportion(odl_kalman *filter, const odl_adaptation *adapt
                               : -1;
     if (others < 0)
         return;
-    record->agreed = odl_smaller(record->lasting, ODL_KALMAN_AGREEMENT * others * record->usual);
+    record->agreed =
+        odl_smaller(record->lasting, odl_larger(ODL_KALMAN_AGREEMENT * others * record->usual,
+                                                ODL_KALMAN_RUNAWAY * record->growth));
     if (odl_room_for_offsets(outputs) == 0) {
         /* The rest is then noise. Of m outputs' errors, n states can take up only n. */
         const double excess = record->white + record->lasting;
@@ -238,17 +252,17 @@ static inline void odl_kalman_adapt(odl_kalman *filter, const odl_adaptation *ad
                                     double time, const odl_kalman_reading *measurement,
                                     double *noise) {
     const size_t n = filter->states, m = measurement->outputs;
-    const odl_kalman plain = {.states = n};
     for (size_t o = 0; o < m; o++) {
         const odl_sight sight = odl_sight_of(measurement->jacobian, n, o);
         const double residual = measurement->residuals[o];
         odl_track_record *record = &adaptation->records[o];
-        record->reach = odl_kalman_variance(&plain, adaptation->shape, sight);
+        record->reach = odl_variance_by_state(adaptation->shape, n, sight);
         record->leap = 0;
         if (isnan(residual))
             continue;
-        const double expected =
-            odl_kalman_variance(filter, filter->root, sight) + odl_square(noise[o]);
+        record->growth =
+            odl_variance_by_state(filter->root, odl_kalman_size(filter), sight) - record->due;
+        const double expected = odl_kalman_variance(filter, sight) + odl_square(noise[o]);
         odl_add_variance(&noise[o], odl_judge_reading(record, time, residual, expected));
     }
     for (size_t o = 0; o < m; o++) {
@@ -262,6 +276,12 @@ static inline void odl_kalman_adapt(odl_kalman *filter, const odl_adaptation *ad
     for (size_t state = 0; state < n; state++)
         odl_share_out(adaptation, measurement, state, n);
     odl_kalman_inflate(filter, adaptation->shape, adaptation->jumps, 1);
+    for (size_t o = 0; o < m; o++)
+        if (!isnan(measurement->residuals[o]))
+            adaptation->records[o].due =
+                adaptation->records[o].agreed +
+                odl_variance_by_state(filter->root, odl_kalman_size(filter),
+                                      odl_sight_of(measurement->jacobian, n, o));
 }
 
 /* ---- Forecasts ---- */
@@ -269,26 +289,29 @@ static inline void odl_kalman_adapt(odl_kalman *filter, const odl_adaptation *ad
 /* What a forecast of one output adds to the model's: the offset, and the misses that are to come.
  * Those are the latest one, times the memory for each reading. */
 typedef struct odl_correction {
-    double offset;
+    double now, offset, decay;
     double time, pace, miss, memory;
 } odl_correction;
 
-static inline odl_correction odl_correction_of(const odl_track_record *record, double offset) {
+static inline odl_correction odl_correction_of(const odl_track_record *record, double now,
+                                               double offset) {
     const bool is_off = record->lasting * record->pace > 0 && record->square > 0;
     const double correlation = is_off ? record->product / record->square : 0;
     const double memory = odl_larger((correlation - ODL_KALMAN_SLACK) / (1 - ODL_KALMAN_SLACK), 0);
-    return (odl_correction){offset, record->time, record->pace, record->miss, memory};
+    return (odl_correction){
+        now, offset, odl_offset_decay(record), record->time, record->pace, record->miss, memory};
 }
 
 /* After k readings the misses sum to  miss sum_j memory^j left^(k - j),  for j from 1 to k. */
 static inline double odl_correction_at(const odl_correction *c, double time) {
+    const double offset = c->offset * exp(-c->decay * odl_larger(time - c->now, 0));
     if (c->memory == 0)
-        return c->offset;
+        return offset;
     const double k = odl_larger(time - c->time, 0) / c->pace, left = ODL_KALMAN_LEFT;
     const double sum = fabs(c->memory - left) > 1e-6
                            ? (pow(c->memory, k) - pow(left, k)) / (c->memory - left)
                            : k * pow(left, k - 1);
-    return c->offset + c->miss * c->memory * sum;
+    return offset + c->miss * c->memory * sum;
 }
 
 /* Of the forecast's variance. A reading later it is that of an autoregression with this memory,

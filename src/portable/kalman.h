@@ -139,13 +139,20 @@ static inline size_t odl_kalman_rows_seen(const odl_kalman *filter, odl_sight si
     return filter->offsets > 0 ? filter->states + sight.output + 1 : sight.end;
 }
 
-/* Of an output, under an upper triangular root [size][size]. */
-static inline double odl_kalman_variance(const odl_kalman *filter, const double *root,
-                                         odl_sight sight) {
+static inline double odl_kalman_variance(const odl_kalman *filter, odl_sight sight) {
+    const size_t size = odl_kalman_size(filter);
     double variance = 0;
     for (size_t r = 0; r < odl_kalman_rows_seen(filter, sight); r++)
-        variance +=
-            odl_square(odl_kalman_effect(filter, root + r * odl_kalman_size(filter), sight));
+        variance += odl_square(odl_kalman_effect(filter, filter->root + r * size, sight));
+    return variance;
+}
+
+/* The same without the output's offset, under any upper triangular root [size][size]. */
+static inline double odl_variance_by_state(const double *root, size_t size, odl_sight sight) {
+    double variance = 0;
+    for (const double *row = root; row < root + sight.end * size; row += size)
+        variance += odl_square(
+            odl_dot(row + sight.first, sight.row + sight.first, sight.end - sight.first));
     return variance;
 }
 

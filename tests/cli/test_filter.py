@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from exporting import write_data
+from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 from uncertainty_support import LOOP, disturbed_loop, fit, metadata, noise, numbers, table
 
@@ -223,3 +224,24 @@ def test_forecasts_allow_for_a_slope_that_stays_wrong(odelock):
     x = -np.sin(t)
     write_data({"t": t, "x": x + noise(2, 300, 0.005), "y": np.cos(t) + noise(3, 300, 0.005)})
     assert rms((table(odelock, "data.csv --ahead 1")["x"] - x)[50:]) < 0.5 * rms(np.diff(x))
+
+
+def test_an_offset_does_not_hide_a_state_that_the_other_sensor_is_blind_to(odelock):
+    """While the predators are few, they tell nothing of prey that the model has dying out."""
+
+    def orbit(start, loss, seed):
+        def slope(_, s):
+            x, y = s
+            return 1.3 * x - 0.9 * x * y - loss * (2 - x), 0.8 * x * y - 1.8 * y
+
+        t = np.arange(200) * 0.1
+        truth = solve_ivp(slope, (0, 20), start, t_eval=t, rtol=1e-10).y
+        x, y = truth + noise(seed, truth.shape, 0.005)
+        return {"t": t, "x": x, "y": y}
+
+    slopes = "x' = a*x - b*x*y - loss*(2 - x); y' = c*x*y - d*y"
+    fit(odelock, f"param a = 1, b = 1, c = 1, d = 2, loss = 0; {slopes}", **orbit([2, 2], 0.1, 0))
+    write_data(wide := orbit([0.001, 0.001], 0, 1))
+    for how, share in ("--ahead 1", 0.1), ("--horizon 0.5", 1):
+        errors = table(odelock, f"data.csv {how}")["x"] - wide["x"]
+        assert rms(errors[20:]) < share * wide["x"].std()

@@ -213,7 +213,8 @@ void model_filter_correct(const model_filter *filter, double t, double *y) {
     for (size_t i = 0; i < M; i++) {
         odl_track_record record;
         memcpy(&record, filter->records[i], sizeof record);
-        const odl_correction correction = odl_correction_of(&record, filter->state[N + i]);
+        const odl_correction correction =
+            odl_correction_of(&record, filter->run.now, filter->state[N + i]);
         scaled[i] += odl_correction_at(&correction, t - filter->run.solver.origin);
     }
     to_data(scalings + ARGUMENTS, M, scaled, y);

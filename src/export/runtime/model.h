@@ -215,7 +215,7 @@ typedef struct model_filter {
     double state[MODEL_STATES + MODEL_MEASURED];
     double root[MODEL_FILTER_SIZE * MODEL_FILTER_SIZE];
     double back[MODEL_STATES * MODEL_STATES];
-    double rates[MODEL_STATES + MODEL_MEASURED], records[MODEL_MEASURED][14];
+    double rates[MODEL_STATES + MODEL_MEASURED], records[MODEL_MEASURED][16];
     int offsets;
 } model_filter;
 
