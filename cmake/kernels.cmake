@@ -9,7 +9,8 @@ else()
   set(instruction_sets baseline)
 endif()
 set(avx2_flags -mavx2 -mfma)
-set(avx512_flags -mavx512f -mavx512dq -mfma)
+# Tuned for no processor, GCC loads a wide vector again for each multiply-add that uses it.
+set(avx512_flags -mavx512f -mavx512dq -mfma $<$<C_COMPILER_ID:GNU>:-mtune=skylake-avx512>)
 
 # GCC would undo the kernels' interleaving of independent chains, and vectorise their addresses.
 set(interleave_flags $<$<C_COMPILER_ID:GNU>:-fno-tree-ter$<SEMICOLON>-fno-tree-slp-vectorize>)

@@ -1,6 +1,6 @@
 /* Most Neural ODEs have a few states and one hidden layer. Their matrices are too thin for a
- * blocked product to pay, but their arguments and results fit in registers, so that one loop over
- * the units can do everything. Each pair of sizes gets its own copy of the loops. */
+ * blocked product to pay, but their arguments and results fit in registers, so that a loop over
+ * the units needs nothing else. Each pair of sizes gets its own copy of the loops. */
 #ifndef ODL_KERNEL_SIMD_THIN_H
 #define ODL_KERNEL_SIMD_THIN_H
 
@@ -11,6 +11,9 @@
 #define thin_pull VARIANT(odl_thin_pull)
 
 enum { MOST_RESULTS = 4 };
+
+/* These loops wait for loads and stores, so two vectors of lanes share them. */
+enum { PAIR = 2 };
 
 typedef struct sizes {
     size_t in, out;

@@ -1,9 +1,6 @@
 /* Vector-Jacobian products of a thin network: for its gradient, and for a ledger. */
 #include "kernel/simd/thin.h"
 
-/* A gradient waits for the loads and stores of its sums, so two vectors of lanes share them. */
-enum { PAIR = 2 };
-
 /* The adjoints of one vector of lanes. */
 typedef struct adjoints {
     vector results[MOST_RESULTS], arguments[THIN_SIDE];

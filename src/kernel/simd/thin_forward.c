@@ -1,9 +1,14 @@
-/* Evaluating a thin network. A result is summed in PARTS interleaved parts, in a tile and for a
+/* Evaluating a thin network. A result is summed in interleaved parts, in a tile and for a
  * lone trajectory alike. */
 #include "kernel/simd/exponential.h"
 #include "kernel/simd/thin.h"
 
-enum { PARTS = GROUP };
+enum { MOST_PARTS = 8 };
+
+/* A lone trajectory waits for the longest part, and a tile keeps them all in registers. */
+INLINE size_t parts_of(sizes size) {
+    return size.out * MOST_PARTS < REGISTERS ? MOST_PARTS : MOST_PARTS / 2;
+}
 
 /* The numbers of argument i, which are [lanes]. */
 INLINE const double *row_of(const odl_packed *packed, size_t lanes, const double *varying,
@@ -11,63 +16,95 @@ INLINE const double *row_of(const odl_packed *packed, size_t lanes, const double
     return i < packed->varying ? varying + i * lanes : fixed + (i - packed->varying) * lanes;
 }
 
-INLINE vector sum_of_parts(const vector parts[PARTS]) {
-    return (parts[0] + parts[1]) + (parts[2] + parts[3]);
+INLINE vector sum_of_parts(sizes size, const vector *parts) {
+    const vector half = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+    return parts_of(size) < MOST_PARTS ? half
+                                       : half + ((parts[4] + parts[5]) + (parts[6] + parts[7]));
 }
 
-/* `count` units from `first` on, for one vector of lanes. Unit k adds to part k of the sums. */
-INLINE void forward_units(sizes size, const packed_layer *layers, size_t first, size_t count,
-                          const vector *argument, real *units, size_t lanes,
-                          vector sums[MOST_RESULTS][PARTS]) {
-    const size_t stride = layers[0].out_padded;
-    vector values[PARTS];
-    UNROLLED for (size_t k = 0; k < count; k++) {
-        values[k] = splat(layers[0].biases[first + k]);
-        UNROLLED for (size_t i = 0; i < size.in; i++) {
-            values[k] =
-                madd(splat(layers[0].by_input[i * stride + first + k]), argument[i], values[k]);
-        }
-    }
-    hyperbolic_tangents(values, count);
-    UNROLLED for (size_t k = 0; k < count; k++) {
-        UNROLLED for (size_t o = 0; o < size.out; o++) {
-            sums[o][k] =
-                madd(splat(layers[1].by_output[o * stride + first + k]), values[k], sums[o][k]);
-        }
-    }
-    UNROLLED for (size_t k = 0; k < count; k++) {
-        store(units + (first + k) * lanes, values[k]);
-    }
-}
+/* Some of a tile's lanes: `vectors` of them, which is a constant where it is inlined. */
+typedef struct stretch {
+    size_t lanes, lane, vectors;
+} stretch;
 
-INLINE void forward_tile(sizes size, const odl_packed *packed, size_t lanes, const double *varying,
-                         const double *fixed, real *saved, double *results) {
-    const packed_layer *layers = packed->layers, *linear = packed->linear;
-    const size_t width = layers[0].shape.out;
-    for (size_t lane = 0; lane < lanes; lane += WIDTH) {
-        real *units = saved + layers[1].saved_row * lanes + lane;
-        vector argument[THIN_SIDE], sums[MOST_RESULTS][PARTS] = {0};
+/* Saves the arguments, and what the units activate. */
+INLINE void first_layer(sizes size, const odl_packed *packed, stretch s, const double *varying,
+                        const double *fixed, real *saved) {
+    const packed_layer layer = packed->layers[0];
+    real *units = saved + packed->layers[1].saved_row * s.lanes + s.lane;
+    vector arguments[PAIR][THIN_SIDE];
+    UNROLLED for (size_t v = 0; v < s.vectors; v++) {
+        const size_t lane = s.lane + v * WIDTH;
         UNROLLED for (size_t i = 0; i < size.in; i++) {
-            argument[i] = load_doubles(row_of(packed, lanes, varying, fixed, i) + lane);
-            store(saved + i * lanes + lane, argument[i]);
+            arguments[v][i] = load_doubles(row_of(packed, s.lanes, varying, fixed, i) + lane);
+            store(saved + i * s.lanes + lane, arguments[v][i]);
         }
-        UNROLLED for (size_t o = 0; o < size.out; o++) {
-            sums[o][0] = splat(layers[1].biases[o]);
+    }
+    for (size_t unit = 0; unit < layer.shape.out; unit++, units += s.lanes) {
+        const real *weights = layer.by_output + unit * whole_vectors(size.in);
+        vector sums[PAIR];
+        UNROLLED for (size_t v = 0; v < s.vectors; v++) {
+            sums[v] = splat(layer.biases[unit]);
             UNROLLED for (size_t i = 0; i < size.in; i++) {
-                if (linear)
-                    sums[o][1] = madd(splat(linear->by_input[i * whole_vectors(size.out) + o]),
-                                      argument[i], sums[o][1]);
+                sums[v] = madd(splat(weights[i]), arguments[v][i], sums[v]);
             }
         }
-        size_t unit = 0;
-        for (; unit + PARTS <= width; unit += PARTS)
-            forward_units(size, layers, unit, PARTS, argument, units, lanes, sums);
-        for (; unit < width; unit++)
-            forward_units(size, layers, unit, 1, argument, units, lanes, sums);
-        UNROLLED for (size_t o = 0; o < size.out; o++) {
-            store_doubles(results + o * lanes + lane, sum_of_parts(sums[o]) * packed->factor);
+        UNROLLED for (size_t v = 0; v < s.vectors; v++) {
+            store(units + v * WIDTH, sums[v]);
         }
     }
+}
+
+typedef vector result_sums[MOST_RESULTS][MOST_PARTS];
+
+/* Adds a layer's argument number `row`, whose value is `value`, to one part of the sums. */
+INLINE void add_row(sizes size, const packed_layer *layer, size_t row, vector value, size_t part,
+                    result_sums sums) {
+    const real *weights = layer->by_input + row * whole_vectors(size.out);
+    UNROLLED for (size_t o = 0; o < size.out; o++) {
+        sums[o][part] = madd(splat(weights[o]), value, sums[o][part]);
+    }
+}
+
+/* For the first vector of lanes. */
+INLINE void last_layer(sizes size, const odl_packed *packed, size_t lanes, const real *saved,
+                       double *results) {
+    const packed_layer *layer = &packed->layers[1];
+    const size_t parts = parts_of(size);
+    const real *units = saved + layer->saved_row * lanes;
+    result_sums sums = {0};
+    UNROLLED for (size_t o = 0; o < size.out; o++) {
+        sums[o][0] = splat(layer->biases[o]);
+    }
+    UNROLLED for (size_t i = 0; i < size.in; i++) {
+        if (packed->linear)
+            add_row(size, packed->linear, i, load(saved + i * lanes), 1, sums);
+    }
+    size_t unit = 0;
+    for (; unit + parts <= layer->shape.in; unit += parts) {
+        UNROLLED for (size_t k = 0; k < parts; k++) {
+            add_row(size, layer, unit + k, load(units + (unit + k) * lanes), k, sums);
+        }
+    }
+    for (; unit < layer->shape.in; unit++)
+        add_row(size, layer, unit, load(units + unit * lanes), 0, sums);
+    UNROLLED for (size_t o = 0; o < size.out; o++) {
+        store_doubles(results + o * lanes, sum_of_parts(size, sums[o]) * packed->factor);
+    }
+}
+
+/* Three passes are faster than one, whose long chain of operations would stall the processor. */
+INLINE void forward_tile(sizes size, const odl_packed *packed, size_t lanes, const double *varying,
+                         const double *fixed, real *saved, double *results) {
+    const packed_layer *last = &packed->layers[1];
+    size_t lane = 0;
+    for (; lane + (size_t)PAIR * WIDTH <= lanes; lane += (size_t)PAIR * WIDTH)
+        first_layer(size, packed, (stretch){lanes, lane, PAIR}, varying, fixed, saved);
+    if (lane < lanes)
+        first_layer(size, packed, (stretch){lanes, lane, 1}, varying, fixed, saved);
+    activate(ODL_TANH, saved + last->saved_row * lanes, saved, last->shape.in * lanes);
+    for (lane = 0; lane < lanes; lane += WIDTH)
+        last_layer(size, packed, lanes, saved + lane, results + lane);
 }
 
 /* The vector of results from `first` on. */
@@ -76,20 +113,20 @@ INLINE vector sum_lone_results(sizes size, const odl_packed *packed, const vecto
     const packed_layer *layer = &packed->layers[1], *linear = packed->linear;
     const size_t width = layer->shape.in, row = whole_vectors(size.out);
     const real *weights = layer->by_input + first;
-    vector sums[PARTS] = {load(layer->biases + first)};
+    vector sums[MOST_PARTS] = {load(layer->biases + first)};
     UNROLLED for (size_t i = 0; i < size.in; i++) {
         if (linear)
             sums[1] = madd(load(linear->by_input + i * row + first), argument[i], sums[1]);
     }
     size_t unit = 0;
-    for (; unit + PARTS <= width; unit += PARTS) {
-        UNROLLED for (size_t k = 0; k < PARTS; k++) {
+    for (const size_t parts = parts_of(size); unit + parts <= width; unit += parts) {
+        UNROLLED for (size_t k = 0; k < parts; k++) {
             sums[k] = madd(splat(units[unit + k]), load(weights + (unit + k) * row), sums[k]);
         }
     }
     for (; unit < width; unit++)
         sums[0] = madd(splat(units[unit]), load(weights + unit * row), sums[0]);
-    return sum_of_parts(sums);
+    return sum_of_parts(size, sums);
 }
 
 INLINE void forward_lone(sizes size, const odl_packed *packed, const double *varying,
