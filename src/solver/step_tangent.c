@@ -5,6 +5,8 @@
 enum {
     FEWEST_TRAJECTORIES = 3,       /* in a tile; fewer are swept faster one by one */
     MOST_LEDGER_VECTORS = 1 << 16, /* for one evaluation, or they would not stay in any cache */
+    /* Of each lane, before they are visited. Visitors work faster on one trajectory at a time. */
+    MOST_HELD_ROWS = 8,
 };
 
 /* A field, and the columns of S that it changes or passes on. Sensitivities and adjoints are
@@ -23,14 +25,15 @@ struct odl_step_tangents {
     size_t width, states, parameters, stride;
     link start, step, output;
     odl_output_map *map;
-    size_t output_count;
-    bool spares_states; /* their rows are wanted only at a trajectory's last time */
+    size_t output_count, most_held; /* the second counts times */
+    bool spares_states;             /* their rows are wanted only at a trajectory's last time */
 
     double *start_seeds;              /* [states] */
     odl_bank adjoints;                /* of each of the tile's arrays */
     double *at_state, *at_side_step;  /* [stride]: S, and its like for an output inside the step */
     double *output_seeds, *at_output; /* [outputs] and [stride], of the output map */
-    double *state_rows, *output_rows; /* [width][their count][stride] */
+    double *state_rows;               /* [width][states][stride] */
+    double *output_rows;              /* [most_held][width][outputs][stride] */
 };
 
 static bool keeps_ledger(const odl_field *field) {
@@ -118,7 +121,8 @@ odl_step_tangents *odl_step_tangents_create(const odl_tile *tile, const odl_tang
     t.step.by_state = odl_bank_array(&t.adjoints, ODL_STATE);
     if (map)
         add_output_map(&t, map, moving, arena);
-    t.output_rows = ODL_NEW(arena, double, (width * t.output_count * t.stride));
+    t.most_held = odl_divide_up(MOST_HELD_ROWS, t.output_count);
+    t.output_rows = ODL_NEW(arena, double, (t.most_held * width * t.output_count * t.stride));
     return odl_arena_copy(arena, &t, 1, sizeof t);
 }
 
@@ -134,7 +138,11 @@ typedef struct sweep {
     odl_tangent place; /* of the tile */
     odl_tangent_visitor *visit;
     void *context;
+    size_t held;                                    /* times whose output rows wait for a visit */
+    size_t rows[MOST_HELD_ROWS][ODL_WIDEST_VECTOR]; /* which those are in each lane, or NO_ROW */
 } sweep;
+
+static const size_t NO_ROW = SIZE_MAX;
 
 /* Sets the diagonal of square [size][size][width]. */
 static void set_ones(double *square, size_t size, size_t width) {
@@ -246,19 +254,36 @@ static void map_to_outputs(sweep *s, const double *sensitivities) {
     carry(t, l, 1, sensitivities, t->at_output);
 }
 
-/* Visits each lane's output number `k` of its span, if it has that many. Returns whether any had.
- */
-static bool visit_outputs(sweep *s, const odl_output_span *spans, size_t k,
-                          const double *sensitivities) {
+/* `state_rows` are those of the last time that is held, or NULL. */
+static void visit_held(sweep *s, const double *state_rows) {
     const odl_step_tangents *t = s->tangents;
-    const size_t lanes = s->count;
-    bool is_due[ODL_WIDEST_VECTOR], any = false, wants_states = !t->spares_states;
-    for (size_t l = 0; l < lanes; l++) {
+    for (size_t l = 0; l < s->count; l++) {
+        odl_tangent tangent = {.chunk = s->place.chunk, .index = s->place.index + s->lane + l};
+        for (size_t h = 0; h < s->held; h++) {
+            tangent.output = s->rows[h][l];
+            tangent.output_rows = t->output_rows + (h * t->width + l) * t->output_count * t->stride;
+            if (state_rows && h + 1 == s->held)
+                tangent.state_rows = state_rows + l * t->states * t->stride;
+            if (tangent.output != NO_ROW)
+                s->visit(s->context, &tangent);
+        }
+    }
+    s->held = 0;
+}
+
+/* Holds each lane's output number `k` of its span, if it has that many. Returns whether any had. */
+static bool hold_outputs(sweep *s, const odl_output_span *spans, size_t k,
+                         const double *sensitivities) {
+    const odl_step_tangents *t = s->tangents;
+    bool any = false, wants_states = !t->spares_states;
+    for (size_t l = 0; l < s->count; l++) {
         odl_output_point *point = &s->points[l];
-        is_due[l] = spans[l].first + k < spans[l].end && point->trajectory->status == ODL_OK;
-        point->row = is_due[l] ? spans[l].first + k : point->row;
-        wants_states |= is_due[l] && point->row + 1 == point->trajectory->count;
-        any |= is_due[l];
+        const bool is_due =
+            spans[l].first + k < spans[l].end && point->trajectory->status == ODL_OK;
+        point->row = is_due ? spans[l].first + k : point->row;
+        s->rows[s->held][l] = is_due ? point->row : NO_ROW;
+        wants_states |= is_due && point->row + 1 == point->trajectory->count;
+        any |= is_due;
     }
     if (!any)
         return false;
@@ -266,15 +291,11 @@ static bool visit_outputs(sweep *s, const odl_output_span *spans, size_t k,
     if (t->map)
         map_to_outputs(s, sensitivities);
     t->kernels->split_lanes(t->map ? t->at_output : sensitivities, t->map ? m : n, m, t->stride,
-                            t->output_rows);
+                            t->output_rows + s->held++ * t->width * m * t->stride);
     if (wants_states)
         t->kernels->split_lanes(sensitivities, n, n, t->stride, t->state_rows);
-    for (size_t l = 0; l < lanes; l++)
-        if (is_due[l])
-            s->visit(s->context,
-                     &(odl_tangent){s->place.chunk, s->place.index + s->lane + l, s->points[l].row,
-                                    wants_states ? t->state_rows + l * n * t->stride : NULL,
-                                    t->output_rows + l * m * t->stride});
+    if (wants_states || s->held == t->most_held)
+        visit_held(s, wants_states ? t->state_rows : NULL);
     return true;
 }
 
@@ -292,8 +313,8 @@ static void sweep_section(odl_tile *tile, void *context) {
         const bool is_inside = operation->source != ODL_STATE;
         if (is_inside)
             carry_to(tile, s, operation, t->at_side_step);
-        for (size_t k = 0; visit_outputs(s, operation->spans + s->lane, k,
-                                         is_inside ? t->at_side_step : t->at_state);)
+        for (size_t k = 0; hold_outputs(s, operation->spans + s->lane, k,
+                                        is_inside ? t->at_side_step : t->at_state);)
             k++;
     }
 }
@@ -303,8 +324,8 @@ void odl_step_tangent_sweep(odl_integrator *integrator, odl_step_tangents *tange
     const odl_tile *tile = &integrator->tile;
     const size_t n = tangents->states, width = tangents->width;
     for (size_t lane = 0; lane < tile->count; lane += width) {
-        sweep s = {tangents, lane,   odl_min(width, tile->count - lane), {{0}}, place,
-                   visit,    context};
+        sweep s = {tangents,       lane,           odl_min(width, tile->count - lane),
+                   .place = place, .visit = visit, .context = context};
         for (size_t l = 0; l < s.count; l++)
             s.points[l] = odl_output_point_at(tile->lanes[lane + l].trajectory, 0);
         odl_fill(tangents->at_state, 0, tangents->stride * n * width);

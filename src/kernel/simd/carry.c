@@ -4,80 +4,102 @@
 
 #if ODL_BITS == 64
 
-enum { MOST_ROWS = 8 };
+/* A block of results that stays in registers. Its shape is constant wherever it is inlined. Its
+ * columns share an adjoint, as do the weights of one unit, since loads set the pace. */
+enum { MOST_ROWS = 8, LATER_ROWS = 6, MOST_COLUMNS = 4, MOST_SUMS = REGISTERS * 3 / 4 };
 
-/* The sizes are constants wherever they are small, which keeps a column in registers. */
-typedef struct sizes {
-    size_t rows, states, ledgers;
-} sizes;
+typedef struct block {
+    size_t rows, columns;
+} block;
 
-/* `count` rows of one column, from row `first` on. */
-INLINE void carry_rows(const odl_carry *c, sizes size, const odl_factors *factors, const real *from,
-                       size_t first, size_t count, real *to) {
-    const real *by_state = c->by_state + first * WIDTH;
-    vector sums[MOST_ROWS] = {0};
-    for (size_t k = 0; k < size.states; k++) {
-        const vector old = load(from + k * WIDTH);
-        UNROLLED for (size_t r = 0; r < count; r++) {
-            sums[r] = madd(load(by_state + (k * size.rows + r) * WIDTH), old, sums[r]);
+typedef vector block_sums[MOST_COLUMNS][MOST_ROWS];
+
+/* sums[j][r] += sum_k a[k][r] b[j][k], where the k lie so many numbers apart. */
+INLINE void add_products(block shape, size_t depth, const real *a, size_t a_apart,
+                         const real *const *b, size_t b_apart, block_sums sums) {
+    for (size_t at = 0; depth > 0; depth--, a += a_apart, at += b_apart) {
+        vector across[MOST_COLUMNS];
+        UNROLLED for (size_t j = 0; j < shape.columns; j++) {
+            across[j] = load(b[j] + at);
         }
-    }
-    const real *argument = c->ledger.arguments + factors->argument * WIDTH;
-    const real *adjoints = c->ledger.adjoints + (factors->adjoint * size.rows + first) * WIDTH;
-    for (size_t e = 0; e < size.ledgers; e++) {
-        const vector factor = load(argument + e * c->ledger_stride);
-        UNROLLED for (size_t r = 0; r < count; r++) {
-            sums[r] = madd(load(adjoints + e * c->ledger_stride + r * WIDTH), factor, sums[r]);
-        }
-    }
-    UNROLLED for (size_t r = 0; r < count; r++) {
-        store(to + (first + r) * WIDTH, sums[r]);
-    }
-}
-
-INLINE void carry_short_columns(const odl_carry c, sizes size) {
-    for (const odl_factors *f = c.factors; f < c.factors + c.columns; f++)
-        carry_rows(&c, size, f, c.from + f->column * size.states * WIDTH, 0, size.rows,
-                   c.to + f->column * size.rows * WIDTH);
-}
-
-static void carry_any_columns(const odl_carry c) {
-    const sizes size = {c.rows, c.states, c.ledgers};
-    _Alignas(vector) real old[ODL_MOST_CARRIED_STATES * WIDTH];
-    for (const odl_factors *f = c.factors; f < c.factors + c.columns; f++) {
-        real *to = c.to + f->column * size.rows * WIDTH;
-        for (size_t k = 0; k < size.states; k++)
-            store(old + k * WIDTH, load(c.from + (f->column * size.states + k) * WIDTH));
-        size_t row = 0;
-        for (; row + MOST_ROWS <= size.rows; row += MOST_ROWS)
-            carry_rows(&c, size, f, old, row, MOST_ROWS, to);
-        UNROLLED for (size_t count = MOST_ROWS / 2; count > 0; count /= 2) {
-            if (size.rows & count)
-                carry_rows(&c, size, f, old, row, count, to);
-            row += size.rows & count;
+        UNROLLED for (size_t r = 0; r < shape.rows; r++) {
+            const vector factor = load(a + r * WIDTH);
+            UNROLLED for (size_t j = 0; j < shape.columns; j++) {
+                sums[j][r] = madd(factor, across[j], sums[j][r]);
+            }
         }
     }
 }
 
-INLINE void carry_square(const odl_carry *c, size_t states) {
-    enum { USUAL_STAGES = 4 };
-    if (c->ledgers == USUAL_STAGES)
-        carry_short_columns(*c, (sizes){states, states, USUAL_STAGES});
-    else
-        carry_short_columns(*c, (sizes){states, states, c->ledgers});
+/* The columns of `factors`, from row `first` on. Each was from[j] [states][WIDTH] before. */
+INLINE void carry_block(const odl_carry *c, block shape, const odl_factors *factors,
+                        const real *const *from, size_t first) {
+    const size_t height = c->rows * WIDTH, top = first * WIDTH;
+    const real *arguments[MOST_COLUMNS];
+    block_sums sums = {0};
+    UNROLLED for (size_t j = 0; j < shape.columns; j++) {
+        arguments[j] = c->ledger.arguments + factors[j].argument * WIDTH;
+    }
+    add_products(shape, c->ledgers, c->ledger.adjoints + factors->adjoint * height + top,
+                 c->ledger_stride, arguments, c->ledger_stride, sums);
+    add_products(shape, c->states, c->by_state + top, height, from, WIDTH, sums);
+    UNROLLED for (size_t j = 0; j < shape.columns; j++) {
+        real *to = c->to + factors[j].column * height + top;
+        UNROLLED for (size_t r = 0; r < shape.rows; r++) {
+            store(to + r * WIDTH, sums[j][r]);
+        }
+    }
+}
+
+/* All rows of a few columns: `shape` takes the first. If there are more, the columns are copied
+ * beforehand, since they may be carried in place. */
+INLINE void carry_columns(const odl_carry *c, block shape, const odl_factors *factors,
+                          bool is_tall) {
+    _Alignas(vector) real copies[MOST_COLUMNS][ODL_MOST_CARRIED_STATES * WIDTH];
+    const size_t size = c->states * WIDTH;
+    const real *from[MOST_COLUMNS];
+    UNROLLED for (size_t j = 0; j < shape.columns; j++) {
+        from[j] = is_tall ? copies[j] : c->from + factors[j].column * size;
+    }
+    for (size_t i = 0; is_tall && i < size; i += WIDTH) {
+        UNROLLED for (size_t j = 0; j < shape.columns; j++) {
+            store(copies[j] + i, load(c->from + factors[j].column * size + i));
+        }
+    }
+    carry_block(c, shape, factors, from, 0);
+    for (size_t row = shape.rows; is_tall && row < c->rows; row += LATER_ROWS)
+        carry_block(c, (block){LATER_ROWS, shape.columns}, factors, from, row);
+}
+
+/* How many columns in a row share the first one's adjoint. */
+INLINE size_t count_sharers(const odl_factors *factors, size_t most) {
+    size_t count = 1;
+    while (count < most && factors[count].adjoint == factors->adjoint)
+        count++;
+    return count;
+}
+
+INLINE void carry_all(const odl_carry c, size_t first_rows, bool is_tall) {
+    const size_t height = is_tall ? odl_max(first_rows, LATER_ROWS) : first_rows;
+    const size_t most = odl_min(MOST_COLUMNS, MOST_SUMS / height);
+    for (size_t first = 0, run = 0; first < c.columns; first += run) {
+        const odl_factors *factors = c.factors + first;
+        run = count_sharers(factors, odl_min(most, c.columns - first));
+        UNROLLED for (size_t count = 1; count <= MOST_COLUMNS; count++) {
+            if (count <= most && count == run)
+                carry_columns(&c, (block){first_rows, count}, factors, is_tall);
+        }
+    }
 }
 
 void carry(const odl_carry *c) {
-    UNROLLED for (size_t states = 2; states <= MOST_ROWS; states++) {
-        if (c->states == states && c->rows == states) {
-            carry_square(c, states);
-            return;
-        }
+    UNROLLED for (size_t rows = 1; rows <= MOST_ROWS; rows++) {
+        if (c->rows == rows)
+            carry_all(*c, rows, false);
+        else if (rows + LATER_ROWS > MOST_ROWS && c->rows > MOST_ROWS &&
+                 (c->rows - rows) % LATER_ROWS == 0)
+            carry_all(*c, rows, true);
     }
-    if (c->rows == 1)
-        carry_short_columns(*c, (sizes){1, c->states, c->ledgers});
-    else
-        carry_any_columns(*c);
 }
 
 void split_lanes(const double *sensitivities, size_t height, size_t rows, size_t stride,
