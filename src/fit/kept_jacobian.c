@@ -3,14 +3,14 @@
 #include "base/parallel.h"
 #include "fit/tuning.h"
 
-/* A window has a row for each output at each of its times. A linked one has its end state's rows in
- * place of the last time's. */
+/* A window has a row for each of its times, output by output. If it is linked, those of its end
+ * state follow. */
 struct odl_kept_jacobian {
     const odl_windows *windows;
     odl_jacobian_shape shape;
     const odl_array_kernels *kernels;
-    double **rows; /* [windows]: the first of each */
-    double *sums;  /* [windows][stride]: each window's share of the product */
+    float **rows; /* [windows]: the first of each */
+    double *sums; /* [windows][stride]: each window's share of the product */
 };
 
 static size_t rows_of(const odl_windows *windows, odl_jacobian_shape shape, size_t w) {
@@ -26,15 +26,15 @@ static size_t all_rows(const odl_windows *windows, odl_jacobian_shape shape) {
 }
 
 bool odl_jacobian_can_be_kept(const odl_windows *windows, odl_jacobian_shape shape) {
-    return all_rows(windows, shape) * shape.stride * sizeof(double) <= ODL_MOST_JACOBIAN_BYTES;
+    return all_rows(windows, shape) * shape.stride * sizeof(float) <= ODL_MOST_JACOBIAN_BYTES;
 }
 
 odl_kept_jacobian *odl_kept_jacobian_create(const odl_windows *windows, odl_jacobian_shape shape,
                                             odl_arena *arena) {
     const odl_kept_jacobian made = {windows, shape, odl_kernels_in_use()->arrays,
-                                    ODL_NEW(arena, double *, windows->count),
+                                    ODL_NEW(arena, float *, windows->count),
                                     ODL_NEW(arena, double, (windows->count * shape.stride))};
-    double *row = ODL_NEW(arena, double, (all_rows(windows, shape) * shape.stride));
+    float *row = ODL_NEW(arena, float, (all_rows(windows, shape) * shape.stride));
     for (size_t w = 0; !arena->failed && w < windows->count; w++) {
         made.rows[w] = row;
         row += rows_of(windows, shape, w) * shape.stride;
@@ -45,28 +45,14 @@ odl_kept_jacobian *odl_kept_jacobian_create(const odl_windows *windows, odl_jaco
 void odl_kept_jacobian_add(const odl_kept_jacobian *jacobian, const odl_tangent *tangent) {
     const odl_jacobian_shape shape = jacobian->shape;
     const odl_row_range rows = jacobian->windows->items[tangent->index].rows;
-    const bool is_end = tangent->output == rows.end - rows.first;
-    odl_copy(jacobian->rows[tangent->index] + tangent->output * shape.outputs * shape.stride,
-             is_end ? tangent->state_rows : tangent->output_rows,
-             (is_end ? shape.states : shape.outputs) * shape.stride);
-}
-
-/* sum [stride] += adjoints . rows, for `count` of each, which lie so many numbers and rows apart.
- */
-static void add_product(const odl_kept_jacobian *jacobian, const double *adjoints,
-                        size_t adjoints_apart, const double *rows, size_t rows_apart, size_t count,
-                        double *sum) {
-    const size_t stride = jacobian->shape.stride;
-    odl_matrix_product product = {.rows = 1,
-                                  .columns = stride,
-                                  .depth = count,
-                                  .a = adjoints,
-                                  .a_depth_stride = adjoints_apart,
-                                  .b = rows,
-                                  .b_stride = rows_apart * stride,
-                                  .c_stride = stride};
-    product.c = sum;
-    jacobian->kernels->multiply_add(&product);
+    const size_t times = rows.end - rows.first, stride = shape.stride;
+    float *kept = jacobian->rows[tangent->index];
+    if (tangent->output == times)
+        jacobian->kernels->round_to_floats(kept + shape.outputs * times * stride,
+                                           tangent->state_rows, shape.states * stride);
+    for (size_t i = 0; tangent->output < times && i < shape.outputs; i++)
+        jacobian->kernels->round_to_floats(kept + (i * times + tangent->output) * stride,
+                                           tangent->output_rows + i * stride, stride);
 }
 
 static void pull_window(void *context, size_t w, size_t worker) {
@@ -78,12 +64,13 @@ static void pull_window(void *context, size_t w, size_t worker) {
     const size_t times = window->rows.end - window->rows.first;
     double *sum = jacobian->sums + w * shape.stride;
     odl_fill(sum, 0, shape.stride);
-    for (size_t i = 0; i < shape.outputs; i++)
-        add_product(jacobian, trajectory->output_adjoints + i, trajectory->output_stride,
-                    jacobian->rows[w] + i * shape.stride, shape.outputs, times, sum);
+    const float *rows = jacobian->rows[w];
+    for (size_t i = 0; i < shape.outputs; i++, rows += times * shape.stride)
+        jacobian->kernels->add_float_rows(sum, trajectory->output_adjoints + i,
+                                          trajectory->output_stride, rows, times, shape.stride);
     if (window->linked)
-        add_product(jacobian, trajectory->end_adjoint, 1,
-                    jacobian->rows[w] + times * shape.outputs * shape.stride, 1, shape.states, sum);
+        jacobian->kernels->add_float_rows(sum, trajectory->end_adjoint, 1, rows, shape.states,
+                                          shape.stride);
 }
 
 void odl_kept_jacobian_pull_back(const odl_kept_jacobian *jacobian, double *gradient) {
@@ -93,7 +80,7 @@ void odl_kept_jacobian_pull_back(const odl_kept_jacobian *jacobian, double *grad
     odl_fill(gradient, 0, shape.shared);
     for (size_t w = 0; w < jacobian->windows->count; w++) {
         const double *sum = jacobian->sums + w * shape.stride;
-        odl_add_scaled(gradient, 1, sum, shape.shared);
+        jacobian->kernels->add_scaled(gradient, gradient, 1, sum, shape.shared);
         odl_copy(gradient + shape.shared + w * shape.states, sum + shape.shared, shape.states);
     }
 }

@@ -133,9 +133,10 @@ typedef struct odl_array_kernels {
                    double *result);
     bool (*all_finite)(const double *values, size_t padded_count);
     void (*multiply_add)(const odl_matrix_product *product);
-    /* to = base + factor * from, over a multiple of eight numbers. A NULL base is zero. */
+    /* to = base + factor * from. A NULL base is zero. */
     void (*add_scaled)(double *to, const double *base, double factor, const double *from,
                        size_t count);
+    double (*dot)(const double *a, const double *b, size_t count);
 
     /* to += adjoints * partials, over whole vectors. Zero times anything is zero, even infinity. */
     void (*chain)(double *to, const double *adjoints, const double *partials, size_t count);
@@ -146,6 +147,14 @@ typedef struct odl_array_kernels {
     /* by_lane [width][rows][stride] = the first rows of sensitivities [stride][height][width] */
     void (*split_lanes)(const double *sensitivities, size_t height, size_t rows, size_t stride,
                         double *by_lane);
+
+    /* These take rows [count][stride], with `stride` a multiple of eight. The first adds factor
+     * transpose(rows) rows to the upper triangle of gram [stride][stride]. */
+    void (*add_gram)(double *gram, double factor, const double *rows, size_t count, size_t stride);
+    void (*round_to_floats)(float *to, const double *from, size_t numbers);
+    /* sum [stride] += sum_r factors[r * factors_apart] rows[r] */
+    void (*add_float_rows)(double *sum, const double *factors, size_t factors_apart,
+                           const float *rows, size_t count, size_t stride);
 } odl_array_kernels;
 
 typedef struct odl_kernels {

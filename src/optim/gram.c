@@ -1,28 +1,24 @@
 #include "optim/gram.h"
 
 enum {
-    STRIP = 32, /* columns: the matrix product's register block */
     DEPTH = 96, /* rows at a time, so that a strip of them stays in the first-level cache */
     PANEL = 8,  /* rows that are factored together */
 };
 
+static void add_in_slices(const odl_array_kernels *kernels, double *gram, double sign,
+                          const double *rows, size_t count, size_t stride) {
+    for (size_t first = 0; first < count; first += DEPTH)
+        kernels->add_gram(gram, sign, rows + first * stride, odl_min(DEPTH, count - first), stride);
+}
+
 void odl_gram_add(const odl_array_kernels *kernels, double *gram, const double *rows, size_t count,
                   size_t stride) {
-    for (size_t first = 0; first < count; first += DEPTH) {
-        /* The odd strip comes first, where the triangle is lowest. */
-        for (size_t column = 0, end = (stride - 1) % STRIP + 1; column < stride;
-             column = end, end += STRIP)
-            kernels->multiply_add(&(odl_matrix_product){.rows = end,
-                                                        .columns = end - column,
-                                                        .depth = odl_min(DEPTH, count - first),
-                                                        .a = rows + first * stride,
-                                                        .a_row_stride = 1,
-                                                        .a_depth_stride = stride,
-                                                        .b = rows + first * stride + column,
-                                                        .b_stride = stride,
-                                                        .c = gram + column,
-                                                        .c_stride = stride});
-    }
+    add_in_slices(kernels, gram, 1, rows, count, stride);
+}
+
+void odl_gram_subtract(const odl_array_kernels *kernels, double *gram, const double *rows,
+                       size_t count, size_t stride) {
+    add_in_slices(kernels, gram, -1, rows, count, stride);
 }
 
 /* Takes from rows [first, end) what the factored rows [from, first) account for. */
@@ -54,9 +50,7 @@ bool odl_gram_factor(const odl_array_kernels *kernels, double *gram, size_t size
             double *row = gram + r * stride;
             if (!(row[r] > 0) || isinf(row[r]))
                 return false;
-            const double inverse = 1 / sqrt(row[r]);
-            for (size_t column = r; column < stride; column++)
-                row[column] *= inverse;
+            kernels->add_scaled(row + panel, NULL, 1 / sqrt(row[r]), row + panel, stride - panel);
         }
     }
     return true;
@@ -82,6 +76,6 @@ void odl_gram_inverse_diagonal(const odl_array_kernels *kernels, double *factor,
                                                     .b_stride = stride,
                                                     .c = row + column,
                                                     .c_stride = stride});
-        diagonal[r] = odl_dot(row + r, row + r, size - r);
+        diagonal[r] = kernels->dot(row + r, row + r, size - r);
     }
 }

@@ -7,9 +7,11 @@
 
 #include "kernel/kernels.h"
 
-/* gram += transpose(rows) rows, for rows [count][stride]. */
+/* gram += transpose(rows) rows, for rows [count][stride], and its opposite. */
 void odl_gram_add(const odl_array_kernels *kernels, double *gram, const double *rows, size_t count,
                   size_t stride);
+void odl_gram_subtract(const odl_array_kernels *kernels, double *gram, const double *rows,
+                       size_t count, size_t stride);
 
 /* Replaces the leading `size` rows by U, where transpose(U) U is the leading square. Their later
  * columns are solved by transpose(U) on the way. `scratch` is [8][size]. Returns false if the

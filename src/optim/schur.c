@@ -68,6 +68,12 @@ static double *square_of(const odl_schur *schur, size_t block) {
     return schur->squares + block * schur->shape.block_size * schur->shape.block_size;
 }
 
+/* odl_add_scaled(), for whole rows. */
+static void add_row(const odl_schur *schur, double *to, double factor, const double *from,
+                    size_t count) {
+    schur->kernels->add_scaled(to, to, factor, from, count);
+}
+
 /* The first block of an even share, for work that does not care who added the rows. */
 static size_t share_start(const odl_schur *schur, size_t c) {
     return c * schur->shape.blocks / schur->shape.chunks;
@@ -77,13 +83,23 @@ static void for_each_chunk(odl_schur *schur, odl_job *job) {
     odl_parallel_for(schur->shape.chunks, odl_worker_count(schur->shape.threads), job, schur);
 }
 
+/* Where the kernels begin row r of an upper triangle. */
+static size_t first_column(size_t r) {
+    return r / 8 * 8;
+}
+
+static void clear_triangle(double *gram, size_t stride) {
+    for (size_t r = 0; r < stride; r++)
+        odl_fill(gram + r * stride + first_column(r), 0, stride - first_column(r));
+}
+
 static void clear_chunk(void *context, size_t c, size_t worker) {
     (void)worker;
     odl_schur *schur = context;
     const size_t stride = schur->shape.stride, n = schur->shape.block_size;
     const size_t first = share_start(schur, c), blocks = share_start(schur, c + 1) - first;
     chunk *part = schur->chunks[c];
-    odl_fill(part->gram, 0, stride * stride);
+    clear_triangle(part->gram, stride);
     odl_fill(part->handover, 0, n * stride);
     odl_fill(coupling_rows_of(schur, first), 0, blocks * n * stride);
     odl_fill(square_of(schur, first), 0, blocks * n * n);
@@ -129,7 +145,7 @@ static void hand_over(const odl_schur *schur, chunk *part) {
     const size_t size = schur->shape.block_size * schur->shape.stride;
     if (part->heir == 0)
         return;
-    odl_add_scaled(coupling_rows_of(schur, part->heir), 1, part->handover, size);
+    add_row(schur, coupling_rows_of(schur, part->heir), 1, part->handover, size);
     odl_fill(part->handover, 0, size);
     part->heir = 0;
 }
@@ -168,7 +184,7 @@ void odl_schur_add_link(odl_schur *schur, size_t c, size_t block, size_t index,
     }
     double *next = (block + 1 == part->heir ? part->handover : coupling_rows_of(schur, block + 1)) +
                    index * schur->shape.stride;
-    odl_add_scaled(next, -sqrt(weight), row, shared);
+    add_row(schur, next, -sqrt(weight), row, shared);
     next[shared + index] += weight;
     next[schur->residual_column] -= weight * residual;
     for (size_t j = 0; j < n; j++)
@@ -181,21 +197,11 @@ static void flush_chunk(void *context, size_t c, size_t worker) {
     flush(schur, schur->chunks[c]);
 }
 
-/* Adds the upper triangles of the chunks' sums, in order. */
-static void gather_grams(odl_schur *schur, double sign) {
-    const size_t stride = schur->shape.stride;
-    for (size_t c = 0; c < schur->shape.chunks; c++)
-        for (size_t r = 0; r < schur->shape.shared; r++)
-            odl_add_scaled(schur->gram + r * stride + r, sign,
-                           schur->chunks[c]->gram + r * stride + r, stride - r);
-}
-
 void odl_schur_close(odl_schur *schur) {
     for_each_chunk(schur, flush_chunk);
     for (size_t c = 0; c < schur->shape.chunks; c++)
         hand_over(schur, schur->chunks[c]);
     odl_fill(schur->gram, 0, schur->shape.stride * schur->shape.stride);
-    gather_grams(schur, 1);
 }
 
 void odl_schur_add_penalty(odl_schur *schur, size_t unknown, double value, double weight) {
@@ -213,7 +219,7 @@ void odl_schur_add_shared(odl_schur *schur, const double *derivatives, double re
         if (derivatives[k] == 0)
             continue;
         double *row = schur->gram + k * schur->shape.stride;
-        odl_add_scaled(row, weight * derivatives[k], derivatives, schur->shape.shared);
+        add_row(schur, row, weight * derivatives[k], derivatives, schur->shape.shared);
         row[schur->residual_column] += weight * derivatives[k] * residual;
     }
 }
@@ -238,7 +244,7 @@ static bool eliminate_block(const odl_schur *schur, size_t block, double damping
             row[shared + j] = coupling;
         }
         for (size_t k = 0; k < i; k++) {
-            odl_add_scaled(row, -u[k * n + i], rows + k * stride, stride);
+            add_row(schur, row, -u[k * n + i], rows + k * stride, stride);
             odl_add_scaled(u + i * n + i, -u[k * n + i], u + k * n + i, n - i);
         }
         if (!(u[i * n + i] > 0))
@@ -246,19 +252,28 @@ static bool eliminate_block(const odl_schur *schur, size_t block, double damping
         const double inverse = 1 / sqrt(u[i * n + i]);
         for (size_t j = i; j < n; j++)
             u[i * n + j] *= inverse;
-        for (size_t column = 0; column < stride; column++)
-            row[column] *= inverse;
+        schur->kernels->add_scaled(row, NULL, inverse, row, stride);
     }
     return true;
 }
 
-static void square_coupling_rows(void *context, size_t c, size_t worker) {
+static void subtract_coupling_rows(void *context, size_t c, size_t worker) {
     (void)worker;
     const odl_schur *schur = context;
     const size_t stride = schur->shape.stride, first = share_start(schur, c);
-    odl_fill(schur->chunks[c]->gram, 0, stride * stride);
-    odl_gram_add(schur->kernels, schur->chunks[c]->gram, coupling_rows_of(schur, first),
-                 (share_start(schur, c + 1) - first) * schur->shape.block_size, stride);
+    odl_gram_subtract(schur->kernels, schur->chunks[c]->gram, coupling_rows_of(schur, first),
+                      (share_start(schur, c + 1) - first) * schur->shape.block_size, stride);
+}
+
+/* Adds the upper triangles of the chunks' sums, in order. */
+static void gather_grams(odl_schur *schur) {
+    const size_t stride = schur->shape.stride;
+    for (size_t r = 0; r < schur->shape.shared; r++) {
+        const size_t first = r * stride + first_column(r);
+        for (size_t c = 0; c < schur->shape.chunks; c++)
+            add_row(schur, schur->gram + first, 1, schur->chunks[c]->gram + first,
+                    stride - first_column(r));
+    }
 }
 
 void odl_schur_eliminate(odl_schur *schur, double damping) {
@@ -266,8 +281,8 @@ void odl_schur_eliminate(odl_schur *schur, double damping) {
     schur->eliminated = true;
     for (size_t block = 0; schur->eliminated && block < schur->shape.blocks; block++)
         schur->eliminated = eliminate_block(schur, block, damping);
-    for_each_chunk(schur, square_coupling_rows);
-    gather_grams(schur, -1);
+    for_each_chunk(schur, subtract_coupling_rows);
+    gather_grams(schur);
 }
 
 /* These solve by transpose(U) and by U in place, where U is the whole system's Cholesky factor. */
@@ -281,7 +296,7 @@ void odl_schur_reduce(const odl_schur *schur, double *x) {
             own[i] /= u[i * n + i];
             odl_add_scaled(own + i + 1, -own[i], u + i * n + i + 1, n - i - 1);
             odl_add_scaled(own + n, -own[i], row + shared, block + 1 < schur->shape.blocks ? n : 0);
-            odl_add_scaled(x, -own[i], row, shared);
+            add_row(schur, x, -own[i], row, shared);
         }
     }
 }
@@ -292,7 +307,7 @@ static void substitute_forward(const odl_schur *schur, double *x) {
     for (size_t r = 0; r < shared; r++) {
         const double *row = schur->factor + r * stride;
         x[r] /= row[r];
-        odl_add_scaled(x + r + 1, -x[r], row + r + 1, shared - r - 1);
+        add_row(schur, x + r + 1, -x[r], row + r + 1, shared - r - 1);
     }
 }
 
@@ -304,7 +319,7 @@ void odl_schur_expand(const odl_schur *schur, double *x) {
         double *own = x + shared + block * n;
         for (size_t i = n; i-- > 0;) {
             const double *row = coupling_rows_of(schur, block) + i * stride;
-            own[i] -= odl_dot(row, x, shared) +
+            own[i] -= schur->kernels->dot(row, x, shared) +
                       odl_dot(row + shared, own + n, block + 1 < schur->shape.blocks ? n : 0) +
                       odl_dot(u + i * n + i + 1, own + i + 1, n - i - 1);
             own[i] /= u[i * n + i];
@@ -316,7 +331,7 @@ static void substitute_backward(const odl_schur *schur, double *x) {
     const size_t shared = schur->shape.shared, stride = schur->shape.stride;
     for (size_t r = shared; r-- > 0;) {
         const double *row = schur->factor + r * stride;
-        x[r] = (x[r] - odl_dot(row + r + 1, x + r + 1, shared - r - 1)) / row[r];
+        x[r] = (x[r] - schur->kernels->dot(row + r + 1, x + r + 1, shared - r - 1)) / row[r];
     }
     odl_schur_expand(schur, x);
 }

@@ -31,7 +31,7 @@ void odl_schur_add(odl_schur *schur, size_t chunk, size_t block, const double *d
 void odl_schur_add_link(odl_schur *schur, size_t chunk, size_t block, size_t index,
                         const double *derivatives, double residual, double weight);
 
-/* After all chunks: folds their sums together. */
+/* After all chunks: takes in the rows that still wait. */
 void odl_schur_close(odl_schur *schur);
 
 /* After closing: adds weight * value^2 for an unknown, counted over the shared ones and the blocks.

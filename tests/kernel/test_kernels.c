@@ -286,6 +286,76 @@ TEST(the_size_of_the_cache_changes_no_bit_of_a_product) {
     odl_caches = reported;
 }
 
+static void check_rows(const odl_array_kernels *kernels, size_t count, size_t stride) {
+    trial t = {0};
+    const double *rows = random_array(&t, count * stride, 1, 1);
+    const double *factors = random_array(&t, 2 * count, 1, 2);
+    const double *before = random_array(&t, stride * stride, 1, 3);
+    double *gram = random_array(&t, stride * stride, 1, 3);
+    double *sum = odl_arena_copy(&t.arena, before, stride, sizeof *sum);
+    float *rounded = ODL_NEW(&t.arena, float, (count * stride));
+    kernels->add_gram(gram, -2, rows, count, stride);
+    kernels->round_to_floats(rounded, rows, count * stride);
+    kernels->add_float_rows(sum, factors, 2, rounded, count, stride);
+    for (size_t i = 0; i < stride; i++) {
+        double expected = before[i];
+        for (size_t r = 0; r < count; r++)
+            expected += factors[2 * r] * (float)rows[r * stride + i];
+        assert_near(sum[i], expected, 1e-13);
+        assert_near(kernels->dot(rows, before, i), odl_dot(rows, before, i), 1e-13);
+        for (size_t j = i; j < stride; j++) {
+            expected = before[i * stride + j];
+            for (size_t r = 0; r < count; r++)
+                expected -= 2 * rows[r * stride + i] * rows[r * stride + j];
+            assert_near(gram[i * stride + j], expected, 1e-13);
+        }
+    }
+    odl_arena_release(&t.arena);
+}
+
+TEST(sums_over_rows_match_plain_loops) {
+    for (size_t s = 0; odl_kernels_at(s); s++)
+        for (size_t stride = 8; stride <= 56; stride += 8)
+            check_rows(odl_kernels_at(s)->arrays, stride / 8 + 2, stride);
+}
+
+/* In place, for columns that share their adjoints in runs of five, one and two. */
+static void check_carry(const odl_kernels *kernels, size_t n) {
+    enum { COLUMNS = 8, LEDGERS = 2 };
+    trial t = {0};
+    const size_t width = kernels->networks[ODL_F64]->width, height = n * width;
+    const size_t apart = COLUMNS * height;
+    odl_factors factors[COLUMNS];
+    for (size_t j = 0; j < COLUMNS; j++)
+        factors[j] = (odl_factors){3 * j % COLUMNS, (size_t)(j >= 5) + (j >= 6), j};
+    const odl_ledger ledger = {random_array(&t, LEDGERS * apart, 1, 1),
+                               random_array(&t, LEDGERS * apart, 1, 2)};
+    const double *by_state = random_array(&t, n * height, 1, 3);
+    const double *before = random_array(&t, apart, 1, 4);
+    double *after = random_array(&t, apart, 1, 4);
+    kernels->arrays->carry(
+        &(odl_carry){n, n, by_state, LEDGERS, apart, ledger, COLUMNS, factors, after, after});
+    for (const odl_factors *f = factors; f < factors + COLUMNS; f++) {
+        for (size_t i = 0; i < height; i++) {
+            double expected = 0;
+            for (size_t k = 0; k < n; k++)
+                expected +=
+                    by_state[k * height + i] * before[f->column * height + k * width + i % width];
+            for (size_t e = 0; e < LEDGERS; e++)
+                expected += ledger.adjoints[e * apart + f->adjoint * height + i] *
+                            ledger.arguments[e * apart + f->argument * width + i % width];
+            assert_near(after[f->column * height + i], expected, 1e-13);
+        }
+    }
+    odl_arena_release(&t.arena);
+}
+
+TEST(sensitivities_of_any_height_are_carried_as_by_plain_loops) {
+    for (size_t s = 0; odl_kernels_at(s); s++)
+        for (size_t states = 1; states <= ODL_MOST_CARRIED_STATES; states++)
+            check_carry(odl_kernels_at(s), states);
+}
+
 static void check_sums(const odl_array_kernels *kernels, size_t rows, size_t lanes, size_t terms) {
     trial t = {0};
     const size_t stride = odl_padded(rows * lanes);
@@ -335,6 +405,8 @@ int main(void) {
         cmocka_unit_test(activations_are_within_a_few_ulps_and_pass_nan_on),
         cmocka_unit_test(tanh_is_odd_and_saturates_at_exactly_one),
         cmocka_unit_test(the_size_of_the_cache_changes_no_bit_of_a_product),
+        cmocka_unit_test(sums_over_rows_match_plain_loops),
+        cmocka_unit_test(sensitivities_of_any_height_are_carried_as_by_plain_loops),
         cmocka_unit_test(sums_of_arrays_and_their_transposes_match_plain_loops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 #include "kernel/simd/carry.h"
 #include "kernel/simd/exponential.h"
 #include "kernel/simd/product.h"
+#include "kernel/simd/rows.h"
 
 #if ODL_BITS == 64
 
@@ -92,8 +93,28 @@ static void multiply_add(const odl_matrix_product *m) {
 
 static void add_scaled(double *to, const double *base, double factor, const double *from,
                        size_t count) {
-    for (size_t i = 0; i < count; i += WIDTH)
+    size_t i = 0;
+    for (; i + WIDTH <= count; i += WIDTH)
         store(to + i, madd(splat(factor), load(from + i), base ? load(base + i) : splat(0)));
+    for (; i < count; i++)
+        to[i] = factor * from[i] + (base ? base[i] : 0);
+}
+
+static double dot(const double *a, const double *b, size_t count) {
+    vector even = splat(0), odd = splat(0);
+    size_t i = 0;
+    for (; i + WIDTH <= count; i += WIDTH) {
+        const vector sum = madd(load(a + i), load(b + i), even);
+        even = odd;
+        odd = sum;
+    }
+    double total = 0;
+    for (; i < count; i++)
+        total += a[i] * b[i];
+    UNROLLED for (size_t place = 0; place < WIDTH; place++) {
+        total += (even + odd)[place];
+    }
+    return total;
 }
 
 static void chain(double *to, const double *adjoints, const double *partials, size_t count) {
@@ -110,6 +131,7 @@ static void tanh_of_all(const double *values, double *results, size_t count) {
 }
 
 const odl_array_kernels VARIANT(odl_arrays) = {
-    combine, spread, all_finite, multiply_add, add_scaled, chain, tanh_of_all, carry, split_lanes};
+    combine,     spread, all_finite,  multiply_add, add_scaled,      dot,           chain,
+    tanh_of_all, carry,  split_lanes, add_gram,     round_to_floats, add_float_rows};
 
 #endif

@@ -1,4 +1,4 @@
-/* The one matrix product behind layers, their gradients, Jacobians and normal equations. */
+/* The one matrix product behind layers, their gradients, Jacobians and factorisations. */
 #ifndef ODL_KERNEL_SIMD_PRODUCT_H
 #define ODL_KERNEL_SIMD_PRODUCT_H
 
