@@ -74,6 +74,8 @@ ALSO_FOR_WIDER_VECTORS static void reverse(const reversal *r, const product *p) 
         reverse_lanes(r, WIDE, 2, *p);
     else if (r->width == WIDE)
         reverse_lanes(r, WIDE, r->seeds, *p);
+    else if (r->width == 2 * WIDE && r->seeds == 1)
+        reverse_lanes(r, 2 * WIDE, 1, *p);
     else if (r->width == NARROW)
         reverse_lanes(r, NARROW, r->seeds, *p);
     else

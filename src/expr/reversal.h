@@ -36,17 +36,18 @@ ODL_INLINED double times_nonzero(double a, double b) {
 ODL_INLINED void chain(const reversal *r, double *restrict to, const double *adjoints,
                        const double *partials) {
     const size_t width = r->width, size = r->seeds * width;
+    const bool is_short = width == NARROW || width == WIDE || width == 2 * WIDE;
     if (width == 1 && *partials != 0) {
         ODL_AS_VECTORS for (size_t s = 0; s < size; s++) {
             to[s] += times_nonzero(adjoints[s], *partials);
         }
     }
-    for (size_t s = 0; (width == NARROW || width == WIDE) && s < size; s += width) {
+    for (size_t s = 0; is_short && s < size; s += width) {
         ODL_AS_VECTORS for (size_t l = 0; l < width; l++) {
             to[s + l] += odl_chain_product(adjoints[s + l], partials[l]);
         }
     }
-    for (size_t s = 0; width != 1 && width != NARROW && width != WIDE && s < size; s += width)
+    for (size_t s = 0; width != 1 && !is_short && s < size; s += width)
         r->frame.program->arrays->chain(to + s, adjoints + s, partials, width);
 }
 

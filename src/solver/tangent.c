@@ -29,6 +29,24 @@ static double *array_of(const sweep *s, odl_array array) {
     return odl_bank_array(&s->tangents->bank, array);
 }
 
+/* Large systems of equations mostly are. A term by itself costs as much as several in a product. */
+static bool is_sparse(const double *by_state, size_t cells) {
+    enum { FEWEST_CELLS = 100, CELLS_PER_TERM = 6 };
+    size_t terms = 0;
+    for (size_t k = 0; cells >= FEWEST_CELLS && k < cells && terms * CELLS_PER_TERM < cells; k++)
+        terms += by_state[k] != 0;
+    return cells >= FEWEST_CELLS && terms * CELLS_PER_TERM < cells;
+}
+
+static void add_sparse_product(const odl_tangents *t, const odl_array_kernels *kernels,
+                               const odl_field *field, const double *state_rows, double *rows) {
+    const double *factor = t->by_state;
+    for (size_t i = 0; i < field->results; i++, rows += t->stride)
+        for (size_t j = 0; j < field->states; j++, factor++)
+            if (*factor != 0)
+                kernels->add_scaled(rows, rows, *factor, state_rows + j * t->stride, t->stride);
+}
+
 void odl_tangents_chain(const odl_tangents *t, const odl_array_kernels *kernels,
                         const odl_evaluation *at, const double *state_rows, double *result_rows) {
     const odl_field *field = at->field;
@@ -37,6 +55,10 @@ void odl_tangents_chain(const odl_tangents *t, const odl_array_kernels *kernels,
         &(odl_jacobians){t->by_state, t->parameters > 0 ? result_rows : NULL, t->stride});
     for (size_t i = 0; i < field->results; i++)
         odl_fill(result_rows + i * t->stride + t->parameters, 0, t->stride - t->parameters);
+    if (is_sparse(t->by_state, field->results * field->states)) {
+        add_sparse_product(t, kernels, field, state_rows, result_rows);
+        return;
+    }
     kernels->multiply_add(&(odl_matrix_product){.rows = field->results,
                                                 .columns = t->stride,
                                                 .depth = field->states,
