@@ -142,16 +142,22 @@ static odl_status correct(void *context, const double *x, double *step) {
     return ODL_OK;
 }
 
+/* See odl_misfit. The loss is the square, so the news' factor goes into its weight. */
 static void add_news(const odl_shooting *s, const odl_tangent *tangent, const odl_targets *targets,
                      odl_linear_residual plain, size_t output) {
     const size_t w = tangent->index, stride = odl_driver_tangent_stride(s->tangent_driver);
     double *earlier = s->earlier_rows + (w * targets->outputs + output) * stride;
+    const double rho = s->memories[output];
     const double earlier_value =
         tangent->output > 0
             ? odl_residual(&s->windows.trajectories[w], targets, tangent->output - 1, output)
             : NAN;
-    const odl_linear_residual news =
-        odl_misfit_whiten(&s->misfit, plain, earlier_value, earlier, stride, output);
+    odl_linear_residual news = plain;
+    if (!isnan(earlier_value)) {
+        s->kernels->add_scaled(earlier, plain.derivatives, -rho, earlier, stride);
+        news = (odl_linear_residual){plain.value - rho * earlier_value,
+                                     plain.weight / (1 - rho * rho), earlier};
+    }
     odl_schur_add(s->schur, tangent->chunk, w, news.derivatives, news.value, news.weight);
     odl_copy(earlier, plain.derivatives, stride);
 }
@@ -242,6 +248,7 @@ static odl_status create_normal_equations(odl_shooting *s, odl_driver_options op
     options.observed = s->candidate->scaled.measured;
     options.derivatives = s->shared > 0 ? ODL_ALL_TANGENTS : ODL_START_TANGENTS;
     options.keeps_tapes = affordable >= ODL_MOST_KEPT_TAPES;
+    options.repeats_batch = true;
     ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->tangent_driver, s->error));
     const size_t stride = odl_driver_tangent_stride(s->tangent_driver);
     const odl_jacobian_shape shape = {s->shared, s->n, options.observed, stride, options.threads};
@@ -256,6 +263,17 @@ static odl_status create_normal_equations(odl_shooting *s, odl_driver_options op
     return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
 }
 
+/* Roughly, in the longest window: one for each row at least. 0 if the solver chooses them. */
+static size_t most_steps(const odl_shooting *s) {
+    const double step = s->candidate->model->solver.step;
+    double most = 0;
+    for (size_t w = 0; step > 0 && w < s->windows.count; w++) {
+        const odl_trajectory *t = &s->windows.trajectories[w];
+        most = fmax(most, fmax((t->times[t->count - 1] - t->start_time) / step, (double)t->count));
+    }
+    return (size_t)fmin(most, ODL_MAX_STEPS);
+}
+
 static odl_status create_machinery(odl_shooting *s, odl_arena *arena) {
     const bool is_small =
         s->windows.outputs * s->candidate->model->graph.parameters < ODL_LEAST_SHARED_WORK;
@@ -263,6 +281,7 @@ static odl_status create_machinery(odl_shooting *s, odl_arena *arena) {
         .solver = odl_training_solver(s->candidate->model, s->windows.longest),
         .derivatives = ODL_GRADIENT,
         .batch = s->windows.count,
+        .steps = most_steps(s),
         .threads = is_small ? 1 : s->stage->threads,
         .most_chunks = is_small ? 1 : 0};
     ODL_TRY(odl_driver_create(&s->system, &options, arena, &s->gradient_driver, s->error));
@@ -301,8 +320,11 @@ odl_status odl_shooting_objective(const odl_stage *stage, odl_candidate *candida
     odl_shooting *s = ODL_NEW(arena, odl_shooting, 1);
     if (!s)
         return ODL_OUT_OF_MEMORY(error);
-    *s = (odl_shooting){
-        .training = training, .stage = stage, .candidate = candidate, .error = error};
+    *s = (odl_shooting){.training = training,
+                        .stage = stage,
+                        .candidate = candidate,
+                        .error = error,
+                        .kernels = odl_kernels_in_use()->arrays};
     ODL_TRY(allocate(s, arena));
     if (!(*x = ODL_NEW(arena, double, s->size)))
         return ODL_OUT_OF_MEMORY(error);

@@ -18,6 +18,7 @@ typedef struct odl_shooting {
     odl_driver *tangent_driver, *gradient_driver;
     odl_kept_jacobian *jacobian; /* of the latest linearisation, or NULL */
     odl_schur *schur;
+    const odl_array_kernels *kernels;
     size_t n, shared, size;
 
     /* The objective's weights, as the posterior had them when the iteration began. */

@@ -33,15 +33,3 @@ double odl_misfit_cost(const odl_misfit *misfit, const odl_trajectory *trajector
                    : cost_of_output(misfit, trajectory, targets, i, 0);
     return isnan(sum) ? INFINITY : misfit->share * sum;
 }
-
-odl_linear_residual odl_misfit_whiten(const odl_misfit *misfit, odl_linear_residual plain,
-                                      double earlier_value, double *earlier, size_t stride,
-                                      size_t output) {
-    if (isnan(earlier_value))
-        return plain;
-    const odl_whitening white = odl_whitening_of(misfit->memories[output]);
-    for (size_t k = 0; k < stride; k++)
-        earlier[k] = white.now * plain.derivatives[k] + white.before * earlier[k];
-    return (odl_linear_residual){white.now * plain.value + white.before * earlier_value,
-                                 plain.weight, earlier};
-}

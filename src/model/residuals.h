@@ -60,7 +60,7 @@ typedef struct odl_linear_residual {
 } odl_linear_residual;
 
 /* At the tangent's time, whose rows are `stride` long. The weight is 0 where there is no target. It
- * is of the plain residual, and odl_misfit_whiten() makes it that of the news. */
+ * is of the plain residual, and not of the news. */
 static inline odl_linear_residual odl_misfit_linearised(const odl_misfit *misfit,
                                                         const odl_trajectory *trajectory,
                                                         const odl_targets *targets,
@@ -75,11 +75,5 @@ static inline odl_linear_residual odl_misfit_linearised(const odl_misfit *misfit
                            odl_loss_weight(misfit->loss, weight * value, misfit->floor),
         tangent->output_rows + output * stride};
 }
-
-/* For the squared loss. `earlier` [stride] comes with the residual's derivatives at the row before,
- * and is overwritten with those of the news. */
-odl_linear_residual odl_misfit_whiten(const odl_misfit *misfit, odl_linear_residual plain,
-                                      double earlier_value, double *earlier, size_t stride,
-                                      size_t output);
 
 #endif

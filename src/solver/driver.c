@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/watch.h"
 #include "solver/failure.h"
+#include "solver/rerun.h"
 #include "solver/reverse.h"
 #include "solver/step_tangent.h"
 
@@ -31,7 +32,7 @@ struct odl_driver {
     odl_scheme scheme;
     size_t lanes, per_tile, tiles, chunks;
     size_t threads;
-    bool keeps_tapes;
+    bool keeps_tapes, repeats_batch;
     worker **workers; /* one for each thread, or for each tile if their tapes are kept */
     size_t sums_stride;
     double *sums; /* [chunks][sums_stride]: each chunk's gradient, then its loss */
@@ -80,9 +81,12 @@ static worker *create_worker(const odl_driver *driver, const odl_driver_options 
         return NULL;
     const odl_derivatives derivatives = options->derivatives;
     const size_t tape_bytes = options->tape_bytes > 0 ? options->tape_bytes : DEFAULT_TAPE_BYTES;
-    odl_integrator_init(&w->integrator, &driver->system, &driver->scheme, driver->lanes,
-                        derivatives == ODL_NO_DERIVATIVES ? 0 : tape_bytes, arena);
-    const odl_tile *tile = &w->integrator.tile;
+    odl_integrator_init(
+        &w->integrator, &driver->system, &driver->scheme, driver->lanes,
+        (odl_tape_room){derivatives == ODL_NO_DERIVATIVES ? 0 : tape_bytes, options->steps}, arena);
+    odl_tile *tile = &w->integrator.tile;
+    tile->tape.keeps_inputs =
+        driver->keeps_tapes && driver->repeats_batch && odl_rerun_is_possible(tile);
     if (derivatives == ODL_GRADIENT)
         w->adjoints = ODL_NEW(arena, double, (driver->scheme.array_count * tile->bank.stride));
     else if (derivatives != ODL_NO_DERIVATIVES)
@@ -102,6 +106,7 @@ odl_status odl_driver_create(const odl_system *system, const odl_driver_options 
     if (!d)
         return ODL_OUT_OF_MEMORY(error);
     d->system = *system;
+    d->repeats_batch = options->repeats_batch;
     odl_scheme_init(&d->scheme, &options->solver);
     d->scheme.rules = options->rules;
     if (options->steps_suit_gradient)
@@ -150,7 +155,10 @@ static void visit_with_outputs(void *context, const odl_tangent *tangent) {
 static void run_tile(const task *t, worker *w, size_t chunk, size_t first) {
     const size_t count = odl_min(t->driver->per_tile, t->count - first);
     const bool is_solved = t->follows_solve && w->holds_tape;
-    const bool all_solved = is_solved || odl_integrate(&w->integrator, t->batch + first, count);
+    const bool all_solved =
+        is_solved || (w->holds_tape && t->driver->repeats_batch
+                          ? odl_integrate_again(&w->integrator)
+                          : odl_integrate(&w->integrator, t->batch + first, count));
     w->holds_tape = t->driver->keeps_tapes && all_solved && !w->integrator.first;
     const odl_tangent place = {.chunk = chunk, .index = first};
     if (w->output_map && !is_solved)

@@ -69,10 +69,16 @@ typedef struct odl_driver_options {
     /* 0, or the number of outputs. If it is set, state_rows may be NULL before a trajectory's last
      * time, which saves copying them. */
     size_t observed;
-    size_t most_chunks;   /* 0 for a default; 1 says that the work is too small to share */
-    size_t tape_bytes;    /* of each thread, past which steps are recomputed; 0 for a default */
+    size_t most_chunks; /* 0 for a default; 1 says that the work is too small to share */
+    size_t tape_bytes;  /* of each thread, past which steps are recomputed; 0 for a default */
+    /* 0, or about the most that a trajectory takes. A tape of no more than that needs is one that
+     * the allocator can use again, without the system. */
+    size_t steps;
     odl_step_rules rules; /* its parts must outlive the driver */
     bool keeps_tapes;     /* of odl_driver_solve(), for the derivatives after it, if they are few */
+    /* Each call has the same batch, of which only the starts change. So a kept tape may be run
+     * again: see rerun.h. */
+    bool repeats_batch;
     bool steps_suit_gradient; /* adaptive ones, even where the state alone would allow longer */
 } odl_driver_options;
 

@@ -5,6 +5,7 @@
 #include "solver/neighbour.h"
 #include "solver/newton.h"
 #include "solver/output.h"
+#include "solver/rerun.h"
 #include "solver/stepper.h"
 
 /* The tile at the start of a section. The first section starts from the trajectories instead. */
@@ -33,14 +34,15 @@ static size_t jump_bytes(const odl_field *field, size_t lanes) {
  * formula. */
 static size_t action_bytes(const odl_tile *tile) {
     const size_t stages = 2 * tile->scheme->method->tableau->stages + 3;
-    const size_t small = 4 * ODL_ALIGNMENT + sizeof(odl_output_span) * tile->lane_count;
+    const size_t each_lane = sizeof(odl_output_span) + tile->field->inputs * sizeof(double);
+    const size_t small = 4 * ODL_ALIGNMENT + each_lane * tile->lane_count;
     return stages * tile->saved_bytes + (stages + ODL_MAX_ADAMS_STEPS + 8) * small +
            jump_bytes(tile->start.field, tile->lane_count) +
            jump_bytes(tile->jump.field, tile->lane_count);
 }
 
 void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
-                         const odl_scheme *scheme, size_t lanes, size_t tape_bytes,
+                         const odl_scheme *scheme, size_t lanes, odl_tape_room room,
                          odl_arena *arena) {
     const odl_field *field = system->slope;
     const size_t stride = odl_padded(field->states * lanes);
@@ -62,13 +64,12 @@ void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
     if (scheme->neighbour_offset != ODL_NO_ARRAY)
         tile->neighbours = odl_neighbours_create(tile, arena);
     integrator->action_bytes = action_bytes(tile);
+    const bool needs_less = room.steps > 0 && room.steps < room.bytes / integrator->action_bytes;
+    const size_t tape_bytes = needs_less ? room.steps * integrator->action_bytes : room.bytes;
     const size_t capacity =
         tape_bytes + (tape_bytes > 0 ? ACTIONS_IN_STEP : 2) * integrator->action_bytes;
-    /* Kernels read the padding of their saved blocks, which must therefore be finite. */
-    char *memory =
-        field->is_callback ? odl_arena_reserve(arena, capacity) : ODL_NEW(arena, char, capacity);
     tile->tape = (odl_tape){.on = tape_bytes > 0,
-                            .memory = memory,
+                            .memory = odl_arena_reserve(arena, capacity),
                             .capacity = capacity,
                             .cached = odl_caches.second_level / 2};
 }
@@ -86,9 +87,6 @@ static void apply_start(odl_tile *tile) {
 
 static void begin(odl_tile *tile, odl_trajectory *trajectories) {
     const size_t lanes = tile->lane_count;
-    double *state = odl_tile_array(tile, ODL_STATE);
-    /* An earlier failure may have left infinities, which even a zero step would spread. */
-    memset(tile->bank.values, 0, bank_size(tile) * sizeof(double));
     memset(tile->lanes, 0, lanes * sizeof *tile->lanes);
     for (size_t l = 0; l < lanes; l++) {
         odl_lane *lane = &tile->lanes[l];
@@ -98,9 +96,8 @@ static void begin(odl_tile *tile, odl_trajectory *trajectories) {
             odl_clock_start(trajectory->signal, step, trajectory->origin, trajectory->start_time);
         lane->running = l < tile->count;
         lane->dose_is_due = odl_lane_is_at_dose(lane);
-        for (size_t i = 0; i < tile->bank.rows; i++)
-            state[i * lanes + l] = trajectory->start[i];
     }
+    odl_tile_take_starts(tile);
     tile->started = tile->in_step = tile->callback_failed = tile->cancelled = false;
     tile->points_stand = false;
     odl_tape_clear(&tile->tape);
@@ -173,19 +170,23 @@ static bool start_new_section(odl_integrator *integrator) {
     return true;
 }
 
-bool odl_integrate(odl_integrator *integrator, odl_trajectory *trajectories, size_t count) {
-    odl_tile *tile = &integrator->tile;
-    odl_integrator_forget(integrator);
+/* A tile that is not full runs no more vectors than it needs. */
+static void set_count(odl_tile *tile, size_t count) {
+    const odl_field *field = tile->field;
     tile->count = count;
-    begin(tile, trajectories);
-    do
-        record_section(integrator);
-    while (!is_finished(tile) && !integrator->has_one_section && start_new_section(integrator));
+    if (tile->lane_count == 1)
+        return;
+    tile->lane_count = tile->bank.lanes = odl_round_up(odl_max(count, 1), field->width);
+    tile->saved_bytes = field->methods->saved_bytes(field, tile->lane_count);
+}
 
+/* Tells each trajectory how its lane ended, and returns whether all succeeded. */
+static bool report(const odl_integrator *integrator) {
+    const odl_tile *tile = &integrator->tile;
     bool succeeded = true;
-    for (size_t l = 0; l < count; l++) {
+    for (size_t l = 0; l < tile->count; l++) {
         const odl_lane *lane = &tile->lanes[l];
-        odl_trajectory *trajectory = &trajectories[l];
+        odl_trajectory *trajectory = lane->trajectory;
         trajectory->status = tile->callback_failed         ? ODL_ERROR_CALLBACK
                              : tile->cancelled             ? ODL_CANCELLED
                              : !lane->running              ? lane->status
@@ -199,6 +200,25 @@ bool odl_integrate(odl_integrator *integrator, odl_trajectory *trajectories, siz
         succeeded &= trajectory->status == ODL_OK;
     }
     return succeeded;
+}
+
+bool odl_integrate(odl_integrator *integrator, odl_trajectory *trajectories, size_t count) {
+    odl_tile *tile = &integrator->tile;
+    odl_integrator_forget(integrator);
+    set_count(tile, count);
+    begin(tile, trajectories);
+    do
+        record_section(integrator);
+    while (!is_finished(tile) && !integrator->has_one_section && start_new_section(integrator));
+
+    return report(integrator);
+}
+
+bool odl_integrate_again(odl_integrator *integrator) {
+    odl_tile *tile = &integrator->tile;
+    if (tile->tape.keeps_inputs && odl_rerun(tile))
+        return report(integrator);
+    return odl_integrate(integrator, tile->lanes[0].trajectory, tile->count);
 }
 
 static void record_again(odl_integrator *integrator, const odl_snapshot *snapshot) {

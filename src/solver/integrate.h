@@ -19,13 +19,22 @@ typedef struct odl_integrator {
     bool splits_a_step;   /* some section starts among the outputs inside one */
 } odl_integrator;
 
-/* With tape_bytes = 0 nothing is recorded. */
+/* A tape has room for so many bytes or so many steps, whichever is less. */
+typedef struct odl_tape_room {
+    size_t bytes; /* with 0, nothing is recorded */
+    size_t steps; /* 0 for any number */
+} odl_tape_room;
+
 void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
-                         const odl_scheme *scheme, size_t lanes, size_t tape_bytes,
+                         const odl_scheme *scheme, size_t lanes, odl_tape_room room,
                          odl_arena *arena);
 
 /* Solves up to a tile's worth of trajectories, and returns whether all succeeded. */
 bool odl_integrate(odl_integrator *integrator, odl_trajectory *trajectories, size_t count);
+
+/* Likewise for the latest run's trajectories, from their present starts. That run must have
+ * succeeded, and lie whole on the tape. */
+bool odl_integrate_again(odl_integrator *integrator);
 
 /* Calls `sweep` with the tape of each section of the latest run, the first or the last one first.
  */

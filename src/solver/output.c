@@ -13,16 +13,18 @@ static void write_states(const odl_tile *tile, size_t l, const double *source,
 }
 
 /* A tile writes to more places in turn than the processor follows. So this fetches a lane's next
- * rows, as many as it has just written. */
+ * rows, as many as it has just written, and their times. */
 __attribute__((always_inline)) static inline void prefetch_after(const odl_tile *tile, size_t l,
                                                                  odl_output_span span) {
     const odl_trajectory *trajectory = tile->lanes[l].trajectory;
     const size_t n = tile->bank.rows, end = odl_min(2 * span.end - span.first, trajectory->count);
     for (size_t i = span.end * n; i < end * n; i += ODL_ALIGNMENT / sizeof(double))
         __builtin_prefetch(trajectory->states + i, 0, 2);
+    __builtin_prefetch(trajectory->times + odl_min(end + 1, trajectory->count));
 }
 
-static void emit(odl_tile *tile, odl_array source, size_t degree, const odl_output_span *spans) {
+void odl_output_emit(odl_tile *tile, odl_array source, size_t degree,
+                     const odl_output_span *spans) {
     for (size_t l = 0; l < tile->count; l++) {
         if (spans[l].first == spans[l].end)
             continue;
@@ -59,7 +61,7 @@ void odl_output_reached(odl_tile *tile) {
         any |= spans[l].end > spans[l].first;
     }
     if (any)
-        emit(tile, ODL_STATE, 0, spans);
+        odl_output_emit(tile, ODL_STATE, 0, spans);
     else
         tile->tape.used = used;
 }
@@ -96,7 +98,7 @@ static void interpolate(odl_tile *tile, const odl_steps *steps) {
     for (size_t m = 0; m < scheme->dense_degree; m++)
         odl_tile_combine(tile, (odl_array)(scheme->first_coefficient + m), ODL_NO_ARRAY,
                          steps->size, &scheme->dense[m]);
-    emit(tile, ODL_STATE, scheme->dense_degree, spans);
+    odl_output_emit(tile, ODL_STATE, scheme->dense_degree, spans);
 }
 
 static void side_step(odl_tile *tile) {
@@ -116,7 +118,7 @@ static void side_step(odl_tile *tile) {
         lane->side_steps += steps.size[l] != 0;
         spans[l] = span_through(lane, steps.size[l] != 0 ? steps.end[l] : -INFINITY);
     }
-    emit(tile, ODL_STAGE, 0, spans);
+    odl_output_emit(tile, ODL_STAGE, 0, spans);
 }
 
 bool odl_output_inside(odl_tile *tile, const odl_steps *steps) {

@@ -4,6 +4,9 @@
 
 #include "solver/tile.h"
 
+/* Does an ODL_EMIT, and records it. */
+void odl_output_emit(odl_tile *tile, odl_array source, size_t degree, const odl_output_span *spans);
+
 /* Writes those at the lanes' present times, and stops the lanes that have written their last. */
 void odl_output_reached(odl_tile *tile);
 

@@ -27,7 +27,10 @@ typedef struct odl_operation {
     struct odl_operation *previous, *next;
     odl_operation_kind kind;
     odl_array result, source;
-    const double *step; /* [lanes], for ODL_COMBINE and ODL_COUPLE */
+    union {
+        const double *step;   /* [lanes], for ODL_COMBINE and ODL_COUPLE */
+        const double *inputs; /* [inputs][lanes] of an evaluation or a jump, if they are kept */
+    };
     union {
         const odl_sum *sum;
         const bool *mask; /* [lanes]; NULL for all */
@@ -44,7 +47,7 @@ typedef struct odl_operation {
 /* A tape that is off takes no operations, and its memory is reused after each action: one
  * attempt at a step, or one output inside it. */
 typedef struct odl_tape {
-    bool on;
+    bool on, keeps_inputs;
     char *memory;
     size_t capacity, used; /* bytes */
     size_t cached;         /* the length up to which it stays in a core's own cache */
@@ -58,7 +61,8 @@ static inline void *odl_tape_take(odl_tape *tape, size_t bytes) {
     return taken;
 }
 
-/* `operand` is the member of the union that the kind has. Returns NULL if the tape is off. */
+/* `step` and `operand` are the members of the unions that the kind has. Returns NULL if the tape is
+ * off. */
 static inline odl_operation *odl_tape_record(odl_tape *tape, odl_operation_kind kind,
                                              odl_array result, odl_array source, const double *step,
                                              const void *operand) {
@@ -66,7 +70,7 @@ static inline odl_operation *odl_tape_record(odl_tape *tape, odl_operation_kind 
         return NULL;
     odl_operation *operation = odl_tape_take(tape, sizeof *operation);
     *operation =
-        (odl_operation){tape->last, NULL, kind, result, source, step, {.saved = operand}, {0}};
+        (odl_operation){tape->last, NULL, kind, result, source, {step}, {.saved = operand}, {0}};
     *(tape->last ? &tape->last->next : &tape->first) = operation;
     return tape->last = operation;
 }

@@ -1,5 +1,14 @@
 #include "solver/tile.h"
 
+void odl_tile_take_starts(odl_tile *tile) {
+    /* An earlier failure may have left infinities, which even a zero step would spread. */
+    odl_fill(tile->bank.values, 0, tile->scheme->array_count * tile->bank.stride);
+    double *state = odl_tile_array(tile, ODL_STATE);
+    for (size_t l = 0; l < tile->lane_count; l++)
+        for (size_t i = 0; i < tile->bank.rows; i++)
+            state[i * tile->lane_count + l] = tile->lanes[l].trajectory->start[i];
+}
+
 void odl_tile_copy(odl_tile *tile, odl_array result, odl_array source, const bool *mask) {
     const size_t lanes = tile->lane_count, rows = tile->bank.rows;
     double *to = odl_tile_array(tile, result);
@@ -37,12 +46,19 @@ void odl_tile_probe(odl_tile *tile, const double *states, void *saved, double *s
         !tile->field->methods->evaluate(tile->field, tile->field_work, &points, saved, slopes);
 }
 
+static const double *kept_inputs(odl_tile *tile) {
+    const size_t bytes = tile->field->inputs * sizeof(double);
+    return tile->tape.keeps_inputs
+               ? memcpy(odl_tile_take(tile, bytes), tile->inputs, bytes * tile->lane_count)
+               : NULL;
+}
+
 void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source) {
     /* With the tape off, each saved block overwrites the last, and so stays in the cache. */
     void *saved = odl_tape_take(&tile->tape, tile->tape.on ? tile->saved_bytes : 0);
     odl_tape_prefetch(&tile->tape, saved, tile->saved_bytes, false);
     odl_tile_probe(tile, odl_tile_array(tile, source), saved, odl_tile_array(tile, result));
-    odl_tape_record(&tile->tape, ODL_EVALUATE, result, source, NULL, saved);
+    odl_tape_record(&tile->tape, ODL_EVALUATE, result, source, kept_inputs(tile), saved);
 }
 
 void odl_tile_jump(odl_tile *tile, bool is_start, const bool *mask) {
@@ -54,7 +70,7 @@ void odl_tile_jump(odl_tile *tile, bool is_start, const bool *mask) {
                                tile->inputs};
     methods->evaluate(map.field, map.work, &points, saved, odl_tile_array(tile, ODL_STAGE));
     odl_operation *recorded =
-        odl_tape_record(&tile->tape, ODL_JUMP, ODL_STAGE, ODL_STATE, NULL, saved);
+        odl_tape_record(&tile->tape, ODL_JUMP, ODL_STAGE, ODL_STATE, kept_inputs(tile), saved);
     if (recorded)
         recorded->is_start = is_start;
     odl_tile_copy(tile, ODL_STATE, ODL_STAGE, mask);

@@ -88,6 +88,9 @@ static inline double *odl_tile_array(const odl_tile *tile, odl_array array) {
     return odl_bank_array(&tile->bank, array);
 }
 
+/* Sets ODL_STATE to the starts of the lanes' trajectories, and clears the other arrays. */
+void odl_tile_take_starts(odl_tile *tile);
+
 /* These do an operation and record it. Arrays that they are given must lie on the tape. */
 static inline void odl_tile_combine(odl_tile *tile, odl_array result, odl_array source,
                                     const double *step, const odl_sum *sum) {

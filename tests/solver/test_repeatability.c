@@ -108,12 +108,41 @@ TEST(snapshots_give_the_derivatives_of_a_whole_tape) {
     for_every_solver(check_snapshots);
 }
 
+/* The first solve fills the tapes, the second moves the starts and weights, and the third fails. */
+static void check_rerun(odl_solver solver, odl_precision precision, odl_arena *arena) {
+    const size_t count = 21;
+    batch *fresh = create(count, precision, arena), *again = create(count, precision, arena);
+    const odl_driver_options options = {solver, ODL_GRADIENT, .keeps_tapes = true,
+                                        .repeats_batch = true};
+    odl_driver *driver = batch_driver(again, options, arena);
+    assert_ok(odl_driver_solve(driver, again->trajectories, count, &error));
+    for (size_t i = 0; i < count * STATES; i++)
+        fresh->starts[i] = again->starts[i] += 0.25;
+    fresh->parameters[0] = again->parameters[0] += 0.5;
+    odl_system_set(&again->system, again->parameters, again->rate);
+    assert_ok(odl_driver_solve(driver, again->trajectories, count, &error));
+    assert_ok(odl_driver_pull_back(driver, again->trajectories, count, again->gradient, &error));
+    batch_gradient(fresh, (odl_driver_options){.solver = solver});
+    again->loss = fresh->loss;
+    check_same_gradient(fresh, again, solver);
+
+    again->starts[STATES] = NAN;
+    assert_int_not_equal(odl_driver_solve(driver, again->trajectories, count, NULL), ODL_OK);
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(again->trajectories[i].status == ODL_OK, i != 1);
+}
+
+TEST(a_tape_that_is_run_again_gives_the_bits_of_a_whole_solve) {
+    for_every_solver(check_rerun);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_number_of_threads_changes_no_bit),
         cmocka_unit_test(neighbours_change_no_bit_of_a_trajectory),
         cmocka_unit_test(a_failure_touches_neither_its_neighbours_nor_the_next_call),
         cmocka_unit_test(snapshots_give_the_derivatives_of_a_whole_tape),
+        cmocka_unit_test(a_tape_that_is_run_again_gives_the_bits_of_a_whole_solve),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
