@@ -187,3 +187,33 @@ def test_the_time_of_a_switch_has_the_errors_of_its_closed_form(odelock, rows):
     slopes = (curve(3, *(best + 1e-6 * np.eye(3)).T) - curve(3, *best)) / 1e-6
     band = table(odelock, "--times 0,3 --band 0.95")
     assert band["y_sd"][1] == pytest.approx(np.sqrt(slopes @ covariance @ slopes), 0.03)
+
+
+def test_the_ends_of_bent_valleys_are_those_of_the_profile(odelock):
+    """Of Richards' curve, whose last three parameters nearly stand in for each other."""
+    t, truth = np.arange(1.0, 16), np.array([700, 5, 0.75, 1.3])
+
+    def curve(top, late, rate, shape):
+        return top / (1 + np.exp(late - rate * t)) ** (1 / shape)
+
+    def squares(y, others, k, value):
+        def misses(x):
+            return curve(*np.insert(x, k, value)) - y
+
+        return 2 * optimize.least_squares(misses, others, x_scale=others).cost
+
+    rises = []
+    for seed in range(6):
+        y = curve(*truth) + noise(seed, len(t), 20)
+        got = fit(
+            odelock,
+            "param top = 100 > 0, late = 10, rate = 1 > 0, shape = 1 > 0\n"
+            "y' = rate/shape*y*(1 - (y/top)^shape); y(0) = top/(1 + exp(late))^(1/shape)",
+            t=t,
+            y=y,
+        )
+        best = np.array([e["value"] for e in got.values()])
+        least = np.sum((curve(*best) - y) ** 2)
+        for k, estimate in enumerate(got.values()):
+            rises.append(squares(y, np.delete(best, k), k, estimate["high"]) / least - 1)
+    assert np.sqrt(np.array(rises) * 11 / stats.f.ppf(0.95, 1, 11)) == pytest.approx(1, 0.1)

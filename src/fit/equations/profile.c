@@ -30,6 +30,9 @@ static const double DAMPING = 1e-3;
 /* The deviance may exceed its model by this share of the rise, which the next step corrects. That
  * miss grows with about the cube of a step, and the trust changes by these factors at most. */
 static const double FAIR_MISS = 0.5, LEAST_TRUST = 0.2, MOST_TRUST = 3;
+/* Where the model lacks curvature, steps go to and fro across the end. Each that turns back leaves
+ * this share of itself as the trust. */
+static const double TRUST_IF_TURNED = 0.5;
 /* A parameter that is to grow by more than this many times itself is not bound by its scale. */
 static const double MOST_EXPONENT = 1.5;
 /* The solver's tolerance is this share of the noise, where that is above the search's. */
@@ -55,6 +58,7 @@ typedef struct odl_profile_work {
     double *derivatives, *step;
     point best, points[2];
     odl_schur *filling;
+    double first_trust; /* infinite, until the quadratic form has once led far astray */
 } work;
 
 void odl_profiler_release(odl_profiler *profiler) {
@@ -168,9 +172,19 @@ typedef struct search {
     double side; /* by which the estimate is multiplied, so that the end is its most */
     double trust, pull;
     const point *at;
-    double end;     /* the latest guess */
-    bool is_slight; /* the first correction was */
+    double end;                      /* the latest guess */
+    bool may_be_slight, is_slight;   /* of the first correction, which then ends the search */
+    double heading[MOST_PARAMETERS]; /* the latest step that was taken, in the parameters' sizes */
 } search;
+
+static search begin_search(const work *w, odl_profile_aim aim, double side, bool may_be_slight) {
+    return (search){.aim = aim,
+                    .side = side,
+                    .trust = w->first_trust,
+                    .pull = aim.rise / aim.reach,
+                    .at = &w->best,
+                    .may_be_slight = may_be_slight};
+}
 
 /* Returns the longest move of a parameter, in its size. The valleys of rates and scales are bent,
  * and far straighter `by_logarithms`. */
@@ -189,6 +203,17 @@ static double take_step(const work *w, const point *from, bool by_logarithms, po
     return moved;
 }
 
+static bool turns_back(const work *w, search *s, const point *to) {
+    double product = 0;
+    for (size_t k = 0; k < w->declared; k++) {
+        const double from = s->at->x[k];
+        const double step = (to->x[k] - from) / odl_parameter_size(&w->problem->unknowns[k], from);
+        product += step * s->heading[k];
+        s->heading[k] = step;
+    }
+    return product < 0;
+}
+
 /* Tries the step that has been found, for which the model has `promised` that rise. It is taken
  * unless it ends far outside. The first is the quadratic form's own, and so is straight. */
 static odl_status try_step(work *w, search *s, double promised, odl_error *error) {
@@ -198,12 +223,10 @@ static odl_status try_step(work *w, search *s, double promised, odl_error *error
     ODL_TRY(solve(w, next, error));
     find_estimate(w, s->aim.estimate, s->side, next);
     const double rise = next->deviance - w->best.deviance;
-    s->is_slight = is_first && fabs(sqrt(rise / s->aim.rise) - 1) < SLIGHT &&
+    s->is_slight = s->may_be_slight && is_first && fabs(sqrt(rise / s->aim.rise) - 1) < SLIGHT &&
                    fabs(next->estimate - s->at->estimate - s->aim.reach) < SLIGHT * s->aim.reach;
-    if (s->is_slight) {
-        s->end = s->at->estimate + (next->estimate - s->at->estimate) * sqrt(s->aim.rise / rise);
+    if (s->is_slight)
         return ODL_OK;
-    }
     const double before = s->at->deviance - w->best.deviance;
     if (isfinite(next->estimate) && rise < fmax(before, 3 * s->aim.rise))
         ODL_TRY(linearise(w, next, error));
@@ -211,11 +234,15 @@ static odl_status try_step(work *w, search *s, double promised, odl_error *error
         next->deviance = INFINITY;
     const double fair = FAIR_MISS * s->aim.rise, miss = rise - before - promised;
     const double factor = miss <= 0 ? MOST_TRUST : fmax(cbrt(fair / miss), LEAST_TRUST);
-    if (isinf(next->deviance))
+    if (isinf(next->deviance)) {
         s->trust = moved * fmin(factor, 1 / 2.);
-    else if (!is_first || miss > fair)
-        s->trust = moved * fmin(factor, MOST_TRUST);
-    s->at = isfinite(next->deviance) ? next : s->at;
+        w->first_trust = is_first ? s->trust : w->first_trust;
+        return ODL_OK;
+    }
+    const double most = turns_back(w, s, next) ? TRUST_IF_TURNED : MOST_TRUST;
+    if (!is_first || miss > fair)
+        s->trust = moved * fmin(factor, most);
+    s->at = next;
     return ODL_OK;
 }
 
@@ -235,8 +262,8 @@ static odl_status find_end(work *w, search *s, odl_error *error) {
             inside = fmax(inside, s->at->estimate);
         half_time = solves <= MOST_SOLVES / 2 ? inside : half_time;
         s->end = s->at->estimate + correction;
-        s->is_slight =
-            solves == 1 && is_near && fabs(s->end - from - s->aim.reach) < SLIGHT * s->aim.reach;
+        s->is_slight = s->may_be_slight && solves == 1 && is_near &&
+                       fabs(s->end - from - s->aim.reach) < SLIGHT * s->aim.reach;
         if (s->is_slight || (correction == 0 && room >= 0) ||
             (is_near && fabs(correction) <= SETTLED * way))
             return ODL_OK;
@@ -297,6 +324,7 @@ static odl_status set_up(odl_profiler *profiler, work *w, odl_error *error) {
         return ODL_OUT_OF_MEMORY(error);
     const odl_function estimates = odl_equations_lower_estimates(model->equations, arena, graph);
     w->problem = fitted->problem;
+    w->first_trust = INFINITY;
     w->declared = model->graph.parameters;
     w->size = w->declared + w->shots.windows.count * model->graph.states;
     w->stride = odl_driver_tangent_stride(w->shots.drivers[0]);
@@ -329,15 +357,18 @@ odl_status odl_profile(odl_profiler *profiler, odl_profile_aim aim, double *low,
     work *w = profiler->work;
     if (isinf(w->best.deviance))
         return ODL_OK;
-    search sides[2];
-    for (size_t k = 0; k < 2; k++) {
-        sides[k] =
-            (search){aim, k == 0 ? -1 : 1, INFINITY, aim.rise / aim.reach, &w->best, 0, false};
-        ODL_TRY(find_end(w, &sides[k], error));
+    /* One end may suit the quadratic form by chance, from the flank of a bent valley. */
+    search below = begin_search(w, aim, -1, isinf(w->first_trust));
+    ODL_TRY(find_end(w, &below, error));
+    search above = begin_search(w, aim, 1, below.is_slight);
+    ODL_TRY(find_end(w, &above, error));
+    if (above.is_slight)
+        return ODL_OK;
+    if (below.is_slight) {
+        below = begin_search(w, aim, -1, false);
+        ODL_TRY(find_end(w, &below, error));
     }
-    if (!sides[0].is_slight || !sides[1].is_slight) {
-        *low = 0 - sides[0].end;
-        *high = sides[1].end;
-    }
+    *low = 0 - below.end;
+    *high = above.end;
     return ODL_OK;
 }
