@@ -14,7 +14,9 @@
 enum {
     FOLDS = 4,
     MOST_ROWS = 16384, /* beyond which the weights' variance is a small part of any band */
-    FEWEST_ROWS = 1024,
+    FEWEST_CELLS = 1024,
+    FEWEST_ROWS = 256,
+    SHORTEST_PIECE = 64,
     PIECES = 16,             /* that so many rows are taken in, at least */
     MOST_JUDGED_ROWS = 2048, /* of which a twentieth is known to a tenth of itself */
     WAITING_CELLS = 48,      /* that share one pass over a covariance */
@@ -28,7 +30,8 @@ static const double COVERED = 0.95, MOST_STRETCH = 1e8;
 static odl_row_ranges sample(const odl_scaled *scaled, size_t rows, odl_arena *arena) {
     if (scaled->rows <= rows)
         return odl_scaled_whole(scaled, arena);
-    const size_t length = odl_max(odl_min(rows / PIECES, scaled->rows / scaled->count), 1);
+    const size_t length =
+        odl_max(odl_min(odl_max(rows / PIECES, SHORTEST_PIECE), scaled->rows / scaled->count), 1);
     const size_t gap = scaled->rows / (rows / length);
     odl_row_ranges ranges = {0, ODL_NEW(arena, odl_row_range, scaled->rows / gap + 1)};
     for (size_t s = 0, next = 0, first = 0; ranges.items && s < scaled->count; s++) {
@@ -197,7 +200,8 @@ static odl_status assess(odl_model *model, const odl_data *data, int threads, od
     ODL_SCOPED_ARENA(arena);
     const size_t n = model->graph.states, parameters = model->graph.parameters;
     const size_t varied = parameters > MOST_PARAMETERS ? 0 : odl_min(parameters, ODL_MOST_VARIED);
-    const double rows = odl_clamp(WORK / (double)(n * (n + parameters)), FEWEST_ROWS, MOST_ROWS);
+    const size_t fewest = odl_max(FEWEST_CELLS / model->columns.state_count, FEWEST_ROWS);
+    const double rows = odl_clamp(WORK / (double)(n * (n + parameters)), (double)fewest, MOST_ROWS);
     odl_uncertainty *uncertainty =
         odl_uncertainty_create(model, parameters - varied, varied, &arena);
     odl_scaled scaled;

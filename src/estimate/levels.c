@@ -107,12 +107,19 @@ static bool improve(const tuning *t) {
     return is_moving;
 }
 
-static void tune(tuning *t) {
+static bool has_strayed(const tuning *t) {
+    return !(t->smoother.departures < FAR * FAR * (double)(t->smoother.rows * t->n));
+}
+
+/* False if it `may_give_up`, and has done so because the linearisation does not hold. */
+static bool tune(tuning *t, bool may_give_up) {
     for (size_t k = 0; k < t->m + t->n; k++)
         t->levels[k].last_slope = 0;
     for (size_t round = 0; round < MOST_ROUNDS; round++) {
         const double before = t->smoother.deviance;
         odl_filter_forward(&t->smoother, t->variances);
+        if (may_give_up && has_strayed(t))
+            return false;
         if (round >= FEWEST_ROUNDS &&
             fabs(before - t->smoother.deviance) < IDLE_GAIN * (double)(t->m + t->n))
             break;
@@ -120,6 +127,7 @@ static void tune(tuning *t) {
         if (!improve(t))
             break;
     }
+    return true;
 }
 
 static void publish(const tuning *t, odl_uncertainty *uncertainty) {
@@ -176,7 +184,7 @@ static odl_status tune_on_filter(tuning *t, odl_uncertainty *uncertainty, double
         if (fabs(gain) < SLIGHT_GAIN * (double)t->smoother.rows || round + 1 == MOST_FILTERINGS)
             break;
         if (gain > 0)
-            tune(t);
+            tune(t, false);
         for (size_t k = 0; !(gain > 0) && k < count; k++)
             t->variances[k] = sqrt(t->variances[k] * best[k]);
     }
@@ -227,9 +235,7 @@ static odl_status find_along_axes(const odl_run *part, const odl_scaled *scaled,
     uncertainty->interval = span > 0 ? span / hops : uncertainty->interval;
     guess(&t, uncertainty->interval);
     odl_copy(first, t.variances, m + n);
-    tune(&t);
-    if (!(t.smoother.departures < FAR * FAR * (double)(t.smoother.rows * n)) &&
-        !odl_model_is_linear(part->model))
+    if (!tune(&t, !odl_model_is_linear(part->model)))
         ODL_TRY(tune_on_filter(&t, uncertainty, first, error));
     if (!odl_all_finite(t.variances, m + n))
         return ODL_FAIL(error, ODL_ERROR_BLOW_UP, "the noise has no finite level");
