@@ -17,10 +17,11 @@ enum {
     FEWEST_CELLS = 1024,
     FEWEST_ROWS = 256,
     SHORTEST_PIECE = 64,
-    PIECES = 16,             /* that so many rows are taken in, at least */
-    MOST_JUDGED_ROWS = 2048, /* of which a twentieth is known to a tenth of itself */
-    WAITING_CELLS = 48,      /* that share one pass over a covariance */
-    MOST_PARAMETERS = 4096,  /* whose derivatives are worth their cost */
+    PIECES = 16,                /* that so many rows are taken in, at least */
+    MOST_JUDGED_ROWS = 2048,    /* of which a twentieth is known to a tenth of itself */
+    WAITING_CELLS = 48,         /* that share one pass over a covariance */
+    SOME_VARIED = 512,          /* of more weights than can all vary */
+    MOST_DERIVATIVES = 1 << 19, /* states times weights, that are worth their cost */
 };
 
 static const double WORK = 2e7; /* rows times states times (states + parameters) */
@@ -195,19 +196,33 @@ static odl_status calibrate(const odl_run *run, const odl_scaled *scaled,
     return ODL_OK;
 }
 
+static size_t count_varied(const odl_graph *graph) {
+    if (graph->parameters <= ODL_MOST_VARIED)
+        return graph->parameters;
+    return graph->states * graph->parameters <= MOST_DERIVATIVES ? SOME_VARIED : 0;
+}
+
+/* Some weights alone would seem far better determined than all are, so they are told fewer rows.
+ * With the root of their share, the bands of deep and of wide networks come nearest to 95%. */
+static size_t count_rows(const odl_graph *graph, const odl_scaled *scaled, size_t varied) {
+    const size_t n = graph->states, parameters = graph->parameters;
+    const size_t fewest = odl_max(FEWEST_CELLS / scaled->measured, FEWEST_ROWS);
+    const double rows = odl_clamp(WORK / (double)(n * (n + parameters)), (double)fewest, MOST_ROWS);
+    const double share = varied > 0 ? sqrt((double)varied / (double)parameters) : 1;
+    return odl_max((size_t)fmin(rows, share * (double)scaled->rows), SHORTEST_PIECE);
+}
+
 /* Of many weights, the last vary: those nearest the results. */
 static odl_status assess(odl_model *model, const odl_data *data, int threads, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    const size_t n = model->graph.states, parameters = model->graph.parameters;
-    const size_t varied = parameters > MOST_PARAMETERS ? 0 : odl_min(parameters, ODL_MOST_VARIED);
-    const size_t fewest = odl_max(FEWEST_CELLS / model->columns.state_count, FEWEST_ROWS);
-    const double rows = odl_clamp(WORK / (double)(n * (n + parameters)), (double)fewest, MOST_ROWS);
+    const size_t parameters = model->graph.parameters, varied = count_varied(&model->graph);
     odl_uncertainty *uncertainty =
         odl_uncertainty_create(model, parameters - varied, varied, &arena);
     odl_scaled scaled;
     odl_run run;
     ODL_TRY(odl_scaled_create(model, data, &arena, &scaled, error));
-    ODL_TRY(odl_run_create(model, &scaled, sample(&scaled, (size_t)rows, &arena),
+    const size_t rows = count_rows(&model->graph, &scaled, varied);
+    ODL_TRY(odl_run_create(model, &scaled, sample(&scaled, rows, &arena),
                            (odl_segment_plan){model->warmup, model->horizon, .patient = true},
                            threads, &arena, &run, error));
     ODL_TRY(odl_run_as_trained(&run, error));

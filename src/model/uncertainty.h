@@ -9,7 +9,7 @@
 #include "model/model.h"
 
 enum {
-    ODL_MOST_VARIED = 512,          /* parameters with a covariance: 1 MiB of doubles */
+    ODL_MOST_VARIED = 1536, /* parameters with a covariance: all that a default fit climbs to */
     ODL_MOST_UNCERTAIN_STATES = 64, /* a filter's work grows with their cube */
     ODL_DOUBT_DRAWS = 8,            /* give a deviation to about a quarter */
 };

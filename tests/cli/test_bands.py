@@ -95,3 +95,25 @@ def test_a_senseless_uncertainty_is_refused(odelock, damage):
     fit(odelock, LINE, t=np.arange(9.0), y=noise(0, 9))
     rewrite({"uncertainty": json.dumps(json.loads(metadata()["uncertainty"]) | damage)})
     assert '"uncertainty" is malformed' in odelock.refusal("info model", 1)
+
+
+@pytest.mark.parametrize("layers", ["20,20", "70,70"])
+def test_the_bands_of_a_large_network_allow_for_all_its_weights(odelock, layers):
+    """Which outnumber the cells, so that it fits its few runs far better than new ones."""
+
+    def runs(seed, count):
+        def slope(_, x):
+            return np.tanh(np.roll(x, 1)) - np.roll(x, -1) - 0.4 * x
+
+        t = np.arange(30) * 0.2
+        y = np.hstack([solve_ivp(slope, (0, 6), x, t_eval=t).y for x in noise(seed, (count, 6))])
+        columns = dict(zip("abcdef", y + noise(seed + 1, y.shape, 0.01), strict=True))
+        return {"run": np.repeat(range(count), 30), "t": np.tile(t, count), **columns}
+
+    write_data(runs(0, 8))
+    training = "--optimizer adam --iterations 1000 --method rk4 --hidden-states 0"
+    odelock(f"fit data.csv --series run --layers {layers} {training} -o model")
+    write_data(new := runs(2, 20))
+    band = table(odelock, "data.csv --band 0.95")
+    held = [(band[f"{c}_low"] < new[c]) & (new[c] < band[f"{c}_high"]) for c in "abcdef"]
+    assert np.mean(held) > 0.9
