@@ -292,6 +292,7 @@ class Free:
     test_share: float = 1  # of the span
     hidden: int = 0
     uneven: bool = False
+    decades: int = 0  # of time, that the rows are spread over evenly
 
 
 def ring(k: float, *x: float) -> Array:
@@ -318,6 +319,10 @@ FREE = {
     "stiff_kinetics": Free(
         lambda k, a, b: (-300 * k * (a - b * b), -0.5 * a - 0.2 * b), (0.3, 1), 6, 40, runs=5
     ),
+    "reactions": Free(
+        lambda k, a, b, c: (3e3 * b * c - 0.1 * k * a, 0.1 * k * a - 3e3 * b * c - 1e7 * b * b,
+                            1e7 * b * b), (1, 0, 0), 1e4, 50, runs=2, decades=8,
+    ),
     "swings": Free(lambda k, q, p: (p, -k * np.sin(q) - 0.1 * p), (1.8, 0), 12, 60, runs=5),
     "ring": Free(ring, (1, -1, 0.5, 1, -0.5, 1), 6, 40, runs=12),
 }  # fmt: skip
@@ -330,6 +335,8 @@ def draw_free(system: Free, rng: Random) -> Problem:
     def table(run: int, start: Array, first: float, last: float, uneven: bool) -> pd.DataFrame:
         t = np.linspace(first, last, round(system.rows * (last - first) / span))
         t[1:-1] += uneven * rng.uniform(-0.45, 0.45, len(t) - 2) * (t[1] - t[0])
+        if system.decades:
+            t[1:] = last * np.logspace(-system.decades, 0, len(t) - 1)
         solution = solve_ivp(
             lambda _, x: system.slope(k, *x), (0, last), start, "LSODA", t, rtol=1e-10, atol=1e-12
         )

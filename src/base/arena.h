@@ -30,6 +30,15 @@ char *odl_arena_copy_text(odl_arena *arena, const char *text);
 void *odl_arena_append(odl_arena *arena, void *items, size_t *count, const void *item, size_t size);
 void *odl_arena_copy_list(odl_arena *arena, const void *items, size_t count, size_t size);
 
+/* Such a list, which starts as {0}. */
+#define ODL_LIST(type)                                                                             \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+    }
+#define ODL_APPEND(list, item, arena)                                                              \
+    ((list).items = odl_arena_append(arena, (list).items, &(list).count, &(item), sizeof(item)))
+
 void odl_arena_release(odl_arena *arena);
 
 #endif

@@ -95,15 +95,6 @@ typedef struct odl_phrase {
     odl_span text;
 } odl_phrase;
 
-/* A list that grows while the text is read. */
-#define ODL_LIST(type)                                                                             \
-    struct {                                                                                       \
-        type *items;                                                                               \
-        size_t count;                                                                              \
-    }
-#define ODL_APPEND(list, item, arena)                                                              \
-    ((list).items = odl_arena_append(arena, (list).items, &(list).count, &(item), sizeof(item)))
-
 typedef ODL_LIST(size_t) odl_indices;
 
 struct odl_equations {

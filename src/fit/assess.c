@@ -73,7 +73,7 @@ odl_status odl_assess_run(const odl_candidate *candidate, odl_trial trial, doubl
                                    .patient = true};
     ODL_TRY(odl_run_create(candidate->model, &candidate->scaled, trial.ranges, plan, trial.threads,
                            arena, run, error));
-    const odl_solver solver = odl_training_solver(candidate->model, run->rows);
+    const odl_solver solver = odl_training_solver(candidate->training, candidate->model, run->rows);
     const odl_status status = odl_run_solve(run, &solver, candidate->model->precision, error);
     *solved = status == ODL_OK;
     return odl_is_numerical_failure(status) ? ODL_OK : status;

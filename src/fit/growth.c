@@ -91,12 +91,16 @@ static void revive_layer(odl_candidate *candidate, const odl_parameter_block *in
     const odl_parameter_block *biases = in + 1, *out = in + 2;
     const odl_posterior *posterior = &candidate->posterior;
     double *parameters = candidate->model->parameters;
+    /* Where rows lie many time scales apart, the slow motion is made of tiny weights. */
+    const double dead =
+        ODL_DEAD_UNIT *
+        fmin(candidate->model->time_scale / odl_training_span(candidate->training, 1), 1);
     for (size_t unit = 0; unit < in->rows; unit++) {
         const double into =
             squares_of(parameters, odl_block_at(in, unit, 0), in->columns, in->column_stride);
         const double out_of =
             squares_of(parameters, odl_block_at(out, 0, unit), out->rows, out->row_stride);
-        if (into * out_of > odl_square(ODL_DEAD_UNIT) || (into > 0 && out_of == 0))
+        if (into * out_of > dead * dead || (into > 0 && out_of == 0))
             continue;
         for (size_t c = 0; c < in->columns; c++) {
             const size_t k = odl_block_at(in, unit, c);

@@ -24,11 +24,23 @@ odl_status odl_ladder_score_whole(const odl_ladder *ladder, const odl_rung *rung
                             odl_assess_short_horizon(whole, ladder->warmup), score, error);
 }
 
+/* Folds cannot judge a continuation, since each holds out decades with a motion of their own. It
+ * stands if it has left nothing to explain. */
+static bool is_finished_continuation(const odl_rung *rung) {
+    const double misfit = rung->whole.history.misfit;
+    return rung->trained > 0 && rung->move.origin == ODL_FROM_FIRST_ROWS &&
+           !odl_rung_interpolates(rung) &&
+           misfit < (odl_posterior_leaves_noise(&rung->whole.posterior) ? ODL_MOST_ASSUMED_NOISE
+                                                                        : ODL_EXACT_SCORE);
+}
+
 const odl_rung *odl_ladder_best(const odl_ladder *ladder) {
     const odl_rung *linear = &ladder->linear, *network = &ladder->network;
     const bool may_be_linear = linear->trained > 0 && !odl_network_is_given(&ladder->prospect);
     if (network->trained == 0)
         return may_be_linear ? linear : NULL;
+    if (is_finished_continuation(network))
+        return network;
     /* Under feedback, runs that are mostly disturbance reward a network for learning the
      * controller. */
     if (may_be_linear && isfinite(linear->whole.history.longest_run) &&
@@ -164,6 +176,15 @@ static bool may_climb_again(const odl_ladder *ladder, size_t climbs) {
     return climbs < ODL_MOST_CLIMBS && may_go_on(ladder);
 }
 
+static void take_if_law(odl_ladder *ladder, odl_rung *polynomial) {
+    if (polynomial->trained == 0)
+        return;
+    const bool is_law = odl_rung_is_law(polynomial, &ladder->network);
+    if (is_law)
+        odl_rung_swap(polynomial, &ladder->network);
+    odl_rung_set_outcome(polynomial, is_law ? "lost to a polynomial" : "lost to the network");
+}
+
 static odl_status try_polynomials(odl_ladder *ladder, odl_error *error) {
     __attribute__((cleanup(odl_rung_release))) odl_rung polynomial = {0};
     odl_rung *network = &ladder->network;
@@ -176,10 +197,7 @@ static odl_status try_polynomials(odl_ladder *ladder, odl_error *error) {
         return ODL_OK;
     ODL_TRY(odl_play_round(ladder, odl_propose_more_training(&polynomial.move, &polynomial.whole),
                            &polynomial, &failed, error));
-    const bool is_law = odl_rung_is_law(&polynomial, network);
-    if (is_law)
-        odl_rung_swap(&polynomial, network);
-    odl_rung_set_outcome(&polynomial, is_law ? "lost to a polynomial" : "lost to the network");
+    take_if_law(ladder, &polynomial);
     return ODL_OK;
 }
 
@@ -190,6 +208,19 @@ static odl_status climb_networks(odl_ladder *ladder, odl_error *error) {
     for (size_t climbs = 1; may_climb_again(ladder, climbs); climbs++)
         ODL_TRY(climb_again(ladder, climbs, &record, error));
     return odl_stop_requested() ? ODL_OK : try_polynomials(ladder, error);
+}
+
+static odl_status climb_nonlinear(odl_ladder *ladder, odl_error *error) {
+    __attribute__((cleanup(odl_rung_release))) odl_rung continued = {0};
+    ODL_TRY(odl_play_round(ladder, odl_propose_continuation(&ladder->prospect), &continued,
+                           &(unsigned){0}, error));
+    if (is_finished_continuation(&continued)) {
+        odl_rung_swap(&continued, &ladder->network);
+        return ODL_OK;
+    }
+    ODL_TRY(climb_networks(ladder, error));
+    take_if_law(ladder, &continued);
+    return ODL_OK;
 }
 
 /* Half the folds, if the work would allow few rungs on all of them. */
@@ -241,7 +272,7 @@ odl_status odl_ladder_climb(odl_search_rows rows, const odl_network *network, do
     const odl_rung *best = odl_ladder_best(ladder);
     if (!best || !(options->linear_only || odl_stop_requested() ||
                    odl_rung_score(best, best->trained) < ODL_EXACT_SCORE))
-        ODL_TRY(climb_networks(ladder, error));
+        ODL_TRY(climb_nonlinear(ladder, error));
     odl_rung_set_outcome(odl_ladder_best(ladder), "chosen");
     training->fit->search_was_cut |= odl_stop_requested();
     return ODL_OK;

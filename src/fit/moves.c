@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "fit/assess.h"
+#include "fit/continuation.h"
 #include "fit/growth.h"
 #include "fit/guess.h"
 #include "fit/integrator.h"
@@ -32,6 +33,8 @@ const char *odl_move_name(const odl_move *move) {
         [ODL_LESS_DECAY] = "less decay",
         [ODL_SAME_START] = "same start",
     };
+    if (move->origin == ODL_FROM_FIRST_ROWS)
+        return "continuation";
     return move->architecture.degree > 0 && !odl_move_is_setting(move->kind) ? "polynomial"
                                                                              : names[move->kind];
 }
@@ -115,6 +118,14 @@ static odl_status from_columns(const odl_move *move, const odl_training *trainin
     return odl_stage_loose(course, made, error);
 }
 
+static odl_status from_first_rows(const odl_move *move, const odl_training *training,
+                                  odl_course course, odl_candidate *made, odl_error *error) {
+    ODL_TRY(odl_candidate_create(training, &move->architecture, training->fit->given_delays, made,
+                                 error));
+    take_settings(move, made);
+    return odl_continue_in_time(course, made, error);
+}
+
 static odl_status from_store(const odl_move *move, const odl_training *training, odl_random *random,
                              odl_candidate *made, odl_error *error) {
     ODL_SCOPED_CANDIDATE(affine);
@@ -143,13 +154,14 @@ static odl_status from_candidate(const odl_move *move, const odl_candidate *from
 odl_status odl_move_make(const odl_move *move, const odl_training *training,
                          const odl_candidate *from, odl_course course, odl_random *random,
                          odl_candidate *made, odl_error *error) {
-    ODL_TRY(move->origin == ODL_FROM_LINEAR_MODEL
-                ? from_linear_model(move, training, course, random, made, error)
-            : move->origin == ODL_FROM_COLUMNS
-                ? from_columns(move, training, course, random, made, error)
-            : move->origin == ODL_FROM_STORE
-                ? from_store(move, training, random, made, error)
-                : from_candidate(move, from, course, random, made, error));
+    ODL_TRY(
+        move->origin == ODL_FROM_LINEAR_MODEL
+            ? from_linear_model(move, training, course, random, made, error)
+        : move->origin == ODL_FROM_COLUMNS
+            ? from_columns(move, training, course, random, made, error)
+        : move->origin == ODL_FROM_FIRST_ROWS ? from_first_rows(move, training, course, made, error)
+        : move->origin == ODL_FROM_STORE      ? from_store(move, training, random, made, error)
+                                         : from_candidate(move, from, course, random, made, error));
     training->fit->candidates++;
     if (made->history.is_exact) {
         odl_assess_prior(course.ranges, made);

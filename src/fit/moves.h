@@ -39,7 +39,8 @@ static inline bool odl_move_is_setting(odl_move_kind kind) {
 
 typedef enum odl_origin {
     ODL_FROM_LINEAR_MODEL,
-    ODL_FROM_COLUMNS, /* they and their rates of change are the states */
+    ODL_FROM_COLUMNS,    /* they and their rates of change are the states */
+    ODL_FROM_FIRST_ROWS, /* see continuation.h */
     ODL_FROM_STORE,
     ODL_FROM_CANDIDATE,
 } odl_origin;

@@ -19,26 +19,49 @@ odl_proposals odl_propose_more_training(const odl_move *move, const odl_candidat
     return (odl_proposals){.count = 1, .moves = {going_on(move, best)}};
 }
 
+static bool is_affordable(const odl_training *training, const odl_architecture *polynomial) {
+    const size_t variables = polynomial->states + training->blank->columns.input_count;
+    return polynomial->states * odl_count_products(variables, polynomial->degree) <=
+           (polynomial->degree == 2 ? ODL_MOST_QUADRATIC_WEIGHTS : ODL_MOST_CUBIC_WEIGHTS);
+}
+
 /* Spurious cubes do harm where the law is quadratic, so that is a rival of its own. */
 static void add_polynomials(const odl_prospect *prospect, odl_move move, odl_proposals *list) {
-    const size_t states = move.architecture.states,
-                 variables = states + prospect->training->blank->columns.input_count;
     move.architecture.network = odl_no_network(prospect);
     move.architecture.output_width = 0;
-    for (size_t degree = 2; degree <= 3; degree++) {
-        move.architecture.degree = degree;
-        if (states * odl_count_products(variables, degree) <=
-            (degree == 2 ? ODL_MOST_QUADRATIC_WEIGHTS : ODL_MOST_CUBIC_WEIGHTS))
+    for (move.architecture.degree = 2; move.architecture.degree <= 3; move.architecture.degree++)
+        if (is_affordable(prospect->training, &move.architecture))
             odl_propose(list, move.kind, move);
-    }
+}
+
+static bool may_be_polynomial(const odl_prospect *prospect) {
+    return !odl_network_is_given(prospect) &&
+           prospect->training->options->optimizer != ODL_OPTIMIZER_LBFGS;
+}
+
+/* It is quadratic, as the laws of mass action are, and sets its own prior. */
+odl_proposals odl_propose_continuation(const odl_prospect *prospect) {
+    const odl_training *training = prospect->training;
+    const odl_move move = {.origin = ODL_FROM_FIRST_ROWS,
+                           .architecture = {.states = training->scaled.measured,
+                                            .network = odl_no_network(prospect),
+                                            .degree = 2},
+                           .window = training->scaled.rows,
+                           .caution = 1};
+    odl_proposals list = {0};
+    if (training->spans_decades && !training->is_driven && may_be_polynomial(prospect) &&
+        training->options->hidden_states <= 0 && training->options->window == 0 &&
+        training->options->feedthrough <= 0 && !training->options->linear_only &&
+        training->options->weight_decay < 0 && is_affordable(training, &move.architecture))
+        odl_propose(&list, ODL_NETWORK_ON_COLUMNS, move);
+    return list;
 }
 
 /* With more states than the network has, a polynomial mimics what it cannot express. */
 odl_proposals odl_propose_polynomials(const odl_prospect *prospect, const odl_move *move,
                                       const odl_candidate *network) {
     odl_proposals list = {0};
-    if (odl_network_is_given(prospect) || odl_has_integrator(network) ||
-        prospect->training->options->optimizer == ODL_OPTIMIZER_LBFGS)
+    if (!may_be_polynomial(prospect) || odl_has_integrator(network))
         return list;
     const odl_proposals openings = odl_propose_openings(prospect);
     const size_t order = network->architecture.states;

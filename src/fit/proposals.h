@@ -17,4 +17,7 @@ odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *mov
 /* Whether a system without inputs is followed so closely that it can have no more states. */
 bool odl_has_whole_state(const odl_candidate *candidate);
 
+/* For rows that span decades of time, the polynomial of continuation.h; else none. */
+odl_proposals odl_propose_continuation(const odl_prospect *prospect);
+
 #endif

@@ -278,7 +278,7 @@ static odl_status create_machinery(odl_shooting *s, odl_arena *arena) {
     const bool is_small =
         s->windows.outputs * s->candidate->model->graph.parameters < ODL_LEAST_SHARED_WORK;
     const odl_driver_options options = {
-        .solver = odl_training_solver(s->candidate->model, s->windows.longest),
+        .solver = odl_training_solver(s->training, s->candidate->model, s->windows.longest),
         .derivatives = ODL_GRADIENT,
         .batch = s->windows.count,
         .steps = most_steps(s),

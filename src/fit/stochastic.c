@@ -133,19 +133,20 @@ static odl_status set_up(descent_run *run, int threads, odl_arena *arena, odl_er
     run->drawn = ODL_NEW(arena, drawn_window, batch);
     for (size_t k = 0; run->probes && k < batch; k++)
         run->probes[k] = run->starts[k * run->start_count / batch];
-    const odl_trainer_options settings = {.driver = {.solver = odl_training_solver(model, longest),
-                                                     .derivatives = ODL_GRADIENT,
-                                                     .batch = batch,
-                                                     .threads = threads},
-                                          .adam = options->optimizer != ODL_OPTIMIZER_RMSPROP,
-                                          .loss = options->loss,
-                                          .gradient = options->gradient,
-                                          .most_points = longest,
-                                          .measured = training->scaled.measured,
-                                          .weights = training->weights,
-                                          .field_rate = 1 / model->time_scale,
-                                          .largest_gradient = options->plain_recipe ? INFINITY : 1,
-                                          .weight_decay = fmax(options->weight_decay, 0)};
+    const odl_trainer_options settings = {
+        .driver = {.solver = odl_training_solver(training, model, longest),
+                   .derivatives = ODL_GRADIENT,
+                   .batch = batch,
+                   .threads = threads},
+        .adam = options->optimizer != ODL_OPTIMIZER_RMSPROP,
+        .loss = options->loss,
+        .gradient = options->gradient,
+        .most_points = longest,
+        .measured = training->scaled.measured,
+        .weights = training->weights,
+        .field_rate = 1 / model->time_scale,
+        .largest_gradient = options->plain_recipe ? INFINITY : 1,
+        .weight_decay = fmax(options->weight_decay, 0)};
     const odl_system system = odl_model_system(model, model->precision, false, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);

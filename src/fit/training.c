@@ -106,18 +106,16 @@ static double find_pace(odl_training *training) {
 /* Until the guard knows better: steps that are short beside the pace and land on the samples,
  * unless most steps would fall between samples, or most samples are not worth a step. */
 static odl_solver first_solver(const odl_training *training, double pace) {
-    double span = 0;
     size_t breaks = 0;
     for (size_t s = 0; s < training->scaled.count; s++) {
         const odl_scaled_series *series = &training->scaled.series[s];
-        span += odl_series_span(series->source);
         breaks += series->signal ? series->signal->pieces : 0;
     }
     if (training->options->solver.method)
         return training->options->solver;
     if (training->options->init)
         return training->options->init->solver;
-    if (span / training->interval > ODL_MOST_STEPS_PER_ROW * (double)training->scaled.rows)
+    if (training->spans_decades)
         return (odl_solver){.method = "radauIIA5", .rtol = 1e-5, .atol = 1e-7};
     if (training->rows_per_change > ODL_ROWS_PER_ADAPTIVE_CHANGE &&
         10 * breaks < training->scaled.rows)
@@ -151,6 +149,8 @@ static odl_status measure(odl_training *training, double *pace, odl_error *error
         return ODL_FAIL(error, ODL_ERROR_DATA, "a fit needs a series with two different times");
     ODL_TRY(scale_data(training, error));
     training->typical_rows = typical_rows_of(training->data);
+    training->spans_decades =
+        odl_training_span(training, 1) > ODL_MOST_STEPS_PER_ROW * training->interval;
     *pace = find_pace(training);
     training->window = options->window > 0
                            ? options->window
@@ -230,9 +230,12 @@ double odl_training_span(const odl_training *training, size_t rows) {
     return span * (double)rows / (double)(training->scaled.rows - training->scaled.count);
 }
 
-odl_solver odl_training_solver(const odl_model *model, size_t rows) {
+odl_solver odl_training_solver(const odl_training *training, const odl_model *model, size_t rows) {
+    const bool is_stiff = training->spans_decades && !training->options->solver.method &&
+                          !training->options->init && !model->equations;
     odl_solver solver = model->solver;
     if (solver.max_steps == 0)
-        solver.max_steps = ODL_TRIAL_STEPS_PER_ROW * (rows + 10);
+        solver.max_steps =
+            (is_stiff ? ODL_STIFF_TRIAL_STEPS_PER_ROW : ODL_TRIAL_STEPS_PER_ROW) * (rows + 10);
     return solver;
 }

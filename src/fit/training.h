@@ -44,6 +44,7 @@ typedef struct odl_training {
     double rows_per_change; /* rows in which the outputs move by about their spread */
     size_t window;          /* rows over which even a poor model has a smooth cost */
     bool has_short_series;  /* of a few windows, on average */
+    bool spans_decades;     /* of time: most rows lie in a small share of it */
     /* An input changes within a series. One that never does is a setting of its run, like a dose or
      * a temperature, and leaves the system as free as one without inputs. */
     bool is_driven;
@@ -70,6 +71,6 @@ size_t odl_training_warmup(const odl_training *training, size_t order, double de
 double odl_training_span(const odl_training *training, size_t rows);
 
 /* The model's solver, with a budget that makes wild trial weights fail soon over `rows` rows. */
-odl_solver odl_training_solver(const odl_model *model, size_t rows);
+odl_solver odl_training_solver(const odl_training *training, const odl_model *model, size_t rows);
 
 #endif

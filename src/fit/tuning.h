@@ -11,6 +11,9 @@
 #define ODL_MOST_STEPS_PER_ROW 4 /* past this, uneven rows are cheaper with an adaptive solver */
 #define ODL_ROWS_PER_ADAPTIVE_CHANGE 30 /* and past this, even ones are: a step covers many */
 #define ODL_TRIAL_STEPS_PER_ROW 2000    /* weights that need more are wild, and should fail soon */
+#define ODL_STIFF_TRIAL_STEPS_PER_ROW                                                              \
+    100 /* likewise, of the implicit solver that the fit picks                                     \
+         */
 
 /* A fixed step times the fastest pole. rk4 is stable up to 2.8, and errs by reach^4 / 120 a radian.
  */
@@ -198,6 +201,16 @@
 #define ODL_SPARSITY_OF_LAW 0.75
 #define ODL_MISFIT_OF_LAW 0.02 /* the most that it leaves, unless that is white noise */
 #define ODL_EVIDENT_LAW 0.5    /* times the network's promise: no mimic fits so much better */
+
+/* Continuation in time; see continuation.h. */
+#define ODL_HORIZON_GROWTH 1.25 /* at the least; with 2, a third of stiff reactions are lost */
+#define ODL_CONTINUATION_ITERATIONS 10
+#define ODL_RIVAL_STARTS 3
+#define ODL_SHARE_OF_LARGEST_WEIGHT 0.2 /* with 0.07, terms that show late are never found */
+#define ODL_DRIFT_IN_HORIZON 0.1        /* in spreads, by each term */
+/* The last stage's misfit stands for the noise, within these bounds. */
+#define ODL_LEAST_ASSUMED_NOISE 1e-4
+#define ODL_MOST_ASSUMED_NOISE 0.03
 
 /* Integrators; see integrator.h. An output may be a level if a linear model with one hidden state
  * has a lag of the first share of a series. One without must have the second, or the lag is a

@@ -165,6 +165,22 @@ def test_growth_over_decades_is_fitted_by_its_logarithm(odelock):
     assert odelock.column("predict model growth.csv", "n") == pytest.approx(cells, rel=0.15)
 
 
+@pytest.mark.parametrize("noise", [0, 0.003])
+def test_stiff_kinetics_over_nine_decades_are_followed(odelock, noise):
+    def slope(_, y):
+        first, second, third = 0.1 * y[0], 5e3 * y[1] * y[2], 1e7 * y[1] ** 2
+        return second - first, first - second - third, third
+
+    t = np.r_[0, np.logspace(-5, 4, 69)]
+    y = solve_ivp(slope, (0, t[-1]), [1, 0, 0], "Radau", t, rtol=1e-10, atol=1e-14).y
+    seen = y + noise * y.std(1, keepdims=True) * np.random.default_rng(0).normal(size=y.shape)
+    save("train.csv", t=t, **dict(zip("abc", seen, strict=True)))
+    save("test.csv", t=t, **dict(zip("abc", y, strict=True)))
+    assert odelock.json("fit train.csv -o model")["iterations"] < 2000
+    errors = odelock.json("score model test.csv")["rmse"]
+    assert all(errors[name] < (3 * noise + 1e-3) * y[i].std() for i, name in enumerate("abc"))
+
+
 def test_test_rows_are_scored_and_decide_nothing(odelock):
     y = lag(steps(0), 5)
     save("all.csv", u=steps(0), y=noisy(y))
