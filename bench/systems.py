@@ -321,7 +321,7 @@ FREE = {
     ),
     "reactions": Free(
         lambda k, a, b, c: (3e3 * b * c - 0.1 * k * a, 0.1 * k * a - 3e3 * b * c - 1e7 * b * b,
-                            1e7 * b * b), (1, 0, 0), 1e4, 50, runs=2, decades=8,
+                            1e7 * b * b), (1, 0, 0), 1e4, 50, runs=4, decades=8,
     ),
     "swings": Free(lambda k, q, p: (p, -k * np.sin(q) - 0.1 * p), (1.8, 0), 12, 60, runs=5),
     "ring": Free(ring, (1, -1, 0.5, 1, -0.5, 1), 6, 40, runs=12),
