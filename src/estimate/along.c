@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "model/of_equations.h"
+#include "solver/method.h"
 
 enum {
     BLOCK_DOUBLES = 1 << 15, /* of the derivatives in hand, which so stay in the cache */
@@ -12,8 +13,9 @@ enum {
 };
 
 /* An adaptive solver's, at least. Hops start on the run, so their errors do not add up in the
- * states, and a variance needs few digits. */
-static const double HOP_RTOL = 1e-5;
+ * states, and a variance needs few digits. An implicit method errs by far less than its estimate.
+ */
+static const double HOP_RTOL = 1e-5, IMPLICIT_HOP_RTOL = 1e-3;
 
 /* Hops, each from one of the run's times to the next, that are solved together. */
 typedef struct block {
@@ -62,7 +64,7 @@ static void add_hop(block *b, size_t segment, size_t output) {
                             .states = b->ends + at * n};
     b->points[at] = (odl_waypoint){segment,
                                    output,
-                                   whole->times[output] - hop->start_time,
+                                   odl_hop_time(whole, output),
                                    b->transitions + at * n * n,
                                    b->forcings + at * n * b->sensing->stride,
                                    b->sensing};
@@ -103,15 +105,24 @@ static odl_status flush(block *b, odl_waypoint_visitor *visit, void *context, od
     return ODL_OK;
 }
 
-static odl_solver loosened(odl_solver solver) {
-    if (solver.step == 0 && solver.rtol < HOP_RTOL) {
-        solver.atol *= HOP_RTOL / solver.rtol;
-        solver.rtol = HOP_RTOL;
+static odl_solver loosened(odl_solver solver, double rtol) {
+    if (solver.step == 0 && solver.rtol < rtol) {
+        solver.atol *= rtol / solver.rtol;
+        solver.rtol = rtol;
     }
     return solver;
 }
 
-odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool may_rest,
+/* Most hops need one explicit step, and the usual cautious first one would make that two. */
+static double longest_hop(const odl_run *run) {
+    double longest = 0;
+    for (const odl_trajectory *t = run->trajectories; t < run->trajectories + run->count; t++)
+        for (size_t o = 0; o < t->reached; o++)
+            longest = odl_larger(odl_hop_time(t, o), longest);
+    return longest;
+}
+
+odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool are_arbitrary,
                            odl_waypoint_visitor *visit, void *context, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_model *model = run->model;
@@ -138,13 +149,18 @@ odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool 
         b.nudged = odl_arena_copy(&arena, model->parameters, b.parameters, sizeof(double));
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
+    const bool is_implicit =
+        odl_tableau_is_implicit(odl_method_find(model->solver.method)->tableau);
     const odl_driver_options options = {
-        .solver = b.nudged ? model->solver : loosened(model->solver),
+        .solver = b.nudged ? model->solver
+                           : loosened(model->solver, is_implicit ? IMPLICIT_HOP_RTOL : HOP_RTOL),
         .derivatives = by_parameters ? ODL_ALL_TANGENTS : ODL_START_TANGENTS,
         .batch = capacity,
         .threads = n * b.parameters < WORK_FOR_THREADS ? 1 : run->threads,
         .tape_bytes = TAPE_BYTES,
-        .steps_suit_gradient = may_rest};
+        .rules.first_step = is_implicit ? 0 : longest_hop(run),
+        .steps_suit_gradient = are_arbitrary || !is_implicit,
+        .are_pieces = !are_arbitrary};
     ODL_TRY(odl_driver_create(&system, &options, &arena, &b.driver, error));
     for (size_t k = 0; k < run->count; k++) {
         for (size_t o = 0; o < run->trajectories[k].reached; o++) {

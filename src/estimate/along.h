@@ -20,12 +20,17 @@ typedef struct odl_waypoint {
     const odl_sensing *sensing; /* the outputs, C and D */
 } odl_waypoint;
 
+static inline double odl_hop_time(const odl_trajectory *trajectory, size_t output) {
+    return trajectory->times[output] -
+           (output > 0 ? trajectory->times[output - 1] : trajectory->start_time);
+}
+
 typedef void odl_waypoint_visitor(void *context, const odl_waypoint *point);
 
 /* Visits all the times that the run reached, in order. G and D are left out unless `sensing` is by
- * parameters. If the run `may_rest` for long, when any step would suit its state, adaptive steps
- * heed the derivatives too. */
-odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool may_rest,
+ * parameters. Any step suits a state at rest, so adaptive ones heed the derivatives too: fully if
+ * the times `are_arbitrary`, and if they are those of measurements, enough to stay stable. */
+odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool are_arbitrary,
                            odl_waypoint_visitor *visit, void *context, odl_error *error);
 
 /* The measurements [outputs] in a waypoint's row, of a run that has one time for each row. */

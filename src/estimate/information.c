@@ -118,6 +118,7 @@ odl_status odl_gather_information(const odl_run *run, const odl_scaled *scaled,
                                   const odl_information_plan *plan, odl_arena *arena,
                                   odl_information *information, odl_error *error) {
     ODL_SCOPED_ARENA(scratch);
+    const size_t n = run->model->graph.states;
     const size_t stride = odl_varied_stride(uncertainty->varied), square = stride * stride;
     *information = (odl_information){.folds = ODL_NEW(arena, double, (plan->folds * square)),
                                      .spread = ODL_NEW(arena, double, plan->memories ? square : 0)};
@@ -127,7 +128,8 @@ odl_status odl_gather_information(const odl_run *run, const odl_scaled *scaled,
         scaled,
         plan,
         information,
-        odl_tracker_create(run->model->graph.states, 0, stride, &scratch),
+        plan->process ? odl_tracker_create(n, 0, stride, &scratch)
+                      : odl_tracker_create_calm(n, stride, &scratch),
         {information->folds, ODL_NEW(&scratch, double, (WAITING_ROWS * stride)), 0, stride},
         {information->spread, ODL_NEW(&scratch, double, (WAITING_ROWS * stride)), 0, stride},
         ODL_NEW(&scratch, double, (scaled->measured * stride)),

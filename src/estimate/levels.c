@@ -27,6 +27,9 @@ static const double LEAST_VARIANCE = 1e-16;
  * forecast badly. So a variance keeps these shares of its guess, and a row's process noise stays
  * below the last share of its state's variance, or its guess. */
 static const double LEAST_OF_SENSOR = 1e-2, LEAST_OF_PROCESS = 1e-3, MOST_OF_STATE = 0.1;
+/* A random walk whose steps are this many times 1 / n of the noise raises the deviance of n white
+ * residuals by about 1. */
+static const double HIDDEN_WALK = 2;
 static const double FAR = 0.1;          /* a departure, in its state's deviation */
 static const double SLIGHT_GAIN = 0.01; /* of the deviance, for each row */
 
@@ -210,6 +213,18 @@ static odl_run shortened(const odl_run *run, size_t rows, odl_arena *arena) {
     return part;
 }
 
+static void set_interval(const odl_run *run, odl_uncertainty *uncertainty) {
+    double span = 0, hops = 0;
+    for (const odl_trajectory *t = run->trajectories; t < run->trajectories + run->count; t++) {
+        for (size_t o = 0; o < t->reached; o++) {
+            const double elapsed = odl_hop_time(t, o);
+            span += elapsed;
+            hops += elapsed > 0;
+        }
+    }
+    uncertainty->interval = span > 0 ? span / hops : uncertainty->interval;
+}
+
 /* For the axes that `uncertainty` has. */
 static odl_status find_along_axes(const odl_run *part, const odl_scaled *scaled,
                                   odl_uncertainty *uncertainty, double *deviance,
@@ -224,15 +239,11 @@ static odl_status find_along_axes(const odl_run *part, const odl_scaled *scaled,
                 .smoother = odl_smoother_create(part->model, part->rows, uncertainty->axes, &arena),
                 .variances = ODL_NEW(&arena, double, m + n),
                 .levels = ODL_NEW(&arena, level, m + n)};
-    double *first = ODL_NEW(&arena, double, m + n), span = 0, hops = 0;
+    double *first = ODL_NEW(&arena, double, m + n);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_visit_along(part, &sensing, false, keep_row, &t, error));
-    for (size_t row = 0; row < t.smoother.rows; row++) {
-        span += t.smoother.elapsed[row];
-        hops += t.smoother.elapsed[row] > 0;
-    }
-    uncertainty->interval = span > 0 ? span / hops : uncertainty->interval;
+    set_interval(part, uncertainty);
     guess(&t, uncertainty->interval);
     odl_copy(first, t.variances, m + n);
     if (!tune(&t, !odl_model_is_linear(part->model)))
@@ -269,4 +280,22 @@ odl_status odl_find_levels(const odl_run *run, const odl_scaled *scaled,
     if (status == ODL_OK && principal < own)
         *uncertainty = *other;
     return odl_is_numerical_failure(status) ? ODL_OK : status;
+}
+
+void odl_set_white_levels(const odl_run *run, const odl_residual_noise *noise,
+                          odl_uncertainty *uncertainty) {
+    const odl_model *model = run->model;
+    const size_t n = model->graph.states, m = model->columns.state_count;
+    double share = 0; /* of a state's variance, that a row adds */
+    for (size_t i = 0; i < m; i++) {
+        const odl_column_record *record = &model->records[i];
+        const double count = noise->counts[i];
+        const double step = fmax(odl_square(HIDDEN_WALK / count), LEAST_OF_PROCESS / count);
+        uncertainty->sensors[i].level = fmax(noise->levels[i], sqrt(LEAST_VARIANCE));
+        share += step * odl_square(noise->errors[i] * record->scale / record->spread) / (double)m;
+    }
+    set_interval(run, uncertainty);
+    for (size_t i = 0; i < n; i++)
+        uncertainty->process[i] = odl_clamp(share, LEAST_VARIANCE, MOST_OF_STATE) *
+                                  model->prior_covariance[i * n + i] / uncertainty->interval;
 }

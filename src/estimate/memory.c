@@ -6,11 +6,15 @@
 /* Lags grow by this share of themselves, so long memories cost few sums. */
 enum { LAGS_PER_DOUBLING = 3 };
 
+/* In its deviations, 1 / sqrt(n): a correlation that white residuals seldom reach. */
+static const double BEYOND_CHANCE = 2;
+
 /* One output's standardised residuals, segment by segment. */
 typedef struct residuals {
     double *values;
     size_t *ends; /* [segments] */
     size_t count, segments;
+    double squares; /* of the residuals themselves */
 } residuals;
 
 static double lagged_sum(const residuals *r, size_t lag) {
@@ -28,7 +32,7 @@ static double lagged_sum(const residuals *r, size_t lag) {
 static odl_memory memory_of(const residuals *r) {
     const double squares = lagged_sum(r, 0), count = (double)r->count;
     const double first = lagged_sum(r, 1) / squares;
-    if (!(first > 2 / sqrt(count)))
+    if (!(first > BEYOND_CHANCE / sqrt(count)))
         return (odl_memory){0};
     double sum = first;
     size_t lag = 2;
@@ -48,33 +52,33 @@ static odl_memory memory_of(const residuals *r) {
 
 double odl_effective_count(const double *values, size_t count) {
     size_t end = count;
-    const odl_memory memory = memory_of(&(residuals){(double *)values, &end, count, 1});
+    const odl_memory memory = memory_of(&(residuals){(double *)values, &end, count, 1, 0});
     return (double)count / (1 + 2 * memory.share * memory.decay / (1 - memory.decay));
 }
 
 static void add_row(const odl_sensing *sensing, const double *measured, size_t outputs,
                     residuals *all) {
     for (size_t i = 0; i < outputs; i++) {
-        const double value =
-            (measured[i] - sensing->values[i]) / odl_sensed_deviation(sensing, i, 1, measured[i]);
-        if (isfinite(value))
-            all[i].values[all[i].count++] = value;
+        const double miss = measured[i] - sensing->values[i];
+        const double value = miss / odl_sensed_deviation(sensing, i, 1, measured[i]);
+        if (!isfinite(value))
+            continue;
+        all[i].values[all[i].count++] = value;
+        all[i].squares += miss * miss;
     }
 }
 
-odl_status odl_find_memories(const odl_run *run, const odl_scaled *scaled,
-                             const odl_uncertainty *uncertainty, odl_memory *memories,
-                             bool *has_any, odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
+/* Of each output. The caller checks the arena. */
+static const residuals *gather(const odl_run *run, const odl_scaled *scaled,
+                               const odl_uncertainty *uncertainty, odl_arena *arena) {
     const size_t n = run->model->graph.states, m = scaled->measured;
-    const odl_sensing sensing = odl_sensing_create(run->model, uncertainty, false, &arena);
-    residuals *all = ODL_NEW(&arena, residuals, m);
+    const odl_sensing sensing = odl_sensing_create(run->model, uncertainty, false, arena);
+    residuals *all = ODL_NEW(arena, residuals, m);
     for (size_t i = 0; all && i < m; i++)
-        all[i] = (residuals){ODL_NEW(&arena, double, run->rows),
-                             ODL_NEW(&arena, size_t, run->count), 0, run->count};
-    if (arena.failed)
-        return ODL_OUT_OF_MEMORY(error);
-    for (size_t k = 0; k < run->count; k++) {
+        all[i] = (residuals){.values = ODL_NEW(arena, double, run->rows),
+                             .ends = ODL_NEW(arena, size_t, run->count),
+                             .segments = run->count};
+    for (size_t k = 0; !arena->failed && k < run->count; k++) {
         const odl_trajectory *trajectory = &run->trajectories[k];
         const odl_row_range rows = run->segments[k].rows;
         for (size_t o = 0; o < trajectory->reached; o++) {
@@ -85,10 +89,29 @@ odl_status odl_find_memories(const odl_run *run, const odl_scaled *scaled,
         for (size_t i = 0; i < m; i++)
             all[i].ends[k] = all[i].count;
     }
-    *has_any = false;
+    return all;
+}
+
+odl_status odl_find_residual_noise(const odl_run *run, const odl_scaled *scaled,
+                                   const odl_uncertainty *uncertainty, odl_arena *arena,
+                                   odl_residual_noise *noise, odl_error *error) {
+    ODL_SCOPED_ARENA(scratch);
+    const size_t m = scaled->measured;
+    const residuals *all = gather(run, scaled, uncertainty, &scratch);
+    *noise = (odl_residual_noise){ODL_NEW(arena, odl_memory, m), ODL_NEW(arena, double, m),
+                                  ODL_NEW(arena, double, m), ODL_NEW(arena, double, m)};
+    if (arena->failed || scratch.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    double highest = 0; /* correlation, in its deviations */
     for (size_t i = 0; i < m; i++) {
-        memories[i] = memory_of(&all[i]);
-        *has_any |= memories[i].share > 0;
+        const double squares = lagged_sum(&all[i], 0), count = fmax((double)all[i].count, 1);
+        noise->memories[i] = memory_of(&all[i]);
+        noise->levels[i] = sqrt(squares / count);
+        noise->errors[i] = sqrt(all[i].squares / count);
+        noise->counts[i] = count;
+        highest = fmax(highest, lagged_sum(&all[i], 1) / squares * sqrt(count));
     }
+    if ((double)m * erfc(highest * M_SQRT1_2) >= erfc(BEYOND_CHANCE * M_SQRT1_2))
+        noise->memories = NULL;
     return ODL_OK;
 }

@@ -6,6 +6,9 @@
 
 enum { STRIP = 32 }; /* columns, which fill the widest kernel's registers */
 
+/* A deviation that decays without end would turn subnormal, which is slow. */
+static const double NO_VARIANCE = 1e-100;
+
 odl_tracker odl_tracker_create(size_t states, size_t offsets, size_t stride, odl_arena *arena) {
     const size_t size = states + offsets;
     return (odl_tracker){.filter = {states, ODL_NEW(arena, double, size),
@@ -15,10 +18,20 @@ odl_tracker odl_tracker_create(size_t states, size_t offsets, size_t stride, odl
                          .stride = stride,
                          .sensitivities = ODL_NEW(arena, double, (size * stride)),
                          .derivatives = ODL_NEW(arena, double, stride),
-                         .gain = ODL_NEW(arena, double, size),
+                         .gain = ODL_NEW(arena, double, odl_padded(size)),
                          .next = ODL_NEW(arena, double, (size * stride)),
                          .process_root = ODL_NEW(arena, double, (states * states)),
                          .kernels = odl_kernels_in_use()->arrays};
+}
+
+odl_tracker odl_tracker_create_calm(size_t states, size_t stride, odl_arena *arena) {
+    odl_tracker t = odl_tracker_create(states, 0, stride, arena);
+    t.width = odl_varied_stride(states - 1);
+    t.sources = ODL_NEW(arena, double, (states * t.width));
+    t.next_sources = ODL_NEW(arena, double, (states * t.width));
+    t.transposed = ODL_NEW(arena, double, (states * t.width));
+    t.seen = ODL_NEW(arena, double, states);
+    return t;
 }
 
 void odl_tracker_begin(odl_tracker *t, const double *root) {
@@ -26,6 +39,8 @@ void odl_tracker_begin(odl_tracker *t, const double *root) {
     t->filter.offsets = 0;
     odl_fill(t->filter.mean, 0, n);
     odl_copy(t->filter.root, root, n * n);
+    for (size_t r = 0; t->sources && r < n; r++)
+        odl_copy(t->sources + r * t->width, root + r * n, n);
     odl_fill(t->sensitivities, 0, t->room * t->stride);
     t->is_certain = false;
 }
@@ -39,28 +54,49 @@ void odl_tracker_fork(odl_tracker *t, const odl_tracker *from) {
     t->is_certain = false;
 }
 
-/* to [rows][stride] = base + factors [rows][states] sensitivities, where only the factors of the
- * states [first, end) are not zero. */
-static void chain(const odl_tracker *t, const double *base, const double *factors, size_t rows,
-                  size_t first, size_t end, double *to) {
-    odl_copy(to, base, rows * t->stride);
+/* c [rows][columns] += a [rows][depth] b [depth][columns], where a's rows lie `apart`. */
+static void multiply_add(const odl_tracker *t, double *c, size_t rows, size_t columns,
+                         const double *a, size_t apart, const double *b, size_t depth) {
     t->kernels->multiply_add(&(odl_matrix_product){.rows = rows,
-                                                   .columns = t->stride,
-                                                   .depth = end - first,
-                                                   .a = factors + first,
-                                                   .a_row_stride = t->filter.states,
+                                                   .columns = columns,
+                                                   .depth = depth,
+                                                   .a = a,
+                                                   .a_row_stride = apart,
                                                    .a_depth_stride = 1,
-                                                   .b = t->sensitivities + first * t->stride,
-                                                   .b_stride = t->stride,
-                                                   .c = to,
-                                                   .c_stride = t->stride});
+                                                   .b = b,
+                                                   .b_stride = columns,
+                                                   .c = c,
+                                                   .c_stride = columns});
+}
+
+/* to [rows][columns] -= factor column row */
+static void subtract_outer(const odl_tracker *t, double *to, size_t rows, size_t columns,
+                           double factor, const double *column, const double *row) {
+    double *scaled = t->filter.scratch;
+    for (size_t i = 0; i < rows; i++)
+        scaled[i] = -factor * column[i];
+    multiply_add(t, to, rows, columns, scaled, 1, row, 1);
+}
+
+static void advance_sources(odl_tracker *t, const double *transition) {
+    const size_t n = t->filter.states, width = t->width;
+    double *earlier = t->sources;
+    for (size_t r = 0; r < n; r++)
+        for (size_t c = 0; c < n; c++)
+            t->transposed[r * width + c] = transition[c * n + r];
+    odl_fill(t->next_sources, 0, n * width);
+    multiply_add(t, t->next_sources, n, width, earlier, width, t->transposed, n);
+    t->sources = t->next_sources;
+    t->next_sources = earlier;
+    t->is_certain = t->kernels->dot(t->sources, t->sources, n * width) < NO_VARIANCE;
 }
 
 void odl_tracker_advance(odl_tracker *t, const odl_waypoint *point, const double *process) {
     const size_t n = t->filter.states;
     if (t->stride > 0) {
         double *earlier = t->sensitivities;
-        chain(t, point->forcing, point->transition, n, 0, n, t->next);
+        odl_copy(t->next, point->forcing, n * t->stride);
+        multiply_add(t, t->next, n, t->stride, point->transition, n, earlier, n);
         odl_copy(t->next + n * t->stride, earlier + n * t->stride, (t->room - n) * t->stride);
         t->sensitivities = t->next;
         t->next = earlier;
@@ -70,31 +106,57 @@ void odl_tracker_advance(odl_tracker *t, const odl_waypoint *point, const double
     for (size_t i = 0; i < n; i++)
         t->gain[i] = odl_dot(point->transition + i * n, t->filter.mean, n);
     odl_copy(t->filter.mean, t->gain, n);
+    if (t->sources) {
+        advance_sources(t, point->transition);
+        return;
+    }
     if (process)
         odl_process_root(process, t->axes, point->transition, n, point->elapsed, t->filter.scratch,
                          t->process_root);
     odl_kalman_predict(&t->filter, point->transition, t->process_root, process ? n : 0);
     if (process && t->adaptation)
         odl_kalman_disturb(&t->filter, t->adaptation, point->elapsed);
-    /* A deviation that decays without end would turn subnormal, which is slow. */
     t->is_certain =
-        t->filter.offsets == 0 && odl_dot(t->filter.root, t->filter.root, n * n) < 1e-100;
+        t->filter.offsets == 0 && odl_dot(t->filter.root, t->filter.root, n * n) < NO_VARIANCE;
 }
 
 static void differentiate(const odl_tracker *t, const odl_sensing *sensing, odl_sight sight) {
     if (t->stride == 0)
         return;
-    chain(t, sensing->by_parameter + sight.output * t->stride, sight.row, 1, sight.first, sight.end,
-          t->derivatives);
+    odl_copy(t->derivatives, sensing->by_parameter + sight.output * t->stride, t->stride);
+    multiply_add(t, t->derivatives, 1, t->stride, sight.row + sight.first, 0,
+                 t->sensitivities + sight.first * t->stride, sight.end - sight.first);
     if (t->filter.offsets > 0)
         odl_add_scaled(t->derivatives, 1,
                        t->sensitivities + (t->filter.states + sight.output) * t->stride, t->stride);
 }
 
+/* Sets `seen`, and returns the variance. */
+static double look_at_sources(const odl_tracker *t, odl_sight sight) {
+    const size_t n = t->filter.states;
+    for (size_t r = 0; r < n; r++)
+        t->seen[r] = odl_kalman_effect(&t->filter, t->sources + r * t->width, sight);
+    return odl_dot(t->seen, t->seen, n);
+}
+
+/* Potter's update of the root U. With a = `seen` and the spread s, the gain is k = U'a / s^2, and U
+ * loses a k' s / (s + noise). The gain starts as zero. */
+static double absorb_in_sources(const odl_tracker *t, odl_sight sight, double noise) {
+    const size_t n = t->filter.states;
+    const double variance = look_at_sources(t, sight) + noise * noise, spread = sqrt(variance);
+    multiply_add(t, t->gain, 1, t->width, t->seen, 0, t->sources, n);
+    for (size_t i = 0; i < n; i++)
+        t->gain[i] /= variance;
+    subtract_outer(t, t->sources, n, t->width, spread / (spread + noise), t->seen, t->gain);
+    return spread;
+}
+
 double odl_tracker_look(const odl_tracker *t, const odl_sensing *sensing, size_t result) {
     const odl_sight sight = odl_sight_of(sensing->by_state, t->filter.states, result);
     differentiate(t, sensing, sight);
-    return t->is_certain ? 0 : odl_kalman_variance(&t->filter, sight);
+    if (t->is_certain)
+        return 0;
+    return t->sources ? look_at_sources(t, sight) : odl_kalman_variance(&t->filter, sight);
 }
 
 odl_innovation odl_tracker_absorb(odl_tracker *t, const odl_sensing *sensing, size_t result,
@@ -107,12 +169,11 @@ odl_innovation odl_tracker_absorb(odl_tracker *t, const odl_sensing *sensing, si
     odl_fill(t->gain, 0, size);
     if (t->is_certain)
         return innovation;
-    innovation.spread = odl_kalman_absorb(&t->filter, sight, deviation, t->gain);
+    innovation.spread = t->sources ? absorb_in_sources(t, sight, deviation)
+                                   : odl_kalman_absorb(&t->filter, sight, deviation, t->gain);
     odl_add_scaled(t->filter.mean, innovation.value, t->gain, size);
-    for (size_t i = 0; t->stride > 0 && i < size; i++) {
-        double *own = t->sensitivities + i * t->stride;
-        t->kernels->add_scaled(own, own, -t->gain[i], t->derivatives, t->stride);
-    }
+    if (t->stride > 0)
+        subtract_outer(t, t->sensitivities, size, t->stride, 1, t->gain, t->derivatives);
     return innovation;
 }
 

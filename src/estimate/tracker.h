@@ -21,10 +21,20 @@ typedef struct odl_tracker {
     double *gain;                     /* [that size]: of the latest measurement */
     double *next, *process_root;      /* scratch */
     const odl_array_kernels *kernels;
+
+    /* Of a calm one, and else NULL. Each row of `sources` is what one independent error does to the
+     * state, so together they are a root of its covariance. */
+    size_t width;
+    double *sources, *next_sources, *transposed; /* [states][width] */
+    double *seen;                                /* [states]: of each, by the latest result */
 } odl_tracker;
 
 /* With room for so many offsets. The caller checks the arena. */
 odl_tracker odl_tracker_create(size_t states, size_t offsets, size_t stride, odl_arena *arena);
+
+/* One that will get no process noise, offsets or fork. Its root then need not stay triangular, and
+ * moves as the sensitivities do, on the kernels. */
+odl_tracker odl_tracker_create_calm(size_t states, size_t stride, odl_arena *arena);
 
 /* With no departure, and the upper triangular root [states][states] of its covariance. */
 void odl_tracker_begin(odl_tracker *tracker, const double *root);

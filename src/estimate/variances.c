@@ -227,7 +227,8 @@ odl_status odl_visit_variances(const odl_run *run, const odl_uncertainty *uncert
                   .context = context,
                   .roots = {odl_start_root(run->model, false, &arena),
                             odl_start_root(run->model, true, &arena)},
-                  .calm = odl_tracker_create(n, offsets, sensing.stride, &arena),
+                  .calm = starts.sources ? odl_tracker_create(n, offsets, sensing.stride, &arena)
+                                         : odl_tracker_create_calm(n, sensing.stride, &arena),
                   .driven = odl_tracker_create(n, offsets, 0, &arena),
                   .filter = odl_tracker_create(n, offsets, sensing.stride, &arena),
                   .adaptation = odl_adaptation_create(run->model, &arena),

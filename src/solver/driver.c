@@ -109,6 +109,7 @@ odl_status odl_driver_create(const odl_system *system, const odl_driver_options 
     d->repeats_batch = options->repeats_batch;
     odl_scheme_init(&d->scheme, &options->solver);
     d->scheme.rules = options->rules;
+    d->scheme.are_pieces = options->are_pieces;
     if (options->steps_suit_gradient)
         odl_scheme_add_neighbours(&d->scheme);
     plan_tiles(d, options);

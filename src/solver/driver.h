@@ -80,6 +80,8 @@ typedef struct odl_driver_options {
      * again: see rerun.h. */
     bool repeats_batch;
     bool steps_suit_gradient; /* adaptive ones, even where the state alone would allow longer */
+    bool are_pieces; /* of a longer run, and so short that one which stands still needs no more
+                        steps */
 } odl_driver_options;
 
 typedef struct odl_driver odl_driver;

@@ -192,7 +192,7 @@ static double inspect(odl_tile *tile, const odl_steps *steps, size_t l, double r
     }
     /* No state shows how a weight of 0 would act over time. So one that stands still takes the
      * steps of a state that changes a few times during the solve. */
-    if (speed * duration >= odl_smaller(STILL, RESOLVED * tolerance))
+    if (tile->scheme->are_pieces || speed * duration >= odl_smaller(STILL, RESOLVED * tolerance))
         return 0;
     return pow(2 * step / (reach * duration), 2 * (tile->scheme->method->tableau->error_order + 1));
 }

@@ -48,6 +48,7 @@ typedef struct odl_adams {
 
 typedef struct odl_scheme {
     odl_solver solver;
+    bool are_pieces; /* see odl_driver_options */
     odl_step_rules rules;
     const odl_method *method;
     bool adaptive, starts_explicitly, fsal;

@@ -71,6 +71,21 @@ def test_the_levels_of_the_noise_are_about_the_likeliest(odelock):
     assert restarted[100:] == pytest.approx(band["y"][100:], abs=1e-7)
 
 
+def test_white_residuals_are_the_sensors_noise_and_hide_a_little_process_noise(odelock):
+    t = np.arange(300) * 0.25
+    data = {"t": t, "u": np.ones(300), "y": 1 - np.exp(-0.05 * t) * np.cos(t) + noise(1, 300, 0.05)}
+    estimates = fit(odelock, LOOP.replace("d = 0.3", "d = 0.1"), **data)
+    known, scale = json.loads(metadata()["uncertainty"]), numbers("scale")[0]
+    level, process = known["sensors"][0]["level"], np.array(known["process"])
+    assert level * scale == pytest.approx(0.05, 0.1)
+
+    def deviance(factor):
+        forecasts, variances = textbook_filter(estimates, data, 1, [level, *factor * process])
+        return np.sum((forecasts - data["y"]) ** 2 / variances + np.log(variances))
+
+    assert deviance(1) < deviance(1e-6) + 1 < deviance(1000)
+
+
 def forecast_errors(odelock, data, truth, ahead=1):
     """Of each row's forecast, and the share of the later measurements that its band holds."""
     write_data(data)

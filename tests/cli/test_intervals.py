@@ -217,3 +217,19 @@ def test_the_ends_of_bent_valleys_are_those_of_the_profile(odelock):
         for k, estimate in enumerate(got.values()):
             rises.append(squares(y, np.delete(best, k), k, estimate["high"]) / least - 1)
     assert np.sqrt(np.array(rises) * 11 / stats.f.ppf(0.95, 1, 11)) == pytest.approx(1, 0.1)
+
+
+@pytest.mark.parametrize("rate", [3, 15, 100])
+def test_a_long_rest_leaves_the_errors_those_of_the_closed_form(odelock, rate):
+    """At rest any step suits the state, even one that is unstable for its derivatives."""
+    t = np.r_[np.arange(10) * 0.2 / rate, 2 / rate + np.arange(40) * 0.4]
+
+    def curve(t, k, top):
+        return top * -np.expm1(-k * t)
+
+    y = curve(t, rate, 5) + noise(1, 50, 0.05)
+    got = fit(odelock, f"param k = {rate} > 0, top = 4; y' = k*(top - y); y(0) = 0", t=t, y=y)
+    covariance = optimize.curve_fit(curve, t, y, [rate, 5])[1]
+    assert [e["se"] for e in got.values()] == pytest.approx(np.sqrt(np.diag(covariance)), 1e-3)
+    sd = table(odelock, "data.csv --band 0.95")["y_sd"]
+    assert sd[-1] == pytest.approx(got["top"]["se"], 1e-3)

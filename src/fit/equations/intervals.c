@@ -132,21 +132,19 @@ static bool find_covariances(odl_covariances *c, odl_arena *arena) {
 }
 
 static odl_status inform(const odl_calibration *calibration, const odl_run *run,
-                         odl_uncertainty *uncertainty, odl_arena *arena, odl_covariances *c,
-                         odl_error *error) {
+                         const odl_memory *memories, odl_uncertainty *uncertainty, odl_arena *arena,
+                         odl_covariances *c, odl_error *error) {
     const odl_model *model = run->model;
     const odl_scaled *scaled = &calibration->candidate.scaled;
     const size_t n = model->graph.states;
     double *start_root = ODL_NEW(arena, double, (n * n));
-    odl_memory *memories = ODL_NEW(arena, odl_memory, scaled->measured);
     for (size_t i = 0; i < scaled->measured; i++)
         c->has_fitted_level |= has_fitted_noise(model, &uncertainty->sensors[i], arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < n; i++)
         start_root[i * n + i] = FAINT_START;
-    ODL_TRY(odl_find_memories(run, scaled, uncertainty, memories, &c->is_correlated, error));
-    c->is_correlated &= !calibration->is_unstable;
+    c->is_correlated = memories && !calibration->is_unstable;
     /* Runs that soon part from each other were fitted in windows, with jumps between them. */
     const odl_information_plan plan = {{start_root, start_root},
                                        calibration->is_unstable ? uncertainty->process : NULL,
@@ -196,8 +194,14 @@ static odl_status find(const odl_calibration *calibration, odl_model *model, odl
         return ODL_OUT_OF_MEMORY(error);
     describe_sensors(calibration, uncertainty->sensors);
     set_priors(calibration->problem, model, &covariances);
-    ODL_TRY(odl_find_levels(&run, &calibration->candidate.scaled, uncertainty, &arena, error));
-    ODL_TRY(inform(calibration, &run, uncertainty, &arena, &covariances, error));
+    const odl_scaled *scaled = &calibration->candidate.scaled;
+    odl_residual_noise noise;
+    ODL_TRY(odl_find_residual_noise(&run, scaled, uncertainty, &arena, &noise, error));
+    if (noise.memories || calibration->is_unstable)
+        ODL_TRY(odl_find_levels(&run, scaled, uncertainty, &arena, error));
+    else
+        odl_set_white_levels(&run, &noise, uncertainty);
+    ODL_TRY(inform(calibration, &run, noise.memories, uncertainty, &arena, &covariances, error));
     ODL_TRY(
         odl_describe_estimates(calibration, &covariances, &arena, uncertainty->intervals, error));
     set_root(calibration->problem, model, &covariances, uncertainty, &arena);

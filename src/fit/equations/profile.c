@@ -307,7 +307,7 @@ static void loosen(odl_model *model) {
         rtol = fmin(rtol, RTOL_PER_NOISE * record->error * record->scale / size);
     }
     model->solver.rtol = fmax(model->solver.rtol, fmax(rtol, ODL_SEARCH_RTOL));
-    model->solver.atol = fmax(model->solver.atol, ODL_SEARCH_RTOL * ODL_ATOL_PER_RTOL);
+    model->solver.atol = fmax(model->solver.atol, model->solver.rtol * ODL_ATOL_PER_RTOL);
 }
 
 static odl_status set_up(odl_profiler *profiler, work *w, odl_error *error) {
