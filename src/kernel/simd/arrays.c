@@ -26,11 +26,14 @@ INLINE void combine_terms(const odl_bank *bank, const odl_sum *sum, size_t terms
     }
     const size_t lanes = bank->lanes, count = bank->rows * lanes;
     for (size_t i = 0, lane = 0; i < count; i += WIDTH) {
-        vector total = splat(0);
+        vector steps = next_steps(step, lanes, &lane), total = splat(0);
         for (size_t j = 0; j < terms; j++)
             total = madd(weights[j], load(arrays[j] + i), total);
-        store(result + i,
-              madd(next_steps(step, lanes, &lane), total, base ? load(base + i) : splat(0)));
+        if (terms == 1) { /* a lone trajectory waits for the slope, and not for the step */
+            steps *= weights[0];
+            total = load(arrays[0] + i);
+        }
+        store(result + i, madd(steps, total, base ? load(base + i) : splat(0)));
     }
 }
 

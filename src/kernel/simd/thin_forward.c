@@ -1,13 +1,16 @@
-/* Evaluating a thin network. A result is summed in interleaved parts, in a tile and for a
- * lone trajectory alike. */
+/* Evaluating a thin network.
+ *
+ * A result is summed in WIDTH parts, in a tile and for a lone trajectory alike. Part k takes the
+ * units k, k + WIDTH, ..., and the first begins with the bias and the linear term. Neighbours are
+ * then added in pairs, until one is left. So a lone trajectory has all parts in one vector. */
 #include "kernel/simd/exponential.h"
 #include "kernel/simd/thin.h"
 
+/* The parts that a tile has in registers at a time. */
 enum { MOST_PARTS = 8 };
 
-/* A lone trajectory waits for the longest part, and a tile keeps them all in registers. */
 INLINE size_t parts_of(sizes size) {
-    return size.out * MOST_PARTS < REGISTERS ? MOST_PARTS : MOST_PARTS / 2;
+    return odl_min(WIDTH, size.out * MOST_PARTS < REGISTERS ? MOST_PARTS : MOST_PARTS / 2);
 }
 
 /* The numbers of argument i, which are [lanes]. */
@@ -16,10 +19,32 @@ INLINE const double *row_of(const odl_packed *packed, size_t lanes, const double
     return i < packed->varying ? varying + i * lanes : fixed + (i - packed->varying) * lanes;
 }
 
-INLINE vector sum_of_parts(sizes size, const vector *parts) {
-    const vector half = (parts[0] + parts[1]) + (parts[2] + parts[3]);
-    return parts_of(size) < MOST_PARTS ? half
-                                       : half + ((parts[4] + parts[5]) + (parts[6] + parts[7]));
+/* `count` is a power of two, up to MOST_PARTS. */
+INLINE vector sum_in_pairs(const vector *parts, size_t count) {
+    const vector two = count > 1 ? parts[0] + parts[1] : parts[0];
+    const vector four = count > 2 ? two + (parts[2] + parts[3]) : two;
+    return count > 4 ? four + ((parts[4] + parts[5]) + (parts[6] + parts[7])) : four;
+}
+
+/* The same sum of a vector's places, in each of them. */
+INLINE vector sum_places_in_pairs(vector x) {
+#define PARTNER(i, apart) (((i) ^ (apart)) % WIDTH)
+    x += SHUFFLE(x, x, PARTNER, 1);
+    x = WIDTH > 2 ? x + SHUFFLE(x, x, PARTNER, 2) : x;
+    x = WIDTH > 4 ? x + SHUFFLE(x, x, PARTNER, 4) : x;
+    return WIDTH > 8 ? x + SHUFFLE(x, x, PARTNER, 8) : x;
+}
+
+/* What result `o` has beside the units. */
+INLINE vector direct_share(sizes size, const odl_packed *packed, const vector *arguments,
+                           size_t o) {
+    vector sum = splat(packed->layers[1].biases[o]);
+    UNROLLED for (size_t i = 0; i < size.in; i++) {
+        if (packed->linear)
+            sum = madd(splat(packed->linear->by_input[i * whole_vectors(size.out) + o]),
+                       arguments[i], sum);
+    }
+    return sum;
 }
 
 /* Some of a tile's lanes: `vectors` of them, which is a constant where it is inlined. */
@@ -40,6 +65,7 @@ INLINE void first_layer(sizes size, const odl_packed *packed, stretch s, const d
             store(saved + i * s.lanes + lane, arguments[v][i]);
         }
     }
+#pragma GCC unroll 2
     for (size_t unit = 0; unit < layer.shape.out; unit++, units += s.lanes) {
         const real *weights = layer.by_output + unit * whole_vectors(size.in);
         vector sums[PAIR];
@@ -57,12 +83,28 @@ INLINE void first_layer(sizes size, const odl_packed *packed, stretch s, const d
 
 typedef vector result_sums[MOST_RESULTS][MOST_PARTS];
 
-/* Adds a layer's argument number `row`, whose value is `value`, to one part of the sums. */
-INLINE void add_row(sizes size, const packed_layer *layer, size_t row, vector value, size_t part,
-                    result_sums sums) {
-    const real *weights = layer->by_input + row * whole_vectors(size.out);
+/* Adds a unit, whose value is `value`, to one part of the sums. */
+INLINE void add_unit(sizes size, const packed_layer *layer, size_t unit, vector value, size_t part,
+                     result_sums sums) {
+    const real *weights = layer->by_input + unit * whole_vectors(size.out);
     UNROLLED for (size_t o = 0; o < size.out; o++) {
         sums[o][part] = madd(splat(weights[o]), value, sums[o][part]);
+    }
+}
+
+/* Adds their units to the parts from `first` on. */
+INLINE void add_units(sizes size, const packed_layer *layer, size_t lanes, const real *units,
+                      size_t first, result_sums sums) {
+    const size_t parts = parts_of(size), width = layer->shape.in;
+    size_t unit = first;
+    for (; unit + parts <= width; unit += WIDTH) {
+        UNROLLED for (size_t k = 0; k < parts; k++) {
+            add_unit(size, layer, unit + k, load(units + (unit + k) * lanes), k, sums);
+        }
+    }
+    UNROLLED for (size_t k = 0; k + 1 < parts; k++) {
+        if (unit + k < width)
+            add_unit(size, layer, unit + k, load(units + (unit + k) * lanes), k, sums);
     }
 }
 
@@ -70,26 +112,26 @@ INLINE void add_row(sizes size, const packed_layer *layer, size_t row, vector va
 INLINE void last_layer(sizes size, const odl_packed *packed, size_t lanes, const real *saved,
                        double *results) {
     const packed_layer *layer = &packed->layers[1];
-    const size_t parts = parts_of(size);
-    const real *units = saved + layer->saved_row * lanes;
-    result_sums sums = {0};
-    UNROLLED for (size_t o = 0; o < size.out; o++) {
-        sums[o][0] = splat(layer->biases[o]);
-    }
+    const size_t parts = parts_of(size), groups = WIDTH / parts;
+    vector arguments[THIN_SIDE];
+    result_sums by_group;
     UNROLLED for (size_t i = 0; i < size.in; i++) {
-        if (packed->linear)
-            add_row(size, packed->linear, i, load(saved + i * lanes), 1, sums);
+        arguments[i] = load(saved + i * lanes);
     }
-    size_t unit = 0;
-    for (; unit + parts <= layer->shape.in; unit += parts) {
-        UNROLLED for (size_t k = 0; k < parts; k++) {
-            add_row(size, layer, unit + k, load(units + (unit + k) * lanes), k, sums);
+    UNROLLED for (size_t g = 0; g < groups; g++) {
+        result_sums sums;
+        UNROLLED for (size_t o = 0; o < size.out; o++) {
+            UNROLLED for (size_t k = 0; k < parts; k++) {
+                sums[o][k] = g + k == 0 ? direct_share(size, packed, arguments, o) : splat(0);
+            }
+        }
+        add_units(size, layer, lanes, saved + layer->saved_row * lanes, g * parts, sums);
+        UNROLLED for (size_t o = 0; o < size.out; o++) {
+            by_group[o][g] = sum_in_pairs(sums[o], parts);
         }
     }
-    for (; unit < layer->shape.in; unit++)
-        add_row(size, layer, unit, load(units + unit * lanes), 0, sums);
     UNROLLED for (size_t o = 0; o < size.out; o++) {
-        store_doubles(results + o * lanes, sum_of_parts(size, sums[o]) * packed->factor);
+        store_doubles(results + o * lanes, sum_in_pairs(by_group[o], groups) * packed->factor);
     }
 }
 
@@ -107,26 +149,16 @@ INLINE void forward_tile(sizes size, const odl_packed *packed, size_t lanes, con
         last_layer(size, packed, lanes, saved + lane, results + lane);
 }
 
-/* The vector of results from `first` on. */
-INLINE vector sum_lone_results(sizes size, const odl_packed *packed, const vector *argument,
-                               const real *units, size_t first) {
-    const packed_layer *layer = &packed->layers[1], *linear = packed->linear;
-    const size_t width = layer->shape.in, row = whole_vectors(size.out);
-    const real *weights = layer->by_input + first;
-    vector sums[MOST_PARTS] = {load(layer->biases + first)};
-    UNROLLED for (size_t i = 0; i < size.in; i++) {
-        if (linear)
-            sums[1] = madd(load(linear->by_input + i * row + first), argument[i], sums[1]);
-    }
-    size_t unit = 0;
-    for (const size_t parts = parts_of(size); unit + parts <= width; unit += parts) {
-        UNROLLED for (size_t k = 0; k < parts; k++) {
-            sums[k] = madd(splat(units[unit + k]), load(weights + (unit + k) * row), sums[k]);
+/* As whole vectors, since the solver's next load would stall on smaller stores. */
+INLINE void store_lone_results(sizes size, const vector *parts, real factor, double *results) {
+    const vector_bits places = {EACH_PLACE(IN_ORDER, 0)};
+    UNROLLED for (size_t first = 0; first < size.out; first += WIDTH) {
+        vector sums = splat(0);
+        UNROLLED for (size_t o = first; o < odl_min(size.out, first + WIDTH); o++) {
+            sums = choose(places == (real_bits)(o - first), sum_places_in_pairs(parts[o]), sums);
         }
+        store_doubles(results + first, sums * factor);
     }
-    for (; unit < width; unit++)
-        sums[0] = madd(splat(units[unit]), load(weights + unit * row), sums[0]);
-    return sum_of_parts(size, sums);
 }
 
 INLINE void forward_lone(sizes size, const odl_packed *packed, const double *varying,
@@ -140,17 +172,22 @@ INLINE void forward_lone(sizes size, const odl_packed *packed, const double *var
             store(saved + i, splat(0));
         argument[i] = splat(saved[i] = (real)*row_of(packed, 1, varying, fixed, i));
     }
+    vector parts[MOST_RESULTS];
+    UNROLLED for (size_t o = 0; o < size.out; o++) {
+        parts[o] = (vector){direct_share(size, packed, argument, o)[0]};
+    }
     for (size_t unit = 0; unit < stride; unit += WIDTH) {
         vector value = load(layers[0].biases + unit);
         UNROLLED for (size_t i = 0; i < size.in; i++) {
             value = madd(argument[i], load(layers[0].by_input + i * stride + unit), value);
         }
-        store(units + unit, hyperbolic_tangent(value));
+        value = hyperbolic_tangent(value);
+        store(units + unit, value);
+        UNROLLED for (size_t o = 0; o < size.out; o++) {
+            parts[o] = madd(load(layers[1].by_output + o * stride + unit), value, parts[o]);
+        }
     }
-    UNROLLED for (size_t o = 0; o < size.out; o += WIDTH) {
-        store_doubles(results + o,
-                      sum_lone_results(size, packed, argument, units, o) * packed->factor);
-    }
+    store_lone_results(size, parts, packed->factor, results);
 }
 
 #define DEFINE_FORWARD(in, out)                                                                    \
