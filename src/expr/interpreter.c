@@ -62,33 +62,68 @@ static void call_network(const odl_interpreter *interpreter, const frame *f, siz
 
 /* A group's members, and where their results go. */
 typedef struct members {
-    const odl_operands *first, *end;
+    const odl_operands *first;
+    size_t count;
     double *results;
 } members;
 
 ODL_INLINED void load(const frame *f, members m, const double *variables) {
-    for (const odl_operands *o = m.first; o < m.end; o++, m.results += f->lanes) {
-        odl_copy(m.results, variables + o->index * f->lanes, f->lanes);
-    }
+    const double *from = variables + m.first->index * f->lanes;
+    ODL_AS_VECTORS for (size_t i = 0; i < m.count * f->lanes; i++) m.results[i] = from[i];
 }
 
 /* The kernels' tanh takes all the members at once. */
 ODL_INLINED void operate(const frame *f, members m, odl_op op) {
-    double *results = m.results;
-    for (const odl_operands *o = m.first; o < m.end; o++, results += f->lanes) {
+    for (size_t k = 0; k < m.count; k++) {
+        const odl_operands *o = &m.first[k];
+        double *results = m.results + k * f->lanes;
         if (op == ODL_OP_TANH)
             odl_copy(results, values_at(f, &o->a), f->lanes);
         else
             odl_operate(op, values_at(f, &o->a), values_at(f, &o->b), results, f->lanes);
     }
     if (op == ODL_OP_TANH)
-        f->program->arrays->tanh(m.results, m.results, (size_t)(results - m.results));
+        f->program->arrays->tanh(m.results, m.results, m.count * f->lanes);
+}
+
+/* A lone trajectory waits for chains of operations, each a group by itself. A value that is handed
+ * on in a register comes several times sooner than one that is stored and loaded. `latest` is
+ * the value before `next`. */
+ODL_INLINED double operand(const frame *f, const odl_value *value, const double *next,
+                           double latest) {
+    const double *place = values_at(f, value);
+    return place + 1 == next ? latest : *place;
+}
+
+/* For one lane, `latest` is the value in the row before the group's. Returns the next such. */
+ODL_INLINED double operate_after(const frame *f, members m, odl_op op, double latest) {
+    if (f->lanes > 1 || m.count > 1 || op == ODL_OP_TANH) {
+        operate(f, m, op);
+        return m.results[m.count - 1];
+    }
+    const double a = operand(f, &m.first->a, m.results, latest);
+    const double b = operand(f, &m.first->b, m.results, latest);
+    odl_operate(op, &a, &b, &latest, 1);
+    return *m.results = latest;
 }
 
 #define GROUP_CASE(NAME, ...)                                                                      \
     case ODL_OP_##NAME:                                                                            \
-        operate(&f, m, ODL_OP_##NAME);                                                             \
+        latest = operate_after(&f, m, ODL_OP_##NAME, latest);                                      \
         break;
+
+/* Among many results, it would cost more to look for the latest value than to wait for it. */
+ODL_INLINED void write_results(const frame *f, const double *next, double latest, double *results) {
+    const odl_value *values = f->program->result_values;
+    const size_t count = f->program->results.count;
+    const double factor = f->program->factor;
+    if (f->lanes == 1 && count <= NARROW)
+        for (size_t i = 0; i < count; i++)
+            results[i] = factor * operand(f, &values[i], next, latest);
+    else
+        for (size_t i = 0; i < count; i++)
+            scale(results + i * f->lanes, factor, values_at(f, &values[i]), f->lanes);
+}
 
 /* NOLINTNEXTLINE(readability-function-*): one case for each rule */
 ODL_INLINED void evaluate_lanes(const odl_interpreter *interpreter, size_t lanes,
@@ -99,23 +134,23 @@ ODL_INLINED void evaluate_lanes(const odl_interpreter *interpreter, size_t lanes
     for (size_t row = 0; lanes == 1 && row < program->uniform_rows; row += NARROW)
         memcpy((double *)saved + program->first_uniform_row + row, program->uniform + row,
                NARROW * sizeof(double));
-    members m = {program->operands, NULL, saved};
+    members m = {program->operands, 0, saved};
+    double latest = 0;
     for (const odl_group *g = program->groups, *end = g + program->group_count; g < end; g++) {
-        m.end = m.first + g->count;
+        m.count = g->count;
         switch (g->op) {
             ODL_RULES(GROUP_CASE)
         case ODL_OP_NETWORK:
             call_network(interpreter, &(frame){program, lanes, saved}, m.first->index, m.results);
+            latest = m.results[m.count - 1];
             break;
         default:
             load(&f, m, g->op == ODL_OP_STATE ? states : inputs);
+            latest = m.results[m.count - 1];
         }
-        m = (members){m.end, NULL, m.results + g->count * lanes};
+        m = (members){m.first + m.count, 0, m.results + m.count * lanes};
     }
-    const double factor = program->factor;
-    for (size_t i = 0; i < program->results.count; i++) {
-        scale(results + i * lanes, factor, values_at(&f, &program->result_values[i]), lanes);
-    }
+    write_results(&f, m.results, latest, results);
 }
 
 ALSO_FOR_WIDER_VECTORS static void evaluate(const odl_interpreter *interpreter, size_t lanes,

@@ -62,14 +62,25 @@ static odl_instruction translate(compiler *c, odl_node node) {
 
 /* An instruction's turn. Its level is above those of all that it reads. */
 typedef struct turn {
-    size_t level, op, instruction;
+    size_t level, op;
+    size_t variable; /* the number of a state or an input, or else 0 */
+    size_t instruction;
 } turn;
+
+static bool is_variable(size_t op) {
+    return op == ODL_OP_STATE || op == ODL_OP_INPUT;
+}
+
+static int compare(size_t a, size_t b) {
+    return (a > b) - (a < b);
+}
 
 static int compare_turns(const void *first, const void *second) {
     const turn *a = first, *b = second;
-    return a->level != b->level ? (a->level > b->level) - (a->level < b->level)
-           : a->op != b->op     ? (a->op > b->op) - (a->op < b->op)
-                            : (a->instruction > b->instruction) - (a->instruction < b->instruction);
+    return a->level != b->level         ? compare(a->level, b->level)
+           : a->op != b->op             ? compare(a->op, b->op)
+           : a->variable != b->variable ? compare(a->variable, b->variable)
+                                        : compare(a->instruction, b->instruction);
 }
 
 static size_t level_of(const odl_program *program, const turn *turns, odl_node node) {
@@ -93,7 +104,7 @@ static void order(const odl_program *program, turn *turns) {
         least = k % STRETCH == 0 ? top : least;
         turns[k] = (turn){follows_result ? turns[k - 1].level
                                          : odl_max(level_of(program, turns, node), least),
-                          node.op, k};
+                          node.op, is_variable(node.op) ? node.a : 0, k};
         top = odl_max(top, turns[k].level);
     }
     qsort(turns, program->length, sizeof *turns, compare_turns);
@@ -106,6 +117,7 @@ static void form_groups(odl_program *program, const turn *turns) {
         if (i->result.uniform)
             continue;
         if (!last || last->level != t->level || last->op != t->op ||
+            (is_variable(t->op) && t->variable != last->variable + 1) ||
             (i->node.op == ODL_OP_NETWORK && i->node.b == 0))
             program->groups[program->group_count++].op = i->node.op;
         program->groups[program->group_count - 1].count++;

@@ -29,7 +29,8 @@ typedef struct odl_operands {
     size_t index; /* of a state, an input or a call */
 } odl_operands;
 
-/* Its results are the next `count` saved rows. A call's results are a group by themselves. */
+/* Its results are the next `count` saved rows. A call's results are a group by themselves, and
+ * so is a run of consecutive states or inputs. */
 typedef struct odl_group {
     odl_op op;
     size_t count;
