@@ -20,36 +20,16 @@ INLINE void exp_minus_one(const vector *x, size_t count, vector *results) {
 
 /* e^-|x|, or 0 where that is about to be subnormal. */
 INLINE void exp_of_minus_magnitude(const vector *x, size_t count, vector *results) {
-    const real lowest = BY_PRECISION(-87, -708);
     vector exponents[GROUP], bounded[GROUP];
     exponential e[GROUP];
     UNROLLED for (size_t v = 0; v < count; v++) {
         exponents[v] = -magnitude(x[v]);
-        bounded[v] = at_least(lowest, exponents[v]);
+        bounded[v] = at_least(LOWEST_EXPONENT, exponents[v]);
     }
     split_exponentials(bounded, count, e);
     UNROLLED for (size_t v = 0; v < count; v++) {
-        results[v] =
-            choose(exponents[v] < lowest, splat(0), madd(e[v].power, e[v].excess, e[v].power));
-    }
-}
-
-/* max(0, x) + log(1 + e) with e = e^-|x|. The logarithm is 2 atanh(s), with s = e / (2 + e). */
-INLINE void softplus(vector *x, size_t count) {
-    static const real series[] = {
-        (real)(2 / 3.),  (real)(2 / 5.),  (real)(2 / 7.),  (real)(2 / 9.),
-        (real)(2 / 11.), (real)(2 / 13.), (real)(2 / 15.), (real)(2 / 17.),
-        (real)(2 / 19.), (real)(2 / 21.), (real)(2 / 23.), (real)(2 / 25.),
-        (real)(2 / 27.), (real)(2 / 29.), (real)(2 / 31.), (real)(2 / 33.)};
-    vector s[GROUP], squares[GROUP], tails[GROUP];
-    exp_of_minus_magnitude(x, count, s);
-    UNROLLED for (size_t v = 0; v < count; v++) {
-        s[v] = s[v] / (2 + s[v]);
-        squares[v] = s[v] * s[v];
-    }
-    polynomials(series, BY_PRECISION(7, 16), squares, count, tails);
-    UNROLLED for (size_t v = 0; v < count; v++) {
-        x[v] = at_least(0, x[v]) + madd(s[v] * squares[v], tails[v], s[v] + s[v]);
+        results[v] = choose(exponents[v] < LOWEST_EXPONENT, splat(0),
+                            madd(e[v].power, e[v].excess, e[v].power));
     }
 }
 
@@ -201,4 +181,10 @@ void scale_rows_by_slope(odl_activation activation, const real *kept, size_t lan
         for (size_t i = row * columns; i < (row + 1) * columns; i += WIDTH)
             store(adjoints + i, load(adjoints + i) * slope);
     }
+}
+
+void find_slopes(odl_activation activation, const real *kept, real *slopes, size_t count,
+                 size_t apart) {
+    for (size_t i = 0; i < count; i++)
+        store(slopes + i * apart, slope_of(activation, load(kept + i * WIDTH)));
 }

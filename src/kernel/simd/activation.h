@@ -6,6 +6,7 @@
 #include "kernel/simd/vector.h"
 
 #define activate VARIANT(odl_activate)
+#define find_slopes VARIANT(odl_find_slopes)
 #define scale_by_slope VARIANT(odl_scale_by_slope)
 #define scale_rows_by_slope VARIANT(odl_scale_rows_by_slope)
 
@@ -26,5 +27,9 @@ void scale_by_slope(odl_activation activation, const real *kept, real *adjoints,
  * vector in that row of kept [rows][lanes]. */
 void scale_rows_by_slope(odl_activation activation, const real *kept, size_t lanes, real *adjoints,
                          size_t rows, size_t columns);
+
+/* The slopes of `count` vectors, written so many numbers apart. */
+void find_slopes(odl_activation activation, const real *kept, real *slopes, size_t count,
+                 size_t apart);
 
 #endif

@@ -129,7 +129,7 @@ static size_t pull_through_layers(const odl_packed *packed, odl_scratch *scratch
 void network_backward(const odl_packed *packed, odl_scratch *scratch, size_t lanes,
                       const void *saved, const double *result_adjoints, double *varying_adjoints) {
     const real *kept = saved;
-    if (packed->is_thin) {
+    if (has_thin_gradient(packed)) {
         thin_backward(packed, lanes, kept, result_adjoints, scratch->gradient, varying_adjoints);
         return;
     }

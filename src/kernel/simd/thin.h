@@ -28,11 +28,17 @@ typedef struct sizes {
                             X(4, 4) X(5, 4)
 /* clang-format on */
 
-/* The units must be the long side of both matrices. */
+/* Its activation is one of the two that a fit chooses between. */
 INLINE bool is_thin(const odl_layout *layout) {
-    return layout->depth == 2 && layout->network.activation == ODL_TANH &&
-           layout->in <= THIN_SIDE && layout->out <= odl_min(layout->in, MOST_RESULTS) &&
-           layout->layers[0].out > layout->in;
+    const odl_activation activation = layout->network.activation;
+    return layout->depth == 2 && (activation == ODL_TANH || activation == ODL_SOFTPLUS) &&
+           layout->in <= THIN_SIDE && layout->out <= odl_min(layout->in, MOST_RESULTS);
+}
+
+/* For thin_backward(), the units must also be the long side of both matrices, and tanh. */
+INLINE bool has_thin_gradient(const odl_packed *packed) {
+    return packed->is_thin && packed->activation == ODL_TANH &&
+           packed->layers[0].shape.out > packed->in;
 }
 
 /* In place of network_forward(), network_backward(), and the layers of network_pull(). */

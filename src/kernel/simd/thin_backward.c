@@ -24,14 +24,14 @@ INLINE void begin(sizes size, const odl_packed *packed, const double *from, size
 }
 
 /* Returns the adjoint of what the unit activates. */
-INLINE vector through_unit(sizes size, const packed_layer *layers, size_t unit, vector value,
+INLINE vector through_unit(sizes size, const packed_layer *layers, size_t unit, vector slope,
                            adjoints *a) {
     const size_t stride = layers[0].out_padded;
     vector adjoint = layers[1].by_output[unit] * a->results[0];
     UNROLLED for (size_t o = 1; o < size.out; o++) {
         adjoint = madd(splat(layers[1].by_output[o * stride + unit]), a->results[o], adjoint);
     }
-    adjoint *= madd(value, -value, splat(1));
+    adjoint *= slope;
     UNROLLED for (size_t i = 0; i < size.in; i++) {
         a->arguments[i] =
             madd(splat(layers[0].by_input[i * stride + unit]), adjoint, a->arguments[i]);
@@ -89,7 +89,7 @@ INLINE void backward_vectors(sizes size, const odl_packed *packed, size_t lanes,
         vector values[PAIR], own[PAIR];
         UNROLLED for (size_t v = 0; v < count; v++) {
             values[v] = load(units + unit * lanes + v * WIDTH);
-            own[v] = through_unit(size, layers, unit, values[v], &a[v]);
+            own[v] = through_unit(size, layers, unit, madd(values[v], -values[v], splat(1)), &a[v]);
         }
         UNROLLED for (size_t o = 0; o < size.out; o++) {
             add_products(last + o * row, count, results[o], values);
@@ -139,12 +139,14 @@ INLINE void pull_seeds(sizes size, const odl_packed *packed, const odl_pull *pul
     const size_t width = layers[0].shape.out, columns = pull->seeds * WIDTH;
     const real *values = pull->ledger.arguments + layers[1].saved_row * WIDTH;
     real *units = pull->ledger.adjoints + layers[1].saved_row * columns;
+    real *slopes = units + columns - WIDTH; /* until the last seed takes their place */
+    find_slopes(packed->activation, values, slopes, width, columns);
     for (size_t seed = 0; seed < columns; seed += WIDTH) {
         adjoints a;
         begin(size, packed, pull->result_adjoints + seed, columns, &a);
         for (size_t unit = 0; unit < width; unit++)
             store(units + unit * columns + seed,
-                  through_unit(size, layers, unit, load(values + unit * WIDTH), &a));
+                  through_unit(size, layers, unit, load(slopes + unit * columns), &a));
         finish(size, packed, &a, pull->varying_adjoints + seed, columns);
     }
 }

@@ -144,7 +144,7 @@ INLINE void forward_tile(sizes size, const odl_packed *packed, size_t lanes, con
         first_layer(size, packed, (stretch){lanes, lane, PAIR}, varying, fixed, saved);
     if (lane < lanes)
         first_layer(size, packed, (stretch){lanes, lane, 1}, varying, fixed, saved);
-    activate(ODL_TANH, saved + last->saved_row * lanes, saved, last->shape.in * lanes);
+    activate(packed->activation, saved + last->saved_row * lanes, saved, last->shape.in * lanes);
     for (lane = 0; lane < lanes; lane += WIDTH)
         last_layer(size, packed, lanes, saved + lane, results + lane);
 }
@@ -181,7 +181,10 @@ INLINE void forward_lone(sizes size, const odl_packed *packed, const double *var
         UNROLLED for (size_t i = 0; i < size.in; i++) {
             value = madd(argument[i], load(layers[0].by_input + i * stride + unit), value);
         }
-        value = hyperbolic_tangent(value);
+        if (packed->activation == ODL_TANH)
+            hyperbolic_tangents(&value, 1);
+        else
+            softplus(&value, 1);
         store(units + unit, value);
         UNROLLED for (size_t o = 0; o < size.out; o++) {
             parts[o] = madd(load(layers[1].by_output + o * stride + unit), value, parts[o]);
