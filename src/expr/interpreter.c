@@ -3,6 +3,8 @@
 #include "expr/chain.h"
 #include "expr/frame.h"
 
+#include <float.h>
+
 /* Only Levenberg-Marquardt wants Jacobians by the weights, and it takes few of those. */
 enum { MOST_LINEARISED_WEIGHTS = 1 << 14 };
 
@@ -30,34 +32,54 @@ size_t odl_interpreter_saved_bytes(const odl_program *program, size_t lanes) {
     return saved_before(program, lanes, program->call_count);
 }
 
+ODL_INLINED void run_network(const odl_interpreter *interpreter, size_t lanes, size_t c,
+                             void *saved, double *results) {
+    const odl_packed_call *call = &interpreter->program->calls[c];
+    const double *arguments = interpreter->arguments;
+    interpreter->program->kernels->forward(call->packed, interpreter->calls[c].scratch, lanes,
+                                           arguments, arguments + call->varying * lanes, saved,
+                                           results);
+}
+
 /* A network sums its weights' gradient over all lanes, where zero times an infinite argument would
  * spoil it. So it gets zeros in place of those, and their lanes' results are made NaN afterwards.
  */
-static void call_with_finite_arguments(const odl_interpreter *interpreter, const frame *f, size_t c,
-                                       double *results) {
-    const size_t lanes = f->lanes;
-    const odl_packed_call *call = &f->program->calls[c];
-    const size_t cells = call->arguments.count * lanes;
+static void run_with_finite_arguments(const odl_interpreter *interpreter, size_t lanes, size_t c,
+                                      void *saved, double *results) {
+    const odl_packed_call *call = &interpreter->program->calls[c];
     double *arguments = interpreter->arguments;
     bool spoilt[ODL_MOST_LANES] = {0};
-    const bool all_finite = f->program->arrays->all_finite(arguments, cells);
-    for (size_t cell = 0; !all_finite && cell < cells; cell++) {
+    for (size_t cell = 0; cell < call->arguments.count * lanes; cell++) {
         spoilt[cell % lanes] |= !isfinite(arguments[cell]);
         arguments[cell] = isfinite(arguments[cell]) ? arguments[cell] : 0;
     }
-    f->program->kernels->forward(call->packed, interpreter->calls[c].scratch, lanes, arguments,
-                                 arguments + call->varying * lanes, saved_of_call(f, c), results);
-    for (size_t cell = 0; !all_finite && cell < call->results * lanes; cell++)
+    run_network(interpreter, lanes, c, saved, results);
+    for (size_t cell = 0; cell < call->results * lanes; cell++)
         results[cell] = spoilt[cell % lanes] ? NAN : results[cell];
 }
 
-static void call_network(const odl_interpreter *interpreter, const frame *f, size_t c,
-                         double *results) {
-    const odl_function arguments = f->program->calls[c].arguments;
-    for (size_t i = 0; i < arguments.count; i++)
-        odl_copy(interpreter->arguments + i * f->lanes,
-                 values_at(f, &f->program->instructions[arguments.nodes[i]].result), f->lanes);
-    call_with_finite_arguments(interpreter, f, c, results);
+/* Returns whether all are finite. A load of a whole vector would stall on these stores. */
+ODL_INLINED bool gather_lone_arguments(const frame *f, const odl_packed_call *call, double *to) {
+    bool all_finite = true;
+    for (size_t i = 0; i < call->arguments.count; i++) {
+        to[i] = *values_at(f, &call->argument_values[i]);
+        all_finite &= fabs(to[i]) <= DBL_MAX;
+    }
+    return all_finite;
+}
+
+ODL_INLINED void call_network(const odl_interpreter *interpreter, const frame *f, size_t c,
+                              double *results) {
+    const odl_packed_call *call = &f->program->calls[c];
+    const size_t lanes = f->lanes, count = call->arguments.count;
+    double *arguments = interpreter->arguments;
+    for (size_t i = 0; lanes > 1 && i < count; i++)
+        scale(arguments + i * lanes, 1, values_at(f, &call->argument_values[i]), lanes);
+    if (lanes == 1 ? gather_lone_arguments(f, call, arguments)
+                   : f->program->arrays->all_finite(arguments, count * lanes))
+        run_network(interpreter, lanes, c, saved_of_call(f, c), results);
+    else
+        run_with_finite_arguments(interpreter, lanes, c, saved_of_call(f, c), results);
 }
 
 /* A group's members, and where their results go. */
@@ -141,7 +163,7 @@ ODL_INLINED void evaluate_lanes(const odl_interpreter *interpreter, size_t lanes
         switch (g->op) {
             ODL_RULES(GROUP_CASE)
         case ODL_OP_NETWORK:
-            call_network(interpreter, &(frame){program, lanes, saved}, m.first->index, m.results);
+            call_network(interpreter, &f, m.first->index, m.results);
             latest = m.results[m.count - 1];
             break;
         default:

@@ -33,6 +33,7 @@ static void pack_call(compiler *c, const odl_call *call) {
     program->calls[program->call_count++] =
         (odl_packed_call){program->kernels->create(&layout, varying, c->arena),
                           arguments,
+                          ODL_NEW(c->arena, odl_value, arguments.count),
                           varying,
                           call->results,
                           call->first_parameter,
@@ -126,6 +127,11 @@ static void form_groups(odl_program *program, const turn *turns) {
     }
 }
 
+static void list_values(const odl_program *program, odl_function function, odl_value *values) {
+    for (size_t i = 0; i < function.count; i++)
+        values[i] = program->instructions[function.nodes[i]].result;
+}
+
 /* A lone trajectory's results overrun their rows by up to a vector. */
 static void place_operands(odl_program *program) {
     program->first_uniform_row = odl_padded(program->saved_rows) + ODL_WIDEST_VECTOR;
@@ -140,8 +146,9 @@ static void place_operands(odl_program *program) {
         else
             program->operands[i->result.row] = (odl_operands){i->a, i->b, i->node.a};
     }
-    for (size_t r = 0; r < program->results.count; r++)
-        program->result_values[r] = program->instructions[program->results.nodes[r]].result;
+    list_values(program, program->results, program->result_values);
+    for (size_t c = 0; c < program->call_count; c++)
+        list_values(program, program->calls[c].arguments, program->calls[c].argument_values);
 }
 
 static void schedule(odl_program *program, odl_arena *arena) {

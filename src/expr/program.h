@@ -38,8 +38,9 @@ typedef struct odl_group {
 
 typedef struct odl_packed_call {
     odl_packed *packed;
-    odl_function arguments; /* instructions */
-    size_t varying;         /* arguments up to the last that has a derivative */
+    odl_function arguments;     /* instructions */
+    odl_value *argument_values; /* [their count] */
+    size_t varying;             /* arguments up to the last that has a derivative */
     size_t results, first_parameter, parameters;
 } odl_packed_call;
 
