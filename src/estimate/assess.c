@@ -99,7 +99,8 @@ static void hold_out_cell(void *context, const odl_waypoint *point, size_t outpu
 
 /* The least that covers one output's cells [count]. Residuals that last, as under a drift or where
  * the model is at fault, are few however many rows show them, and new ones may well be larger. So
- * they count for as much more as Student's bound is than the normal one. `scratch` is [count]. */
+ * what they have beyond the noise of the sensor and the start counts for as much more as Student's
+ * bound is than the normal one. `scratch` is [count]. */
 static double find_stretch(const held_out_cell *cells, size_t count, double *scratch) {
     for (size_t k = 0; k < count; k++)
         scratch[k] = cells[k].residual;
@@ -108,8 +109,9 @@ static double find_stretch(const held_out_cell *cells, size_t count, double *scr
     const double widening = odl_student_bound(COVERED, freedom) / normal;
     for (size_t k = 0; k < count; k++) {
         const odl_variances *variances = &cells[k].variances;
-        const double needed =
-            odl_square(widening * cells[k].miss / normal) - odl_square(variances->level);
+        const double lasting =
+            odl_square(cells[k].miss / normal) - odl_square(variances->level) - variances->start;
+        const double needed = variances->start + odl_square(widening) * lasting;
         scratch[k] =
             fmin(fmax(odl_stretch_for(variances, cells[k].weights, needed), 0), MOST_STRETCH);
     }

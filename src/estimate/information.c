@@ -10,8 +10,10 @@ enum { WAITING_ROWS = 64 };
 static const double DIFFUSE = 30;
 /* Of a diagonal element: above what rounding leaves of a direction that has no information. */
 static const double RIDGE = 1e-12;
-/* A block that the fit drew to zero was not needed where the data are, and may be elsewhere. */
-static const double LEAST_WEIGHT = 0.3;
+/* Weights that the fit drew towards zero were not needed where the data are, and may be elsewhere.
+ * Far less so those of an argument that it switched off, as a stage's friction ignores its
+ * position. */
+static const double LEAST_WEIGHT = 0.3, SWITCHED_OFF_WEIGHT = 0.03;
 
 /* Outer products on their way into a matrix. */
 typedef struct outer_sum {
@@ -234,19 +236,31 @@ void odl_covariance_times(const double *root, size_t varied, const double *from,
         to[r] = odl_dot(root + r * width + r, scratch + r, varied - r);
 }
 
+/* The variance of the weights in one of a block's columns. */
+static double prior_variance(const odl_model *model, const odl_parameter_block *block,
+                             size_t column) {
+    const double *weights = model->parameters + block->first;
+    const size_t size = odl_block_size(block);
+    if (!odl_block_takes_arguments(block))
+        return odl_dot(weights, weights, size) / (double)size + odl_square(LEAST_WEIGHT);
+    double squares = 0;
+    for (size_t r = 0; r < block->rows; r++)
+        squares += odl_square(model->parameters[odl_block_at(block, r, column)]);
+    return squares / (double)block->rows +
+           odl_square(squares > 0 ? LEAST_WEIGHT : SWITCHED_OFF_WEIGHT);
+}
+
 double *odl_prior_of_weights(const odl_model *model, const odl_uncertainty *uncertainty,
                              odl_arena *arena) {
     const odl_graph *graph = &model->graph;
-    const size_t first = uncertainty->first_varied, end = first + uncertainty->varied;
-    double *prior = ODL_NEW(arena, double, uncertainty->varied);
+    double *prior = ODL_NEW(arena, double, graph->parameters);
     for (const odl_parameter_block *block = graph->blocks;
          prior && block < graph->blocks + graph->block_count; block++) {
-        const size_t size = odl_block_size(block);
-        const double *weights = model->parameters + block->first;
-        const double variance = odl_dot(weights, weights, size) / (double)size;
-        for (size_t k = odl_max(block->first, first);
-             block->role != ODL_SCALAR && k < odl_min(block->first + size, end); k++)
-            prior[k - first] = 1 / (variance + odl_square(LEAST_WEIGHT));
+        for (size_t c = 0; block->role != ODL_SCALAR && c < block->columns; c++) {
+            const double precision = 1 / prior_variance(model, block, c);
+            for (size_t r = 0; r < block->rows; r++)
+                prior[odl_block_at(block, r, c)] = precision;
+        }
     }
-    return prior;
+    return prior ? prior + uncertainty->first_varied : NULL;
 }

@@ -63,8 +63,8 @@ double *odl_sandwich_root(const double *root, const double *spread, const double
 void odl_covariance_times(const double *root, size_t varied, const double *from, size_t stride,
                           double *scratch, double *to);
 
-/* The precisions [varied] of the networks' weights before any data: those of a block are about as
- * large as the fit found them. Scalars get 0. NULL if the arena fails. */
+/* The precisions [varied] of the networks' weights before any data: those of a block, or of one
+ * argument, are about as large as the fit found them. Scalars get 0. NULL if the arena fails. */
 double *odl_prior_of_weights(const odl_model *model, const odl_uncertainty *uncertainty,
                              odl_arena *arena);
 

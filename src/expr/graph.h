@@ -77,6 +77,13 @@ static inline size_t odl_block_at(const odl_parameter_block *block, size_t row, 
     return block->first + row * block->row_stride + column * block->column_stride;
 }
 
+/* Whether it has a column for each of its network's arguments. */
+static inline bool odl_block_takes_arguments(const odl_parameter_block *block) {
+    return block->role == ODL_LINEAR_WEIGHTS ||
+           (block->layer == 0 &&
+            (block->role == ODL_HIDDEN_WEIGHTS || block->role == ODL_RESULT_WEIGHTS));
+}
+
 static inline size_t odl_block_size(const odl_parameter_block *block) {
     return block->rows * block->columns;
 }

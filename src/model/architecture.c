@@ -83,9 +83,7 @@ bool odl_state_is_level(const odl_model *model, size_t state) {
         return false;
     for (const odl_parameter_block *block = graph->blocks;
          block < graph->blocks + graph->block_count; block++) {
-        const bool takes_arguments = block->role == ODL_LINEAR_WEIGHTS || block->layer == 0;
-        if (takes_arguments && block->role != ODL_HIDDEN_BIASES &&
-            block->role != ODL_RESULT_BIASES && weighs_state(model, block, state))
+        if (odl_block_takes_arguments(block) && weighs_state(model, block, state))
             return false;
     }
     return true;
