@@ -3,6 +3,7 @@
 #include "base/distributions.h"
 #include "base/error.h"
 #include "base/watch.h"
+#include "estimate/covariance.h"
 #include "estimate/doubt.h"
 #include "estimate/information.h"
 #include "estimate/levels.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "estimate/information.h"
+#include "estimate/covariance.h"
 #include "estimate/sensing.h"
 #include "model/architecture.h"
 #include "optim/gram.h"
@@ -144,7 +144,8 @@ static void record_speeds(const odl_run *run, const doubter *d, odl_uncertainty 
 /* NULL on failure. */
 static const double *pinned_root(const odl_run *run, const doubter *d, odl_arena *arena) {
     const size_t varied = d->uncertainty->varied, stride = d->sensing.stride;
-    const size_t rows = run->model->graph.states + run->model->columns.state_count;
+    const size_t rows =
+        run->model->graph.states + (d->sensing.by_all ? run->model->columns.state_count : 0);
     double *gram = ODL_NEW(arena, double, (stride * stride)),
            *ones = ODL_NEW(arena, double, varied);
     size_t count = 0;
@@ -161,8 +162,8 @@ static const double *pinned_root(const odl_run *run, const doubter *d, odl_arena
     if (!whitened)
         return NULL;
     odl_fill(ones, 1, varied);
-    return odl_square_product(root, false, odl_covariance_root(whitened, ones, varied, arena),
-                              varied, arena);
+    return odl_upper_product(root, false, odl_covariance_root(whitened, ones, varied, arena),
+                             varied, arena);
 }
 
 /* Outer products that sum to the covariance: by random signs (Hutchinson 1990), unless there are so

@@ -1,4 +1,4 @@
-/* What a run's measurements tell of the varied parameters, and the covariance that follows.
+/* What a run's measurements tell of the varied parameters.
  *
  * With j the derivatives of a standardised innovation v, the information is H = sum j j'. Under
  * residuals of the correlations c_kl, the score sum j v has the covariance M = sum j_k c_kl j_l',
@@ -39,33 +39,5 @@ odl_status odl_gather_information(const odl_run *run, const odl_scaled *scaled,
 static inline size_t odl_fold_of(size_t place, size_t rows, size_t folds) {
     return place * folds / rows;
 }
-
-/* The upper triangular W with W transpose(W) = inverse(H + diag(prior)). An infinite prior holds
- * its parameter. NULL if the arena fails, or H is not finite. */
-double *odl_covariance_root(const double *information, const double *prior, size_t varied,
-                            odl_arena *arena);
-
-/* a b or transpose(a) b, of matrices [varied][odl_varied_stride()]. NULL if either is, or if the
- * arena fails. */
-double *odl_square_product(const double *a, bool transposes_a, const double *b, size_t varied,
-                           odl_arena *arena);
-
-/* W'(gram + diag(prior)) W, likewise. `prior` may be NULL. */
-double *odl_whitened(const double *gram, const double *prior, const double *root, size_t varied,
-                     odl_arena *arena);
-
-/* The root of W W' (M + diag(prior)) W W', likewise. */
-double *odl_sandwich_root(const double *root, const double *spread, const double *prior,
-                          size_t varied, odl_arena *arena);
-
-/* to [varied] = W W' from, where the elements of `from` lie `stride` apart. `scratch` is [varied].
- */
-void odl_covariance_times(const double *root, size_t varied, const double *from, size_t stride,
-                          double *scratch, double *to);
-
-/* The precisions [varied] of the networks' weights before any data: those of a block, or of one
- * argument, are about as large as the fit found them. Scalars get 0. NULL if the arena fails. */
-double *odl_prior_of_weights(const odl_model *model, const odl_uncertainty *uncertainty,
-                             odl_arena *arena);
 
 #endif

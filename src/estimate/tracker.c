@@ -4,8 +4,6 @@
 #include "estimate/from_outputs.h"
 #include "portable/noise.h"
 
-enum { STRIP = 32 }; /* columns, which fill the widest kernel's registers */
-
 /* A deviation that decays without end would turn subnormal, which is slow. */
 static const double NO_VARIANCE = 1e-100;
 
@@ -197,25 +195,4 @@ void odl_adaptation_reset(const odl_adaptation *adaptation, const odl_model *mod
     odl_fill(adaptation->rates, 0, model->graph.states + model->columns.state_count);
     for (size_t i = 0; i < model->columns.state_count; i++)
         adaptation->records[i] = (odl_track_record){0};
-}
-
-/* A strip of the root's columns is zero below its own last one. */
-void odl_variances_under(const odl_array_kernels *kernels, const double *root, size_t varied,
-                         const double *derivatives, size_t count, double *scratch,
-                         double *variances) {
-    const size_t stride = odl_varied_stride(varied);
-    odl_fill(scratch, 0, count * stride);
-    for (size_t first = 0; first < stride; first += STRIP)
-        kernels->multiply_add(&(odl_matrix_product){.rows = count,
-                                                    .columns = odl_min(STRIP, stride - first),
-                                                    .depth = odl_min(first + STRIP, varied),
-                                                    .a = derivatives,
-                                                    .a_row_stride = stride,
-                                                    .a_depth_stride = 1,
-                                                    .b = root + first,
-                                                    .b_stride = stride,
-                                                    .c = scratch + first,
-                                                    .c_stride = stride});
-    for (size_t k = 0; k < count; k++)
-        variances[k] = odl_dot(scratch + k * stride, scratch + k * stride, varied);
 }

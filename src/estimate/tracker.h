@@ -62,10 +62,4 @@ double *odl_start_root(const odl_model *model, bool at_opening, odl_arena *arena
 odl_adaptation odl_adaptation_create(const odl_model *model, odl_arena *arena);
 void odl_adaptation_reset(const odl_adaptation *adaptation, const odl_model *model);
 
-/* The variances [count] of results with derivatives [count][stride], under the upper triangular
- * root [varied][stride] of the parameters' covariance. `scratch` is as large as the derivatives. */
-void odl_variances_under(const odl_array_kernels *kernels, const double *root, size_t varied,
-                         const double *derivatives, size_t count, double *scratch,
-                         double *variances);
-
 #endif

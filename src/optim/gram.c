@@ -3,6 +3,7 @@
 enum {
     DEPTH = 96, /* rows at a time, so that a strip of them stays in the first-level cache */
     PANEL = 8,  /* rows that are factored together */
+    STRIP = 32, /* columns, which fill the widest kernel's registers */
 };
 
 static void add_in_slices(const odl_array_kernels *kernels, double *gram, double sign,
@@ -56,26 +57,45 @@ bool odl_gram_factor(const odl_array_kernels *kernels, double *gram, size_t size
     return true;
 }
 
-/* Row r of W = inverse(U) is (e_r - sum over k > r of U[r][k] W[k]) / U[r][r]. */
+/* Adds factors [rows][depth] times the rows of W from `from` on to `to` [rows][stride]. A strip of
+ * W's columns is zero below its own last one. */
+static void add_inverted(const odl_array_kernels *kernels, const double *inverse, size_t stride,
+                         size_t from, const double *factors, size_t rows, size_t depth,
+                         size_t apart, double *to) {
+    for (size_t column = from / PANEL * PANEL; depth > 0 && column < stride; column += STRIP)
+        kernels->multiply_add(&(odl_matrix_product){.rows = rows,
+                                                    .columns = odl_min(STRIP, stride - column),
+                                                    .depth = odl_min(depth, column + STRIP - from),
+                                                    .a = factors,
+                                                    .a_row_stride = apart,
+                                                    .a_depth_stride = 1,
+                                                    .b = inverse + from * stride + column,
+                                                    .b_stride = stride,
+                                                    .c = to + column,
+                                                    .c_stride = stride});
+}
+
+/* Row r of W = inverse(U) is (e_r - sum over k > r of U[r][k] W[k]) / U[r][r]. The rows of a panel
+ * share their pass over those below it. */
 void odl_gram_inverse_diagonal(const odl_array_kernels *kernels, double *factor, size_t size,
                                size_t stride, double *scratch, double *diagonal) {
-    for (size_t r = size; r-- > 0;) {
-        double *row = factor + r * stride;
-        const double inverse = 1 / row[r];
-        const size_t later = size - r - 1, column = r / PANEL * PANEL;
-        for (size_t k = 0; k < later; k++)
-            scratch[k] = -inverse * row[r + 1 + k];
-        odl_fill(row, 0, stride);
-        row[r] = inverse;
-        kernels->multiply_add(&(odl_matrix_product){.rows = 1,
-                                                    .columns = stride - column,
-                                                    .depth = later,
-                                                    .a = scratch,
-                                                    .a_depth_stride = 1,
-                                                    .b = row + stride + column,
-                                                    .b_stride = stride,
-                                                    .c = row + column,
-                                                    .c_stride = stride});
-        diagonal[r] = kernels->dot(row + r, row + r, size - r);
+    for (size_t end = size, panel = 0; end > 0; end = panel) {
+        panel = (end - 1) / PANEL * PANEL;
+        for (size_t r = panel; r < end; r++) {
+            double *row = factor + r * stride;
+            const double inverse = 1 / row[r];
+            for (size_t k = r + 1; k < size; k++)
+                scratch[(r - panel) * size + k] = -inverse * row[k];
+            odl_fill(row, 0, stride);
+            row[r] = inverse;
+        }
+        add_inverted(kernels, factor, stride, end, scratch + end, end - panel, size - end, size,
+                     factor + panel * stride);
+        for (size_t r = end; r-- > panel;) {
+            double *row = factor + r * stride;
+            add_inverted(kernels, factor, stride, r + 1, scratch + (r - panel) * size + r + 1, 1,
+                         end - r - 1, size, row);
+            diagonal[r] = kernels->dot(row + r, row + r, size - r);
+        }
     }
 }

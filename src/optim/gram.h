@@ -20,7 +20,7 @@ bool odl_gram_factor(const odl_array_kernels *kernels, double *gram, size_t size
                      double *scratch);
 
 /* The diagonal [size] of the inverse of transpose(U) U. Replaces U by its own inverse. `scratch` is
- * [size]. */
+ * [8][size]. */
 void odl_gram_inverse_diagonal(const odl_array_kernels *kernels, double *factor, size_t size,
                                size_t stride, double *scratch, double *diagonal);
 

@@ -2,8 +2,8 @@
 
 #include "base/distributions.h"
 #include "base/error.h"
+#include "estimate/covariance.h"
 #include "estimate/doubt.h"
-#include "estimate/tracker.h"
 #include "portable/noise.h"
 
 /* In which the error from an excursion beyond the data fades, once it is over. */

@@ -2,8 +2,7 @@
 
 #include "base/distributions.h"
 #include "base/error.h"
-#include "estimate/information.h"
-#include "estimate/tracker.h"
+#include "estimate/covariance.h"
 #include "fit/equations/profile.h"
 
 static const double LEVEL = 0.95;

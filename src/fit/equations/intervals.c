@@ -3,10 +3,10 @@
 #include "base/distributions.h"
 #include "base/error.h"
 #include "estimate/assess.h"
+#include "estimate/covariance.h"
 #include "estimate/doubt.h"
 #include "estimate/levels.h"
 #include "estimate/memory.h"
-#include "estimate/tracker.h"
 #include "fit/equations/estimates.h"
 
 /* Priors too faint to move an estimate that the data determine: of a parameter in its own size or
