@@ -1,10 +1,5 @@
-/* The uncertainty of a model of networks, from the data that it was fitted to.
- *
- * The noise is that which makes its runs' residuals likeliest, and the weights' covariance is
- * Laplace's. Each quarter of the rows is then held out in turn: one Gauss-Newton step gives the
- * weights that the others would have, and so the errors and the bands of runs that the fit never
- * saw. Each output's stretch makes those bands cover 95%, with Student's allowance for errors that
- * are correlated. */
+/* The uncertainty of a model of networks, from the data that it was fitted to. It takes a sample of
+ * the rows, and of very many weights, and finds the noise, the bands and the doubt from those. */
 #ifndef ODL_ESTIMATE_ASSESS_H
 #define ODL_ESTIMATE_ASSESS_H
 

@@ -1,9 +1,6 @@
 /* The states at which a model's slope is zero, under constant inputs.
  *
- * They are sought by pseudo-transient continuation (Kelley and Keyes 1998): steps of the linearly
- * implicit Euler method, which grow until they are Newton's. The first search begins with short
- * ones, and so follows the flow and keeps any conserved sum. Others start from draws about the
- * training data, with long ones, and so find unstable equilibria too. */
+ * The first search follows the flow. Others start from draws about the training data. */
 #ifndef ODL_ESTIMATE_STEADY_H
 #define ODL_ESTIMATE_STEADY_H
 
