@@ -202,7 +202,7 @@ bool odl_control_judge(odl_tile *tile, const odl_steps *steps) {
         return judge_fixed(tile);
     if (retry_if_spoilt(tile, steps))
         return false;
-    const size_t used = tile->tape.used;
+    const size_t noted = tile->tape.noted;
     double *squares = odl_control_errors(tile, steps);
     if (tile->neighbours)
         odl_neighbours_judge(tile, steps, squares);
@@ -213,7 +213,7 @@ bool odl_control_judge(odl_tile *tile, const odl_steps *steps) {
             judge_lane(tile, lane, steps->size[l], squares[l]);
         any |= lane->accepted;
     }
-    tile->tape.used = used; /* no sweep reads the errors */
+    tile->tape.noted = noted; /* no sweep reads the errors */
     if (tile->newton)
         odl_newton_remember(tile, steps);
     return any;

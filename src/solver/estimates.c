@@ -44,7 +44,7 @@ void odl_estimate_first_steps(odl_tile *tile) {
     double *point = odl_tile_array(tile, ODL_STAGE), *change = odl_tile_array(tile, ODL_NEXT);
     tile->kernels->combine(&tile->bank, &euler, probe.size, odl_tile_array(tile, ODL_STATE), point);
     odl_tile_move_to(tile, &probe, 1);
-    odl_tile_probe(tile, point, odl_tape_take(&tile->tape, 0), change);
+    odl_tile_probe(tile, point, odl_tape_save(&tile->tape, 0), change);
     odl_add_scaled(change, -1, odl_tile_array(tile, ODL_FIRST_SLOPE), tile->bank.stride);
     const double *changes = in_tolerances(tile, change);
     for (size_t l = 0; l < tile->count; l++) {
@@ -84,7 +84,7 @@ double odl_estimate_spectral_radius(odl_tile *tile, size_t lane) {
     for (size_t k = 0; k < SETTLING + AVERAGED; k++) {
         for (size_t i = lane; i < cells; i += lanes)
             point[i] = state[i] + nudge * direction[i] / length;
-        odl_tile_probe(tile, point, odl_tape_take(&tile->tape, 0), direction);
+        odl_tile_probe(tile, point, odl_tape_save(&tile->tape, 0), direction);
         odl_add_scaled(direction, -1, slope, tile->bank.stride);
         length = lane_norm(tile, direction, lane);
         if (!(length > 0))

@@ -67,7 +67,8 @@ void odl_integrator_init(odl_integrator *integrator, const odl_system *system,
     const bool needs_less = room.steps > 0 && room.steps < room.bytes / integrator->action_bytes;
     const size_t tape_bytes = needs_less ? room.steps * integrator->action_bytes : room.bytes;
     const size_t capacity =
-        tape_bytes + (tape_bytes > 0 ? ACTIONS_IN_STEP : 2) * integrator->action_bytes;
+        odl_round_up(tape_bytes + (tape_bytes > 0 ? ACTIONS_IN_STEP : 2) * integrator->action_bytes,
+                     ODL_ALIGNMENT);
     tile->tape = (odl_tape){.on = tape_bytes > 0,
                             .memory = odl_arena_reserve(arena, capacity),
                             .capacity = capacity,
@@ -136,7 +137,8 @@ static bool is_finished(const odl_tile *tile) {
 static bool has_room(const odl_integrator *integrator) {
     const odl_tile *tile = &integrator->tile;
     const size_t actions = tile->in_step || !tile->tape.on ? 1 : ACTIONS_IN_STEP;
-    return tile->tape.used + actions * integrator->action_bytes <= tile->tape.capacity;
+    return tile->tape.saved + tile->tape.noted + actions * integrator->action_bytes <=
+           tile->tape.capacity;
 }
 
 static void record_section(odl_integrator *integrator) {

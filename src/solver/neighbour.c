@@ -101,7 +101,7 @@ static void measure_rates(odl_tile *tile, const odl_steps *steps) {
     for (size_t l = 0; l < tile->count; l++)
         nudges[l] = rate_is_due(tile, steps, l) ? nudge_lane(tile, l, point) : 0;
     odl_tile_move_to(tile, NULL, 0);
-    odl_tile_probe(tile, point, odl_tape_take(&tile->tape, 0), nudged);
+    odl_tile_probe(tile, point, odl_tape_save(&tile->tape, 0), nudged);
     const size_t cells = judged_cells(tile);
     for (size_t l = 0; l < tile->count; l++) {
         if (nudges[l] == 0)

@@ -114,7 +114,7 @@ void odl_newton_solve(odl_tile *tile, const odl_block *block, const odl_steps *s
     void *saved[ODL_MAX_BLOCK];
     const double *bases[ODL_MAX_BLOCK];
     for (size_t r = 0; r < block->size; r++) {
-        newton->last_saved = saved[r] = odl_tape_take(&tile->tape, tile->saved_bytes);
+        newton->last_saved = saved[r] = odl_tape_save(&tile->tape, tile->saved_bytes);
         bases[r] = odl_tile_array(tile, block->bases[r]);
         odl_predictor_guess(tile, steps, block->nodes[r], odl_bank_array(&newton->points, r));
     }

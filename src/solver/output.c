@@ -51,7 +51,7 @@ static odl_output_span span_through(const odl_lane *lane, double time) {
 }
 
 void odl_output_reached(odl_tile *tile) {
-    const size_t used = tile->tape.used;
+    const size_t noted = tile->tape.noted;
     odl_output_span *spans = odl_tile_take(tile, sizeof(odl_output_span));
     bool any = false;
     for (size_t l = 0; l < tile->count; l++) {
@@ -63,7 +63,7 @@ void odl_output_reached(odl_tile *tile) {
     if (any)
         odl_output_emit(tile, ODL_STATE, 0, spans);
     else
-        tile->tape.used = used;
+        tile->tape.noted = noted;
 }
 
 /* Outputs from here on count as lying at the step's end. */

@@ -10,6 +10,7 @@ static void evaluate(const odl_tile *tile, const odl_operation *operation) {
     const odl_tile_field function = odl_tile_field_of(tile, operation);
     const odl_points at = {tile->lane_count, tile->times, odl_tile_array(tile, operation->source),
                            operation->inputs};
+    odl_tape_prefetch(&tile->tape, operation->saved, tile->saved_bytes, 1, ODL_ALIGNMENT);
     function.field->methods->evaluate(function.field, function.work, &at, (void *)operation->saved,
                                       odl_tile_array(tile, operation->result));
 }

@@ -47,7 +47,7 @@ static void undo_copy(const sweep *s, const odl_operation *operation) {
 static void undo_evaluate(const odl_tile *tile, sweep *s, const odl_operation *operation) {
     const odl_tile_field function = odl_tile_field_of(tile, operation);
     const odl_field *field = function.field;
-    odl_tape_prefetch(&tile->tape, operation->saved, tile->saved_bytes, true);
+    odl_tape_prefetch(&tile->tape, operation->saved, tile->saved_bytes, -1, ODL_ALIGNMENT);
     field->methods->vjp(field, function.work, tile->lane_count, operation->saved,
                         odl_bank_array(&s->adjoints, operation->result),
                         odl_bank_array(&s->adjoints, operation->source));

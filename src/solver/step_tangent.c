@@ -181,6 +181,10 @@ static void undo_evaluate(const odl_tile *tile, const sweep *s, const odl_operat
     const link *l = &t->step;
     const size_t offset = ledger * l->ledger_stride;
     double *result = odl_bank_array(&t->adjoints, operation->result);
+    /* These lanes' part of the same stage, in the next step. */
+    odl_tape_prefetch(&tile->tape, (const char *)operation->saved + s->lane * sizeof(double),
+                      tile->saved_bytes, (ptrdiff_t)tile->scheme->method->tableau->stages,
+                      tile->lane_count * sizeof(double));
     l->field->methods->pull(
         l->field,
         &(odl_pull){.saved = operation->saved,

@@ -45,20 +45,28 @@ typedef struct odl_operation {
 } odl_operation;
 
 /* A tape that is off takes no operations, and its memory is reused after each action: one
- * attempt at a step, or one output inside it. */
+ * attempt at a step, or one output inside it.
+ *
+ * Saved blocks fill the memory from its front. Notes, which are the operations and their small
+ * arrays, fill it from the back, so that a sweep reads each kind as an unbroken stream. */
 typedef struct odl_tape {
     bool on, keeps_inputs;
     char *memory;
-    size_t capacity, used; /* bytes */
-    size_t cached;         /* the length up to which it stays in a core's own cache */
+    size_t capacity, saved, noted; /* bytes */
+    size_t cached;                 /* the length up to which it stays in a core's own cache */
     odl_operation *first, *last;
 } odl_tape;
 
-/* The caller has made sure that there is room. */
-static inline void *odl_tape_take(odl_tape *tape, size_t bytes) {
-    void *taken = tape->memory + tape->used;
-    tape->used += odl_round_up(bytes, ODL_ALIGNMENT);
+/* For both of these, the caller has made sure that there is room. */
+static inline void *odl_tape_save(odl_tape *tape, size_t bytes) {
+    void *taken = tape->memory + tape->saved;
+    tape->saved += odl_round_up(bytes, ODL_ALIGNMENT);
     return taken;
+}
+
+static inline void *odl_tape_note(odl_tape *tape, size_t bytes) {
+    tape->noted += odl_round_up(bytes, ODL_ALIGNMENT);
+    return tape->memory + tape->capacity - tape->noted;
 }
 
 /* `step` and `operand` are the members of the unions that the kind has. Returns NULL if the tape is
@@ -68,7 +76,7 @@ static inline odl_operation *odl_tape_record(odl_tape *tape, odl_operation_kind 
                                              const void *operand) {
     if (!tape->on)
         return NULL;
-    odl_operation *operation = odl_tape_take(tape, sizeof *operation);
+    odl_operation *operation = odl_tape_note(tape, sizeof *operation);
     *operation =
         (odl_operation){tape->last, NULL, kind, result, source, {step}, {.saved = operand}, {0}};
     *(tape->last ? &tape->last->next : &tape->first) = operation;
@@ -76,18 +84,17 @@ static inline odl_operation *odl_tape_record(odl_tape *tape, odl_operation_kind 
 }
 
 /* A long tape has left the cache, and a small saved block is over before the processor has begun to
- * foresee it. So this fetches the next evaluation's, and the operations on the way there. Unless
- * it is inlined, GCC takes it for a function without effect. */
-__attribute__((always_inline)) static inline void
-odl_tape_prefetch(const odl_tape *tape, const char *saved, size_t saved_bytes, bool backward) {
-    enum { OPERATION_BYTES = 512, MOST_BYTES = 8192 };
-    const size_t bytes = saved_bytes + OPERATION_BYTES, place = (size_t)(saved - tape->memory);
-    if (tape->used < tape->cached || bytes > MOST_BYTES || place < bytes ||
-        place + 2 * bytes > tape->capacity)
+ * foresee it. So this fetches the block of `bytes` that lies `ahead` blocks after `saved`: a line
+ * in every `apart` bytes. Unless it is inlined, GCC takes it for a function without effect. */
+__attribute__((always_inline)) static inline void odl_tape_prefetch(const odl_tape *tape,
+                                                                    const char *saved, size_t bytes,
+                                                                    ptrdiff_t ahead, size_t apart) {
+    enum { MOST_LINES = 256 };
+    const size_t first = (size_t)(saved - tape->memory + ahead * (ptrdiff_t)bytes);
+    if (tape->saved < tape->cached || bytes > MOST_LINES * apart || first > tape->capacity - bytes)
         return;
-    const char *first = backward ? saved - bytes : saved + bytes;
-    for (const char *line = first; line < first + bytes; line += ODL_ALIGNMENT)
-        __builtin_prefetch(line);
+    for (size_t place = first; place < first + bytes; place += apart)
+        __builtin_prefetch(tape->memory + place);
 }
 
 /* Forgets all that came after `mark`, an earlier copy of the tape. */
@@ -98,7 +105,7 @@ static inline void odl_tape_rewind(odl_tape *tape, const odl_tape *mark) {
 }
 
 static inline void odl_tape_clear(odl_tape *tape) {
-    tape->used = 0;
+    tape->saved = tape->noted = 0;
     tape->first = tape->last = NULL;
 }
 

@@ -55,8 +55,8 @@ static const double *kept_inputs(odl_tile *tile) {
 
 void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source) {
     /* With the tape off, each saved block overwrites the last, and so stays in the cache. */
-    void *saved = odl_tape_take(&tile->tape, tile->tape.on ? tile->saved_bytes : 0);
-    odl_tape_prefetch(&tile->tape, saved, tile->saved_bytes, false);
+    void *saved = odl_tape_save(&tile->tape, tile->tape.on ? tile->saved_bytes : 0);
+    odl_tape_prefetch(&tile->tape, saved, tile->saved_bytes, 1, ODL_ALIGNMENT);
     odl_tile_probe(tile, odl_tile_array(tile, source), saved, odl_tile_array(tile, result));
     odl_tape_record(&tile->tape, ODL_EVALUATE, result, source, kept_inputs(tile), saved);
 }
@@ -64,7 +64,7 @@ void odl_tile_evaluate(odl_tile *tile, odl_array result, odl_array source) {
 void odl_tile_jump(odl_tile *tile, bool is_start, const bool *mask) {
     const odl_tile_field map = is_start ? tile->start : tile->jump;
     const odl_field_methods *methods = map.field->methods;
-    void *saved = odl_tape_take(&tile->tape, methods->saved_bytes(map.field, tile->lane_count));
+    void *saved = odl_tape_save(&tile->tape, methods->saved_bytes(map.field, tile->lane_count));
     odl_tile_move_to(tile, NULL, 0);
     const odl_points points = {tile->lane_count, tile->times, odl_tile_array(tile, ODL_STATE),
                                tile->inputs};

@@ -126,7 +126,7 @@ void odl_tile_probe(odl_tile *tile, const double *states, void *saved, double *s
 
 /* Room on the tape for `size` bytes for each lane. */
 static inline void *odl_tile_take(odl_tile *tile, size_t size) {
-    return odl_tape_take(&tile->tape, size * tile->lane_count);
+    return odl_tape_note(&tile->tape, size * tile->lane_count);
 }
 
 static inline odl_steps odl_tile_new_steps(odl_tile *tile) {

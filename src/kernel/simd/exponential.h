@@ -23,20 +23,16 @@ INLINE void polynomials(const real *coefficients, size_t terms, const vector *x,
     }
 }
 
-/* The same by Estrin's scheme, for up to 16 terms. It takes a few more operations, but its chain is
- * only as long as the logarithm of their number. */
+/* The same in x^2, with pairs of terms as its coefficients. That takes one more operation, and
+ * about halves the chain. */
 INLINE vector polynomial_in_pairs(const real *coefficients, size_t terms, vector x) {
-    vector sums[16];
-    UNROLLED for (size_t k = 0; k < terms; k++) {
-        sums[k] = splat(coefficients[k]);
+    const size_t last = (terms - 1) / 2 * 2;
+    vector sum = splat(coefficients[terms - 1]);
+    sum = last + 1 < terms ? madd(sum, x, splat(coefficients[last])) : sum;
+    UNROLLED for (size_t k = last; k > 0; k -= 2) {
+        sum = madd(sum, x * x, madd(splat(coefficients[k - 1]), x, splat(coefficients[k - 2])));
     }
-    UNROLLED for (size_t round = 0; round < 4; round++, x *= x) {
-        const size_t apart = (size_t)1 << round;
-        UNROLLED for (size_t k = 0; k + apart < terms; k += 2 * apart) {
-            sums[k] = madd(sums[k + apart], x, sums[k]);
-        }
-    }
-    return sums[0];
+    return sum;
 }
 
 /* Adding this rounds a number to an integer k, and leaves k's biased exponent in the lowest bits.
@@ -147,7 +143,7 @@ INLINE void softplus(vector *x, size_t count) {
                                   0.09898302196140328,
                                   0.17748862891198783};
 #endif
-    /* Too little to change a sum, but it keeps the powers of s^2 from being subnormal, and slow. */
+    /* Too little to change a sum, but it keeps s^4 from being subnormal, and slow. */
     const vector trace = splat(BY_PRECISION(0x1p-30F, 0x1p-100));
     vector power[GROUP], z[GROUP], s[GROUP];
     UNROLLED for (size_t v = 0; v < count; v++) {
