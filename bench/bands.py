@@ -3,7 +3,8 @@
 usage: PYTHONPATH=build/site python3 bench/bands.py [KIND...] [--seeds FIRST END]
 
 Default fits are of the systems in systems.py. Fits of equations are of the kinds below, each drawn
-many times. A band is judged on a new run, from its noisy warm-up rows alone, and one row ahead.
+many times, and of large rings, which Adam fits too.
+A band is judged on a new run, from its noisy warm-up rows alone, and one row ahead.
 Its width is in RMS errors of that run. The cost is what finding the uncertainty adds to the rest of
 a fit's processor time, on one thread.
 """
@@ -13,6 +14,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -101,6 +103,8 @@ KNOWN = {
         decay,
     ),
 }
+# Rings of so many states, with 1000 rows, and how they are fitted.
+LARGE = ["equations_12", "equations_24", "equations_50", "adam_6", "adam_12"]
 
 
 def timed_fit(
@@ -156,6 +160,27 @@ def try_known(kind: str, seed: int) -> list[dict[str, float]]:
     return results
 
 
+def rings(rng: Random, states: int, runs: int) -> pd.DataFrame:
+    t, names = np.linspace(0, 6, 50), [f"y{i}" for i in range(states)]
+    clean = [
+        solved(partial(systems.ring, 1), list(x), t).T for x in rng.normal(size=(runs, states))
+    ]
+    table = pd.DataFrame(rng.normal(np.concatenate(clean), 0.01), columns=names)
+    return table.assign(run=np.repeat(range(runs), len(t)), t=np.tile(t, runs))
+
+
+def try_large(kind: str, seed: int) -> list[dict[str, float]]:
+    how, n, rng = kind.split("_")[0], int(kind.split("_")[1]), np.random.default_rng(seed)
+    text = ";".join(
+        f"param a{i} = 0.3, b{i} = 0.8;"
+        f"y{i}' = b{i}*tanh(y{(i - 1) % n}) - a{i}*y{i} - y{(i + 1) % n}"
+        for i in range(n)
+    )
+    options = {"equations": text} if how == "equations" else {"optimizer": how}
+    model, times = timed_fit(rings(rng, n, 20), {"series": "run", **options})
+    return [judge(model, rings(rng, n, 10), 1) | times]
+
+
 def print_row(name: str, results: list[dict[str, float]]) -> None:
     mean = pd.DataFrame(results).astype(float).mean()
     interval = f"{mean.interval:.1%}" if "interval" in mean else ""
@@ -168,7 +193,7 @@ def print_row(name: str, results: list[dict[str, float]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kinds", nargs="*", help=", ".join([*KNOWN, *systems.KINDS]))
+    parser.add_argument("kinds", nargs="*", help=", ".join([*KNOWN, *LARGE, *systems.KINDS]))
     parser.add_argument("--seeds", type=int, nargs=2, default=(100, 103))
     given = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -176,6 +201,7 @@ def main() -> None:
     print("| --- " * 8 + "|")
     for title, kinds, attempt in (
         ("all equations", KNOWN, try_known),
+        ("all large rings", LARGE, try_large),
         ("all default fits", systems.KINDS, try_default),
     ):
         everything = []

@@ -9,7 +9,7 @@ static const double RIDGE = 1e-12;
 /* Weights that the fit drew towards zero were not needed where the data are, and may be elsewhere.
  * Far less so those of an argument that it switched off, as a stage's friction ignores its
  * position. */
-static const double LEAST_WEIGHT = 0.3, SWITCHED_OFF_WEIGHT = 0.03;
+static const double LEAST_WEIGHT = 0.3, SWITCHED_OFF_WEIGHT = 0.06;
 
 /* Replaces a matrix by the inverse of its Cholesky factor. */
 static bool invert_factor(double *matrix, size_t varied, odl_arena *arena) {

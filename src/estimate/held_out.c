@@ -15,6 +15,8 @@ enum {
 };
 
 static const double COVERED = 0.95, MOST_STRETCH = 1e8;
+/* A free run's errors, in its sensors' noise, from which the most of their variance is not that. */
+static const double DISTURBED = M_SQRT2;
 
 typedef struct held_out_cell {
     odl_variances variances; /* but for the derivatives */
@@ -26,9 +28,9 @@ typedef struct held_out_cell {
 typedef struct calibration {
     const odl_run *run;
     const odl_scaled *scaled;
-    const double *roots[FOLDS], *shifts[FOLDS]; /* without each fold */
-    size_t place, stride;                       /* among the run's rows; between judged ones */
-    size_t varied, fold, waiting;               /* the cells that wait are of one fold */
+    const double *roots[FOLDS + 1], *shifts[FOLDS]; /* without each fold; the last is with all */
+    size_t place, stride;                           /* among the run's rows; between judged ones */
+    size_t varied, fold, waiting;                   /* the cells that wait are of one fold */
     held_out_cell *queue[WAITING_CELLS];
     double *derivatives, *scratch; /* [WAITING_CELLS][odl_varied_stride()] */
     held_out_cell *cells;          /* [outputs][room] */
@@ -98,43 +100,59 @@ static const double *fit_folds(const odl_information *information, size_t withou
     return root;
 }
 
-/* A free run has the process noise in its sensors' levels. */
-static void set_whole_levels(const calibration *c, odl_uncertainty *uncertainty, odl_arena *arena) {
-    odl_error_sums *sums = ODL_NEW(arena, odl_error_sums, c->scaled->measured);
+/* A free run has the process noise in its sensors' levels. Returns whether that is much of them. */
+static bool set_whole_levels(const calibration *c, odl_uncertainty *uncertainty, odl_arena *arena) {
+    const size_t m = c->scaled->measured;
+    odl_error_sums *sums = ODL_NEW(arena, odl_error_sums, m);
+    double ratio = 0;
     if (sums)
         odl_run_errors(c->run, c->scaled, sums);
-    for (size_t i = 0; sums && i < c->scaled->measured; i++)
-        uncertainty->sensors[i].whole_level =
-            fmax(sqrt(sums[i].squares / (double)sums[i].cells), uncertainty->sensors[i].level);
+    for (size_t i = 0; sums && i < m; i++) {
+        odl_sensor *sensor = &uncertainty->sensors[i];
+        sensor->whole_level = fmax(sqrt(sums[i].squares / (double)sums[i].cells), sensor->level);
+        ratio += sensor->whole_level / sensor->level / (double)m;
+    }
+    return ratio > DISTURBED;
 }
 
-/* The weights were fitted to free runs, and so have taken up some of the slow disturbances. Only a
- * step by the same criterion gives those back to the rows that are held out. */
-static odl_status find_covariances(calibration *c, odl_uncertainty *uncertainty, odl_arena *arena,
-                                   odl_error *error) {
+/* Sets the roots, and steps [FOLDS + 1][varied] to the optimum without each fold and with all. */
+static odl_status fit_each(calibration *c, odl_uncertainty *uncertainty, const double *process,
+                           double *steps, odl_arena *arena, odl_error *error) {
     const odl_model *model = c->run->model;
     const size_t varied = uncertainty->varied;
     const odl_information_plan plan = {
         .start_roots = {odl_start_root(model, false, arena), odl_start_root(model, true, arena)},
+        .process = process,
         .folds = FOLDS};
-    set_whole_levels(c, uncertainty, arena);
     const double *prior = odl_prior_of_weights(model, uncertainty, arena);
-    double *steps = ODL_NEW(arena, double, (FOLDS + 1) * varied);
     odl_information information;
     ODL_TRY(
         odl_gather_information(c->run, c->scaled, uncertainty, &plan, arena, &information, error));
-    const double *root = fit_folds(&information, FOLDS, prior, varied, arena, steps);
-    for (size_t f = 0; root && f < FOLDS; f++) {
-        double *shift = steps + (f + 1) * varied;
-        c->roots[f] = fit_folds(&information, f, prior, varied, arena, shift);
-        odl_add_scaled(shift, -1, steps, varied);
-        c->shifts[f] = shift;
-        root = c->roots[f] ? root : NULL;
+    for (size_t f = 0; f <= FOLDS; f++)
+        if (!(c->roots[f] = fit_folds(&information, f, prior, varied, arena, steps + f * varied)))
+            return arena->failed
+                       ? ODL_OUT_OF_MEMORY(error)
+                       : ODL_FAIL(error, ODL_ERROR_BLOW_UP, "the weights have no covariance");
+    return ODL_OK;
+}
+
+/* The weights were fitted to free runs, and so have taken up some of the slow disturbances. Only a
+ * step by the same criterion gives those back to the rows that are held out. But a run's residuals
+ * that last tell far less of the slow modes than white ones would, as the filter's innovations
+ * show. */
+static odl_status find_covariances(calibration *c, odl_uncertainty *uncertainty, odl_arena *arena,
+                                   odl_error *error) {
+    const size_t varied = uncertainty->varied, count = (FOLDS + 1) * varied;
+    double *steps = ODL_NEW(arena, double, 2 * count);
+    const bool is_disturbed = set_whole_levels(c, uncertainty, arena);
+    ODL_TRY(fit_each(c, uncertainty, NULL, steps, arena, error));
+    for (size_t f = 0; f < FOLDS; f++) {
+        odl_add_scaled(steps + f * varied, -1, steps + FOLDS * varied, varied);
+        c->shifts[f] = steps + f * varied;
     }
-    if (!root)
-        return arena->failed ? ODL_OUT_OF_MEMORY(error)
-                             : ODL_FAIL(error, ODL_ERROR_BLOW_UP, "the weights have no covariance");
-    odl_copy(uncertainty->root, root, varied * odl_varied_stride(varied));
+    if (is_disturbed && varied > 0)
+        ODL_TRY(fit_each(c, uncertainty, uncertainty->process, steps + count, arena, error));
+    odl_copy(uncertainty->root, c->roots[FOLDS], varied * odl_varied_stride(varied));
     return ODL_OK;
 }
 
