@@ -15,6 +15,8 @@ from safetensors import safe_open
 from scipy.signal import lfilter
 from test_export_c import OK, Plant
 from test_export_fmu import export
+from test_filter import textbook_filter
+from uncertainty_support import LOOP, disturbed_loop, fit
 
 # With noise on record, each measurement moves the estimate a part of the way.
 NOISY = {"saw_data": "true", "interval": "0.1"}
@@ -214,3 +216,12 @@ def test_states_that_are_disturbed_alike_get_their_noise_along_other_axes(odeloc
     measured[120:125, 1] = np.nan
     write_data({"t": times, **dict(zip("xyuv", np.c_[measured, inputs].T, strict=True))})
     assert_filter_matches(odelock, times, inputs, measured)
+
+
+def test_on_a_linear_model_it_is_the_textbooks_filter(odelock):
+    training = disturbed_loop(0, np.arange(150) * 0.25)
+    estimates = fit(odelock, LOOP, "--method dopri8 --rtol 1e-12", **training)
+    data = disturbed_loop(9, np.cumsum(np.random.default_rng(3).uniform(0.05, 0.6, 60)))
+    data["y"][[0, 11, 12, 40]] = np.nan
+    got = forecasts(Plant(odelock), data["t"], np.c_[data["u"]], np.c_[data["y"]])
+    assert got[:, 0] == pytest.approx(textbook_filter(estimates, data, 1)[0], abs=1e-9)
