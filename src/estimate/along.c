@@ -105,7 +105,7 @@ static odl_status flush(block *b, odl_waypoint_visitor *visit, void *context, od
     return ODL_OK;
 }
 
-static odl_solver loosened(odl_solver solver, double rtol) {
+odl_solver odl_loosened(odl_solver solver, double rtol) {
     if (solver.step == 0 && solver.rtol < rtol) {
         solver.atol *= rtol / solver.rtol;
         solver.rtol = rtol;
@@ -152,8 +152,9 @@ odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool 
     const bool is_implicit =
         odl_tableau_is_implicit(odl_method_find(model->solver.method)->tableau);
     const odl_driver_options options = {
-        .solver = b.nudged ? model->solver
-                           : loosened(model->solver, is_implicit ? IMPLICIT_HOP_RTOL : HOP_RTOL),
+        .solver = b.nudged
+                      ? model->solver
+                      : odl_loosened(model->solver, is_implicit ? IMPLICIT_HOP_RTOL : HOP_RTOL),
         .derivatives = by_parameters ? ODL_ALL_TANGENTS : ODL_START_TANGENTS,
         .batch = capacity,
         .threads = n * b.parameters < WORK_FOR_THREADS ? 1 : run->threads,

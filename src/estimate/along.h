@@ -33,6 +33,10 @@ typedef void odl_waypoint_visitor(void *context, const odl_waypoint *point);
 odl_status odl_visit_along(const odl_run *run, const odl_sensing *sensing, bool are_arbitrary,
                            odl_waypoint_visitor *visit, void *context, odl_error *error);
 
+/* An adaptive solver with its tolerances raised together, until the relative one is at least
+ * `rtol`. */
+odl_solver odl_loosened(odl_solver solver, double rtol);
+
 /* The measurements [outputs] in a waypoint's row, of a run that has one time for each row. */
 static inline const double *odl_measured_at(const odl_run *run, const odl_scaled *scaled,
                                             const odl_waypoint *point) {

@@ -30,7 +30,8 @@ static const double LEAST_OF_SENSOR = 1e-2, LEAST_OF_PROCESS = 1e-3, MOST_OF_STA
 /* A random walk whose steps are this many times 1 / n of the noise raises the deviance of n white
  * residuals by about 1. */
 static const double HIDDEN_WALK = 2;
-static const double FAR = 0.1;          /* a departure, in its state's deviation */
+static const double FAR = 0.1; /* a departure, in its state's deviation */
+static const double RTOL_PER_NOISE = 0.01, MOST_RTOL = 1e-4;
 static const double SLIGHT_GAIN = 0.01; /* of the deviance, for each row */
 
 /* Each of the outputs' variances, and then each of the states'. */
@@ -164,6 +165,14 @@ static odl_status refilter(tuning *t, odl_ekf *ekf, double *deviance, odl_error 
     return ODL_OK;
 }
 
+/* The filter's steps need not be far more accurate than the best of the model's short runs. */
+static odl_solver filter_solver(const odl_model *model) {
+    double noise = 1;
+    for (size_t i = 0; i < model->columns.state_count; i++)
+        noise = fmin(noise, model->records[i].noise);
+    return odl_loosened(model->solver, fmin(RTOL_PER_NOISE * noise, MOST_RTOL));
+}
+
 /* From the variances `best`, which it improves. A tuning that the filter does not bear out is
  * taken back by half, in the logarithms. */
 static odl_status tune_on_filter(tuning *t, odl_uncertainty *uncertainty, double *best,
@@ -172,8 +181,8 @@ static odl_status tune_on_filter(tuning *t, odl_uncertainty *uncertainty, double
     const size_t count = t->m + t->n;
     double least = INFINITY, deviance = 0;
     odl_ekf ekf;
-    ODL_TRY(odl_ekf_create(t->run->model, uncertainty, t->scaled, t->run->model->solver, &arena,
-                           &ekf, error));
+    ODL_TRY(odl_ekf_create(t->run->model, uncertainty, t->scaled, filter_solver(t->run->model),
+                           &arena, &ekf, error));
     ekf.adapts = false;
     odl_copy(t->variances, best, count);
     for (size_t round = 0; round < MOST_FILTERINGS; round++) {
