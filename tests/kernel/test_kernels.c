@@ -179,6 +179,34 @@ static void check_backward(trial *t) {
         assert_near(pulled[i], 0, t->tolerance);
 }
 
+/* For the last lane, whose Jacobians check_jacobians() vouches for, with a seed for each result. */
+static void check_pull(trial *t) {
+    const size_t n = t->varying, count = t->layout.parameters, m = t->layout.out;
+    const size_t width = t->kernels->width, cells = t->kernels->ledger_rows(t->packed) * width;
+    const odl_ledger ledger = {ODL_NEW(&t->arena, double, cells),
+                               ODL_NEW(&t->arena, double, (cells * m))};
+    double *seeds = ODL_NEW(&t->arena, double, (m * m * width));
+    double *pulled = ODL_NEW(&t->arena, double, (n * m * width));
+    double *by_state = ODL_NEW(&t->arena, double, (m * n));
+    double *by_parameter = ODL_NEW(&t->arena, double, (m * count + ODL_WIDEST_VECTOR));
+    odl_factors *factors = ODL_NEW(&t->arena, odl_factors, count);
+    for (size_t i = 0; i < m; i++)
+        odl_fill(seeds + i * (m + 1) * width, 1, width);
+    t->kernels->list_factors(t->packed, (odl_factors){0}, factors);
+    t->kernels->pull(t->packed,
+                     &(odl_pull){t->saved, t->lanes, t->lanes - width, m, seeds, pulled, ledger});
+    t->kernels->linearise(t->packed, t->scratch, t->lanes, t->saved, t->lanes - 1, by_state,
+                          by_parameter, count);
+    for (size_t i = 0, last = width - 1; i < m; i++) {
+        for (size_t j = 0; j < n; j++)
+            assert_near(pulled[(j * m + i) * width + last], by_state[i * n + j], 1e-13);
+        for (const odl_factors *f = factors; f < factors + count; f++)
+            assert_near(ledger.adjoints[(f->adjoint * m + i) * width + last] *
+                            ledger.arguments[f->argument * width + last],
+                        by_parameter[i * count + f->column], 1e-13);
+    }
+}
+
 TEST(networks_match_the_reference_at_odd_sizes) {
     const struct {
         odl_network network;
@@ -191,6 +219,7 @@ TEST(networks_match_the_reference_at_odd_sizes) {
         {{3, {65, 3, 9}, .linear_term = false}, 9, 0, 9, 5},
         {{1, {9}, .linear_term = true}, 4, 1, 4, 3},
         {{1, {3}, .linear_term = true}, 1, 1, 2, 5},
+        {{1, {2}, .linear_term = true}, 3, 2, 3, 2},
         {{1, {18}, .linear_term = false}, 1, 2, 1, 1},
         {{1, {7}, .linear_term = true}, 17, 3, 17, 1},
         {{1, {12}, .linear_term = true}, 11, 2, 1, 2},
@@ -209,6 +238,8 @@ TEST(networks_match_the_reference_at_odd_sizes) {
             check_values(&t);
             check_jacobians(&t);
             check_backward(&t);
+            if (t.kernels->pull)
+                check_pull(&t);
             odl_arena_release(&t.arena);
         }
     }
@@ -262,6 +293,25 @@ TEST(tanh_is_odd_and_saturates_at_exactly_one) {
             odl_kernels_at(s)->arrays->tanh(values, values, 2);
             assert_near(values[1], -values[0], 0);
             assert_true(x < 20 ? values[0] <= 1 : values[0] == 1);
+        }
+    }
+}
+
+TEST(softplus_is_exactly_zero_or_its_argument_far_out) {
+    for (size_t s = 0; odl_kernels_at(s); s++) {
+        for (odl_precision precision = 0; precision < 2; precision++) {
+            trial t;
+            const odl_network network = {1, {1}, ODL_SOFTPLUS, .precision = precision};
+            set_up(&t, odl_kernels_at(s), network, 1, 0, 1, 1);
+            t.kernels->pack(t.packed, (const double[]){1, 0, 1, 0}, 1);
+            for (int power = 10; power < 120; power++) {
+                t.states[0] = ldexp(1, power);
+                t.states[1] = -t.states[0];
+                t.kernels->forward(t.packed, t.scratch, t.lanes, t.states, NULL, t.saved, t.slopes);
+                assert_near(t.slopes[0], t.states[0], 0);
+                assert_near(t.slopes[1], 0, 0);
+            }
+            odl_arena_release(&t.arena);
         }
     }
 }
@@ -404,6 +454,7 @@ int main(void) {
         cmocka_unit_test(networks_match_the_reference_at_odd_sizes),
         cmocka_unit_test(activations_are_within_a_few_ulps_and_pass_nan_on),
         cmocka_unit_test(tanh_is_odd_and_saturates_at_exactly_one),
+        cmocka_unit_test(softplus_is_exactly_zero_or_its_argument_far_out),
         cmocka_unit_test(the_size_of_the_cache_changes_no_bit_of_a_product),
         cmocka_unit_test(sums_over_rows_match_plain_loops),
         cmocka_unit_test(sensitivities_of_any_height_are_carried_as_by_plain_loops),
