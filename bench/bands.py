@@ -3,10 +3,9 @@
 usage: PYTHONPATH=build/site python3 bench/bands.py [KIND...] [--seeds FIRST END]
 
 Default fits are of the systems in systems.py. Fits of equations are of the kinds below, each drawn
-many times, and of large rings, which Adam fits too.
-A band is judged on a new run, from its noisy warm-up rows alone, and one row ahead.
-Its width is in RMS errors of that run. The cost is what finding the uncertainty adds to the rest of
-a fit's processor time, on one thread.
+many times, and of large rings, which Adam fits too. A band is judged on a new run, from its noisy
+warm-up rows alone, and one row ahead. Its width is in RMS errors of that run. The cost is what
+finding the uncertainty adds to the rest of a fit's processor time, on one thread.
 """
 
 import argparse
