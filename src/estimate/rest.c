@@ -8,6 +8,7 @@
 
 enum {
     MOST_STEPS = 300, /* of one search; a triple root takes some 80 */
+    TRIM_STEPS = 20,
     MOST_LEGS = 48,
     STEPS_OF_A_LEG = 10000, /* a run that needs more goes round and round */
     HALVINGS = 60,          /* leave a double's rounding of a distance */
@@ -24,6 +25,8 @@ static const double EACH_AT_REST = 1e-9;
 /* Of a run to a continuum: its tolerances, and the factor by which each leg is longer. */
 static const double RUN_RTOL = 1e-9, RUN_ATOL = 1e-13, LONGER = 4;
 static const double RUN_AWAY = 1e9;
+/* Of a scaled input, for the slopes' derivatives by it. */
+static const double NUDGE = 1e-6;
 
 /* The inputs held for ever, without doses. The caller checks the arena. */
 static const odl_signal *held_inputs(const odl_model *model, const double *inputs,
@@ -102,7 +105,7 @@ static bool try_step(const odl_seeker *s, double h, double residual, double size
     return false;
 }
 
-/* The odl_largest of a state's row of A. If there is none, the state only adds up flows, which
+/* The largest of a state's row of A. If there is none, the state only adds up flows, which
  * balance to the rounding of their usual size. */
 static double pace_of(const odl_seeker *s, size_t i) {
     const double rate = odl_largest(s->jacobian + i * s->n, s->n);
@@ -130,11 +133,39 @@ static bool come_to_rest(const odl_seeker *s, double step, bool at_own_pace) {
     return false;
 }
 
-/* A state that is far slower
- * than the others is still on its way when they seem at rest, or when the steps run out. */
+/* A state that is far slower than the others is still on its way when they seem at rest, or when
+ * the steps run out. */
 bool odl_seek_rest(const odl_seeker *s, bool along_flow) {
     (void)come_to_rest(s, along_flow ? FLOW_STEP : NEWTON_STEP, false);
     return come_to_rest(s, NEWTON_STEP, true);
+}
+
+/* [n + 1], to be taken from the states and the input; NULL on failure. */
+static const double *trim_step(const odl_seeker *s, double *input, odl_arena *arena) {
+    const size_t n = s->n;
+    const double held = *input;
+    double *matrix = ODL_NEW(arena, double, (n * (n + 1)));
+    *input += NUDGE;
+    odl_probe_evaluate(&s->slope, NULL);
+    odl_copy(s->step, s->slope.results, n);
+    *input = held;
+    odl_probe_evaluate(&s->slope, &(odl_jacobians){.by_state = s->jacobian});
+    for (size_t i = 0; matrix && i < n; i++) {
+        odl_copy(matrix + i * (n + 1), s->jacobian + i * n, n);
+        matrix[i * (n + 1) + n] = (s->step[i] - s->slope.results[i]) / NUDGE;
+    }
+    return odl_matrix_least_squares(matrix, s->slope.results, n, n + 1, 1, arena);
+}
+
+void odl_trim(const odl_seeker *s, size_t input) {
+    for (size_t k = 0; k < TRIM_STEPS && !odl_must_stop(); k++) {
+        ODL_SCOPED_ARENA(arena);
+        const double *step = trim_step(s, &s->slope.inputs[input], &arena);
+        if (!step)
+            return;
+        odl_add_scaled(s->slope.states, -1, step, s->n);
+        s->slope.inputs[input] -= step[s->n];
+    }
 }
 
 bool odl_are_same_states(const odl_seeker *s, const double *state, const double *other) {
@@ -172,8 +203,7 @@ void odl_return_to_edges(const odl_seeker *s, const double *seed) {
     }
 }
 
-/* With each row at its own pace, a slow
- * state does not make it so. */
+/* With each row at its own pace, a slow state does not make it so. */
 bool odl_is_on_continuum(const odl_seeker *s) {
     ODL_SCOPED_ARENA(arena);
     const size_t n = s->n;

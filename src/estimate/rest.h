@@ -35,6 +35,10 @@ odl_seeker odl_seeker_create(const odl_model *model, double time, const double *
 /* Moves the state in hand to a steady one, or returns false. */
 bool odl_seek_rest(const odl_seeker *seeker, bool along_flow);
 
+/* Moves the state in hand and one input together, by Newton's steps of least norm, towards where
+ * the slopes are zero. Only odl_seek_rest() tells whether they got there. */
+void odl_trim(const odl_seeker *seeker, size_t input);
+
 /* The next three are for a state that has been found. The first tells whether A is singular, but
  * for the states that stand still. */
 bool odl_is_on_continuum(const odl_seeker *seeker);

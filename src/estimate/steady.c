@@ -17,6 +17,8 @@ enum {
 
 /* In the deviations of training's states: of the draws, and of what is too far to count. */
 static const double DRAWN = 1.5, FAR = 5;
+/* In an input's own spread, a value that is zero but for rounding. */
+static const double ROUNDING = 1e-14;
 
 typedef struct search {
     const odl_model *model;
@@ -127,6 +129,38 @@ static odl_status try_seeds(const search *s, odl_error *error) {
     return odl_check_stop(error);
 }
 
+/* The value of that input alone under which the model does rest, in the data's units; or NaN. */
+static double balancing_value(const search *s, size_t input) {
+    const odl_column_record *record = &s->model->records[s->model->columns.state_count + input];
+    double *scaled = &s->seeker.slope.inputs[input];
+    const double held = *scaled;
+    odl_copy(s->seeker.slope.states, s->model->prior_mean, s->n);
+    odl_trim(&s->seeker, input);
+    const bool is_zero = fabs(*scaled - odl_to_scaled(record, 0)) < ROUNDING;
+    const double value = is_zero ? 0 : odl_to_data(record, *scaled);
+    *scaled = odl_to_scaled(record, value);
+    const bool is_at_rest = odl_seek_rest(&s->seeker, false);
+    *scaled = held;
+    return is_at_rest ? value : NAN;
+}
+
+/* A fitted integrator rests under one exact input, which nobody can guess. */
+static odl_status refuse(const search *s, odl_error *error) {
+    static const char none[] = "the model has no steady state under these inputs, as far as a "
+                               "search about its training data shows: some state keeps moving";
+    const odl_columns *columns = &s->model->columns;
+    for (size_t i = 0; i < columns->input_count; i++) {
+        if (i == odl_columns_time_input(columns) ||
+            s->model->records[columns->state_count + i].timing.is_dose)
+            continue;
+        const double value = balancing_value(s, i);
+        if (isfinite(value))
+            return ODL_FAIL(error, ODL_ERROR_DATA, "%s; it has one under %.100s=%.17g", none,
+                            columns->inputs[i], value);
+    }
+    return ODL_FAIL(error, ODL_ERROR_DATA, "%s", none);
+}
+
 static int compare(const void *left, const void *right) {
     const odl_steady_state *a = left, *b = right;
     if (a->miss != b->miss)
@@ -175,9 +209,7 @@ odl_status odl_find_steady_states(const odl_model *model, double time, const dou
                             model->columns.states[i], near[i]);
     ODL_TRY(try_seeds(&s, error));
     if (found->count == 0)
-        return ODL_FAIL(error, ODL_ERROR_DATA,
-                        "the model has no steady state under these inputs, as far as a search "
-                        "about its training data shows: some state keeps moving");
+        return refuse(&s, error);
     qsort(found->items, found->count, sizeof *found->items, compare);
     size_t kept = 1;
     for (size_t k = 1; k < found->count; k++)

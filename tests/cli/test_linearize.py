@@ -76,6 +76,24 @@ def test_an_integrator_has_none_or_a_continuum(odelock):
     assert (got["isolated"], got["gain"], got["time_constants"][0]) == (False, [[None]], None)
 
 
+@pytest.mark.parametrize(
+    ("push", "balance"), [("3*u", 0), ("3*u + 0.7", -0.7 / 3), ("u^3 + u - 10 + 0*w", 2)]
+)
+def test_a_refusal_names_the_input_under_which_an_integrator_rests(odelock, push, balance):
+    inputs = {"w": [5, 6, 7]} if "w" in push else {}
+    make(odelock, f"y' = v; v' = {push} - 2*v", **inputs, u=[1, 0, 3])
+    others = "w=5," * len(inputs)
+    value = odelock.refusal(f"linearize model --at {others}u=1", 1).split("it has one under u=")[1]
+    assert float(value) == pytest.approx(balance, abs=0, rel=1e-12)
+    got = odelock.json(f"linearize model --at {others}u={value}")
+    np.testing.assert_allclose(got["A"], [[0, 1], [0, -2]])
+
+
+def test_a_refusal_names_no_input_that_cannot_help(odelock):
+    make(odelock, "y' = 1 + u^2", u=[1, 0, 3])
+    assert "has one" not in odelock.refusal("linearize model --at u=1", 1)
+
+
 def test_a_slope_that_only_fades_is_not_at_rest(odelock):
     make(odelock, "y' = exp(-y)")
     assert "no steady state" in odelock.refusal("linearize model", 1)
