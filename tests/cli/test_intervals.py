@@ -129,6 +129,70 @@ def test_a_level_that_the_data_never_approach_has_an_open_interval(odelock):
     assert odelock.json("predict model --times 0:60:1")["left_range"]["time"] > 12
 
 
+@pytest.mark.parametrize("seed", [2, 3, 8])
+@pytest.mark.parametrize(
+    ("equations", "curve"),
+    [
+        (
+            "param k = 1 > 0, v = 1 > 0; y' = -v*y/(k + y); y(0) = 10",
+            lambda t, k, rate: k * special.wrightomega(np.log(10 / k) + 10 / k - rate * t),
+        ),
+        (
+            "param k = 2 > 0, r = 0.1 > 0; a' = -k*a; y' = k*a - r*y; a(0) = 10; y(0) = 0",
+            lambda t, k, rate: 10 * k / (k - rate) * (np.exp(-rate * t) - np.exp(-k * t)),
+        ),
+    ],
+    ids=["saturation", "absorption"],
+)
+def test_a_parameter_far_out_on_a_plateau_is_bounded_at_its_edge(odelock, equations, curve, seed):
+    t = np.linspace(0, 10, 25)[1:]
+    y = 10 * np.exp(-0.3 * t) + noise(seed, 24, 0.1)
+    got = fit(odelock, equations, t=t, y=y)["k"]
+
+    def squares(k):
+        return 2 * optimize.least_squares(lambda rate: curve(t, k, rate) - y, 0.3).cost
+
+    limit = squares(got["value"]) * (1 + stats.f.ppf(0.95, 1, 23) / 23)
+    edge = optimize.brentq(lambda k: squares(k) - limit, 1, 1e4)
+    assert got["value"] > 1e4 * edge
+    assert (got["status"], got["high"]) == ("not identified", None)
+    assert got["low"] == pytest.approx(edge, 0.03)
+
+
+def test_a_long_bent_valley_ends_where_its_profile_does(odelock):
+    """A heater warms a block. The search along the valley runs out of solves near its end."""
+    t, random = np.arange(400) * 5.0, np.random.default_rng(1)
+    power = np.repeat(random.uniform(20, 80, 20), 20)
+
+    def block(g, lag, c, q, h, flow, y):
+        def slope(flow, y, u):
+            warming = (flow - q * (y - 20) ** 2 - h * (y - 20)) / c
+            return np.array([(0.9 * u - flow) / lag - g * warming, warming])
+
+        states = [np.array([flow, y])]
+        for u in power[:-1]:
+            x = states[-1]
+            states.append(x + 5 * slope(*x + 2.5 * slope(*x + 5 / 3 * slope(*x, u), u), u))
+        return np.array(states)[:, 1]
+
+    y = block(1.5, 40 / 1.5, 150, 0.02, 0.5, 37.5, 45) + random.normal(0, 0.15, 400)
+    got = fit(
+        odelock,
+        "param g = 1 > 0, c1 = 30 > 0, c = 100 > 0, q = 0.01 > 0, h = 1 > 0\n"
+        "x' = (0.9*u - (x - y)*g)/c1; y' = ((x - y)*g - q*(y - 20)^2 - h*(y - 20))/c",
+        t=t,
+        u=power,
+        y=y,
+    )
+    # The most that the block's capacity can be is where the heater has none.
+    rest = optimize.least_squares(
+        lambda x: block(0, *x) - y, [20, 200, 0.02, 0.5, 40, 45], x_scale="jac"
+    )
+    se = np.sqrt(np.linalg.inv(rest.jac.T @ rest.jac)[1, 1] * 2 * rest.cost / 393)
+    assert got["c"]["high"] == pytest.approx(rest.x[1] + 1.96 * se, 0.03)
+    assert got["g"]["low"] == 0
+
+
 def test_a_bent_valley_without_an_end_gives_an_open_interval(odelock):
     """Where only a share of the ill are counted, a far faster epidemic can look the same."""
     t = np.arange(1.0, 21)

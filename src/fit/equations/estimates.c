@@ -20,8 +20,10 @@ typedef struct describer {
     size_t declared;
     double bound;                 /* Student's, in standard errors */
     double *values, *derivatives; /* [estimates], [estimates][declared] */
-    double *row, *change, *spare; /* [odl_varied_stride()] */
-    odl_profiler *profiler;       /* NULL if there can be no profiles */
+    double *shares;               /* [declared] */
+    /* [odl_varied_stride()]: an estimate's derivatives, and how the parameters move with it */
+    double *row, *change, *spare;
+    odl_profiler *profiler; /* NULL if there can be no profiles */
     odl_arena *arena;
 } describer;
 
@@ -66,11 +68,10 @@ static odl_interval interval_of_level(const describer *d, size_t k) {
 }
 
 /* Whether the estimate owes most of its precision to the faint prior, or to the ridge that stands
- * for rounding. Leaves in `change` how the parameters move with it. */
+ * for rounding. */
 static bool is_left_free(const describer *d, double variance) {
     const odl_covariances *c = d->c;
     double from_data = 0;
-    odl_covariance_times(c->plain, c->varied, d->row, 1, d->spare, d->change);
     for (size_t r = 0, stride = odl_varied_stride(c->varied); r < c->varied; r++) {
         const double *row = c->information.folds + r * stride + r;
         from_data +=
@@ -79,27 +80,34 @@ static bool is_left_free(const describer *d, double variance) {
     return from_data < variance / 2;
 }
 
+/* The parameters' relative changes, as shares of the largest. */
+static void set_shares(const describer *d) {
+    double largest = 0;
+    for (size_t k = 0; k < d->declared; k++) {
+        d->shares[k] = d->change[k] / (d->values[k] != 0 ? d->values[k] : 1);
+        largest = fmax(largest, fabs(d->shares[k]));
+    }
+    for (size_t k = 0; k < d->declared; k++)
+        d->shares[k] = fabs(d->shares[k]) > LEAST_PART * largest ? d->shares[k] / largest : 0;
+}
+
 /* As "a +1%, b -1%", where the largest change is 1%. Empty for a parameter that is free alone. */
 static const char *combination(const describer *d) {
     g_autoptr(GString) text = g_string_new(NULL);
-    double largest = 0;
-    for (size_t k = 0; k < d->declared; k++) {
-        d->spare[k] = d->change[k] / (d->values[k] != 0 ? d->values[k] : 1);
-        largest = fmax(largest, fabs(d->spare[k]));
-    }
+    double sign = 1; /* that makes the first change a rise */
     size_t named = 0;
     for (size_t k = 0; k < d->declared && named <= MOST_NAMED; k++) {
         char digits[G_ASCII_DTOSTR_BUF_SIZE];
-        if (!(fabs(d->spare[k] / largest) > LEAST_PART))
+        if (d->shares[k] == 0)
             continue;
-        largest = named == 0 ? copysign(largest, d->spare[k]) : largest;
+        sign = named == 0 ? copysign(1, d->shares[k]) : sign;
         g_string_append(text, named > 0 ? ", " : "");
         if (named++ == MOST_NAMED)
             g_string_append(text, "and more");
         else
             g_string_append_printf(
                 text, "%s %s%%", odl_parameter_symbol(d->problem->equations, k)->name,
-                g_ascii_formatd(digits, sizeof digits, "%+.2g", d->spare[k] / largest));
+                g_ascii_formatd(digits, sizeof digits, "%+.2g", sign * d->shares[k]));
     }
     return named > 1 ? odl_arena_copy_text(d->arena, text->str) : "";
 }
@@ -113,7 +121,7 @@ static double rise_at_end(const describer *d, double widening) {
 
 static odl_status profile(describer *d, size_t k, double widening, odl_interval *interval,
                           odl_error *error) {
-    const odl_profile_aim aim = {k, d->bound * interval->se, rise_at_end(d, widening)};
+    const odl_profile_aim aim = {k, d->bound * interval->se, rise_at_end(d, widening), d->shares};
     ODL_TRY(odl_profile(d->profiler, aim, &interval->low, &interval->high, error));
     const bool spans_bounds = k < d->declared && interval->low <= d->problem->unknowns[k].low &&
                               interval->high >= d->problem->unknowns[k].high;
@@ -134,14 +142,19 @@ static odl_status describe(describer *d, size_t k, odl_interval *interval, odl_e
     const double plain = variance_under(d, d->c->plain), levels = variance_of_levels(d);
     if (!isfinite(plain + d->values[k]))
         return ODL_OK;
+    const double whole = variance_under(d, d->c->root);
+    const double widening = plain > 0 ? whole / plain / odl_square(d->c->inflation) : 1;
+    odl_covariance_times(d->c->plain, d->c->varied, d->row, 1, d->spare, d->change);
+    set_shares(d);
     if (is_left_free(d, plain)) {
         *interval = (odl_interval){INFINITY, -INFINITY, INFINITY, ODL_ESTIMATE_NOT_IDENTIFIED,
                                    combination(d)};
-        return ODL_OK;
+        /* Its variance is the prior's, which tells nothing of correlation. */
+        return d->profiler ? profile(d, k, d->c->redundancy, interval, error) : ODL_OK;
     }
     const double released =
         plain > 0 ? 0 : variance_under(d, d->c->free) * odl_square(d->c->inflation);
-    const double whole = variance_under(d, d->c->root), se = sqrt(whole + released + levels);
+    const double se = sqrt(whole + released + levels);
     *interval = (odl_interval){se, d->values[k] - d->bound * se, d->values[k] + d->bound * se,
                                released > 0 ? ODL_ESTIMATE_AT_BOUND : ODL_ESTIMATE_OK, ""};
     bool is_narrow = released == 0 && d->bound * se <= NARROW * fabs(d->values[k]);
@@ -149,8 +162,7 @@ static odl_status describe(describer *d, size_t k, odl_interval *interval, odl_e
         is_narrow &= fabs(d->change[j]) * d->bound * se <= NARROW * fabs(d->values[j]) * plain;
     if (!d->profiler || levels > 0 || is_narrow)
         return ODL_OK;
-    return profile(d, k, plain > 0 ? whole / plain / odl_square(d->c->inflation) : 1, interval,
-                   error);
+    return profile(d, k, widening, interval, error);
 }
 
 odl_status odl_describe_estimates(const odl_calibration *calibration,
@@ -168,6 +180,7 @@ odl_status odl_describe_estimates(const odl_calibration *calibration,
                    .bound = odl_student_bound(LEVEL, covariances->freedom),
                    .values = ODL_NEW(arena, double, count),
                    .derivatives = ODL_NEW(arena, double, odl_padded((count + 1) * declared)),
+                   .shares = ODL_NEW(arena, double, declared),
                    .row = ODL_NEW(arena, double, stride),
                    .change = ODL_NEW(arena, double, stride),
                    .spare = ODL_NEW(arena, double, stride),

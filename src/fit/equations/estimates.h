@@ -14,6 +14,7 @@ typedef struct odl_covariances {
     double *prior, *holding_prior; /* the second is infinite for a parameter at a bound */
     const double *free, *plain;    /* of the information alone, under the one and the other */
     const double *root;            /* `plain`, widened for correlation and by the inflation */
+    double redundancy;             /* how many cells are worth one independent one */
     double cells, freedom;
     double inflation; /* of a fitted deviation, from the likeliest to the unbiased one */
 } odl_covariances;

@@ -116,11 +116,10 @@ static bool find_covariances(odl_covariances *c, odl_arena *arena) {
         return false;
     const double own = trace_under(c->plain, information->folds, varied, arena);
     const double cells = information->cells, determined = own + information->starts;
-    const double redundancy =
-        is_correlated && own > 0
-            ? fmax(trace_under(c->plain, information->spread, varied, arena) / own, 1)
-            : 1;
-    const double independent = cells / redundancy;
+    c->redundancy = is_correlated && own > 0
+                        ? fmax(trace_under(c->plain, information->spread, varied, arena) / own, 1)
+                        : 1;
+    const double independent = cells / c->redundancy;
     c->freedom = has_fitted_level ? fmax(independent - determined, 1) : INFINITY;
     c->inflation = has_fitted_level ? sqrt(1 + determined / c->freedom) : 1;
     c->cells = cells;

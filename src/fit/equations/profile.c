@@ -27,6 +27,13 @@ static const double FAIR_MISS = 0.5, LEAST_TRUST = 0.2, MOST_TRUST = 3;
 static const double TRUST_IF_TURNED = 0.5;
 /* A parameter that is to grow by more than this many times itself is not bound by its scale. */
 static const double MOST_EXPONENT = 1.5;
+
+/* An estimate may be on a plateau if its quadratic interval reaches this many times itself. */
+static const double VAST = 5;
+/* As natural logarithms of factors: a walk's first stride, the most that it goes, and the gap
+ * within which it finds the edge. Each stride goes this many times as far as the last. */
+static const double FIRST_STRIDE = 1.5, LONGEST_WALK = 24, NEAR_EDGE = 0.6, FURTHER = 4;
+
 typedef struct odl_profile_work {
     odl_landscape land;
     odl_box box;
@@ -93,17 +100,21 @@ typedef struct search {
     double side; /* by which the estimate is multiplied, so that the end is its most */
     double trust, pull;
     const odl_landmark *at;
-    double end;                      /* the latest guess */
+    double from, end; /* the estimate that the way is measured from; the latest guess */
+    bool is_free;     /* by the quadratic form, so that only an end that settles is believed */
     bool may_be_slight, is_slight;   /* of the first correction, which then ends the search */
     double heading[MOST_PARAMETERS]; /* the latest step that was taken, in the parameters' sizes */
 } search;
 
-static search begin_search(const work *w, odl_profile_aim aim, double side, bool may_be_slight) {
+static search begin_search(work *w, odl_profile_aim aim, double side, bool may_be_slight) {
+    odl_landscape_estimate(&w->land, aim.estimate, side, &w->best);
     return (search){.aim = aim,
                     .side = side,
                     .trust = w->first_trust,
                     .pull = aim.rise / aim.reach,
                     .at = &w->best,
+                    .from = w->best.estimate,
+                    .is_free = isinf(aim.reach),
                     .may_be_slight = may_be_slight};
 }
 
@@ -169,10 +180,10 @@ static odl_status try_step(work *w, search *s, double promised, odl_error *error
     return ODL_OK;
 }
 
-static odl_status find_end(work *w, search *s, odl_error *error) {
-    odl_landscape_estimate(&w->land, s->aim.estimate, s->side, &w->best);
-    const double from = w->best.estimate;
+static odl_status follow_profile(work *w, search *s, odl_error *error) {
+    const double from = s->from;
     double inside = from, half_time = from; /* the furthest so far, and after half the solves */
+    double foreseen = -INFINITY;            /* the furthest guess from inside, since then */
     for (size_t solves = 0; solves < MOST_SOLVES && !s->is_slight; solves++) {
         const double room = w->best.deviance + s->aim.rise - s->at->deviance;
         pose(w, s->at, INFINITY);
@@ -181,10 +192,13 @@ static odl_status find_end(work *w, search *s, odl_error *error) {
         const double way = fabs(s->at->estimate - from);
         const bool is_near = solves > 0 && s->at != &w->best && room > -s->aim.rise / 2;
         /* A walk along a bent valley stays on its flank, and yet has room to go on. */
-        if (room >= 0 || (is_near && correction > 0))
-            inside = fmax(inside, s->at->estimate);
-        half_time = solves <= MOST_SOLVES / 2 ? inside : half_time;
+        const bool is_inside = room >= 0 || (is_near && correction > 0);
         s->end = s->at->estimate + correction;
+        inside = is_inside ? fmax(inside, s->at->estimate) : inside;
+        if (solves <= MOST_SOLVES / 2)
+            half_time = inside;
+        else if (is_inside)
+            foreseen = fmax(foreseen, s->end);
         s->is_slight = s->may_be_slight && solves == 1 && is_near &&
                        fabs(s->end - from - s->aim.reach) < SLIGHT * s->aim.reach;
         if (s->is_slight || (correction == 0 && room >= 0) ||
@@ -201,10 +215,70 @@ static odl_status find_end(work *w, search *s, odl_error *error) {
     }
     if (s->is_slight)
         return ODL_OK;
-    /* A search that has run out of solves while it gathered pace has no end in sight. */
-    const bool is_open = inside - from > 2 * fmax(half_time - from, s->aim.reach);
-    s->end = is_open ? INFINITY : fmax(inside, from + s->aim.reach);
+    /* A search that has run out of solves while it gathered pace has no end in sight. Any other
+     * errs on the wide side. */
+    const bool is_open = s->is_free || inside - from > 2 * fmax(half_time - from, s->aim.reach);
+    const double way = isinf(foreseen) ? s->aim.reach : (1 + SETTLED) * (foreseen - from);
+    s->end = is_open ? INFINITY : fmax(inside, from + way);
     return ODL_OK;
+}
+
+/* Solves where each parameter is exp(way * its share) times its best value, or at its bound. */
+static odl_status walk_to(work *w, const search *s, double way, odl_landmark *p, odl_error *error) {
+    odl_copy(p->x, w->best.x, w->land.size);
+    for (size_t k = 0; k < w->land.declared; k++) {
+        const odl_unknown *unknown = &w->land.problem->unknowns[k];
+        p->x[k] =
+            odl_clamp(p->x[k] * exp(s->side * way * s->aim.shares[k]), unknown->low, unknown->high);
+    }
+    ODL_TRY(odl_landscape_solve(&w->land, p, error));
+    odl_landscape_estimate(&w->land, s->aim.estimate, s->side, p);
+    return ODL_OK;
+}
+
+/* Moves the search to just inside the edge of a plateau, if a walk crosses one and comes to that.
+ * Where the equations only cease to have a solution, the data have set no bound. */
+static odl_status walk_to_edge(work *w, search *s, odl_error *error) {
+    odl_landmark *p = &w->points[0];
+    double inside = 0, outside = INFINITY, furthest = s->from, beyond = NAN;
+    while (outside - inside > NEAR_EDGE) {
+        const double way =
+            isinf(outside) ? fmax(FIRST_STRIDE, FURTHER * inside) : (inside + outside) / 2;
+        if (way > LONGEST_WALK)
+            return ODL_OK;
+        ODL_TRY(walk_to(w, s, way, p, error));
+        if (p->deviance - w->best.deviance < s->aim.rise) {
+            if (!(p->estimate > furthest))
+                return ODL_OK;
+            inside = way;
+            furthest = p->estimate;
+        } else if (inside > 0) {
+            outside = way;
+            beyond = isfinite(p->deviance) ? p->estimate : NAN;
+        } else
+            return ODL_OK;
+    }
+    if (!(beyond > furthest))
+        return ODL_OK;
+    if (p->estimate != furthest)
+        ODL_TRY(walk_to(w, s, inside, p, error));
+    ODL_TRY(odl_landscape_linearise(&w->land, p, error));
+    if (isinf(p->deviance))
+        return ODL_OK;
+    s->at = p;
+    s->aim.reach = beyond - furthest;
+    s->from = furthest - s->aim.reach;
+    s->trust = NEAR_EDGE;
+    s->pull = s->aim.rise / s->aim.reach;
+    s->may_be_slight = false;
+    return ODL_OK;
+}
+
+static odl_status find_end(work *w, search *s, odl_error *error) {
+    if (s->aim.reach > VAST * fabs(s->from))
+        ODL_TRY(walk_to_edge(w, s, error));
+    s->end = INFINITY;
+    return isinf(s->aim.reach) ? ODL_OK : follow_profile(w, s, error);
 }
 
 static odl_status set_up(odl_profiler *profiler, work *w, odl_error *error) {

@@ -3,7 +3,10 @@
  *
  * Each end is found directly, as by Venzon and Moolgavkar (1988). A step solves that problem for
  * the deviance's Gauss-Newton model, within the bounds. So the first step goes to the end that the
- * quadratic form gives, and the second tells whether that form holds. */
+ * quadratic form gives, and the second tells whether that form holds.
+ *
+ * A fit may end far out on a plateau, as with a rate too fast to see. No model of the deviance
+ * there knows of the plateau's edge, so a walk by factors finds that first. */
 #ifndef ODL_FIT_EQUATIONS_PROFILE_H
 #define ODL_FIT_EQUATIONS_PROFILE_H
 
@@ -27,8 +30,9 @@ bool odl_can_profile(const odl_calibration *calibration);
 
 typedef struct odl_profile_aim {
     size_t estimate;
-    double reach; /* of the quadratic form's interval, to either side */
-    double rise;  /* of the deviance, at the ends */
+    double reach;         /* of the quadratic form's interval, to either side; may be infinite */
+    double rise;          /* of the deviance, at the ends */
+    const double *shares; /* [parameters]: their relative changes as it grows, the largest +-1 */
 } odl_profile_aim;
 
 /* Replaces the quadratic form's ends, unless both are nearly right. One that is never reached is
