@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import control
 import numpy as np
 import odelock
 import pandas as pd
@@ -65,7 +66,7 @@ def test_the_matrices_suit_other_libraries(spring):
     assert spring.state_names == ("y", "v")
     np.testing.assert_allclose(signal.ss2tf(*linear.matrices)[1], [1, d, k])
     np.testing.assert_allclose(np.sort_complex(linear.poles), np.sort_complex(np.roots([1, d, k])))
-    plant = pytest.importorskip("control").ss(*linear.matrices)
+    plant = control.ss(*linear.matrices)
     assert plant.dcgain() == pytest.approx(1)
 
 
