@@ -32,10 +32,14 @@ static odl_row_ranges spread_over(odl_row_ranges all, size_t rows, size_t length
     return taken;
 }
 
+odl_row_ranges odl_folds_pieces(const odl_training *training, size_t rows, size_t length,
+                                odl_arena *arena) {
+    return training->scaled.rows <= rows ? training->whole
+                                         : spread_over(training->whole, rows, length, arena);
+}
+
 odl_row_ranges odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena) {
-    return training->scaled.rows <= rows
-               ? training->whole
-               : spread_over(training->whole, rows, rows / ODL_SAMPLED_PIECES, arena);
+    return odl_folds_pieces(training, rows, rows / ODL_SAMPLED_PIECES, arena);
 }
 
 odl_row_ranges odl_folds_beside(const odl_training *training, odl_row_ranges sample, size_t rows,

@@ -9,6 +9,10 @@ enum { ODL_FOLDS = 4 };
 /* At most about `rows` of the data, in ranges spread evenly over it. */
 odl_row_ranges odl_folds_sample(const odl_training *training, size_t rows, odl_arena *arena);
 
+/* The same, in ranges of at most `length` rows. */
+odl_row_ranges odl_folds_pieces(const odl_training *training, size_t rows, size_t length,
+                                odl_arena *arena);
+
 /* At most about `rows` of those that `sample` leaves, in long ranges spread evenly over them. */
 odl_row_ranges odl_folds_beside(const odl_training *training, odl_row_ranges sample, size_t rows,
                                 odl_arena *arena);

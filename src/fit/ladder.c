@@ -53,6 +53,12 @@ void odl_ladder_set_aside(const odl_ladder *ladder) {
     odl_rung_set_outcome(odl_ladder_best(ladder), "lost to another screening");
 }
 
+void odl_ladder_drop_network(odl_ladder *ladder) {
+    odl_rung_set_outcome(&ladder->network, "lost to the linear model on all rows");
+    odl_rung_set_outcome(&ladder->linear, "chosen");
+    odl_rung_release(&ladder->network);
+}
+
 static bool may_go_on(const odl_ladder *ladder) {
     return ladder->work_left > 0 && !odl_stop_requested() &&
            odl_rung_score(&ladder->network, ladder->folds.count) > ODL_SUFFICIENT_SCORE;
@@ -223,16 +229,30 @@ static odl_status climb_nonlinear(odl_ladder *ladder, odl_error *error) {
     return ODL_OK;
 }
 
+static size_t expected_order(const odl_prospect *prospect) {
+    const odl_linear_model *linear = prospect->linear.best;
+    return odl_max(linear ? linear->states : 0, prospect->training->scaled.measured + 1);
+}
+
+/* Long enough that a score measures the model, and not the error of its start. */
+static size_t safe_warmup(const odl_ladder *ladder) {
+    const odl_training *training = ladder->prospect.training;
+    const odl_linear_model *linear = ladder->prospect.linear.best;
+    double delay = 0;
+    for (size_t i = 0; linear && i < linear->inputs; i++)
+        delay = fmax(delay, linear->delays[i]);
+    const size_t usual = odl_training_warmup(training, expected_order(&ladder->prospect), delay);
+    const size_t ringing = (size_t)(ODL_RINGINGS_IN_WARMUP * odl_ringing_rows(training, linear));
+    const size_t most =
+        (ladder->unseen ? ladder->unseen : training)->typical_rows / ODL_WARMUPS_IN_SERIES;
+    return training->options->warmup > 0 ? usual : odl_max(usual, odl_min(ringing, most));
+}
+
 /* Half the folds, if the work would allow few rungs on all of them. */
 static odl_status choose_folds(odl_ladder *ladder, odl_error *error) {
     ODL_SCOPED_CANDIDATE(typical);
     const odl_training *training = ladder->prospect.training;
-    const odl_linear_model *linear = ladder->prospect.linear.best;
-    const size_t order = odl_max(linear ? linear->states : 0, training->scaled.measured + 1);
-    double delay = 0;
-    for (size_t i = 0; linear && i < linear->inputs; i++)
-        delay = fmax(delay, linear->delays[i]);
-    ladder->warmup = odl_training_warmup(training, order, delay);
+    ladder->warmup = safe_warmup(ladder);
     if (ladder->unseen)
         ladder->folds = odl_folds_deal(ladder->unseen, ladder->warmup, &ladder->arena);
     if (ladder->folds.holds_out)
@@ -241,7 +261,7 @@ static odl_status choose_folds(odl_ladder *ladder, odl_error *error) {
     ladder->folds = odl_folds_create(training, ladder->warmup, &ladder->arena);
     if (ladder->arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    const size_t states = odl_min(order, training->scaled.measured + 2);
+    const size_t states = odl_min(expected_order(&ladder->prospect), training->scaled.measured + 2);
     ODL_TRY(odl_candidate_create(
         training,
         &(odl_architecture){.states = odl_min(states, ODL_MAX_STATES),
@@ -259,11 +279,11 @@ odl_status odl_ladder_climb(odl_search_rows rows, const odl_network *network, do
     ODL_SCOPED_WATCH(watch, NULL,
                      options->time_limit > 0 ? ODL_SEARCH_SHARE * options->time_limit : INFINITY);
     watch.is_soft = true;
-    *ladder = (odl_ladder){.prospect = {.training = training, .network = *network},
-                           .unseen = rows.unseen,
-                           .work = work,
-                           .work_left = work};
-    ODL_TRY(odl_linear_start_search(rows.all, &ladder->arena, &ladder->prospect.linear, error));
+    *ladder =
+        (odl_ladder){.prospect = {.training = training, .network = *network, .linear = rows.linear},
+                     .unseen = rows.unseen,
+                     .work = work,
+                     .work_left = work};
     ODL_TRY(choose_folds(ladder, error));
     unsigned failed = 0;
     ODL_TRY(odl_play_round(ladder, odl_propose_linear(&ladder->prospect), &ladder->linear, &failed,

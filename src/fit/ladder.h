@@ -21,7 +21,7 @@ typedef struct odl_ladder {
 } odl_ladder;
 
 typedef struct odl_search_rows {
-    const odl_training *all;  /* for the linear search, which takes its own sample */
+    odl_linear_result linear;
     const odl_training *seen; /* on which networks are trained: all, or a sample */
     /* NULL, or rows beside the sample. They take the place of folds, so nothing is refitted. */
     const odl_training *unseen;
@@ -49,6 +49,9 @@ odl_status odl_ladder_warmup(const odl_ladder *ladder, size_t *warmup, odl_error
 
 /* Notes in the trace that another attempt did better. */
 void odl_ladder_set_aside(const odl_ladder *ladder);
+
+/* Leaves the linear rung as the best. */
+void odl_ladder_drop_network(odl_ladder *ladder);
 
 void odl_ladder_release(odl_ladder *ladder);
 

@@ -62,6 +62,10 @@ odl_status odl_linear_start_search(const odl_training *training, odl_arena *aren
     return ODL_OK;
 }
 
+double odl_ringing_rows(const odl_training *training, const odl_linear_model *linear) {
+    return linear && training->is_driven ? linear->ringing / training->interval : 0;
+}
+
 /* results = factor (by_state z + by_input v + offsets) */
 typedef struct affine_map {
     const double *by_state, *by_input, *offsets;

@@ -19,4 +19,7 @@ odl_status odl_linear_start_candidate(const odl_training *training, const odl_li
  * `reach`. */
 odl_status odl_candidate_limit_step(odl_candidate *candidate, double reach, odl_error *error);
 
+/* The rows over which a driven plant's resonances fall by e; 0 if `linear` is NULL or has none. */
+double odl_ringing_rows(const odl_training *training, const odl_linear_model *linear);
+
 #endif

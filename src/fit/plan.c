@@ -104,5 +104,9 @@ odl_status odl_plan_run(odl_fit_context *fit, const odl_data *data, const odl_sc
     if (status == ODL_CANCELLED && !plan->best.model)
         ODL_TRY(guess(plan, error));
     ODL_TRY(status);
-    return settle(plan, error);
+    ODL_TRY(settle(plan, error));
+    bool replaced = false;
+    if (plan->way->review && !odl_stop_requested())
+        ODL_TRY(plan->way->review(plan, &replaced, error));
+    return replaced ? settle(plan, error) : ODL_OK;
 }

@@ -1,6 +1,7 @@
 #include "fit/reduction.h"
 
 #include "base/error.h"
+#include "fit/linear_start.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
 #include "fit/views.h"
@@ -47,19 +48,25 @@ static odl_status derive(const odl_training *parent, const odl_data *view, odl_t
     return odl_training_derive(parent, view, training, error);
 }
 
-odl_status odl_reduce(odl_plan *plan, odl_error *error) {
+odl_status odl_thin(odl_plan *plan, odl_error *error) {
     const odl_training *all = &plan->training;
     const size_t factor = thinning_of(all);
-    if (factor > 1)
-        ODL_TRY(derive(all, odl_view_thinned(all->data, factor, all->blank->hold, &plan->arena),
-                       &plan->thinned, error));
-    all = odl_reduced(plan);
+    return factor > 1
+               ? derive(all, odl_view_thinned(all->data, factor, all->blank->hold, &plan->arena),
+                        &plan->thinned, error)
+               : ODL_OK;
+}
+
+odl_status odl_sample_rows(odl_plan *plan, const odl_linear_model *linear, odl_error *error) {
+    const odl_training *all = odl_reduced(plan);
     const double for_cells = ODL_SAMPLED_CELLS * (double)all->scaled.rows / (double)all->cells;
     const double rows =
         fmax(fmax(for_cells, ODL_FEWEST_SAMPLED_ROWS), ODL_SAMPLED_CHANGES * all->rows_per_change);
     if ((double)all->scaled.rows < ODL_WORTH_SAMPLING * rows)
         return ODL_OK;
-    const odl_row_ranges pieces = odl_folds_sample(all, (size_t)rows, &plan->arena);
+    const double length = odl_clamp(ODL_RINGINGS_IN_PIECE * odl_ringing_rows(all, linear),
+                                    rows / ODL_SAMPLED_PIECES, rows);
+    const odl_row_ranges pieces = odl_folds_pieces(all, (size_t)rows, (size_t)length, &plan->arena);
     const odl_row_ranges others =
         odl_folds_beside(all, pieces, (size_t)(ODL_UNSEEN_PER_SAMPLED * rows), &plan->arena);
     if (plan->arena.failed)

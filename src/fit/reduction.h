@@ -5,8 +5,10 @@
 
 #include "fit/plan.h"
 
-/* Makes the plan's views. */
-odl_status odl_reduce(odl_plan *plan, odl_error *error);
+/* These make the plan's views, in this order. `linear` is the best model of the thinned rows, or
+ * NULL. */
+odl_status odl_thin(odl_plan *plan, odl_error *error);
+odl_status odl_sample_rows(odl_plan *plan, const odl_linear_model *linear, odl_error *error);
 
 /* The smallest of the plan's trainings. */
 const odl_training *odl_reduced(const odl_plan *plan);

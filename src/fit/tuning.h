@@ -39,6 +39,7 @@
 #define ODL_SHORTEST_SAFE_WARMUP 10 /* averages noise down to a third */
 #define ODL_LONGEST_SAFE_WARMUP 50
 #define ODL_WARMUP_CELLS_PER_STATE 8 /* slow modes look alike over fewer */
+#define ODL_RINGINGS_IN_WARMUP 0.5   /* and so do neighbouring resonances */
 #define ODL_WARMUPS_IN_SERIES 5      /* the rest is left to predict */
 #define ODL_WARMUP_MARGIN 1.03
 /* So many series share a start if their first states have this share of the variance of all. */
@@ -143,6 +144,9 @@
 #define ODL_SAMPLED_CHANGES 50
 #define ODL_WORTH_SAMPLING 1.5 /* times the sample's rows */
 #define ODL_SAMPLED_PIECES 8
+/* Time constants of a resonance. In a short piece, the free start absorbs errors near its
+ * frequency. */
+#define ODL_RINGINGS_IN_PIECE 8
 #define ODL_UNSEEN_PER_SAMPLED 2 /* rows that judge, for each that trains */
 #define ODL_FEWEST_THINNED_ROWS 2000
 #define ODL_FEWEST_THINNED_ROWS_IN_SERIES 100

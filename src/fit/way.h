@@ -13,6 +13,8 @@ struct odl_way {
      * cancelled. */
     odl_status (*train)(const odl_plan *plan, double effort, odl_random *random,
                         odl_candidate *candidate, odl_error *error);
+    /* After all training, it may put another candidate in the best one's place. May be NULL. */
+    odl_status (*review)(odl_plan *plan, bool *replaced, odl_error *error);
 };
 
 extern const odl_way odl_way_of_shooting, odl_way_of_descent, odl_way_of_plain_recipe,

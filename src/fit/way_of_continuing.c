@@ -42,4 +42,4 @@ static odl_status train(const odl_plan *plan, double effort, odl_random *random,
     return ODL_OK;
 }
 
-const odl_way odl_way_of_continuing = {start, train};
+const odl_way odl_way_of_continuing = {.start = start, .train = train};

@@ -42,4 +42,4 @@ static odl_status start(odl_plan *plan, odl_error *error) {
     return odl_best_of_restarts(plan, restart, error);
 }
 
-const odl_way odl_way_of_descent = {start, train};
+const odl_way odl_way_of_descent = {.start = start, .train = train};

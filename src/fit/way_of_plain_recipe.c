@@ -46,4 +46,4 @@ static odl_status train(const odl_plan *plan, double effort, odl_random *random,
     return odl_way_of_descent.train(plan, effort, random, candidate, error);
 }
 
-const odl_way odl_way_of_plain_recipe = {start, train};
+const odl_way odl_way_of_plain_recipe = {.start = start, .train = train};

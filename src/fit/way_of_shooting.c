@@ -3,6 +3,7 @@
 #include "base/watch.h"
 #include "fit/growth.h"
 #include "fit/guard.h"
+#include "fit/integrator.h"
 #include "fit/options.h"
 #include "fit/reduction.h"
 #include "fit/stochastic.h"
@@ -133,16 +134,14 @@ static odl_status leave_view(odl_plan *plan, odl_error *error) {
 }
 
 /* The layer that found it fits a linear model faster than shooting does, and exactly. */
-static odl_status refit_linear(odl_plan *plan, const odl_rung *rung, odl_error *error) {
-    ODL_SCOPED_CANDIDATE(linear);
+static odl_status refit_linear(const odl_plan *plan, odl_candidate *linear, odl_error *error) {
     const odl_training *training = &plan->training;
-    ODL_TRY(odl_linear_start_candidate(training, rung->move.linear, plan->guarded,
-                                       training->options->threads, &linear, error));
-    linear.model->warmup = odl_rows_at_rate(odl_reduced(plan), training, plan->searched_warmup);
-    linear.history.window = training->typical_rows;
-    ODL_TRY(odl_candidate_limit_step(&linear, ODL_REACH_OF_EXACT_MODELS, error));
-    odl_assess_prior(training->whole, &linear);
-    odl_candidate_move(&linear, &plan->best);
+    ODL_TRY(odl_linear_start_candidate(training, plan->ladder.linear.move.linear, plan->guarded,
+                                       training->options->threads, linear, error));
+    linear->model->warmup = odl_rows_at_rate(odl_reduced(plan), training, plan->searched_warmup);
+    linear->history.window = training->typical_rows;
+    ODL_TRY(odl_candidate_limit_step(linear, ODL_REACH_OF_EXACT_MODELS, error));
+    odl_assess_prior(training->whole, linear);
     return ODL_OK;
 }
 
@@ -155,10 +154,13 @@ static odl_status search(odl_plan *plan, odl_error *error) {
     ODL_TRY(odl_options_optimizer(&fit->options, weights, &plan->optimizer, error));
     if (plan->optimizer == ODL_OPTIMIZER_LBFGS)
         network.layer_count = 0;
-    ODL_TRY(odl_reduce(plan, error));
     fit->stage = "searching";
-    const odl_search_rows rows = {plan->thinned.data ? &plan->thinned : &plan->training,
-                                  odl_reduced(plan), plan->unseen.data ? &plan->unseen : NULL};
+    ODL_TRY(odl_thin(plan, error));
+    odl_linear_result linear;
+    ODL_TRY(odl_linear_start_search(odl_reduced(plan), &plan->arena, &linear, error));
+    ODL_TRY(odl_sample_rows(plan, linear.best, error));
+    const odl_search_rows rows = {linear, odl_reduced(plan),
+                                  plan->unseen.data ? &plan->unseen : NULL};
     const odl_status status =
         odl_ladder_climb(rows, &network, ODL_SEARCH_SHARE * plan->work, &plan->ladder, error);
     fit->stage = "training";
@@ -172,8 +174,12 @@ static odl_status search(odl_plan *plan, odl_error *error) {
 static odl_status start(odl_plan *plan, odl_error *error) {
     ODL_TRY(search(plan, error));
     const odl_rung *rung = odl_ladder_best(&plan->ladder);
-    if (rung->whole.history.is_exact)
-        return refit_linear(plan, rung, error);
+    if (rung->whole.history.is_exact) {
+        ODL_SCOPED_CANDIDATE(linear);
+        ODL_TRY(refit_linear(plan, &linear, error));
+        odl_candidate_move(&linear, &plan->best);
+        return ODL_OK;
+    }
     ODL_TRY(odl_best_of_restarts(plan, restart, error));
     plan->is_short_of_data = plan->best.training == &plan->training &&
                              plan->optimizer == ODL_OPTIMIZER_LM &&
@@ -185,4 +191,34 @@ static odl_status start(odl_plan *plan, odl_error *error) {
     return ODL_OK;
 }
 
-const odl_way odl_way_of_shooting = {start, train};
+/* A level drifts over long runs, and a plant without inputs falls out of phase, under the best of
+ * models. */
+static bool may_fall_back(const odl_plan *plan) {
+    const odl_ladder *ladder = &plan->ladder;
+    return odl_ladder_best(ladder) == &ladder->network && ladder->linear.trained > 0 &&
+           ladder->linear.whole.history.is_exact && plan->training.is_driven &&
+           !odl_network_is_given(&ladder->prospect) && !odl_has_integrator(&plan->best);
+}
+
+/* A network that won on the pieces of a sample can drift or blow up over all the rows. If it then
+ * runs worse than the linear model, that takes its place. */
+static odl_status review(odl_plan *plan, bool *replaced, odl_error *error) {
+    ODL_SCOPED_CANDIDATE(linear);
+    odl_ladder *ladder = &plan->ladder;
+    double own = 0, rival = 0;
+    if (!may_fall_back(plan))
+        return ODL_OK;
+    ODL_TRY(score_in_training(plan, &plan->best, &own, error));
+    if (own < odl_rung_score(&ladder->linear, ladder->linear.trained))
+        return ODL_OK;
+    ODL_TRY(refit_linear(plan, &linear, error));
+    ODL_TRY(score_in_training(plan, &linear, &rival, error));
+    *replaced = rival < own;
+    if (*replaced) {
+        odl_ladder_drop_network(ladder);
+        odl_candidate_move(&linear, &plan->best);
+    }
+    return ODL_OK;
+}
+
+const odl_way odl_way_of_shooting = {start, train, review};

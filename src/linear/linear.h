@@ -47,6 +47,7 @@ typedef struct odl_linear_model {
     double *free_run_rms;   /* [m], each record run from its best start; see `unstable` */
     double *innovation_rms; /* [m], of predictions one row ahead: the noise level */
     double timescale;       /* 1 / |Re| of the slowest pole, at most the longest record's span */
+    double ringing;         /* the same among lightly damped resonances; 0 if there are none */
     /* A pole grows, and errors a few rows ahead show that it truly does. Free runs then mean
      * nothing, and free_run_rms repeats innovation_rms. Growth that the outputs themselves show, so
      * that free runs follow it, does not set this. */

@@ -265,6 +265,17 @@ double odl_modal_timescale(const odl_modal *modal) {
     return 1 / rate;
 }
 
+double odl_modal_ringing(const odl_modal *modal) {
+    double rate = INFINITY;
+    for (size_t s = 0; s < modal->section_count; s++) {
+        double complex poles[2];
+        odl_section_poles(&modal->sections[s], poles);
+        if (fabs(creal(poles[0])) < LIGHT_DAMPING * fabs(cimag(poles[0])))
+            rate = fmin(rate, fabs(creal(poles[0])));
+    }
+    return 1 / rate;
+}
+
 double *odl_modal_delays(const odl_modal *modal, odl_arena *arena) {
     double *delays = ODL_NEW(arena, double, modal->inputs);
     for (size_t i = 0; delays && i < modal->inputs; i++)

@@ -27,6 +27,8 @@ static const double LONGEST_DELAY_SHARE = 0.3;
 /* A pole times the longest span. A slower one gets an offset in its slope, since its equilibrium
  * may lie far outside the data. */
 static const double SLOW_POLE = 2;
+/* A damping ratio. With less, a resonance rings on for several periods. */
+static const double LIGHT_DAMPING = 0.05;
 /* Real poles that differ by less than this share are one section, so that they can turn complex. */
 static const double CLOSE_POLES = 0.6;
 
