@@ -165,7 +165,7 @@ void odl_grade_fit(const odl_model *model, const odl_data *data, odl_fit_summary
     if (summary->grade == ODL_GRADE_POOR || summary->grade == ODL_GRADE_NO_SKILL)
         state_cause(data, &worst, text);
     else if (summary->grade != ODL_GRADE_UNCHECKED && data->info.columns.input_count > 0 &&
-             odl_goes_in_laps(data))
+             odl_count_originals(data) == 1)
         g_string_append(text,
                         " The data repeat one cycle, so under other inputs it may do far worse.");
     g_autofree char *valid =

@@ -1,12 +1,16 @@
-/* Whether a record goes round one cycle again and again, as under a periodic input. Its held-out
- * rows are then copies of its training rows, and cannot tell a law from a path that was learnt by
- * heart. */
+/* Rows that repeat earlier ones: the laps of a periodic input, and series that replay a test.
+ * A model's misfit comes back in every copy. So copies overstate the evidence for a large model,
+ * and held-out rows cannot tell a law from a path that was learnt by heart. */
 #ifndef ODL_FIT_LAPS_H
 #define ODL_FIT_LAPS_H
 
-#include "data/data.h"
+#include "model/scaled.h"
 
-/* By the outputs of the longest series: they move away, and at some lag are all back. */
-bool odl_goes_in_laps(const odl_data *data);
+/* One lap of each series, or all of one that has no laps, without the series that replay an earlier
+ * one. It is empty unless that leaves out many rows. The caller checks the arena. */
+odl_row_ranges odl_without_copies(const odl_data *data, odl_arena *arena);
+
+/* How many ranges that has. */
+size_t odl_count_originals(const odl_data *data);
 
 #endif

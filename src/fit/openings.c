@@ -275,7 +275,7 @@ void odl_prospect_choose(odl_prospect *prospect, const odl_linear_model *chosen)
     prospect->level = odl_find_level(prospect->training, &prospect->linear);
     prospect->store = odl_find_store(all);
     prospect->level_goes_in_laps =
-        prospect->level.kind == ODL_AS_LEVEL && odl_goes_in_laps(all->data);
+        prospect->level.kind == ODL_AS_LEVEL && odl_count_originals(all->data) > 0;
 }
 
 odl_proposals odl_propose_openings(const odl_prospect *prospect) {

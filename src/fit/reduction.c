@@ -1,6 +1,7 @@
 #include "fit/reduction.h"
 
 #include "base/error.h"
+#include "fit/laps.h"
 #include "fit/linear_start.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
@@ -48,13 +49,25 @@ static odl_status derive(const odl_training *parent, const odl_data *view, odl_t
     return odl_training_derive(parent, view, training, error);
 }
 
+/* Whether the ranges of a view that is thinned by `factor` are enough for a search. */
+static bool suffice(const odl_training *all, odl_row_ranges ranges, size_t factor) {
+    const size_t rows = factor * odl_rows_in(ranges);
+    return (double)rows >= ODL_FEWEST_CHANGES_IN_LAP * all->rows_per_change &&
+           rows > ODL_WARMUPS_IN_SERIES * all->options->warmup * ranges.count;
+}
+
 odl_status odl_thin(odl_plan *plan, odl_error *error) {
     const odl_training *all = &plan->training;
     const size_t factor = thinning_of(all);
-    return factor > 1
-               ? derive(all, odl_view_thinned(all->data, factor, all->blank->hold, &plan->arena),
-                        &plan->thinned, error)
-               : ODL_OK;
+    const odl_data *view = factor > 1
+                               ? odl_view_thinned(all->data, factor, all->blank->hold, &plan->arena)
+                               : all->data;
+    if (view && all->is_driven) {
+        const odl_row_ranges originals = odl_without_copies(view, &plan->arena);
+        if (suffice(all, originals, factor))
+            view = odl_view_pieces(view, originals, &plan->arena);
+    }
+    return view == all->data ? ODL_OK : derive(all, view, &plan->thinned, error);
 }
 
 odl_status odl_sample_rows(odl_plan *plan, const odl_linear_model *linear, odl_error *error) {

@@ -1,5 +1,6 @@
-/* A search needs fewer rows than a large data set has. Oversampled data are thinned for it, and
- * then sampled. Its winner comes back through the same steps. */
+/* A search needs fewer rows than a large data set has. Oversampled data are thinned for it, copies
+ * are left out (see laps.h), and the rest is sampled. Its winner comes back through the same steps.
+ */
 #ifndef ODL_FIT_REDUCTION_H
 #define ODL_FIT_REDUCTION_H
 

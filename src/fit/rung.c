@@ -64,7 +64,8 @@ double odl_rung_handicap(const odl_rung *a, const odl_rung *b) {
     return pow(odl_rung_promise(a) / odl_rung_promise(b), ODL_POWER_OF_PROMISE);
 }
 
-/* Chance is one standard error of the logarithms of the folds' ratios. */
+/* Chance is one standard error of the logarithms of the folds' ratios. One poor fold makes that
+ * large, but a lead is no chance if the training rows show a far greater one. */
 bool odl_rung_beats(const odl_rung *rival, const odl_rung *holder, double margin) {
     const size_t folds = rival->trained;
     const double handicap = odl_rung_handicap(rival, holder);
@@ -77,7 +78,11 @@ bool odl_rung_beats(const odl_rung *rival, const odl_rung *holder, double margin
                     (double)odl_max(folds - 1, 1);
         wins += handicap * rival->scores[f] < holder->scores[f];
     }
-    return mean < log(margin) && (wins == folds || mean < -sqrt(variance / (double)folds));
+    const bool fits_far_better =
+        odl_rung_promise(rival) < ODL_FAR_BETTER_FIT * odl_rung_promise(holder) &&
+        odl_rung_score(rival, folds) < odl_rung_score(holder, folds);
+    return mean < log(margin) &&
+           (wins == folds || fits_far_better || mean < -sqrt(variance / (double)folds));
 }
 
 /* Hidden states count first where no input needs them to

@@ -185,6 +185,7 @@
 #define ODL_POWER_OF_PROMISE 0.25
 #define ODL_MARGIN 0.98           /* by which a rung must beat one of its size, */
 #define ODL_MARGIN_OF_LARGER 0.95 /* and a smaller one */
+#define ODL_FAR_BETTER_FIT 0.4    /* in promise, with which any lead on the folds counts */
 #define ODL_GAIN_FOR_RETRY 0.7    /* after which moves that have failed are tried again */
 #define ODL_CLEAR_GAIN 0.8   /* worth another round, even without a win over the linear model */
 #define ODL_EXACT_SCORE 1e-4 /* a linear model that is this good is the truth */
@@ -234,10 +235,17 @@
 #define ODL_HANDICAP_OF_INTEGRATOR 1.5
 #define ODL_FROZEN 1e40 /* the precision of a weight that must not move */
 
-/* Laps; see laps.h. These are RMS differences between rows. */
+/* Laps; see laps.h. The first three are RMS differences between rows. */
 #define ODL_CHANGE_IN_LAP 1.0
 #define ODL_CHANGE_BETWEEN_LAPS 0.15 /* allows for a tenth of noise */
 #define ODL_CHANGE_OF_EMPTY_CELL 0.2
+#define ODL_SETTLING_SHARE 0.125 /* of a series, in which laps need not be alike yet */
+#define ODL_FEWEST_LAPS 1.5
+#define ODL_REPLAYED_SHARE 0.9      /* of a series, that an earlier one must cover */
+#define ODL_FEWEST_ROWS_OF_LAPS 100 /* that the search sees, for its folds and their warm-ups */
+/* With fewer, a plant's memory is as long as a lap, and only the return from lap to lap shows it.
+ */
+#define ODL_FEWEST_CHANGES_IN_LAP 12
 
 /* Scores. */
 #define ODL_LEAST_ERROR 1e-8

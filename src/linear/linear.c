@@ -174,7 +174,7 @@ static odl_linear_model publish(const odl_fitted *fitted, odl_arena *arena) {
         .free_run_rms = odl_arena_copy(arena, errors, m, sizeof(double)),
         .innovation_rms = odl_arena_copy(arena, fitted->innovation_rms, m, sizeof(double)),
         .timescale = fmin(odl_modal_timescale(modal), fitted->timeline->sample->record_span),
-        .ringing = fmin(odl_modal_ringing(modal), fitted->timeline->sample->record_span),
+        .ringing = odl_modal_ringing(modal, fitted->timeline->sample->record_span),
         .unstable = modal->filtered,
         .score = fitted->score,
         .modal = odl_modal_copy(modal, arena)};

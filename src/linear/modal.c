@@ -265,13 +265,14 @@ double odl_modal_timescale(const odl_modal *modal) {
     return 1 / rate;
 }
 
-double odl_modal_ringing(const odl_modal *modal) {
+double odl_modal_ringing(const odl_modal *modal, double span) {
     double rate = INFINITY;
     for (size_t s = 0; s < modal->section_count; s++) {
         double complex poles[2];
         odl_section_poles(&modal->sections[s], poles);
-        if (fabs(creal(poles[0])) < LIGHT_DAMPING * fabs(cimag(poles[0])))
-            rate = fmin(rate, fabs(creal(poles[0])));
+        const double decay = -creal(poles[0]);
+        if (decay < LIGHT_DAMPING * fabs(cimag(poles[0])) && decay * span > LEAST_RING_DOWN)
+            rate = fmin(rate, decay);
     }
     return 1 / rate;
 }

@@ -97,8 +97,8 @@ double odl_modes_growth(odl_modes modes);
 /* 1 / |Re| of the slowest pole. */
 double odl_modal_timescale(const odl_modal *modal);
 
-/* The same among the lightly damped resonances; 0 if there are none. */
-double odl_modal_ringing(const odl_modal *modal);
+/* The same among the lightly damped resonances that die away within `span`; 0 if there are none. */
+double odl_modal_ringing(const odl_modal *modal, double span);
 
 /* A new array [k]. */
 double *odl_modal_delays(const odl_modal *modal, odl_arena *arena);

@@ -29,6 +29,9 @@ static const double LONGEST_DELAY_SHARE = 0.3;
 static const double SLOW_POLE = 2;
 /* A damping ratio. With less, a resonance rings on for several periods. */
 static const double LIGHT_DAMPING = 0.05;
+/* E-folds over a record. With fewer, it more likely repeats a cycle of the input or a disturbance.
+ */
+static const double LEAST_RING_DOWN = 4;
 /* Real poles that differ by less than this share are one section, so that they can turn complex. */
 static const double CLOSE_POLES = 0.6;
 
