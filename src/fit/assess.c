@@ -67,7 +67,7 @@ void odl_assess_prior(odl_row_ranges trained, odl_candidate *candidate) {
             model->prior_covariance[i * n + j] = model->prior_covariance[j * n + i] = 0;
 }
 
-odl_status odl_assess_run(const odl_candidate *candidate, odl_trial trial, double horizon,
+odl_status odl_assess_run(const odl_candidate *candidate, odl_fit_trial trial, double horizon,
                           odl_arena *arena, odl_run *run, bool *solved, odl_error *error) {
     const odl_segment_plan plan = {trial.warmup, fmin(horizon, candidate->history.longest_run),
                                    .patient = true};
@@ -95,7 +95,7 @@ static double overall_error(const odl_model *model, const odl_error_sums *sums) 
     return cells > 0 ? sqrt(squares / cells) : 0;
 }
 
-odl_status odl_assess_error(const odl_candidate *candidate, odl_trial trial, double horizon,
+odl_status odl_assess_error(const odl_candidate *candidate, odl_fit_trial trial, double horizon,
                             double *overall, odl_error_sums *sums, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_run run;
@@ -122,8 +122,8 @@ odl_status odl_assess_stress(odl_row_ranges ranges, int threads, odl_candidate *
             model->records[model->columns.state_count + i].scale /= ODL_STRESS;
     ODL_TRY(odl_scaled_create(model, training->data, &stressed.arena, &stressed.scaled, error));
     double overall = 0;
-    ODL_TRY(odl_assess_error(&stressed, (odl_trial){ranges, 1, threads}, INFINITY, &overall, NULL,
-                             error));
+    ODL_TRY(odl_assess_error(&stressed, (odl_fit_trial){ranges, 1, threads}, INFINITY, &overall,
+                             NULL, error));
     candidate->history.is_wild = !(overall < ODL_BLOWN_UP);
     return ODL_OK;
 }
@@ -174,7 +174,7 @@ static double mean_error(const odl_model *model, const odl_error_sums *sums, dou
     return exp(logarithms / fmax(count, 1));
 }
 
-odl_status odl_assess_score(const odl_candidate *candidate, odl_trial trial, double shortest,
+odl_status odl_assess_score(const odl_candidate *candidate, odl_fit_trial trial, double shortest,
                             double *score, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_error_sums *sums = ODL_NEW(&arena, odl_error_sums, candidate->scaled.measured);
@@ -208,7 +208,7 @@ odl_status odl_assess_record_errors(odl_row_ranges ranges, odl_candidate *candid
     odl_error_sums *sums = ODL_NEW(&arena, odl_error_sums, candidate->scaled.measured);
     if (!sums)
         return ODL_OUT_OF_MEMORY(error);
-    const odl_trial trial = {ranges, model->warmup, candidate->training->options->threads};
+    const odl_fit_trial trial = {ranges, model->warmup, candidate->training->options->threads};
     ODL_TRY(odl_assess_error(candidate, trial, model->horizon, &model->error, sums, error));
     for (size_t i = 0; i < candidate->scaled.measured; i++)
         model->records[i].error = sqrt(sums[i].squares / (double)odl_max(sums[i].cells, 1));
@@ -219,7 +219,7 @@ odl_status odl_assess_record_errors(odl_row_ranges ranges, odl_candidate *candid
 odl_status odl_assess_horizon(odl_row_ranges ranges, odl_candidate *candidate, odl_error *error) {
     const odl_training *training = candidate->training;
     odl_model *model = candidate->model;
-    const odl_trial trial = {ranges, model->warmup, training->options->threads};
+    const odl_fit_trial trial = {ranges, model->warmup, training->options->threads};
     model->horizon = candidate->history.longest_run;
     ODL_TRY(odl_assess_record_errors(ranges, candidate, error));
     if (model->error <= ODL_GOOD_ERROR)

@@ -8,19 +8,19 @@
  */
 void odl_assess_prior(odl_row_ranges trained, odl_candidate *candidate);
 
-typedef struct odl_trial {
+typedef struct odl_fit_trial {
     odl_row_ranges ranges;
     size_t warmup;
     int threads;
-} odl_trial;
+} odl_fit_trial;
 
 /* Solved runs that restart every `horizon`. A numerical failure sets *solved to false. */
-odl_status odl_assess_run(const odl_candidate *candidate, odl_trial trial, double horizon,
+odl_status odl_assess_run(const odl_candidate *candidate, odl_fit_trial trial, double horizon,
                           odl_arena *arena, odl_run *run, bool *solved, odl_error *error);
 
 /* The error of such runs: overall, and unless `sums` is NULL, [outputs] by output. Infinite if a
  * run blows up. */
-odl_status odl_assess_error(const odl_candidate *candidate, odl_trial trial, double horizon,
+odl_status odl_assess_error(const odl_candidate *candidate, odl_fit_trial trial, double horizon,
                             double *overall, odl_error_sums *sums, odl_error *error);
 
 /* The time over which runs are shortest that still show more of the model than of their starts. */
@@ -30,7 +30,7 @@ double odl_assess_short_horizon(const odl_candidate *candidate, size_t warmup);
  * three horizons, from the longest down to `shortest`. Errors that show no skill all count the
  * same, so a chaotic system's long runs decide nothing. A model that blows up scores far above 1.
  */
-odl_status odl_assess_score(const odl_candidate *candidate, odl_trial trial, double shortest,
+odl_status odl_assess_score(const odl_candidate *candidate, odl_fit_trial trial, double shortest,
                             double *score, odl_error *error);
 
 /* Sets the model's horizon and its errors up to there, from runs over `ranges`. */

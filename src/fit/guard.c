@@ -46,7 +46,7 @@ static odl_status find_horizon(odl_row_ranges ranges, odl_candidate *candidate, 
     if (!(accurate.model->horizon > 4 * model->horizon && accurate.model->error < 1))
         return ODL_OK;
     double there = 0;
-    const odl_trial trial = {ranges, model->warmup, candidate->training->options->threads};
+    const odl_fit_trial trial = {ranges, model->warmup, candidate->training->options->threads};
     ODL_TRY(odl_assess_error(candidate, trial, accurate.model->horizon, &there, NULL, error));
     if (!isfinite(there))
         return ODL_OK;

@@ -11,16 +11,16 @@ void odl_ladder_release(odl_ladder *ladder) {
     odl_arena_release(&ladder->arena);
 }
 
-odl_trial odl_ladder_trial(const odl_ladder *ladder, const odl_rung *rung, size_t fold,
-                           int threads) {
-    return (odl_trial){ladder->folds.held_out[fold], rung->move.starts_alike ? 1 : ladder->warmup,
-                       threads};
+odl_fit_trial odl_ladder_trial(const odl_ladder *ladder, const odl_rung *rung, size_t fold,
+                               int threads) {
+    return (odl_fit_trial){ladder->folds.held_out[fold],
+                           rung->move.starts_alike ? 1 : ladder->warmup, threads};
 }
 
 odl_status odl_ladder_score_whole(const odl_ladder *ladder, const odl_rung *rung, size_t warmup,
                                   int threads, double *score, odl_error *error) {
     const odl_candidate *whole = &rung->whole;
-    return odl_assess_score(whole, (odl_trial){whole->training->whole, warmup, threads},
+    return odl_assess_score(whole, (odl_fit_trial){whole->training->whole, warmup, threads},
                             odl_assess_short_horizon(whole, ladder->warmup), score, error);
 }
 
@@ -306,9 +306,9 @@ static odl_status error_from(const odl_ladder *ladder, size_t warmup, double *me
     *mean = 1;
     for (size_t f = 0; f < best->trained; f++) {
         const odl_row_ranges all = ladder->folds.held_out[f];
-        odl_trial trial = {{0, ODL_NEW(&arena, odl_row_range, all.count)},
-                           warmup,
-                           ladder->prospect.training->options->threads};
+        odl_fit_trial trial = {{0, ODL_NEW(&arena, odl_row_range, all.count)},
+                               warmup,
+                               ladder->prospect.training->options->threads};
         if (arena.failed)
             return ODL_OUT_OF_MEMORY(error);
         for (const odl_row_range *range = all.items; range < all.items + all.count; range++)

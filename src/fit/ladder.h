@@ -21,7 +21,7 @@ typedef struct odl_ladder {
 } odl_ladder;
 
 typedef struct odl_search_rows {
-    odl_linear_result linear;
+    odl_linear_result linear; /* of the linear search, which takes its own sample */
     const odl_training *seen; /* on which networks are trained: all, or a sample */
     /* NULL, or rows beside the sample. They take the place of folds, so nothing is refitted. */
     const odl_training *unseen;
@@ -36,8 +36,8 @@ odl_status odl_ladder_climb(odl_search_rows rows, const odl_network *network, do
 const odl_rung *odl_ladder_best(const odl_ladder *ladder);
 
 /* The held-out runs of a fold. */
-odl_trial odl_ladder_trial(const odl_ladder *ladder, const odl_rung *rung, size_t fold,
-                           int threads);
+odl_fit_trial odl_ladder_trial(const odl_ladder *ladder, const odl_rung *rung, size_t fold,
+                               int threads);
 
 /* The score of the rung's model of all rows, run over them from the series' first rows. */
 odl_status odl_ladder_score_whole(const odl_ladder *ladder, const odl_rung *rung, size_t warmup,

@@ -10,7 +10,7 @@
 typedef struct panel {
     size_t count;
     const odl_candidate *candidates;
-    odl_trial trials[ODL_FOLDS];
+    odl_fit_trial trials[ODL_FOLDS];
     bool holds_out;
 } panel;
 
@@ -20,7 +20,7 @@ static panel panel_of(const odl_plan *plan, const odl_rung *rung, size_t warmup)
         return (panel){1, &plan->best, {{plan->guarded, plan->best.model->warmup, threads}}, false};
     panel p = {rung->trained, rung->folds, .holds_out = true};
     for (size_t f = 0; f < p.count; f++)
-        p.trials[f] = (odl_trial){plan->ladder.folds.held_out[f], warmup, threads};
+        p.trials[f] = (odl_fit_trial){plan->ladder.folds.held_out[f], warmup, threads};
     return p;
 }
 

@@ -29,9 +29,9 @@ static odl_status run_restart(void *context, size_t k, int threads, odl_error *e
     if (b->total == 1)
         return ODL_OK;
     const size_t warmup = made->model->warmup;
-    const odl_trial trial = {made->training == &b->plan->training ? b->plan->guarded
-                                                                  : made->training->whole,
-                             warmup, threads};
+    const odl_fit_trial trial = {made->training == &b->plan->training ? b->plan->guarded
+                                                                      : made->training->whole,
+                                 warmup, threads};
     return odl_assess_score(made, trial, odl_assess_short_horizon(made, warmup), &b->scores[k],
                             error);
 }

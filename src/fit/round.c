@@ -47,9 +47,9 @@ static bool judges_whole_runs(const odl_ladder *ladder) {
            ladder->folds.holds_out && !ladder->unseen;
 }
 
-static odl_trial whole_trial(const odl_ladder *ladder, const odl_rung *rung, int threads) {
-    return (odl_trial){ladder->prospect.training->whole,
-                       odl_ladder_trial(ladder, rung, 0, threads).warmup, threads};
+static odl_fit_trial whole_trial(const odl_ladder *ladder, const odl_rung *rung, int threads) {
+    return (odl_fit_trial){ladder->prospect.training->whole,
+                           odl_ladder_trial(ladder, rung, 0, threads).warmup, threads};
 }
 
 /* A level adds up its errors from lap to lap, where a false leak costs nothing and hides them. So
@@ -69,7 +69,7 @@ static odl_status run_whole(void *context, size_t k, int threads, odl_error *err
     whole_run *whole = &round->whole_runs[k];
     if (!judges_whole_runs(round->ladder))
         return ODL_OK;
-    const odl_trial trial = whole_trial(round->ladder, rung, threads);
+    const odl_fit_trial trial = whole_trial(round->ladder, rung, threads);
     whole->horizon = horizon_of_whole_runs(round->ladder);
     if (rung->whole.scaled.count < ODL_FOLDS)
         ODL_TRY(odl_ladder_score_whole(round->ladder, rung, trial.warmup, threads, &whole->score,
@@ -80,8 +80,8 @@ static odl_status run_whole(void *context, size_t k, int threads, odl_error *err
 
 /* A quarter of the rows says little of where new runs may go. How far leaving it out moves the
  * whole runs says more: that is the jackknife's estimate of their variance. */
-static odl_status add_variance(const odl_candidate *fold, odl_trial trial, const whole_run *whole,
-                               double *score, odl_error *error) {
+static odl_status add_variance(const odl_candidate *fold, odl_fit_trial trial,
+                               const whole_run *whole, double *score, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     odl_run run;
     bool solved = false;
@@ -109,8 +109,8 @@ static odl_status make_move(void *context, size_t k, int threads, odl_error *err
 
 /* Short runs are often predicted from their first row alone, where hidden states that only hold
  * what a warm-up saw are of no use. So they are scored both ways. */
-static odl_status score_fold(const odl_ladder *ladder, const odl_candidate *made, odl_trial trial,
-                             double *score, odl_error *error) {
+static odl_status score_fold(const odl_ladder *ladder, const odl_candidate *made,
+                             odl_fit_trial trial, double *score, odl_error *error) {
     const odl_training *training = ladder->prospect.training;
     const double shortest = odl_assess_short_horizon(made, ladder->warmup);
     ODL_TRY(odl_assess_score(made, trial, shortest, score, error));

@@ -219,7 +219,7 @@ odl_status odl_screen_residuals(const odl_candidate *candidate, odl_row_ranges r
     odl_run run;
     bool solved = false;
     ODL_TRY(odl_assess_run(
-        candidate, (odl_trial){ranges, model->warmup, candidate->training->options->threads},
+        candidate, (odl_fit_trial){ranges, model->warmup, candidate->training->options->threads},
         model->horizon, &scratch, &run, &solved, error));
     for (size_t column = 0, i = 0; solved && i < candidate->scaled.measured; column++)
         if (odl_screening_keeps(screening, column))

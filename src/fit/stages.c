@@ -108,7 +108,7 @@ odl_status odl_stage_states(odl_course course, odl_candidate *candidate, odl_err
             odl_training_warmup(training, model->graph.states, odl_model_longest_delay(model));
         odl_run run;
         bool solved = false;
-        ODL_TRY(odl_assess_run(candidate, (odl_trial){course.ranges, warmup, course.threads},
+        ODL_TRY(odl_assess_run(candidate, (odl_fit_trial){course.ranges, warmup, course.threads},
                                odl_training_span(training, odl_max(training->window, warmup)),
                                &arena, &run, &solved, error));
         keep_states(&run, course.ranges, candidate);

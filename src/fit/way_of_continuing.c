@@ -30,7 +30,7 @@ static odl_status train(const odl_plan *plan, double effort, odl_random *random,
     const odl_fit_options *options = plan->training.options;
     const odl_way *way =
         odl_options_ask_for_descent(options) ? &odl_way_of_descent : &odl_way_of_shooting;
-    const odl_trial trial = {plan->guarded, candidate->model->warmup, options->threads};
+    const odl_fit_trial trial = {plan->guarded, candidate->model->warmup, options->threads};
     const double shortest = odl_assess_short_horizon(candidate, trial.warmup);
     double before = 0, after = 0;
     ODL_TRY(odl_assess_score(candidate, trial, shortest, &before, error));

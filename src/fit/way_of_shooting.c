@@ -32,8 +32,8 @@ static odl_stage stage_for(const odl_plan *plan, double effort, int threads,
 static odl_status score_in_training(const odl_plan *plan, odl_candidate *candidate, double *score,
                                     odl_error *error) {
     const odl_training *training = candidate->training;
-    const odl_trial trial = {training == &plan->training ? plan->guarded : training->whole,
-                             candidate->model->warmup, training->options->threads};
+    const odl_fit_trial trial = {training == &plan->training ? plan->guarded : training->whole,
+                                 candidate->model->warmup, training->options->threads};
     ODL_TRY(odl_assess_stress(trial.ranges, trial.threads, candidate, error));
     ODL_TRY(odl_assess_score(candidate, trial, odl_assess_short_horizon(candidate, trial.warmup),
                              score, error));

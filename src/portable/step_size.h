@@ -49,7 +49,7 @@ static inline bool odl_step_underflows(double time, double proposal, double limi
 }
 
 /* A step that has been tried. It stands if `square` is at most 1. */
-typedef struct odl_trial {
+typedef struct odl_step_trial {
     double step, proposal; /* as taken, and as it had been proposed */
     double square;         /* of its error in tolerances */
     bool accepted, follows_rejection, ends_at_break;
@@ -57,7 +57,7 @@ typedef struct odl_trial {
     /* Of the accepted step before it, under an implicit method. Otherwise, and if a break lies
      * between the two, past_step is 0. */
     double past_step, past_square;
-} odl_trial;
+} odl_step_trial;
 
 /* The factor that scales a step's squared error by 1 / `ratio`. Methods of the lowest order take so
  * many cheap steps that pow() would show. */
@@ -68,7 +68,7 @@ static inline double odl_step_factor(double ratio, int order) {
 /* Gustafsson's predictive control (Hairer and Wanner, IV.8) expects the error to go on growing as
  * it has. Without it, every other step into a fast transient is rejected. An error under a
  * hundredth of the tolerance counts as that much, since it shows no trend. */
-static inline double odl_allow_for_trend(const odl_trial *trial, int order) {
+static inline double odl_allow_for_trend(const odl_step_trial *trial, int order) {
     if (!trial->accepted || trial->past_step == 0 || trial->ends_at_break)
         return 1;
     const double growth = trial->square / odl_larger(trial->past_square, 1e-4);
@@ -76,7 +76,7 @@ static inline double odl_allow_for_trend(const odl_trial *trial, int order) {
 }
 
 /* The size of the step to try next. */
-static inline double odl_next_step(const odl_trial *trial, int order) {
+static inline double odl_next_step(const odl_step_trial *trial, int order) {
     const double wanted =
         ODL_SAFETY * odl_allow_for_trend(trial, order) * odl_step_factor(trial->square, order);
     const double factor = odl_smaller(trial->follows_rejection ? 1 : ODL_GREATEST_FACTOR,

@@ -181,15 +181,15 @@ static void judge_lane(const odl_tile *tile, odl_lane *lane, double step, double
         log_step(lane);
     if (lane->accepted && lane->end == last_time(lane))
         return;
-    const odl_trial trial = {.step = step,
-                             .proposal = lane->proposal,
-                             .square = square,
-                             .accepted = lane->accepted,
-                             .follows_rejection = lane->just_rejected,
-                             .ends_at_break = lane->end == lane->clock.next_break,
-                             .past_step =
-                                 lane->past_time < lane->clock.anchor ? 0 : lane->past_step,
-                             .past_square = lane->past_square};
+    const odl_step_trial trial = {.step = step,
+                                  .proposal = lane->proposal,
+                                  .square = square,
+                                  .accepted = lane->accepted,
+                                  .follows_rejection = lane->just_rejected,
+                                  .ends_at_break = lane->end == lane->clock.next_break,
+                                  .past_step =
+                                      lane->past_time < lane->clock.anchor ? 0 : lane->past_step,
+                                  .past_square = lane->past_square};
     lane->proposal = odl_next_step(&trial, tile->scheme->method->tableau->error_order);
     if (lane->accepted)
         lane->past_square = square;

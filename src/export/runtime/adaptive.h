@@ -49,7 +49,8 @@ static model_status find_next(model_solver *s) {
     s->end = at_limit ? limit : s->time + s->proposal;
     const bool solved = runge_kutta(s, s->end, s->slopes, s->next) == MODEL_OK;
     const double step = s->end - s->time, square = solved ? estimate_error(s) : INFINITY;
-    odl_trial trial = {step, s->proposal, square, square <= 1, s->just_rejected, at_limit, 0, 0};
+    odl_step_trial trial = {step,     s->proposal, square, square <= 1, s->just_rejected,
+                            at_limit, 0,           0};
 #if HAS_NEWTON
     trial.past_step = s->past_step;
     trial.past_square = s->past_square;
