@@ -220,6 +220,13 @@ def joint(rng: Random, u: Array) -> Array:
     return np.array([[sensor @ slope(*x, *v)[3:]] for x, v in zip(states, u, strict=True)])
 
 
+def periodic(rng: Random, u: Array) -> Array:
+    """Makes the training rows of `u` go three to five times through one cycle."""
+    rows = u[SETTLING_ROWS:-TEST_ROWS]
+    rows[:] = np.resize(rows[: len(rows) // rng.integers(3, 6)], rows.shape)
+    return u
+
+
 def dead_zone(u: Array) -> Array:
     return u - np.clip(u, -0.4, 0.4)
 
@@ -254,6 +261,7 @@ PLANTS: dict[str, tuple[int, Callable[[Random, Array], Array]]] = {
     "store": (1, store),
     "oven": (1, oven),
     "joint": (1, joint),
+    "cycle": (1, lambda r, u: hysteresis(r, periodic(r, u))),
 }
 
 
@@ -362,7 +370,7 @@ def draw_free(system: Free, rng: Random) -> Problem:
 
 
 def draw_steps(rng: Random) -> Problem:
-    """Step responses from rest, each under an input that never changes. The test has other sizes."""
+    """Step responses from rest, each under a constant input. The test has other sizes."""
     damping, bend = rng.uniform(0.3, 1.5), rng.uniform(0, 0.5)
 
     def run(number: int, size: float) -> pd.DataFrame:
