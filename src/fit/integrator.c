@@ -4,20 +4,21 @@
 #include "fit/tuning.h"
 #include "fit/variation.h"
 
-static bool has_slow_pole(const odl_training *training, const odl_linear_result *linear) {
-    const double span = odl_training_span(training, training->typical_rows);
-    double slowest = 0, slowest_of_few = 0;
-    for (const odl_linear_model *m = linear->models; m < linear->models + linear->model_count;
-         m++) {
-        slowest = fmax(slowest, m->states <= m->outputs + 1 ? m->timescale : 0);
-        slowest_of_few = m->states <= m->outputs ? slowest : slowest_of_few;
-    }
-    return slowest > ODL_LAG_OF_LEVEL * span && slowest_of_few > ODL_LEAST_LAG_OF_LEVEL * span;
+#include <float.h>
+
+/* The longest time constant of the linear models with up to so many hidden states, in series. */
+static double slowest_lag(const odl_training *training, const odl_linear_result *linear,
+                          size_t hidden) {
+    double slowest = 0;
+    for (const odl_linear_model *m = linear->models; m < linear->models + linear->model_count; m++)
+        slowest = m->states <= m->outputs + hidden ? fmax(slowest, m->timescale) : slowest;
+    return slowest / odl_training_span(training, training->typical_rows);
 }
 
 odl_integrator odl_find_level(const odl_training *training, const odl_linear_result *linear) {
     odl_integrator level = {.kind = ODL_NO_INTEGRATOR};
-    if (!has_slow_pole(training, linear))
+    if (!(slowest_lag(training, linear, 1) > ODL_LAG_OF_LEVEL &&
+          slowest_lag(training, linear, 0) > ODL_LEAST_LAG_OF_LEVEL))
         return level;
     const size_t reach =
         odl_min((size_t)ceil(training->rows_per_change), training->typical_rows / 4);
@@ -150,58 +151,93 @@ odl_status odl_guess_store(const odl_training *training, odl_integrator store,
     return ODL_OK;
 }
 
-static void freeze(odl_candidate *candidate, size_t parameter, double value) {
-    candidate->model->parameters[parameter] = candidate->posterior.centres[parameter] = value;
-    candidate->posterior.precisions[parameter] = ODL_FROZEN;
+/* Of one parameter, at its place in its block. */
+typedef struct weight {
+    const odl_parameter_block *block;
+    size_t row, column;
+} weight;
+
+static bool is_weight(const odl_model *model, weight w) {
+    return w.block < model->graph.blocks + model->graph.block_count;
 }
 
-static void freeze_columns(const odl_parameter_block *block, size_t first, size_t end,
-                           odl_candidate *candidate) {
-    for (size_t c = first; c < end; c++)
-        for (size_t r = 0; r < block->rows; r++)
-            freeze(candidate, odl_block_at(block, r, c), 0);
+static weight next_weight(weight w) {
+    return w.column + 1 < w.block->columns ? (weight){w.block, w.row, w.column + 1}
+           : w.row + 1 < w.block->rows     ? (weight){w.block, w.row + 1, 0}
+                                           : (weight){w.block + 1, 0, 0};
 }
 
-/* These networks have one layer, and the arguments of each call are the states and then any inputs.
- */
-static void freeze_level(const odl_parameter_block *block, odl_candidate *candidate) {
-    const odl_integrator level = candidate->history.integrator;
-    if (block->role == ODL_LINEAR_WEIGHTS || block->role == ODL_HIDDEN_WEIGHTS)
-        freeze_columns(block, level.output, level.output + 1, candidate);
-    if (level.kind == ODL_AS_POSITION && block->role == ODL_HIDDEN_WEIGHTS)
-        freeze_columns(block, candidate->model->graph.states, block->columns, candidate);
+/* The arguments of each call are the states and then any inputs. */
+static double ruled_by_level(const odl_model *model, odl_integrator level, weight w) {
+    const bool bends_input = w.block->role == ODL_HIDDEN_WEIGHTS && w.column >= model->graph.states;
+    return odl_block_takes_arguments(w.block) &&
+                   (w.column == level.output || (level.kind == ODL_AS_POSITION && bends_input))
+               ? 0
+               : NAN;
 }
 
 /* With v = (u - offset) / scale, the slope is gain (v + offset / scale). */
-static void freeze_store(const odl_parameter_block *block, odl_candidate *candidate) {
-    const odl_integrator store = candidate->history.integrator;
-    const odl_model *model = candidate->model;
+static double ruled_by_store(const odl_model *model, odl_integrator store, weight w) {
     const odl_column_record *input = &model->records[model->columns.state_count + store.input];
-    if (block->role == ODL_HIDDEN_WEIGHTS)
-        freeze_columns(block, ODL_STORE_STATE + 1, model->graph.states, candidate);
-    if (block->call != ODL_SLOPE_CALL || block->role == ODL_HIDDEN_WEIGHTS ||
-        block->role == ODL_HIDDEN_BIASES)
-        return;
-    for (size_t c = 0; c < block->columns; c++) {
-        const bool is_flow =
-            block->role == ODL_LINEAR_WEIGHTS && c == model->graph.states + store.input;
-        freeze(candidate, odl_block_at(block, ODL_STORE_STATE, c),
-               store.gain *
-                   (block->role == ODL_RESULT_BIASES ? input->offset / input->scale : is_flow));
-    }
+    const odl_parameter_role role = w.block->role;
+    if (role == ODL_HIDDEN_WEIGHTS)
+        return w.column != ODL_STORE_STATE && w.column < model->graph.states ? 0 : NAN;
+    if (role == ODL_HIDDEN_BIASES || w.block->call != ODL_SLOPE_CALL || w.row != ODL_STORE_STATE)
+        return NAN;
+    if (role == ODL_RESULT_BIASES)
+        return store.gain * (input->offset / input->scale);
+    return role == ODL_LINEAR_WEIGHTS && w.column == model->graph.states + store.input ? store.gain
+                                                                                       : 0;
+}
+
+/* The value at which an integrator holds a weight, or NaN if it leaves it free. */
+static double ruled_value(const odl_model *model, odl_integrator integrator, weight w) {
+    return integrator.kind == ODL_AS_STORE ? ruled_by_store(model, integrator, w)
+                                           : ruled_by_level(model, integrator, w);
 }
 
 void odl_integrator_freeze(odl_candidate *candidate) {
-    const odl_integrator_kind kind = candidate->history.integrator.kind;
     odl_model *model = candidate->model;
-    if (kind == ODL_NO_INTEGRATOR)
+    if (!odl_has_integrator(candidate))
         return;
-    for (const odl_parameter_block *block = model->graph.blocks;
-         block < model->graph.blocks + model->graph.block_count; block++) {
-        if (kind == ODL_AS_STORE)
-            freeze_store(block, candidate);
-        else
-            freeze_level(block, candidate);
+    for (weight w = {model->graph.blocks, 0, 0}; is_weight(model, w); w = next_weight(w)) {
+        const size_t k = odl_block_at(w.block, w.row, w.column);
+        const double value = ruled_value(model, candidate->history.integrator, w);
+        if (isnan(value))
+            continue;
+        model->parameters[k] = candidate->posterior.centres[k] = value;
+        candidate->posterior.precisions[k] = ODL_FROZEN;
     }
     odl_model_set_parameters(model, model->parameters);
+}
+
+/* To the rounding of a model in single precision. */
+static bool is_built_in(const odl_model *model, odl_integrator integrator) {
+    for (weight w = {model->graph.blocks, 0, 0}; is_weight(model, w); w = next_weight(w)) {
+        const double value = ruled_value(model, integrator, w);
+        const double actual = model->parameters[odl_block_at(w.block, w.row, w.column)];
+        if (fabs(actual - value) > 2 * FLT_EPSILON * fabs(value))
+            return false;
+    }
+    return true;
+}
+
+odl_integrator odl_integrator_of_model(const odl_model *model) {
+    const odl_graph *graph = &model->graph;
+    const odl_parameter_block *linear = odl_graph_block(graph, ODL_SLOPE_CALL, ODL_LINEAR_WEIGHTS);
+    if (!linear || linear->columns != graph->states + graph->inputs)
+        return (odl_integrator){.kind = ODL_NO_INTEGRATOR};
+    for (size_t i = 0; i < graph->inputs; i++) {
+        const size_t flow = odl_block_at(linear, ODL_STORE_STATE, graph->states + i);
+        const odl_integrator store = {ODL_AS_STORE, .input = i, .gain = model->parameters[flow]};
+        if (store.gain != 0 && is_built_in(model, store))
+            return store;
+    }
+    for (size_t i = 0; i < graph->states; i++) {
+        const odl_integrator level = {ODL_AS_LEVEL, .output = i},
+                             position = {ODL_AS_POSITION, .output = i};
+        if (is_built_in(model, level))
+            return is_built_in(model, position) ? position : level;
+    }
+    return (odl_integrator){.kind = ODL_NO_INTEGRATOR};
 }

@@ -30,4 +30,7 @@ odl_status odl_guess_store(const odl_training *training, odl_integrator store,
 /* Sets and freezes the weights that the history's integrator rules, if it has one. */
 void odl_integrator_freeze(odl_candidate *candidate);
 
+/* The integrator whose rule a model's weights obey, if any. */
+odl_integrator odl_integrator_of_model(const odl_model *model);
+
 #endif

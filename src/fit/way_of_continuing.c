@@ -1,6 +1,7 @@
 /* Going on from a model, with its equations, scales and delays, and a prior that is centred on it.
  */
 #include "base/error.h"
+#include "fit/integrator.h"
 #include "fit/options.h"
 #include "fit/way.h"
 
@@ -17,6 +18,9 @@ static odl_status start(odl_plan *plan, odl_error *error) {
     best->history.by_lbfgs = plan->optimizer == ODL_OPTIMIZER_LBFGS;
     if (!best->posterior.evidence.is_given)
         odl_copy(best->posterior.centres, init->parameters, init->graph.parameters);
+    /* Only that minimiser copes with a prior that is stiff enough to hold a weight. */
+    if (!best->posterior.evidence.is_given && plan->optimizer == ODL_OPTIMIZER_LM)
+        best->history.integrator = odl_integrator_of_model(init);
     training->fit->candidates++;
     plan->effort_left = 1;
     return odl_stage_states((odl_course){training->whole, options->threads}, best, error);

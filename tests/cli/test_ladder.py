@@ -181,6 +181,15 @@ def test_long_data_are_judged_on_rows_outside_the_sample(odelock):
     assert summary["held_out_rmse"]["y"] == pytest.approx(NOISE * y.std(), rel=0.3)
 
 
+def assert_integrator_outlasts_training(odelock):
+    odelock("fit test.csv --init model -o more")
+    before, after = (
+        np.concatenate([*map(np.ravel, load_file(name).values())]) for name in ("model", "more")
+    )
+    assert 0 < np.sum(before == 0) <= np.sum(after == 0)
+    assert not np.array_equal(before, after)
+
+
 def test_a_store_holds_under_another_mean_flow(odelock):
     """A cell is drained in training, and at half the current in the test."""
     u = steps(6) + np.repeat([1, 0.5], ROWS)
@@ -191,6 +200,7 @@ def test_a_store_holds_under_another_mean_flow(odelock):
     assert "steady" in odelock("linearize model --at u=0,y=3.5").stdout
     assert "no steady state" in odelock("linearize model --at u=1", 1).stderr
     assert error < 5 * NOISE
+    assert_integrator_outlasts_training(odelock)
 
 
 def test_a_repeated_path_is_named_and_not_learnt_by_heart(odelock):
@@ -208,6 +218,7 @@ def test_a_repeated_path_is_named_and_not_learnt_by_heart(odelock):
     assert np.ptp(y[ROWS:]) > 3 * np.ptp(y[:ROWS])
     assert "y goes well outside" not in odelock("predict model test.csv").stderr
     assert error < 5 * NOISE
+    assert_integrator_outlasts_training(odelock)
 
 
 def test_a_daily_cycle_gets_no_delay_of_days(odelock):
