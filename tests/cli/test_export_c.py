@@ -353,7 +353,7 @@ def test_there_is_no_heap_and_no_variable(odelock):
     assert {kind for kind, _ in symbols} <= set("TtrU")
     names = (
         "field jacobian input_jacobian output_jacobians changes outputs find_state start step "
-        "measure simulate predict filter_start filter_step filter_update"
+        "measure simulate predict filter_start filter_step filter_update filter_correct"
     )
     assert {name for kind, name in symbols if kind == "T"} == {
         f"model_2_tanks_{name}" for name in names.split()
