@@ -9,8 +9,8 @@ struct odl_kept_jacobian {
     const odl_windows *windows;
     odl_jacobian_shape shape;
     const odl_array_kernels *kernels;
-    float **rows; /* [windows]: the first of each */
-    double *sums; /* [windows][stride]: each window's share of the product */
+    double **rows; /* [windows]: the first of each */
+    double *sums;  /* [windows][stride]: each window's share of the product */
 };
 
 static size_t rows_of(const odl_windows *windows, odl_jacobian_shape shape, size_t w) {
@@ -26,15 +26,15 @@ static size_t all_rows(const odl_windows *windows, odl_jacobian_shape shape) {
 }
 
 bool odl_jacobian_can_be_kept(const odl_windows *windows, odl_jacobian_shape shape) {
-    return all_rows(windows, shape) * shape.stride * sizeof(float) <= ODL_MOST_JACOBIAN_BYTES;
+    return all_rows(windows, shape) * shape.stride * sizeof(double) <= ODL_MOST_JACOBIAN_BYTES;
 }
 
 odl_kept_jacobian *odl_kept_jacobian_create(const odl_windows *windows, odl_jacobian_shape shape,
                                             odl_arena *arena) {
     const odl_kept_jacobian made = {windows, shape, odl_kernels_in_use()->arrays,
-                                    ODL_NEW(arena, float *, windows->count),
+                                    ODL_NEW(arena, double *, windows->count),
                                     ODL_NEW(arena, double, (windows->count * shape.stride))};
-    float *row = ODL_NEW(arena, float, (all_rows(windows, shape) * shape.stride));
+    double *row = ODL_NEW(arena, double, (all_rows(windows, shape) * shape.stride));
     for (size_t w = 0; !arena->failed && w < windows->count; w++) {
         made.rows[w] = row;
         row += rows_of(windows, shape, w) * shape.stride;
@@ -46,13 +46,12 @@ void odl_kept_jacobian_add(const odl_kept_jacobian *jacobian, const odl_tangent 
     const odl_jacobian_shape shape = jacobian->shape;
     const odl_row_range rows = jacobian->windows->items[tangent->index].rows;
     const size_t times = rows.end - rows.first, stride = shape.stride;
-    float *kept = jacobian->rows[tangent->index];
+    double *kept = jacobian->rows[tangent->index];
     if (tangent->output == times)
-        jacobian->kernels->round_to_floats(kept + shape.outputs * times * stride,
-                                           tangent->state_rows, shape.states * stride);
+        odl_copy(kept + shape.outputs * times * stride, tangent->state_rows, shape.states * stride);
     for (size_t i = 0; tangent->output < times && i < shape.outputs; i++)
-        jacobian->kernels->round_to_floats(kept + (i * times + tangent->output) * stride,
-                                           tangent->output_rows + i * stride, stride);
+        odl_copy(kept + (i * times + tangent->output) * stride, tangent->output_rows + i * stride,
+                 stride);
 }
 
 static void pull_window(void *context, size_t w, size_t worker) {
@@ -64,13 +63,13 @@ static void pull_window(void *context, size_t w, size_t worker) {
     const size_t times = window->rows.end - window->rows.first;
     double *sum = jacobian->sums + w * shape.stride;
     odl_fill(sum, 0, shape.stride);
-    const float *rows = jacobian->rows[w];
+    const double *rows = jacobian->rows[w];
     for (size_t i = 0; i < shape.outputs; i++, rows += times * shape.stride)
-        jacobian->kernels->add_float_rows(sum, trajectory->output_adjoints + i,
-                                          trajectory->output_stride, rows, times, shape.stride);
+        jacobian->kernels->add_rows(sum, trajectory->output_adjoints + i, trajectory->output_stride,
+                                    rows, times, shape.stride);
     if (window->linked)
-        jacobian->kernels->add_float_rows(sum, trajectory->end_adjoint, 1, rows, shape.states,
-                                          shape.stride);
+        jacobian->kernels->add_rows(sum, trajectory->end_adjoint, 1, rows, shape.states,
+                                    shape.stride);
 }
 
 void odl_kept_jacobian_pull_back(const odl_kept_jacobian *jacobian, double *gradient) {

@@ -1,6 +1,6 @@
 /* The windows' Jacobian, held whole. A product with it is several times as fast as solving the
- * windows again and sweeping their tapes backward. It only bends steps that are then tried, so
- * single precision will do, and memory sets its pace. */
+ * windows again and sweeping their tapes backward. Single precision would be faster, but training
+ * magnifies its rounding until a change of units changes the model. */
 #ifndef ODL_FIT_KEPT_JACOBIAN_H
 #define ODL_FIT_KEPT_JACOBIAN_H
 

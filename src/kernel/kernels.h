@@ -151,10 +151,9 @@ typedef struct odl_array_kernels {
     /* These take rows [count][stride], with `stride` a multiple of eight. The first adds factor
      * transpose(rows) rows to the upper triangle of gram [stride][stride]. */
     void (*add_gram)(double *gram, double factor, const double *rows, size_t count, size_t stride);
-    void (*round_to_floats)(float *to, const double *from, size_t numbers);
     /* sum [stride] += sum_r factors[r * factors_apart] rows[r] */
-    void (*add_float_rows)(double *sum, const double *factors, size_t factors_apart,
-                           const float *rows, size_t count, size_t stride);
+    void (*add_rows)(double *sum, const double *factors, size_t factors_apart, const double *rows,
+                     size_t count, size_t stride);
 } odl_array_kernels;
 
 typedef struct odl_kernels {

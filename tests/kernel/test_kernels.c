@@ -343,14 +343,12 @@ static void check_rows(const odl_array_kernels *kernels, size_t count, size_t st
     const double *before = random_array(&t, stride * stride, 1, 3);
     double *gram = random_array(&t, stride * stride, 1, 3);
     double *sum = odl_arena_copy(&t.arena, before, stride, sizeof *sum);
-    float *rounded = ODL_NEW(&t.arena, float, (count * stride));
     kernels->add_gram(gram, -2, rows, count, stride);
-    kernels->round_to_floats(rounded, rows, count * stride);
-    kernels->add_float_rows(sum, factors, 2, rounded, count, stride);
+    kernels->add_rows(sum, factors, 2, rows, count, stride);
     for (size_t i = 0; i < stride; i++) {
         double expected = before[i];
         for (size_t r = 0; r < count; r++)
-            expected += factors[2 * r] * (float)rows[r * stride + i];
+            expected += factors[2 * r] * rows[r * stride + i];
         assert_near(sum[i], expected, 1e-13);
         assert_near(kernels->dot(rows, before, i), odl_dot(rows, before, i), 1e-13);
         for (size_t j = i; j < stride; j++) {

@@ -133,8 +133,8 @@ static void tanh_of_all(const double *values, double *results, size_t count) {
         store(results + i, hyperbolic_tangent(load(values + i)));
 }
 
-const odl_array_kernels VARIANT(odl_arrays) = {
-    combine,     spread, all_finite,  multiply_add, add_scaled,      dot,           chain,
-    tanh_of_all, carry,  split_lanes, add_gram,     round_to_floats, add_float_rows};
+const odl_array_kernels VARIANT(odl_arrays) = {combine,    spread,      all_finite, multiply_add,
+                                               add_scaled, dot,         chain,      tanh_of_all,
+                                               carry,      split_lanes, add_gram,   add_rows};
 
 #endif

@@ -51,51 +51,35 @@ void add_gram(double *gram, double factor, const double *rows, size_t count, siz
     }
 }
 
-/* As many floats as a vector has doubles, at any alignment. */
-typedef float stored_floats __attribute__((vector_size(WIDTH * sizeof(float)), aligned(4)));
+/* Numbers. The processor does not foresee reads from several rows of one page in turn. */
+enum { PREFETCHED = 512 };
 
-INLINE vector load_floats(const float *from) {
-#if VECTOR_BITS > 128 /* GCC would convert half a vector at a time */
-    return X86(cvtps)(*(const stored_floats *)from);
-#else
-    return __builtin_convertvector(*(const stored_floats *)from, vector);
-#endif
-}
-
-void round_to_floats(float *to, const double *from, size_t count) {
-    for (size_t i = 0; i < count; i += WIDTH)
-        *(stored_floats *)(to + i) = __builtin_convertvector(load(from + i), stored_floats);
-}
-
-/* Floats. The processor does not foresee reads from several rows of one page in turn. */
-enum { PREFETCHED = 1024 };
-
-INLINE void add_few_float_rows(real *sum, const real *factors, size_t factors_apart,
-                               const float *rows, size_t count, size_t stride) {
+INLINE void add_few_rows(real *sum, const real *factors, size_t factors_apart, const double *rows,
+                         size_t count, size_t stride) {
     vector weights[HEIGHT];
     UNROLLED for (size_t r = 0; r < count; r++) {
         weights[r] = splat(factors[r * factors_apart]);
     }
     for (size_t i = 0; i < stride; i += WIDTH) {
-        for (size_t ahead = 0; ahead < count * WIDTH; ahead += ODL_ALIGNMENT / sizeof(float))
+        for (size_t ahead = 0; ahead < count * WIDTH; ahead += ODL_ALIGNMENT / sizeof(double))
             __builtin_prefetch(rows + PREFETCHED + i * count + ahead);
         vector total = load(sum + i);
         UNROLLED for (size_t r = 0; r < count; r++) {
-            total = madd(weights[r], load_floats(rows + r * stride + i), total);
+            total = madd(weights[r], load(rows + r * stride + i), total);
         }
         store(sum + i, total);
     }
 }
 
-void add_float_rows(double *sum, const double *factors, size_t factors_apart, const float *rows,
-                    size_t count, size_t stride) {
+void add_rows(double *sum, const double *factors, size_t factors_apart, const double *rows,
+              size_t count, size_t stride) {
     enum { AT_ONCE = 4 };
     size_t r = 0;
     for (; r + AT_ONCE <= count; r += AT_ONCE)
-        add_few_float_rows(sum, factors + r * factors_apart, factors_apart, rows + r * stride,
-                           AT_ONCE, stride);
+        add_few_rows(sum, factors + r * factors_apart, factors_apart, rows + r * stride, AT_ONCE,
+                     stride);
     for (; r < count; r++)
-        add_few_float_rows(sum, factors + r * factors_apart, 0, rows + r * stride, 1, stride);
+        add_few_rows(sum, factors + r * factors_apart, 0, rows + r * stride, 1, stride);
 }
 
 #endif
