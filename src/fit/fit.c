@@ -44,7 +44,7 @@ static odl_status finish(const odl_attempt *best, const odl_data *data, odl_mode
     if (!best->quality)
         mark_unmeasured(plan, *model);
     const odl_status status = odl_summarise_runs(plan, data, *model, summary, error);
-    odl_grade_fit(*model, data, summary);
+    odl_grade_fit(*model, data, plan->training.originals.count, summary);
     (*model)->unfinished = summary->stopped =
         odl_stop_requested() || plan->training.fit->search_was_cut;
     return status == ODL_CANCELLED ? ODL_OK : status;

@@ -1,7 +1,7 @@
 #include "fit/grade.h"
 
 #include "base/numbers.h"
-#include "fit/laps.h"
+#include "fit/folds.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
 
@@ -146,7 +146,8 @@ static void state_cause(const odl_data *data, const subject *s, GString *text) {
                                s->name);
 }
 
-void odl_grade_fit(const odl_model *model, const odl_data *data, odl_fit_summary *summary) {
+void odl_grade_fit(const odl_model *model, const odl_data *data, size_t originals,
+                   odl_fit_summary *summary) {
     g_autoptr(GString) text = g_string_new(NULL);
     size_t fitted = 0;
     const subject worst = worst_subject(data, summary, &fitted);
@@ -164,10 +165,9 @@ void odl_grade_fit(const odl_model *model, const odl_data *data, odl_fit_summary
                       : " This way of training holds no rows out; --test checks it on others.");
     if (summary->grade == ODL_GRADE_POOR || summary->grade == ODL_GRADE_NO_SKILL)
         state_cause(data, &worst, text);
-    else if (summary->grade != ODL_GRADE_UNCHECKED && data->info.columns.input_count > 0 &&
-             odl_count_originals(data) == 1)
-        g_string_append(text,
-                        " The data repeat one cycle, so under other inputs it may do far worse.");
+    else if (summary->grade != ODL_GRADE_UNCHECKED && originals > 0 && originals < ODL_FOLDS)
+        g_string_append(
+            text, " Most rows repeat earlier ones, so under other inputs it may do far worse.");
     g_autofree char *valid =
         g_utf8_make_valid(text->str, (gssize)odl_min(text->len, sizeof summary->assessment - 16));
     g_strlcpy(summary->assessment, valid, sizeof summary->assessment);

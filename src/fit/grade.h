@@ -6,7 +6,9 @@
 
 #include <odelock/fit.h>
 
-/* Sets the grade and the assessment from the rest of the summary. */
-void odl_grade_fit(const odl_model *model, const odl_data *data, odl_fit_summary *summary);
+/* Sets the grade and the assessment from the rest of the summary. `originals` counts the ranges
+ * of odl_without_copies(). */
+void odl_grade_fit(const odl_model *model, const odl_data *data, size_t originals,
+                   odl_fit_summary *summary);
 
 #endif

@@ -8,11 +8,12 @@ enum {
     PROBES = 64,          /* rows of a first look at two stretches */
     MOST_FULL_LOOKS = 64, /* for one series: rare events slip through the probes at every lag */
     MOST_ORIGINALS = 100, /* that a series is compared with */
+    BLOCKS_IN_LAP = 4,    /* each of which must be a copy, for its rows to be left out */
 };
 
 typedef struct table {
     const odl_data *data;
-    double *spreads; /* [outputs + inputs] */
+    double *spreads; /* [outputs + inputs], of the series in hand: it may be a small test */
 } table;
 
 static double cell_of(const odl_data *data, odl_row_range range, size_t row, size_t column) {
@@ -26,19 +27,33 @@ static size_t length_of(odl_row_range range) {
     return range.end - range.first;
 }
 
+static size_t width_of(const odl_data *data) {
+    return data->info.columns.state_count + data->info.columns.input_count;
+}
+
+static odl_moments moments_of(const odl_data *data, odl_row_range range, size_t column) {
+    odl_series series = data->series[range.series];
+    odl_data part = {.info = data->info, .series = &series};
+    part.info.series_count = 1;
+    series.rows = length_of(range);
+    series.states += range.first * data->info.columns.state_count;
+    series.inputs += range.first * data->info.columns.input_count;
+    return odl_column_moments(&part, column, false);
+}
+
 /* Whether some column's RMS difference is over `rms` spreads, at up to `most` rows that both have.
  */
 static bool differ(const table *t, odl_row_range a, odl_row_range b, double rms, size_t most) {
-    const odl_columns *columns = &t->data->info.columns;
     const size_t rows = odl_min(length_of(a), length_of(b)), probes = odl_min(rows, most);
-    for (size_t c = 0; c < columns->state_count + columns->input_count; c++) {
+    for (size_t c = 0; c < width_of(t->data); c++) {
         double squares = 0;
-        for (size_t probe = 0; t->spreads[c] > 0 && probe < probes; probe++) {
+        for (size_t probe = 0; probe < probes; probe++) {
             const size_t row = probe * rows / probes;
-            const double change =
-                (cell_of(t->data, a, row, c) - cell_of(t->data, b, row, c)) / t->spreads[c];
+            const double change = cell_of(t->data, a, row, c) - cell_of(t->data, b, row, c);
             /* An empty cell is a weak sign that they do, so that gaps alone make no laps. */
-            squares += odl_square(isnan(change) ? ODL_CHANGE_OF_EMPTY_CELL : change);
+            squares += odl_square(isnan(change) ? ODL_CHANGE_OF_EMPTY_CELL
+                                  : change == 0 ? 0
+                                                : change / t->spreads[c]);
             if (squares > rms * rms * (double)probes)
                 return true;
         }
@@ -67,13 +82,43 @@ static size_t rows_in_lap(const table *t, odl_row_range all) {
     return 0;
 }
 
-static odl_row_range one_lap(const table *t, size_t series) {
-    const size_t rows = t->data->series[series].rows;
-    const odl_row_range settled = {series, (size_t)(ODL_SETTLING_SHARE * (double)rows), rows};
+/* The end of the last block that is no copy of the one a lap before it. */
+static size_t end_of_news(const table *t, odl_row_range all, size_t lap) {
+    const size_t block = odl_max(lap / BLOCKS_IN_LAP, PROBES);
+    size_t end = all.end;
+    for (; end > lap; end -= odl_min(block, end - lap)) {
+        const size_t first = end - odl_min(block, end - lap);
+        if (differ_at_lag(t, (odl_row_range){all.series, first - lap, end}, lap,
+                          ODL_CHANGE_OF_BLOCK, SIZE_MAX))
+            break;
+    }
+    return end;
+}
+
+/* Whether a slow mode is still on its way in the lap that ends at `end`. That shows from the last
+ * lap, and not from the next. */
+static bool is_settling(const table *t, odl_row_range all, size_t lap, size_t end) {
+    const odl_row_range early = {all.series, end - lap, end},
+                        last = {all.series, all.end - lap, all.end};
+    for (size_t c = 0; c < t->data->info.columns.state_count; c++)
+        if (fabs(moments_of(t->data, early, c).mean - moments_of(t->data, last, c).mean) >
+            ODL_CHANGE_BETWEEN_LAPS * t->spreads[c])
+            return true;
+    return false;
+}
+
+/* The rows before those that only go round again. Under a sine, say, the start is all that shows a
+ * plant's dynamics. */
+static odl_row_range before_copies(const table *t, odl_row_range all) {
+    const odl_row_range settled = {all.series, (size_t)(ODL_SETTLING_SHARE * (double)all.end),
+                                   all.end};
     const size_t lap = length_of(settled) > ODL_FEWEST_ROWS_OF_LAPS ? rows_in_lap(t, settled) : 0;
-    return lap > 0 ? (odl_row_range){series, settled.first,
-                                     settled.first + odl_max(lap, ODL_FEWEST_ROWS_OF_LAPS)}
-                   : (odl_row_range){series, 0, rows};
+    if (lap == 0)
+        return all;
+    size_t end = odl_max(end_of_news(t, all, lap), ODL_FEWEST_ROWS_OF_LAPS);
+    while (end < all.end && is_settling(t, all, lap, end))
+        end = odl_min(end + lap, all.end);
+    return (odl_row_range){all.series, 0, end};
 }
 
 static bool is_replay(const table *t, odl_row_ranges earlier, odl_row_range range) {
@@ -85,24 +130,17 @@ static bool is_replay(const table *t, odl_row_ranges earlier, odl_row_range rang
 }
 
 odl_row_ranges odl_without_copies(const odl_data *data, odl_arena *arena) {
-    const size_t width = data->info.columns.state_count + data->info.columns.input_count;
-    const table t = {data, ODL_NEW(arena, double, width)};
+    const table t = {data, ODL_NEW(arena, double, width_of(data))};
     odl_row_ranges originals = {0, ODL_NEW(arena, odl_row_range, data->info.series_count)};
-    if (arena->failed)
-        return originals;
-    for (size_t c = 0; c < width; c++)
-        t.spreads[c] = odl_column_moments(data, c, false).deviation;
-    for (size_t s = 0; s < data->info.series_count; s++) {
-        const odl_row_range lap = one_lap(&t, s);
-        if (!is_replay(&t, originals, lap))
-            originals.items[originals.count++] = lap;
+    for (size_t s = 0; !arena->failed && s < data->info.series_count; s++) {
+        const odl_row_range all = {s, 0, data->series[s].rows};
+        for (size_t c = 0; c < width_of(data); c++)
+            t.spreads[c] = moments_of(data, all, c).deviation;
+        const odl_row_range fresh = before_copies(&t, all);
+        if (!is_replay(&t, originals, fresh))
+            originals.items[originals.count++] = fresh;
     }
     if ((double)data->info.rows < ODL_FEWEST_LAPS * (double)odl_rows_in(originals))
         originals.count = 0;
     return originals;
-}
-
-size_t odl_count_originals(const odl_data *data) {
-    ODL_SCOPED_ARENA(arena);
-    return odl_without_copies(data, &arena).count;
 }

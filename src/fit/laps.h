@@ -6,11 +6,8 @@
 
 #include "model/scaled.h"
 
-/* One lap of each series, or all of one that has no laps, without the series that replay an earlier
- * one. It is empty unless that leaves out many rows. The caller checks the arena. */
+/* Each series up to where it only repeats itself, without the series that replay an earlier one. It
+ * is empty unless that leaves out many rows. The data have inputs. The caller checks the arena. */
 odl_row_ranges odl_without_copies(const odl_data *data, odl_arena *arena);
-
-/* How many ranges that has. */
-size_t odl_count_originals(const odl_data *data);
 
 #endif

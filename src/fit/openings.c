@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "fit/integrator.h"
-#include "fit/laps.h"
 #include "fit/options.h"
 #include "fit/tuning.h"
 
@@ -274,8 +273,7 @@ void odl_prospect_choose(odl_prospect *prospect, const odl_linear_model *chosen)
         return;
     prospect->level = odl_find_level(prospect->training, &prospect->linear);
     prospect->store = odl_find_store(all);
-    prospect->level_goes_in_laps =
-        prospect->level.kind == ODL_AS_LEVEL && odl_count_originals(all->data) > 0;
+    prospect->level_goes_in_laps = prospect->level.kind == ODL_AS_LEVEL && all->originals.count > 0;
 }
 
 odl_proposals odl_propose_openings(const odl_prospect *prospect) {

@@ -1,7 +1,6 @@
 #include "fit/reduction.h"
 
 #include "base/error.h"
-#include "fit/laps.h"
 #include "fit/linear_start.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
@@ -49,24 +48,20 @@ static odl_status derive(const odl_training *parent, const odl_data *view, odl_t
     return odl_training_derive(parent, view, training, error);
 }
 
-/* Whether the ranges of a view that is thinned by `factor` are enough for a search. */
-static bool suffice(const odl_training *all, odl_row_ranges ranges, size_t factor) {
-    const size_t rows = factor * odl_rows_in(ranges);
+static bool originals_suffice(const odl_training *all) {
+    const size_t rows = odl_rows_in(all->originals);
     return (double)rows >= ODL_FEWEST_CHANGES_IN_LAP * all->rows_per_change &&
-           rows > ODL_WARMUPS_IN_SERIES * all->options->warmup * ranges.count;
+           rows > ODL_WARMUPS_IN_SERIES * all->options->warmup * all->originals.count;
 }
 
 odl_status odl_thin(odl_plan *plan, odl_error *error) {
     const odl_training *all = &plan->training;
     const size_t factor = thinning_of(all);
-    const odl_data *view = factor > 1
-                               ? odl_view_thinned(all->data, factor, all->blank->hold, &plan->arena)
+    const odl_data *view = originals_suffice(all)
+                               ? odl_view_pieces(all->data, all->originals, &plan->arena)
                                : all->data;
-    if (view && all->is_driven) {
-        const odl_row_ranges originals = odl_without_copies(view, &plan->arena);
-        if (suffice(all, originals, factor))
-            view = odl_view_pieces(view, originals, &plan->arena);
-    }
+    if (view && factor > 1)
+        view = odl_view_thinned(view, factor, all->blank->hold, &plan->arena);
     return view == all->data ? ODL_OK : derive(all, view, &plan->thinned, error);
 }
 

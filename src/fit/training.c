@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/watch.h"
+#include "fit/laps.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
 #include "model/architecture.h"
@@ -129,6 +130,8 @@ static odl_status scale_data(odl_training *training, odl_error *error) {
     const odl_data *data = training->data;
     ODL_TRY(odl_scaled_create(training->blank, data, &training->arena, &training->scaled, error));
     training->whole = odl_scaled_whole(&training->scaled, &training->arena);
+    if (training->is_driven)
+        training->originals = odl_without_copies(data, &training->arena);
     training->weights = ODL_NEW(&training->arena, double, training->scaled.measured);
     if (training->arena.failed)
         return ODL_OUT_OF_MEMORY(error);

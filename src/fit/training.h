@@ -48,6 +48,7 @@ typedef struct odl_training {
     /* An input changes within a series. One that never does is a setting of its run, like a dose or
      * a temperature, and leaves the system as free as one without inputs. */
     bool is_driven;
+    odl_row_ranges originals; /* of a driven plant's rows, if most are copies; see laps.h */
 } odl_training;
 
 /* `logarithmic` is [outputs] or NULL. The data must outlive the training. */

@@ -235,9 +235,10 @@
 #define ODL_HANDICAP_OF_INTEGRATOR 1.5
 #define ODL_FROZEN 1e40 /* the precision of a weight that must not move */
 
-/* Laps; see laps.h. The first three are RMS differences between rows. */
+/* Laps; see laps.h. The first four are RMS differences between rows. */
 #define ODL_CHANGE_IN_LAP 1.0
 #define ODL_CHANGE_BETWEEN_LAPS 0.15 /* allows for a tenth of noise */
+#define ODL_CHANGE_OF_BLOCK 0.3      /* the same, in the worst part of a lap */
 #define ODL_CHANGE_OF_EMPTY_CELL 0.2
 #define ODL_SETTLING_SHARE 0.125 /* of a series, in which laps need not be alike yet */
 #define ODL_FEWEST_LAPS 1.5

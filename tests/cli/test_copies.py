@@ -33,7 +33,7 @@ def test_a_periodic_input_is_not_learnt_by_heart(odelock):
         u = np.tile(steps(seed)[:250], 6)
         save("train.csv", u=u, y=noisy(yielding(u)))
         summary = odelock.json("fit train.csv --dt 1 --inputs u -o model")
-        assert "repeat one cycle" in summary["assessment"]
+        assert "repeat earlier ones" in summary["assessment"]
         errors.append(error_under_new_inputs(odelock))
     assert np.median(errors) < 0.1
     assert max(errors) < 0.5
@@ -56,7 +56,7 @@ def test_rare_pulses_between_long_rests_are_no_cycle(odelock):
     y = lfilter([0, 0.2], [1, -0.8], u)
     save("train.csv", u=u, y=noisy(y))
     summary = odelock.json("fit train.csv --dt 1 --inputs u -o model")
-    assert "repeat one cycle" not in summary["assessment"]
+    assert "repeat earlier ones" not in summary["assessment"]
     assert summary["held_out_rmse"]["y"] < 1.5 * NOISE * y.std()
 
 

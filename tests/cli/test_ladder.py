@@ -214,7 +214,7 @@ def test_a_repeated_path_is_named_and_not_learnt_by_heart(odelock):
             speed += 0.02 * (u[k - 1] - speed - 0.3 * np.tanh(10 * speed))
             y[k] += 0.02 * speed
     summary, error = fit_and_test(odelock, u, y, noisy(y[:ROWS]))
-    assert "repeat one cycle" in summary["assessment"]
+    assert "repeat earlier ones" in summary["assessment"]
     assert np.ptp(y[ROWS:]) > 3 * np.ptp(y[:ROWS])
     assert "y goes well outside" not in odelock("predict model test.csv").stderr
     assert error < 5 * NOISE
