@@ -112,10 +112,10 @@ static bool is_settling(const table *t, odl_row_range all, size_t lap, size_t en
 static odl_row_range before_copies(const table *t, odl_row_range all) {
     const odl_row_range settled = {all.series, (size_t)(ODL_SETTLING_SHARE * (double)all.end),
                                    all.end};
-    const size_t lap = length_of(settled) > ODL_FEWEST_ROWS_OF_LAPS ? rows_in_lap(t, settled) : 0;
+    const size_t lap = length_of(settled) > PROBES ? rows_in_lap(t, settled) : 0;
     if (lap == 0)
         return all;
-    size_t end = odl_max(end_of_news(t, all, lap), ODL_FEWEST_ROWS_OF_LAPS);
+    size_t end = end_of_news(t, all, lap);
     while (end < all.end && is_settling(t, all, lap, end))
         end = odl_min(end + lap, all.end);
     return (odl_row_range){all.series, 0, end};

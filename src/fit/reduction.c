@@ -48,18 +48,25 @@ static odl_status derive(const odl_training *parent, const odl_data *view, odl_t
     return odl_training_derive(parent, view, training, error);
 }
 
-static bool originals_suffice(const odl_training *all) {
-    const size_t rows = odl_rows_in(all->originals);
-    return (double)rows >= ODL_FEWEST_CHANGES_IN_LAP * all->rows_per_change &&
-           rows > ODL_WARMUPS_IN_SERIES * all->options->warmup * all->originals.count;
+/* The rows without their copies, if those are enough for a search. NULL if memory ran out. */
+static const odl_data *without_copies(const odl_training *all, odl_arena *arena) {
+    odl_row_ranges kept = all->originals;
+    if (kept.count == 0)
+        return all->data;
+    if (!(kept.items = odl_arena_copy(arena, kept.items, kept.count, sizeof *kept.items)))
+        return NULL;
+    for (odl_row_range *r = kept.items; r < kept.items + kept.count; r++)
+        r->end = odl_min(odl_max(r->end, ODL_FEWEST_ROWS_OF_LAPS), all->whole.items[r->series].end);
+    const size_t rows = odl_rows_in(kept);
+    const bool suffice = (double)rows >= ODL_FEWEST_CHANGES_IN_LAP * all->rows_per_change &&
+                         rows > ODL_WARMUPS_IN_SERIES * all->options->warmup * kept.count;
+    return suffice && rows < all->scaled.rows ? odl_view_pieces(all->data, kept, arena) : all->data;
 }
 
 odl_status odl_thin(odl_plan *plan, odl_error *error) {
     const odl_training *all = &plan->training;
     const size_t factor = thinning_of(all);
-    const odl_data *view = originals_suffice(all)
-                               ? odl_view_pieces(all->data, all->originals, &plan->arena)
-                               : all->data;
+    const odl_data *view = without_copies(all, &plan->arena);
     if (view && factor > 1)
         view = odl_view_thinned(view, factor, all->blank->hold, &plan->arena);
     return view == all->data ? ODL_OK : derive(all, view, &plan->thinned, error);

@@ -242,8 +242,9 @@
 #define ODL_CHANGE_OF_EMPTY_CELL 0.2
 #define ODL_SETTLING_SHARE 0.125 /* of a series, in which laps need not be alike yet */
 #define ODL_FEWEST_LAPS 1.5
-#define ODL_REPLAYED_SHARE 0.9      /* of a series, that an earlier one must cover */
-#define ODL_FEWEST_ROWS_OF_LAPS 100 /* that the search sees, for its folds and their warm-ups */
+#define ODL_REPLAYED_SHARE 0.9 /* of a series, that an earlier one must cover */
+/* That the search sees of a series. With 100, noise hides a linear plant's weaker modes. */
+#define ODL_FEWEST_ROWS_OF_LAPS 250
 /* With fewer, a plant's memory is as long as a lap, and only the return from lap to lap shows it.
  */
 #define ODL_FEWEST_CHANGES_IN_LAP 12

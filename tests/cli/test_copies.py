@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from plants_support import NOISE, WARMUP, noisy, save, steps
+from plants_support import NOISE, WARMUP, lag, noisy, save, steps
 from scipy.signal import butter, lfilter, sosfilt
 
 
@@ -18,9 +18,9 @@ def yielding(u):
     return y
 
 
-def error_under_new_inputs(odelock):
+def error_under_new_inputs(odelock, plant=yielding):
     u = np.clip(steps(20), -1.5, 1.5)
-    y = yielding(u)
+    y = plant(u)
     save("test.csv", run=np.zeros(len(u)), u=u, y=y)
     return odelock.json(f"score model test.csv --warmup {WARMUP}")["rmse"]["y"] / y.std()
 
@@ -46,6 +46,29 @@ def test_nor_is_a_test_that_was_run_five_times(odelock, seed):
     save("train.csv", run=run, u=np.tile(u, 5), y=noisy(np.tile(yielding(u), 5)))
     odelock.json("fit train.csv --dt 1 --series run --inputs u -o model")
     assert error_under_new_inputs(odelock) < 0.1
+
+
+@pytest.mark.parametrize("period", [30, 40, 50])
+def test_under_a_sine_the_start_shows_the_dynamics(odelock, period):
+    def spring(u):
+        return lfilter([0, 0.06], [1, -1.87, 0.93], u)
+
+    u = np.sin(2 * np.pi * np.arange(2000) / period)
+    save("train.csv", u=u, y=noisy(spring(u)))
+    odelock.json("fit train.csv --dt 1 --inputs u -o model")
+    assert error_under_new_inputs(odelock, spring) < 0.05
+
+
+@pytest.mark.parametrize("first", [0, 1800, 3600])
+def test_a_short_wide_test_among_narrow_cycles_is_not_left_out(odelock, first):
+    def saturating(u):
+        return lag(lag(np.tanh(u), 3), 4)
+
+    u = np.tile(0.3 * steps(26)[:300], 13)
+    u[first : first + 300] = 1.2 * steps(27)[:300]
+    save("train.csv", u=u, y=noisy(saturating(u)))
+    odelock.json("fit train.csv --dt 1 --inputs u -o model")
+    assert error_under_new_inputs(odelock, saturating) < 2 * NOISE
 
 
 def test_rare_pulses_between_long_rests_are_no_cycle(odelock):
