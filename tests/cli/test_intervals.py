@@ -159,6 +159,46 @@ def test_a_parameter_far_out_on_a_plateau_is_bounded_at_its_edge(odelock, equati
     assert got["low"] == pytest.approx(edge, 0.03)
 
 
+ORAL_DOSE = (
+    "param k = 2 > 0, r = 0.1 > 0, dose = 8 > 0; a' = -k*a; y' = k*a - r*y; a(0) = dose; y(0) = 0\n"
+    "half = log(2)/k"
+)
+SPARSE_TIMES = np.array([0.5, 1, 2, 3, 4, 6, 8, 12, 16, 24])
+
+
+def fit_oral_dose(odelock, seed):
+    y = 10 * np.exp(-0.2 * SPARSE_TIMES) + noise(seed, 10, 0.2)
+    return y, fit(odelock, ORAL_DOSE, t=SPARSE_TIMES, y=y)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_plateau_does_not_take_the_interval_of_a_parameter_tied_to_it(odelock, seed):
+    """In y, the dose has the factor k/(k - r), which is nearly 1 all over the plateau."""
+    t = SPARSE_TIMES
+    y, got = fit_oral_dose(odelock, seed)
+
+    def squares(dose):
+        def misses(x):
+            lag, r = x
+            return dose / (1 - r * lag) * (np.exp(-r * t) - np.exp(-t / lag)) - y
+
+        return 2 * optimize.least_squares(misses, [0.1, 0.2], bounds=([1e-9, 0], [1, 0.5])).cost
+
+    best = got["dose"]["value"]
+    limit = squares(best) * (1 + stats.f.ppf(0.95, 1, 7) / 7)
+    ends = [optimize.brentq(lambda x: squares(x) - limit, best, far) for far in (5, 15)]
+    assert (got["k"]["status"], got["dose"]["status"]) == ("not identified", "ok")
+    reached = np.array([got["dose"]["low"], got["dose"]["high"]])
+    np.testing.assert_allclose(reached - best, np.array(ends) - best, rtol=0.15)
+
+
+def test_a_term_of_a_sum_is_not_identified_however_small_the_other_is(odelock):
+    t = np.linspace(0, 10, 25)
+    equations = "param a = 0.001, b = 0.3; y' = -(a + b)*y; y(0) = 10"
+    got = fit(odelock, equations, t=t, y=10 * np.exp(-0.3 * t) + noise(1, 25, 0.3))
+    assert (got["a"]["status"], got["b"]["status"]) == ("not identified", "not identified")
+
+
 def test_a_long_bent_valley_ends_where_its_profile_does(odelock):
     """A heater warms a block. The search along the valley runs out of solves near its end."""
     t, random = np.arange(400) * 5.0, np.random.default_rng(1)

@@ -23,6 +23,7 @@ typedef struct describer {
     double *shares;               /* [declared] */
     /* [odl_varied_stride()]: an estimate's derivatives, and how the parameters move with it */
     double *row, *change, *spare;
+    const double *near;     /* near_root(), once it is needed */
     odl_profiler *profiler; /* NULL if there can be no profiles */
     odl_arena *arena;
 } describer;
@@ -133,6 +134,43 @@ static odl_status profile(describer *d, size_t k, double widening, odl_interval 
     return ODL_OK;
 }
 
+static odl_interval quadratic(const describer *d, size_t k, double se, odl_estimate_status status) {
+    const double reach = d->bound * se;
+    return (odl_interval){se, d->values[k] - reach, d->values[k] + reach, status, ""};
+}
+
+/* Of the covariance if no parameter strays by much more than its own size; NULL without memory. */
+static const double *near_root(describer *d) {
+    const odl_covariances *c = d->c;
+    double *prior = d->near ? NULL : ODL_NEW(d->arena, double, c->varied);
+    if (!prior)
+        return d->near;
+    odl_copy(prior, c->holding_prior, c->varied);
+    for (size_t k = 0; k < d->declared; k++)
+        prior[k] += 1 / odl_square(odl_parameter_size(&d->problem->unknowns[k], d->values[k]));
+    return d->near = odl_covariance_root(c->information.folds, prior, c->varied, d->arena);
+}
+
+/* An estimate may be free only by a straight line's tie to a parameter on a plateau, which the
+ * faint prior lets go a thousand times its size. If the data fix it while that one stays near, its
+ * profile decides. */
+static odl_status describe_free(describer *d, size_t k, odl_interval *interval, odl_error *error) {
+    *interval =
+        (odl_interval){INFINITY, -INFINITY, INFINITY, ODL_ESTIMATE_NOT_IDENTIFIED, combination(d)};
+    const double *near = d->profiler ? near_root(d) : NULL;
+    if (!near)
+        return ODL_OK;
+    /* Its variance is the prior's, which tells nothing of correlation. */
+    const double variance = variance_under(d, near), widening = d->c->redundancy;
+    odl_covariance_times(near, d->c->varied, d->row, 1, d->spare, d->change);
+    if (is_left_free(d, variance))
+        return profile(d, k, widening, interval, error);
+    *interval = quadratic(d, k, sqrt(variance * widening) * d->c->inflation, ODL_ESTIMATE_OK);
+    ODL_TRY(profile(d, k, widening, interval, error));
+    interval->se = interval->status == ODL_ESTIMATE_OK ? interval->se : INFINITY;
+    return ODL_OK;
+}
+
 static odl_status describe(describer *d, size_t k, odl_interval *interval, odl_error *error) {
     odl_copy(d->row, d->derivatives + k * d->declared, d->declared);
     if (k < d->declared && d->problem->unknowns[k].use == ODL_NOISE_LEVEL) {
@@ -146,17 +184,12 @@ static odl_status describe(describer *d, size_t k, odl_interval *interval, odl_e
     const double widening = plain > 0 ? whole / plain / odl_square(d->c->inflation) : 1;
     odl_covariance_times(d->c->plain, d->c->varied, d->row, 1, d->spare, d->change);
     set_shares(d);
-    if (is_left_free(d, plain)) {
-        *interval = (odl_interval){INFINITY, -INFINITY, INFINITY, ODL_ESTIMATE_NOT_IDENTIFIED,
-                                   combination(d)};
-        /* Its variance is the prior's, which tells nothing of correlation. */
-        return d->profiler ? profile(d, k, d->c->redundancy, interval, error) : ODL_OK;
-    }
+    if (is_left_free(d, plain))
+        return describe_free(d, k, interval, error);
     const double released =
         plain > 0 ? 0 : variance_under(d, d->c->free) * odl_square(d->c->inflation);
     const double se = sqrt(whole + released + levels);
-    *interval = (odl_interval){se, d->values[k] - d->bound * se, d->values[k] + d->bound * se,
-                               released > 0 ? ODL_ESTIMATE_AT_BOUND : ODL_ESTIMATE_OK, ""};
+    *interval = quadratic(d, k, se, released > 0 ? ODL_ESTIMATE_AT_BOUND : ODL_ESTIMATE_OK);
     bool is_narrow = released == 0 && d->bound * se <= NARROW * fabs(d->values[k]);
     for (size_t j = 0; j < d->declared; j++)
         is_narrow &= fabs(d->change[j]) * d->bound * se <= NARROW * fabs(d->values[j]) * plain;
