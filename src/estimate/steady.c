@@ -129,11 +129,13 @@ static odl_status try_seeds(const search *s, odl_error *error) {
     return odl_check_stop(error);
 }
 
-/* The value of that input alone under which the model does rest, in the data's units; or NaN. */
-static double balancing_value(const search *s, size_t input) {
+/* The value of that input alone under which the model does rest, as a search `from` another finds
+ * it; or NaN. Both are in the data's units. */
+static double balancing_value(const search *s, size_t input, double from) {
     const odl_column_record *record = &s->model->records[s->model->columns.state_count + input];
     double *scaled = &s->seeker.slope.inputs[input];
     const double held = *scaled;
+    *scaled = odl_to_scaled(record, from);
     odl_copy(s->seeker.slope.states, s->model->prior_mean, s->n);
     odl_trim(&s->seeker, input);
     const bool is_zero = fabs(*scaled - odl_to_scaled(record, 0)) < ROUNDING;
@@ -144,21 +146,40 @@ static double balancing_value(const search *s, size_t input) {
     return is_at_rest ? value : NAN;
 }
 
-/* A fitted integrator rests under one exact input, which nobody can guess. */
+typedef struct balance {
+    const char *input; /* NULL while there is none */
+    double value;
+    double change; /* in the input's range in training; infinite if it had none */
+} balance;
+
+/* An input may have no effect where it is held, as a saturated valve has none, so a second search
+ * starts from the middle of its range. */
+static void improve_balance(const search *s, size_t input, balance *best) {
+    const odl_columns *columns = &s->model->columns;
+    const odl_column_record *record = &s->model->records[columns->state_count + input];
+    if (input == odl_columns_time_input(columns) || record->timing.is_dose)
+        return;
+    const double held = odl_to_data(record, s->seeker.slope.inputs[input]);
+    const double starts[] = {held, (record->low + record->high) / 2};
+    for (size_t k = 0; k < ODL_COUNT(starts); k++) {
+        const double value = balancing_value(s, input, starts[k]);
+        const double change = fabs(value - held) / (record->high - record->low);
+        if (isfinite(value) && (!best->input || change < best->change))
+            *best = (balance){columns->inputs[input], value, change};
+    }
+}
+
+/* A fitted integrator rests under one exact input, which nobody can guess. An input that barely
+ * acts would balance it too, at an absurd value, so this names the least change. */
 static odl_status refuse(const search *s, odl_error *error) {
     static const char none[] = "the model has no steady state under these inputs, as far as a "
                                "search about its training data shows: some state keeps moving";
-    const odl_columns *columns = &s->model->columns;
-    for (size_t i = 0; i < columns->input_count; i++) {
-        if (i == odl_columns_time_input(columns) ||
-            s->model->records[columns->state_count + i].timing.is_dose)
-            continue;
-        const double value = balancing_value(s, i);
-        if (isfinite(value))
-            return ODL_FAIL(error, ODL_ERROR_DATA, "%s; it has one under %.100s=%.17g", none,
-                            columns->inputs[i], value);
-    }
-    return ODL_FAIL(error, ODL_ERROR_DATA, "%s", none);
+    balance best = {0};
+    for (size_t i = 0; i < s->model->columns.input_count; i++)
+        improve_balance(s, i, &best);
+    return best.input ? ODL_FAIL(error, ODL_ERROR_DATA, "%s; it has one under %.100s=%.17g", none,
+                                 best.input, best.value)
+                      : ODL_FAIL(error, ODL_ERROR_DATA, "%s", none);
 }
 
 static int compare(const void *left, const void *right) {

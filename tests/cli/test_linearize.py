@@ -77,7 +77,15 @@ def test_an_integrator_has_none_or_a_continuum(odelock):
 
 
 @pytest.mark.parametrize(
-    ("push", "balance"), [("3*u", 0), ("3*u + 0.7", -0.7 / 3), ("u^3 + u - 10 + 0*w", 2)]
+    ("push", "balance"),
+    [
+        ("3*u", 0),
+        ("3*u + 0.7", -0.7 / 3),
+        ("u^3 + u - 10 + 0*w", 2),
+        ("0.001*w + u", -0.005),
+        ("max(u, 1.2) - 2", 2),
+        ("tanh(3*u - 5)", 5 / 3),
+    ],
 )
 def test_a_refusal_names_the_input_under_which_an_integrator_rests(odelock, push, balance):
     inputs = {"w": [5, 6, 7]} if "w" in push else {}
