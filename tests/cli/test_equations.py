@@ -155,6 +155,16 @@ def test_a_network_learns_the_missing_term(fit, odelock):
     assert continued["error"] == pytest.approx(result["error"], rel=0.02)
 
 
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_network_drives_a_hidden_state_wherever_the_data_begin(fit, offset):
+    """The first reading, here nearly 0, says nothing of how large the speed becomes."""
+    t = np.linspace(0, 25, 200)
+    x = simulate(lambda t, z: [z[1], -np.sin(z[0]) - 0.2 * z[1]], [0, 1.5], t)[0]
+    text = "param c = 0.5; x' = v; v' = net(x) - c*v"
+    result = fit(text, {"t": t, "x": offset + x + noise(200, 0.01)})
+    assert values(result)["c"] == pytest.approx(0.2, rel=0.02)
+
+
 @pytest.mark.parametrize(
     "pulse",
     [

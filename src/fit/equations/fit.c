@@ -30,7 +30,8 @@ static odl_network network_of(const odl_calibration *calibration) {
 }
 
 /* A run of the guess, to see what sizes its states and networks have. Fixed steps that are
- * unstable would show any size. */
+ * unstable would show any size. Networks are still 0, so a hidden state that they drive would show
+ * only the size of its arbitrary start: from 0 it keeps that of the data. */
 static odl_status size_up(odl_problem *problem, odl_calibration *guess, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_network network = network_of(guess);
@@ -38,7 +39,8 @@ static odl_status size_up(odl_problem *problem, odl_calibration *guess, odl_erro
     if (!hidden)
         return ODL_OUT_OF_MEMORY(error);
     guess->candidate.model->solver = odl_calibration_solver(guess, ODL_SEARCH_RTOL, false);
-    odl_usual_hidden_starts(guess, hidden);
+    if (problem->equations->nets.count == 0)
+        odl_usual_hidden_starts(guess, hidden);
     odl_seed_starts(guess, hidden);
     ODL_TRY(odl_seed_states(guess, true, error));
     return odl_rescale(guess, &network, error);
