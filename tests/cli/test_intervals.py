@@ -192,9 +192,10 @@ def test_a_plateau_does_not_take_the_interval_of_a_parameter_tied_to_it(odelock,
     np.testing.assert_allclose(reached - best, np.array(ends) - best, rtol=0.15)
 
 
-def test_a_term_of_a_sum_is_not_identified_however_small_the_other_is(odelock):
+@pytest.mark.parametrize("bound", ["", "> 0"])
+def test_a_term_of_a_sum_is_not_identified_though_the_other_is_small(odelock, bound):
     t = np.linspace(0, 10, 25)
-    equations = "param a = 0.001, b = 0.3; y' = -(a + b)*y; y(0) = 10"
+    equations = f"param a = 0.001 {bound}, b = 0.3 {bound}; y' = -(a + b)*y; y(0) = 10"
     got = fit(odelock, equations, t=t, y=10 * np.exp(-0.3 * t) + noise(1, 25, 0.3))
     assert (got["a"]["status"], got["b"]["status"]) == ("not identified", "not identified")
 

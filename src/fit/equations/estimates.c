@@ -11,6 +11,8 @@ static const double LEVEL = 0.95;
 static const double NARROW = 0.2;
 /* Of the largest relative change in a combination: a smaller one is not named. */
 static const double LEAST_PART = 0.02;
+/* An end that is more times than this as far as when no parameter strays is one that they move. */
+static const double FIXED = 2;
 enum { MOST_NAMED = 8 };
 
 typedef struct describer {
@@ -165,9 +167,13 @@ static odl_status describe_free(describer *d, size_t k, odl_interval *interval, 
     odl_covariance_times(near, d->c->varied, d->row, 1, d->spare, d->change);
     if (is_left_free(d, variance))
         return profile(d, k, widening, interval, error);
-    *interval = quadratic(d, k, sqrt(variance * widening) * d->c->inflation, ODL_ESTIMATE_OK);
-    ODL_TRY(profile(d, k, widening, interval, error));
-    interval->se = interval->status == ODL_ESTIMATE_OK ? interval->se : INFINITY;
+    const double se = sqrt(variance * widening) * d->c->inflation, most = FIXED * d->bound * se;
+    odl_interval tried = quadratic(d, k, se, ODL_ESTIMATE_OK);
+    ODL_TRY(profile(d, k, widening, &tried, error));
+    interval->low = d->values[k] - tried.low <= most ? tried.low : -INFINITY;
+    interval->high = tried.high - d->values[k] <= most ? tried.high : INFINITY;
+    if (isfinite(interval->high - interval->low))
+        *interval = tried;
     return ODL_OK;
 }
 
