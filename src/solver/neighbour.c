@@ -87,33 +87,63 @@ static double nudge_lane(const odl_tile *tile, size_t l, double *point) {
     return nudge;
 }
 
-/* |J v| / |v| for a random v, in the largest value, so that no sample hides in a called batch. */
+static double change_of_slope(const odl_tile *tile, size_t cell) {
+    const double change =
+        tile->neighbours->arrays[cell] - odl_tile_array(tile, ODL_FIRST_SLOPE)[cell];
+    return isfinite(change) ? change : 0;
+}
+
+/* In the largest value, so that no sample hides in a called batch. */
+static double largest_change(const odl_tile *tile, size_t l) {
+    double most = 0;
+    for (size_t i = l, cells = judged_cells(tile); i < cells; i += tile->lane_count)
+        most = odl_larger(most, fabs(change_of_slope(tile, i)));
+    return most;
+}
+
+/* Moves one lane of `point` from the state as its slopes have changed, but never across 0. */
+static void follow_change(const odl_tile *tile, size_t l, double factor, double *point) {
+    const double *state = odl_tile_array(tile, ODL_STATE);
+    for (size_t i = l, cells = judged_cells(tile); i < cells; i += tile->lane_count) {
+        const double move = factor * change_of_slope(tile, i);
+        point[i] = state[i] + (fabs(move) < fabs(state[i]) ? move
+                               : state[i] < 0              ? -fabs(move)
+                                                           : fabs(move));
+    }
+}
+
+static void probe(odl_tile *tile, double *point) {
+    odl_tile_move_to(tile, NULL, 0);
+    odl_tile_probe(tile, point, odl_tape_save(&tile->tape, 0), tile->neighbours->arrays);
+}
+
+/* The larger of |J v| / |v| for a random v, and for J v in turn. The first alone misses a fast
+ * exchange between two states whenever it happens to move them alike. */
 static void measure_rates(odl_tile *tile, const odl_steps *steps) {
     bool any = false;
     for (size_t l = 0; l < tile->count && !any; l++)
         any = rate_is_due(tile, steps, l);
     if (!any)
         return;
-    double *point = odl_tile_array(tile, ODL_STAGE), *nudged = tile->neighbours->arrays;
-    double *nudges = odl_tile_take(tile, sizeof(double));
-    const double *slope = odl_tile_array(tile, ODL_FIRST_SLOPE);
+    double *point = odl_tile_array(tile, ODL_STAGE), *nudges = odl_tile_take(tile, sizeof(double));
     odl_copy(point, odl_tile_array(tile, ODL_STATE), tile->bank.stride);
     for (size_t l = 0; l < tile->count; l++)
         nudges[l] = rate_is_due(tile, steps, l) ? nudge_lane(tile, l, point) : 0;
-    odl_tile_move_to(tile, NULL, 0);
-    odl_tile_probe(tile, point, odl_tape_save(&tile->tape, 0), nudged);
-    const size_t cells = judged_cells(tile);
+    probe(tile, point);
     for (size_t l = 0; l < tile->count; l++) {
         if (nudges[l] == 0)
             continue;
-        double most = 0;
-        for (size_t i = l; i < cells; i += tile->lane_count) {
-            const double change = fabs(nudged[i] - slope[i]);
-            most = change > most && isfinite(change) ? change : most;
-        }
+        const double most = largest_change(tile, l);
         /* The values of v are half the nudge, on average. */
         tile->lanes[l].rate =
             (odl_rate){2 * most / nudges[l], steps->size[l], tile->lanes[l].steps};
+        follow_change(tile, l, most > DBL_MIN ? nudges[l] / most : 0, point);
+    }
+    probe(tile, point);
+    for (size_t l = 0; l < tile->count; l++) {
+        odl_rate *rate = &tile->lanes[l].rate;
+        if (nudges[l] != 0)
+            rate->value = odl_larger(rate->value, largest_change(tile, l) / nudges[l]);
     }
 }
 

@@ -159,6 +159,21 @@ def test_a_parameter_far_out_on_a_plateau_is_bounded_at_its_edge(odelock, equati
     assert got["low"] == pytest.approx(edge, 0.03)
 
 
+@pytest.mark.parametrize("rate", [40, 50, 70])
+def test_a_fast_sensor_leaves_the_errors_those_of_the_closed_form(odelock, rate):
+    """The state would allow one explicit step for each row, which its derivatives do not."""
+    t = np.linspace(0.2, 10, 100)
+
+    def curve(t, k, top):
+        return top * rate / (rate - k) * (np.exp(-k * t) - np.exp(-rate * t))
+
+    y = curve(t, 0.3, 10) + noise(4, 100, 0.2)
+    equations = f"param k = 1 > 0, top = 5; x' = -k*x; y' = {rate}*(x - y); x(0) = top; y(0) = 0"
+    got = fit(odelock, equations, t=t, y=y)
+    errors = np.sqrt(np.diag(optimize.curve_fit(curve, t, y, [0.3, 10])[1]))
+    assert [got["k"]["se"], got["top"]["se"]] == pytest.approx(errors, rel=0.01)
+
+
 ORAL_DOSE = (
     "param k = 2 > 0, r = 0.1 > 0, dose = 8 > 0; a' = -k*a; y' = k*a - r*y; a(0) = dose; y(0) = 0\n"
     "half = log(2)/k"
