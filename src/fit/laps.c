@@ -13,7 +13,8 @@ enum {
 
 typedef struct table {
     const odl_data *data;
-    double *spreads; /* [outputs + inputs], of the series in hand: it may be a small test */
+    double *spreads;     /* [outputs + inputs], of the series in hand: it may be a small test */
+    size_t first_column; /* of those that are compared */
 } table;
 
 static double cell_of(const odl_data *data, odl_row_range range, size_t row, size_t column) {
@@ -45,7 +46,7 @@ static odl_moments moments_of(const odl_data *data, odl_row_range range, size_t 
  */
 static bool differ(const table *t, odl_row_range a, odl_row_range b, double rms, size_t most) {
     const size_t rows = odl_min(length_of(a), length_of(b)), probes = odl_min(rows, most);
-    for (size_t c = 0; c < width_of(t->data); c++) {
+    for (size_t c = t->first_column; c < width_of(t->data); c++) {
         double squares = 0;
         for (size_t probe = 0; probe < probes; probe++) {
             const size_t row = probe * rows / probes;
@@ -82,13 +83,14 @@ static size_t rows_in_lap(const table *t, odl_row_range all) {
     return 0;
 }
 
-/* The end of the last block that is no copy of the one a lap before it. */
+/* The end of the last block that has other inputs than the one a lap before it. */
 static size_t end_of_news(const table *t, odl_row_range all, size_t lap) {
+    const table inputs = {t->data, t->spreads, t->data->info.columns.state_count};
     const size_t block = odl_max(lap / BLOCKS_IN_LAP, PROBES);
     size_t end = all.end;
     for (; end > lap; end -= odl_min(block, end - lap)) {
         const size_t first = end - odl_min(block, end - lap);
-        if (differ_at_lag(t, (odl_row_range){all.series, first - lap, end}, lap,
+        if (differ_at_lag(&inputs, (odl_row_range){all.series, first - lap, end}, lap,
                           ODL_CHANGE_OF_BLOCK, SIZE_MAX))
             break;
     }
@@ -130,7 +132,7 @@ static bool is_replay(const table *t, odl_row_ranges earlier, odl_row_range rang
 }
 
 odl_row_ranges odl_without_copies(const odl_data *data, odl_arena *arena) {
-    const table t = {data, ODL_NEW(arena, double, width_of(data))};
+    const table t = {data, ODL_NEW(arena, double, width_of(data)), 0};
     odl_row_ranges originals = {0, ODL_NEW(arena, odl_row_range, data->info.series_count)};
     for (size_t s = 0; !arena->failed && s < data->info.series_count; s++) {
         const odl_row_range all = {s, 0, data->series[s].rows};

@@ -195,14 +195,17 @@ static void screen_by_promise(round_of_moves *round) {
 }
 
 /* An opening with an integrator has fewer free weights. If it still fits clearly better, that tells
- * more than folds can, which in one sweep of a store's range are all extrapolations. */
+ * more than folds can, which in one sweep of a store's range are all extrapolations. Where one path
+ * is repeated, the others can learn it by heart, so it need only fit about as well. */
 static void screen_by_integrators(round_of_moves *round) {
+    const double margin =
+        round->ladder->prospect.training->has_copies ? 1 / ODL_CLEAR_GAIN : ODL_CLEAR_GAIN;
     double with = INFINITY, without = INFINITY;
     for (size_t k = 0; round->is_opening && k < round->count; k++) {
         double *best = odl_has_integrator(&round->rungs[k].whole) ? &with : &without;
         *best = fmin(*best, odl_rung_promise(&round->rungs[k]));
     }
-    for (size_t k = 0; with < ODL_CLEAR_GAIN * without && k < round->count; k++)
+    for (size_t k = 0; with < margin * without && k < round->count; k++)
         if (!odl_has_integrator(&round->rungs[k].whole))
             round->losses[k] = "fitted worse than an integrator";
 }

@@ -132,6 +132,7 @@ static odl_status scale_data(odl_training *training, odl_error *error) {
     training->whole = odl_scaled_whole(&training->scaled, &training->arena);
     if (training->is_driven)
         training->originals = odl_without_copies(data, &training->arena);
+    training->has_copies |= training->originals.count > 0;
     training->weights = ODL_NEW(&training->arena, double, training->scaled.measured);
     if (training->arena.failed)
         return ODL_OUT_OF_MEMORY(error);
@@ -203,7 +204,8 @@ odl_status odl_training_derive(const odl_training *parent, const odl_data *data,
     *training = (odl_training){.fit = parent->fit,
                                .options = parent->options,
                                .data = data,
-                               .is_driven = parent->is_driven};
+                               .is_driven = parent->is_driven,
+                               .has_copies = parent->has_copies};
     ODL_TRY(odl_model_copy(parent->blank, &training->blank, error));
     double pace = 1;
     return measure(training, &pace, error);

@@ -49,6 +49,7 @@ typedef struct odl_training {
      * a temperature, and leaves the system as free as one without inputs. */
     bool is_driven;
     odl_row_ranges originals; /* of a driven plant's rows, if most are copies; see laps.h */
+    bool has_copies;          /* or the training that it is derived from has */
 } odl_training;
 
 /* `logarithmic` is [outputs] or NULL. The data must outlive the training. */
