@@ -88,7 +88,9 @@ odl_status odl_score(const odl_model *model, const odl_data *data,
     }
     if (scored == 0)
         return ODL_FAIL(error, ODL_ERROR_DATA,
-                        "there is nothing to score: no state is measured after the warm-up");
+                        "there is nothing to score: no state is measured after the warm-up, which "
+                        "ends at row %zu of each series; --warmup sets it",
+                        options->warmup > 0 ? options->warmup : model->warmup);
     return ODL_OK;
 }
 

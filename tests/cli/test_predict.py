@@ -69,6 +69,12 @@ def test_refusals(odelock, linear_model, arguments, status, words):
     assert words in odelock.refusal(f"predict model {arguments}", status)
 
 
+def test_series_within_the_warm_up_are_refused_with_its_length(odelock, linear_model):
+    linear_model([[-1.0]], "--method rk4 --step 0.1 --states x")
+    Path("short.csv").write_text("t,x\n0,1\n1,0.4\n2,0.1\n")
+    assert "ends at row 5 of each" in odelock.refusal("score model short.csv --warmup 5", 1)
+
+
 def test_an_input_called_time_is_time(odelock, linear_model):
     linear_model([[0, 2]], "--states y --inputs Time --method rk4 --step 0.5")
     assert odelock.column(f"{FROM_ONE} --times 1,2,3", "y") == pytest.approx([1, 4, 9])

@@ -67,7 +67,7 @@ static void assess(const odl_calibration *best, odl_search_tally tally, odl_fit_
     else if (is_poor)
         g_string_append(text, " Either they do not describe the data, or the guesses are too far "
                               "off for the search.");
-    else
+    else if (!best->candidate.training->options->test)
         g_string_append(text, " No rows are held out; --test checks them on others.");
     if (tally.agreeing == 1 && tally.starts > 2 && model->graph.call_count == 0)
         g_string_append(text, " Only one start reached this optimum, so more --restarts may find a "
