@@ -261,6 +261,8 @@ PLANTS: dict[str, tuple[int, Callable[[Random, Array], Array]]] = {
     "store": (1, store),
     "oven": (1, oven),
     "joint": (1, joint),
+    "late_tanks": (1, lambda r, u: tanks(r, np.roll(u, r.integers(2, 15), axis=0))),
+    "late_servo": (1, lambda r, u: np.roll(servo(r, u), r.integers(2, 8), axis=0)),
     "cycle": (1, lambda r, u: hysteresis(r, periodic(r, u))),
 }
 

@@ -11,6 +11,13 @@ void odl_sort(double *values, size_t count) {
     qsort(values, count, sizeof *values, compare_doubles);
 }
 
+double odl_largest(const double *values, size_t count) {
+    double most = 0;
+    for (size_t k = 0; k < count; k++)
+        most = isnan(values[k]) ? INFINITY : fmax(most, fabs(values[k]));
+    return most;
+}
+
 double odl_quantile(double *values, size_t count, double fraction) {
     odl_sort(values, count);
     const double place = fraction * (double)(count - 1);

@@ -26,6 +26,9 @@ static inline double odl_clamp(double x, double low, double high) {
     return odl_smaller(high, odl_larger(low, x));
 }
 
+/* The largest magnitude; infinite if any is NaN. */
+double odl_largest(const double *values, size_t count);
+
 /* Sorts values [count > 0] in place, and returns the one that `fraction` of them lie below. */
 double odl_quantile(double *values, size_t count, double fraction);
 

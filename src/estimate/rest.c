@@ -64,13 +64,6 @@ odl_seeker odl_seeker_create(const odl_model *model, double time, const double *
     return s;
 }
 
-double odl_largest(const double *values, size_t count) {
-    double most = 0;
-    for (size_t k = 0; k < count; k++)
-        most = isnan(values[k]) ? INFINITY : fmax(most, fabs(values[k]));
-    return most;
-}
-
 static double residual_of(const odl_seeker *s) {
     double most = 0;
     for (size_t i = 0; i < s->n; i++)

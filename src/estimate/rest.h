@@ -52,9 +52,6 @@ void odl_return_to_edges(const odl_seeker *seeker, const double *seed);
 
 bool odl_are_same_states(const odl_seeker *seeker, const double *state, const double *other);
 
-/* The largest magnitude; infinite if any is NaN. */
-double odl_largest(const double *values, size_t count);
-
 static inline bool odl_stands_still(const odl_model *model, size_t i) {
     return odl_model_state_is_column(model, i) && !model->records[i].has_skill;
 }

@@ -145,8 +145,9 @@ static odl_proposals next_openings(odl_ladder *ladder, bool needs_lags) {
 static odl_status play_first_openings(odl_ladder *ladder, odl_error *error) {
     ODL_TRY(odl_play_round(ladder, next_openings(ladder, false), &ladder->network, &(unsigned){0},
                            error));
-    return !odl_network_is_given(&ladder->prospect) && ladder->work_left > ladder->work / 2 &&
-                   !odl_stop_requested()
+    const bool has_choice = !odl_network_is_given(&ladder->prospect) &&
+                            ladder->network.move.integrator.kind != ODL_AS_POSITION;
+    return has_choice && ladder->work_left > ladder->work / 2 && !odl_stop_requested()
                ? try_other_activation(ladder, error)
                : ODL_OK;
 }

@@ -202,7 +202,12 @@ static void propose_on_columns(const odl_prospect *prospect, const odl_linear_mo
         odl_propose(list, ODL_HIGHER_ORDER, odl_move_with_hidden_state(prospect, knee, order));
 }
 
-/* A position's network has few arguments, and needs less decay than others to form its step. */
+static bool has_delay(const odl_linear_model *linear) {
+    return odl_largest(linear->delays, linear->inputs) > 0;
+}
+
+/* Friction levels off, as tanh does. A linear model often takes sticking for a delay, so a position
+ * also opens without that model's. */
 static void propose_levels(const odl_prospect *prospect, const odl_linear_model *knee,
                            odl_proposals *list) {
     const size_t outputs = prospect->training->scaled.measured;
@@ -212,9 +217,12 @@ static void propose_levels(const odl_prospect *prospect, const odl_linear_model 
     if (level.integrator.kind == ODL_NO_INTEGRATOR)
         return;
     position.integrator.kind = ODL_AS_POSITION;
-    position.caution /= ODL_CAUTION_STEP;
+    position.architecture.network.activation = ODL_TANH;
     odl_propose(list, ODL_LEVEL_OPENING, level);
     odl_propose(list, ODL_POSITION_OPENING, position);
+    position.linear = NULL;
+    if (has_delay(knee))
+        odl_propose(list, ODL_POSITION_OPENING, position);
 }
 
 /* It has a lag for each output. Those that do not follow the store need a network in their slopes.

@@ -229,7 +229,7 @@
  * much sharper than others, and nearly blind to the inputs. */
 #define ODL_SHARPNESS_OVER_STORE 3.0
 #define ODL_DEVIATION_BESIDE_STORE 0.1
-#define ODL_SHARPNESS_OF_FRICTION 8.0 /* likewise, for a position: dry friction is a step */
+#define ODL_SHARPNESS_OF_FRICTION 24.0 /* likewise, for a position: dry friction is a step */
 /* Where the two score alike, a model without a true integrator errs 2 to 30 times as much on the
  * new runs of bench/systems.py. */
 #define ODL_HANDICAP_OF_INTEGRATOR 1.5

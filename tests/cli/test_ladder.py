@@ -203,6 +203,22 @@ def test_a_store_holds_under_another_mean_flow(odelock):
     assert_integrator_outlasts_training(odelock)
 
 
+def test_sticking_is_not_taken_for_a_delay(odelock):
+    """A controller leads a mass with dry friction along a path, and another in the test."""
+    t = np.arange(2 * ROWS)
+    path = 8 * np.sin(t / 25) + 4 * np.sin(t / 12.5 + np.where(t < ROWS, 0, t / 47))
+    u, y, speed = np.zeros(len(t)), np.zeros(len(t)), 0
+    for k in range(1, len(t)):
+        u[k - 1], y[k] = 0.3 * (path[k - 1] - y[k - 1] - speed), y[k - 1]
+        for _ in range(20):
+            speed += 0.02 * (u[k - 1] - speed - 0.2 * np.tanh(20 * speed))
+            y[k] += 0.02 * speed
+    summary, error = fit_and_test(odelock, u, y)
+    assert summary["trace"][0]["longest_delay"] > 0
+    assert summary["delays"]["u"] == 0
+    assert error < 10 * NOISE
+
+
 def test_a_repeated_path_is_named_and_not_learnt_by_heart(odelock):
     """A mass with dry friction goes round four laps. In the test it travels much further."""
     push = steps(7)[:100] + 0.5
