@@ -181,7 +181,10 @@ static double ruled_by_store(const odl_model *model, odl_integrator store, weigh
     const odl_column_record *input = &model->records[model->columns.state_count + store.input];
     const odl_parameter_role role = w.block->role;
     if (role == ODL_HIDDEN_WEIGHTS)
-        return w.column != ODL_STORE_STATE && w.column < model->graph.states ? 0 : NAN;
+        return odl_block_takes_arguments(w.block) && w.column != ODL_STORE_STATE &&
+                       w.column < model->graph.states
+                   ? 0
+                   : NAN;
     if (role == ODL_HIDDEN_BIASES || w.block->call != ODL_SLOPE_CALL || w.row != ODL_STORE_STATE)
         return NAN;
     if (role == ODL_RESULT_BIASES)
@@ -216,7 +219,7 @@ static bool is_built_in(const odl_model *model, odl_integrator integrator) {
     for (weight w = {model->graph.blocks, 0, 0}; is_weight(model, w); w = next_weight(w)) {
         const double value = ruled_value(model, integrator, w);
         const double actual = model->parameters[odl_block_at(w.block, w.row, w.column)];
-        if (fabs(actual - value) > 2 * FLT_EPSILON * fabs(value))
+        if (!isnan(value) && fabs(actual - value) > 2 * FLT_EPSILON * fabs(value))
             return false;
     }
     return true;
@@ -233,7 +236,7 @@ odl_integrator odl_integrator_of_model(const odl_model *model) {
         if (store.gain != 0 && is_built_in(model, store))
             return store;
     }
-    for (size_t i = 0; i < graph->states; i++) {
+    for (size_t i = 0; i < odl_min(graph->states, model->columns.state_count); i++) {
         const odl_integrator level = {ODL_AS_LEVEL, .output = i},
                              position = {ODL_AS_POSITION, .output = i};
         if (is_built_in(model, level))

@@ -236,7 +236,8 @@
 /* Where the two score alike, a model without a true integrator errs 2 to 30 times as much on the
  * new runs of bench/systems.py. */
 #define ODL_HANDICAP_OF_INTEGRATOR 1.5
-#define ODL_FROZEN 1e40 /* the precision of a weight that must not move */
+#define ODL_MISS_OF_INTEGRATOR 0.01 /* in training, which is too small to tell against one */
+#define ODL_FROZEN 1e40             /* the precision of a weight that must not move */
 
 /* Laps; see laps.h. The first four are RMS differences between rows. */
 #define ODL_CHANGE_IN_LAP 1.0

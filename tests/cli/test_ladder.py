@@ -213,6 +213,14 @@ def test_a_store_holds_under_another_mean_flow(odelock):
     assert_integrator_outlasts_training(odelock)
 
 
+def test_training_on_lets_a_level_leak_where_the_data_do(odelock, linear_model):
+    linear_model([[0.0, 1.0]], "--method rk4 --step 1 --states y --inputs u")
+    u = steps(12)
+    save("train.csv", t=np.arange(len(u)), u=u, y=noisy(lag(u, 5)))
+    summary = odelock.json("fit train.csv --init model -o more")
+    assert summary["training_rmse"]["y"] < 1.5 * NOISE * lag(u, 5).std()
+
+
 def test_sticking_is_not_taken_for_a_delay(odelock):
     """A controller leads a mass with dry friction along a path, and another in the test."""
     t = np.arange(2 * ROWS)
