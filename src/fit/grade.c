@@ -167,7 +167,7 @@ void odl_grade_fit(const odl_model *model, const odl_data *data, size_t original
         state_cause(data, &worst, text);
     else if (summary->grade != ODL_GRADE_UNCHECKED && originals > 0 && originals < ODL_FOLDS)
         g_string_append(
-            text, " Most rows repeat earlier ones, so under other inputs it may do far worse.");
+            text, " Many rows repeat earlier ones, so under other inputs it may do far worse.");
     g_autofree char *valid =
         g_utf8_make_valid(text->str, (gssize)odl_min(text->len, sizeof summary->assessment - 16));
     g_strlcpy(summary->assessment, valid, sizeof summary->assessment);

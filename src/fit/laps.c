@@ -83,15 +83,28 @@ static size_t rows_in_lap(const table *t, odl_row_range all) {
     return 0;
 }
 
+/* A few rows of a larger input hardly move an RMS, and may be all that show a saturation. */
+static bool goes_further(const table *t, odl_row_range range, odl_row_range known) {
+    for (size_t c = t->data->info.columns.state_count; c < width_of(t->data); c++) {
+        const odl_moments now = moments_of(t->data, range, c),
+                          before = moments_of(t->data, known, c);
+        if (fmax(now.high - before.high, before.low - now.low) > ODL_CHANGE_IN_LAP * t->spreads[c])
+            return true;
+    }
+    return false;
+}
+
 /* The end of the last block that has other inputs than the one a lap before it. */
 static size_t end_of_news(const table *t, odl_row_range all, size_t lap) {
     const table inputs = {t->data, t->spreads, t->data->info.columns.state_count};
-    const size_t block = odl_max(lap / BLOCKS_IN_LAP, PROBES);
+    const size_t block = odl_min(odl_max(lap / BLOCKS_IN_LAP, PROBES), lap);
     size_t end = all.end;
     for (; end > lap; end -= odl_min(block, end - lap)) {
         const size_t first = end - odl_min(block, end - lap);
-        if (differ_at_lag(&inputs, (odl_row_range){all.series, first - lap, end}, lap,
-                          ODL_CHANGE_OF_BLOCK, SIZE_MAX))
+        const odl_row_range rows = {all.series, first, end},
+                            before = {all.series, first - lap, first};
+        if (differ(&inputs, before, rows, ODL_CHANGE_OF_BLOCK, SIZE_MAX) ||
+            goes_further(t, rows, before))
             break;
     }
     return end;
@@ -126,7 +139,8 @@ static odl_row_range before_copies(const table *t, odl_row_range all) {
 static bool is_replay(const table *t, odl_row_ranges earlier, odl_row_range range) {
     for (size_t k = 0; k < odl_min(earlier.count, MOST_ORIGINALS); k++)
         if ((double)length_of(earlier.items[k]) >= ODL_REPLAYED_SHARE * (double)length_of(range) &&
-            !differ(t, earlier.items[k], range, ODL_CHANGE_BETWEEN_LAPS, SIZE_MAX))
+            !differ(t, earlier.items[k], range, ODL_CHANGE_BETWEEN_LAPS, SIZE_MAX) &&
+            !goes_further(t, range, earlier.items[k]))
             return true;
     return false;
 }

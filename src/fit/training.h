@@ -48,8 +48,8 @@ typedef struct odl_training {
     /* An input changes within a series. One that never does is a setting of its run, like a dose or
      * a temperature, and leaves the system as free as one without inputs. */
     bool is_driven;
-    odl_row_ranges originals; /* of a driven plant's rows, if most are copies; see laps.h */
-    bool has_copies;          /* or the training that it is derived from has */
+    odl_row_ranges originals; /* of a driven plant's rows, if many are copies; see laps.h */
+    bool has_copies;          /* stays set in a derived training that leaves them out */
 } odl_training;
 
 /* `logarithmic` is [outputs] or NULL. The data must outlive the training. */

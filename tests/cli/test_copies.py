@@ -71,6 +71,15 @@ def test_a_short_wide_test_among_narrow_cycles_is_not_left_out(odelock, first):
     assert error_under_new_inputs(odelock, saturating) < 2 * NOISE
 
 
+def test_a_replay_with_a_few_larger_inputs_is_searched_too(odelock):
+    u = np.tile(np.clip(0.3 * steps(28)[:1500], -0.3, 0.3), (3, 1))
+    u[2, 700:702], u[:2, 700:702] = 0.9, 0.3
+    y = np.concatenate([lag(np.minimum(run, 0.3), 3) for run in u])
+    save("train.csv", run=np.repeat(range(3), 1500), u=u.ravel(), y=noisy(y))
+    summary = odelock.json("fit train.csv --dt 1 --series run --inputs u -o model")
+    assert summary["training_rmse"]["y"] < 1.1 * NOISE * y.std()
+
+
 def test_rare_pulses_between_long_rests_are_no_cycle(odelock):
     rng = np.random.default_rng(24)
     u = np.zeros(6000)
