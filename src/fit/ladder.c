@@ -34,19 +34,6 @@ static bool is_finished_continuation(const odl_rung *rung) {
                                                                         : ODL_EXACT_SCORE);
 }
 
-/* Under feedback, runs that are mostly disturbance reward a network for learning the controller.
- * And a slow disturbance has so few swings that a network follows it a little in every fold. */
-static bool may_have_learnt_disturbance(const odl_rung *network, const odl_rung *linear) {
-    const odl_candidate *whole = &network->whole;
-    const double score = odl_rung_score(network, network->trained);
-    if (isfinite(linear->whole.history.longest_run) && score > ODL_GOOD_MISS)
-        return true;
-    return whole->training->is_driven && !odl_has_integrator(whole) &&
-           !odl_posterior_leaves_noise(&whole->posterior) &&
-           odl_rung_promise(network) > ODL_CLEAR_GAIN * odl_rung_promise(linear) &&
-           score > ODL_MARGIN_UNDER_DISTURBANCE * odl_rung_score(linear, network->trained);
-}
-
 const odl_rung *odl_ladder_best(const odl_ladder *ladder) {
     const odl_rung *linear = &ladder->linear, *network = &ladder->network;
     const bool may_be_linear = linear->trained > 0 && !odl_network_is_given(&ladder->prospect);
@@ -54,10 +41,12 @@ const odl_rung *odl_ladder_best(const odl_ladder *ladder) {
         return may_be_linear ? linear : NULL;
     if (is_finished_continuation(network))
         return network;
-    return may_be_linear && (may_have_learnt_disturbance(network, linear) ||
-                             !odl_rung_is_preferred(network, linear))
-               ? linear
-               : network;
+    /* Under feedback, runs that are mostly disturbance reward a network for learning the
+     * controller. */
+    if (may_be_linear && isfinite(linear->whole.history.longest_run) &&
+        odl_rung_score(network, network->trained) > ODL_GOOD_MISS)
+        return linear;
+    return may_be_linear && !odl_rung_is_preferred(network, linear) ? linear : network;
 }
 
 void odl_ladder_set_aside(const odl_ladder *ladder) {

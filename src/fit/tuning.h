@@ -187,9 +187,6 @@
 #define ODL_MARGIN_OF_LARGER 0.95 /* and a smaller one */
 #define ODL_FAR_BETTER_FIT 0.4    /* in promise, with which any lead on the folds counts */
 #define ODL_GAIN_FOR_RETRY 0.7    /* after which moves that have failed are tried again */
-/* Over the linear model, for a network that fits little better and leaves correlated residuals.
- * Those that gain less err half as much again as that model on new runs. */
-#define ODL_MARGIN_UNDER_DISTURBANCE 0.6
 #define ODL_CLEAR_GAIN 0.8   /* worth another round, even without a win over the linear model */
 #define ODL_EXACT_SCORE 1e-4 /* a linear model that is this good is the truth */
 #define ODL_SUFFICIENT_SCORE 1e-3 /* and a network that is this good needs only more training */

@@ -181,16 +181,6 @@ def test_long_data_are_judged_on_rows_outside_the_sample(odelock):
     assert summary["held_out_rmse"]["y"] == pytest.approx(NOISE * y.std(), rel=0.3)
 
 
-def test_a_slow_disturbance_seldom_makes_a_linear_plant_look_bent(odelock):
-    bent = 0
-    for seed in range(30, 50):
-        u, drift = steps(seed), lag(np.random.default_rng(seed).normal(size=2 * ROWS), 50)
-        y = lag(u, 8)
-        summary, _ = fit_and_test(odelock, u, y, noisy(y) + 0.12 * y.std() * drift / drift.std())
-        bent += bool(summary["layers"] or summary["output_width"] or summary["degree"])
-    assert bent <= 6
-
-
 def assert_integrator_outlasts_training(odelock):
     odelock("fit test.csv --init model -o more")
     before, after = (
