@@ -203,7 +203,7 @@ static void propose_on_columns(const odl_prospect *prospect, const odl_linear_mo
 }
 
 static bool has_delay(const odl_linear_model *linear) {
-    return odl_largest(linear->delays, linear->inputs) > 0;
+    return linear && odl_largest(linear->delays, linear->inputs) > 0;
 }
 
 /* Friction levels off, as tanh does. A linear model often takes sticking for a delay, so a position
