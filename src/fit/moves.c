@@ -1,6 +1,7 @@
 #include "fit/moves.h"
 
 #include "base/error.h"
+#include "base/watch.h"
 #include "fit/assess.h"
 #include "fit/continuation.h"
 #include "fit/growth.h"
@@ -115,6 +116,8 @@ static odl_status from_columns(const odl_move *move, const odl_training *trainin
         odl_focus_network((odl_focus){ODL_SLOPE_CALL, 0, made->model->graph.states,
                                       ODL_SHARPNESS_OF_FRICTION, ODL_LEAST_DEVIATION},
                           made);
+    if (move->begins_briefly)
+        ODL_TRY(odl_stage_brief(course, made, error));
     return odl_stage_loose(course, made, error);
 }
 
@@ -151,9 +154,9 @@ static odl_status from_candidate(const odl_move *move, const odl_candidate *from
     return ODL_OK;
 }
 
-odl_status odl_move_make(const odl_move *move, const odl_training *training,
-                         const odl_candidate *from, odl_course course, odl_random *random,
-                         odl_candidate *made, odl_error *error) {
+static odl_status make_once(const odl_move *move, const odl_training *training,
+                            const odl_candidate *from, odl_course course, odl_random *random,
+                            odl_candidate *made, odl_error *error) {
     ODL_TRY(
         move->origin == ODL_FROM_LINEAR_MODEL
             ? from_linear_model(move, training, course, random, made, error)
@@ -169,7 +172,36 @@ odl_status odl_move_make(const odl_move *move, const odl_training *training,
     }
     const odl_stage stage =
         odl_tight_stage(course, made, (odl_stopping){ODL_RUNG_ITERATIONS, ODL_SEARCH_GAIN});
-    return odl_stage_train(&stage, made, error);
+    ODL_TRY(odl_stage_train(&stage, made, error));
+    /* A network absorbs the error of a coarse step, and the guard undoes that later. A polynomial
+     * cannot, so the true law would lose to it. */
+    return move->architecture.degree > 0 ? odl_stage_refine_step(&stage, made, error) : ODL_OK;
+}
+
+/* Brief windows need every state to be measured: a hidden one could take any course through them.
+ */
+static bool deserves_brief_windows(const odl_move *move, const odl_candidate *made) {
+    return move->origin == ODL_FROM_COLUMNS && odl_is_nonlinear(&move->architecture) &&
+           move->architecture.states == made->scaled.measured && !made->training->is_driven &&
+           made->training->options->window == 0 && !odl_stop_requested() &&
+           !(made->history.misfit < ODL_MISFIT_OF_GOOD_OPENING);
+}
+
+odl_status odl_move_make(const odl_move *move, const odl_training *training,
+                         const odl_candidate *from, odl_course course, odl_random *random,
+                         odl_candidate *made, odl_error *error) {
+    ODL_TRY(make_once(move, training, from, course, random, made, error));
+    if (!deserves_brief_windows(move, made))
+        return ODL_OK;
+    ODL_SCOPED_CANDIDATE(second);
+    odl_move brief = *move;
+    brief.begins_briefly = true;
+    ODL_TRY(make_once(&brief, training, from, course, random, &second, error));
+    const double work = made->history.work + second.history.work;
+    if (second.history.misfit < ODL_CLEAR_GAIN * made->history.misfit)
+        odl_candidate_move(&second, made);
+    made->history.work = work;
+    return ODL_OK;
 }
 
 odl_status odl_move_hold_out(const odl_move *move, const odl_candidate *whole, odl_course course,

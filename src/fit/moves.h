@@ -56,6 +56,7 @@ typedef struct odl_move {
     size_t window;
     double caution; /* see odl_evidence */
     bool starts_alike;
+    bool begins_briefly; /* see odl_stage_brief() */
 } odl_move;
 
 const char *odl_move_name(const odl_move *move);

@@ -16,13 +16,29 @@ odl_status odl_shooting_cost(const odl_stage *stage, odl_candidate *candidate, d
     return objective.cost(objective.context, x, cost);
 }
 
+odl_status odl_shooting_count_steps(const odl_stage *stage, odl_candidate *candidate,
+                                    odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_objective objective;
+    double *x = NULL, cost = INFINITY, steps = 0;
+    if (candidate->model->solver.step > 0)
+        return ODL_OK;
+    ODL_TRY(odl_shooting_objective(stage, candidate, &arena, &objective, &x, error));
+    const odl_shooting *s = objective.context;
+    ODL_TRY(objective.cost(objective.context, x, &cost));
+    for (size_t w = 0; isfinite(cost) && w < s->windows.count; w++)
+        steps += (double)s->windows.trajectories[w].steps;
+    candidate->history.steps_in_row = steps / (double)odl_rows_in(stage->ranges);
+    return ODL_OK;
+}
+
 double odl_shooting_work(const odl_stage *stage, const odl_candidate *candidate) {
     const odl_model *model = candidate->model;
     const double n = (double)model->graph.states, size = (double)model->graph.parameters + n;
     const double residuals = (double)candidate->scaled.measured + 2 * n / (double)stage->window;
     const double steps = model->solver.step > 0
                              ? fmax(1, candidate->training->interval / model->solver.step)
-                             : ODL_STEPS_IN_ADAPTIVE_ROW;
+                             : fmax(ODL_STEPS_IN_ADAPTIVE_ROW, candidate->history.steps_in_row);
     const double rows = (double)odl_rows_in(stage->ranges);
     if (stage->minimiser == ODL_BY_LBFGS)
         return rows * steps * (ODL_STEP_CYCLES + ODL_GRADIENT_CYCLES * size);

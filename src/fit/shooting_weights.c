@@ -64,13 +64,14 @@ static void set_parameter_penalties(const odl_shooting *s) {
 
 /* A driven plant is taken to be stable unless its linear model has shown otherwise. Without this
  * prior, a spare state turns unstable, since tiny jumps then let it fit the noise in every window.
- */
+ * A polynomial is exempt: its linear term is the Jacobian at the mean, which is unstable in a plant
+ * that oscillates by itself or has two wells. */
 static double stability_precision(const odl_candidate *candidate) {
     const odl_training *training = candidate->training;
     const double span =
         odl_training_span(training, training->typical_rows) / candidate->model->time_scale;
-    const bool applies =
-        training->is_driven && isinf(candidate->history.longest_run) && !training->options->init;
+    const bool applies = training->is_driven && isinf(candidate->history.longest_run) &&
+                         !training->options->init && candidate->architecture.degree == 0;
     return applies ? odl_square(span / ODL_GROWTH_DEVIATION) : 0;
 }
 

@@ -1,6 +1,7 @@
 #include "fit/stages.h"
 
 #include "base/error.h"
+#include "base/watch.h"
 #include "fit/assess.h"
 #include "fit/guess.h"
 #include "fit/tuning.h"
@@ -50,6 +51,26 @@ odl_status odl_stage_train(const odl_stage *stage, odl_candidate *candidate, odl
     return ODL_OK;
 }
 
+odl_status odl_stage_refine_step(const odl_stage *stage, odl_candidate *candidate,
+                                 odl_error *error) {
+    odl_solver *solver = &candidate->model->solver;
+    const bool may_refine = !candidate->training->options->solver.method && solver->step > 0;
+    for (size_t halvings = 0; may_refine && halvings < ODL_MOST_HALVINGS; halvings++) {
+        if (candidate->history.misfit < ODL_MISFIT_OF_FINE_STEP || odl_stop_requested())
+            break;
+        double coarse = 0, fine = 0;
+        ODL_TRY(odl_shooting_cost(stage, candidate, &coarse, error));
+        solver->step /= 2;
+        ODL_TRY(odl_shooting_cost(stage, candidate, &fine, error));
+        if (!(fmax(coarse, fine) > ODL_COST_OF_COARSE_STEP * fmin(coarse, fine))) {
+            solver->step *= 2;
+            break;
+        }
+        ODL_TRY(odl_stage_train(stage, candidate, error));
+    }
+    return ODL_OK;
+}
+
 /* A regression on noisy rates may be wild, but a slope of zero never is. */
 static odl_status tame(const odl_stage *stage, odl_candidate *affine, odl_error *error) {
     const odl_graph *graph = &affine->model->graph;
@@ -76,6 +97,12 @@ odl_status odl_stage_affine(odl_course course, odl_candidate *candidate, odl_err
 
 odl_status odl_stage_loose(odl_course course, odl_candidate *candidate, odl_error *error) {
     const odl_stage stage = loose_stage(course, candidate);
+    return odl_shoot(&stage, candidate, error);
+}
+
+odl_status odl_stage_brief(odl_course course, odl_candidate *candidate, odl_error *error) {
+    odl_stage stage = loose_stage(course, candidate);
+    stage.window = odl_max(stage.window / ODL_WINDOW_GROWTH, 1);
     return odl_shoot(&stage, candidate, error);
 }
 

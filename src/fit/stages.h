@@ -16,6 +16,10 @@ odl_status odl_stage_affine(odl_course course, odl_candidate *candidate, odl_err
  * cost there. */
 odl_status odl_stage_loose(odl_course course, odl_candidate *candidate, odl_error *error);
 
+/* The same, in windows of a fraction of a change. A field that bends many times within a spread
+ * has a smooth cost only there. */
+odl_status odl_stage_brief(odl_course course, odl_candidate *candidate, odl_error *error);
+
 /* Estimates the states over rows that the candidate has not been trained on, and leaves its
  * weights. Its model needs a prior. */
 odl_status odl_stage_states(odl_course course, odl_candidate *candidate, odl_error *error);
@@ -29,5 +33,10 @@ odl_stage odl_tight_stage(odl_course course, const odl_candidate *candidate, odl
 
 /* Trains by a stage, and gives the model the prior that its states then have. */
 odl_status odl_stage_train(const odl_stage *stage, odl_candidate *candidate, odl_error *error);
+
+/* After that: halves the step and trains again, for as long as the step's error shows in the cost.
+ * A solver that the user gave is left alone. */
+odl_status odl_stage_refine_step(const odl_stage *stage, odl_candidate *candidate,
+                                 odl_error *error);
 
 #endif

@@ -21,6 +21,11 @@
 #define ODL_REACH_OF_EXACT_MODELS 0.2
 #define ODL_MOST_STEPS_FOR_POLES 32
 
+/* A polynomial's step is halved while that changes its cost by this factor. */
+#define ODL_COST_OF_COARSE_STEP 1.5
+#define ODL_MOST_HALVINGS 4          /* each divides rk4's error by 16 */
+#define ODL_MISFIT_OF_FINE_STEP 1e-6 /* no network gets so close */
+
 /* Windows. Over a change or two, even a poor model has a smooth cost. */
 #define ODL_CHANGES_PER_WINDOW 1.5
 #define ODL_SHORTEST_WINDOW 4
@@ -28,7 +33,9 @@
 #define ODL_WINDOWS_IN_SHORT_SERIES 6 /* such a series is run whole */
 #define ODL_ROWS_PER_NODE_STATE 10    /* with fewer, the nodes fit what the weights should */
 #define ODL_WINDOW_GROWTH 4
-#define ODL_LOOSE_CONTINUITY 1 /* see odl_stage */
+#define ODL_MISFIT_OF_GOOD_OPENING 0.02 /* one that leaves more is tried from shorter windows too  \
+                                         */
+#define ODL_LOOSE_CONTINUITY 1          /* see odl_stage */
 #define ODL_TIGHT_CONTINUITY 30
 #define ODL_LOOSE_STATE_PRIOR 0.3
 #define ODL_PINNED 1e4              /* times a jump's weight, for a shared start and for a store */
@@ -136,7 +143,7 @@
 #define ODL_TANGENT_CYCLES 11
 #define ODL_CHAIN_CYCLES 0.5
 #define ODL_GRAM_CYCLES (1 / 24.)
-#define ODL_STEPS_IN_ADAPTIVE_ROW 5
+#define ODL_STEPS_IN_ADAPTIVE_ROW 5 /* unless more have been counted */
 
 /* What the search sees of a large data set. */
 #define ODL_SAMPLED_CELLS 6000 /* pin down a few hundred weights */

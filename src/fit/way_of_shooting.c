@@ -66,7 +66,10 @@ static odl_status train(const odl_plan *plan, double effort, odl_random *random,
     const int threads = plan->training.options->threads;
     double score = 0;
     ODL_TRY(score_in_training(plan, candidate, &score, error));
-    odl_stage stage = stage_for(plan, effort, threads, candidate);
+    odl_stage stage = odl_tight_stage((odl_course){candidate->training->whole, threads}, candidate,
+                                      (odl_stopping){0});
+    ODL_TRY(odl_shooting_count_steps(&stage, candidate, error));
+    stage = stage_for(plan, effort, threads, candidate);
     ODL_TRY(try_stage(plan, &stage, ODL_SETBACK, &score, candidate, error));
     if (odl_stop_requested() || candidate->training != &plan->training ||
         score < ODL_DRIFT_OVER_MISFIT * candidate->history.misfit || score < ODL_EXACT_SCORE / 10 ||
