@@ -65,6 +65,14 @@ static void forget_delays(odl_candidate *linear) {
             model->records[model->columns.state_count + i].timing.delay = 0;
 }
 
+/* Then its cost is smooth over long windows too. A stable plant's inputs see to that. */
+static bool stays_in_phase(const odl_linear_model *linear, const odl_training *training) {
+    if (training->is_driven)
+        return !linear->unstable;
+    return training->has_short_series &&
+           odl_largest(linear->free_run_rms, linear->outputs) < ODL_ERROR_IN_PHASE;
+}
+
 static odl_status from_linear_model(const odl_move *move, const odl_training *training,
                                     odl_course course, odl_random *random, odl_candidate *made,
                                     odl_error *error) {
@@ -93,11 +101,7 @@ static odl_status from_linear_model(const odl_move *move, const odl_training *tr
         odl_focus_network((odl_focus){ODL_SLOPE_CALL, made->model->graph.states,
                                       made->model->graph.inputs, 1, ODL_LEAST_DEVIATION},
                           made);
-    /* A stable plant's inputs keep its runs in phase, so its cost is smooth over long windows too.
-     */
-    if (training->is_driven && !move->linear->unstable)
-        return ODL_OK;
-    return odl_stage_loose(course, made, error);
+    return stays_in_phase(move->linear, training) ? ODL_OK : odl_stage_loose(course, made, error);
 }
 
 static odl_status from_columns(const odl_move *move, const odl_training *training,
@@ -183,7 +187,8 @@ static odl_status make_once(const odl_move *move, const odl_training *training,
 static bool deserves_brief_windows(const odl_move *move, const odl_candidate *made) {
     return move->origin == ODL_FROM_COLUMNS && odl_is_nonlinear(&move->architecture) &&
            move->architecture.states == made->scaled.measured && !made->training->is_driven &&
-           made->training->options->window == 0 && !odl_stop_requested() &&
+           made->training->options->window == 0 &&
+           made->scaled.measured <= ODL_MOST_COLUMNS_FOR_NETWORK && !odl_stop_requested() &&
            !(made->history.misfit < ODL_MISFIT_OF_GOOD_OPENING);
 }
 

@@ -190,20 +190,23 @@ static void propose_blocks(const odl_prospect *prospect, const odl_linear_model 
     odl_propose(list, lags > 0 ? ODL_LAGS_BEFORE_NETWORK : ODL_OUTPUT_NETWORK, output);
 }
 
+static bool has_delay(const odl_linear_model *linear) {
+    return linear && odl_largest(linear->delays, linear->inputs) > 0;
+}
+
+/* The delays of a linear model that saw little may be artefacts. */
 static void propose_on_columns(const odl_prospect *prospect, const odl_linear_model *knee,
                                odl_proposals *list) {
     const odl_training *training = prospect->training;
     const size_t order = given_order(training);
     odl_propose(list, ODL_NETWORK_ON_COLUMNS, on_columns(prospect, knee, order));
+    if (has_delay(knee) && error_of(knee) > ODL_BLIND_ERROR)
+        odl_propose(list, ODL_NETWORK_ON_COLUMNS, on_columns(prospect, NULL, order));
     const bool has_linear_rival =
         knee && training->is_driven && knee->states <= order + ODL_MOST_FREE_POLES;
     if (!has_linear_rival && training->options->hidden_states == ODL_CHOOSE &&
         odl_network_contains_linear(&prospect->network) && order < ODL_MANY_STATES)
         odl_propose(list, ODL_HIGHER_ORDER, odl_move_with_hidden_state(prospect, knee, order));
-}
-
-static bool has_delay(const odl_linear_model *linear) {
-    return linear && odl_largest(linear->delays, linear->inputs) > 0;
 }
 
 /* Friction levels off, as tanh does. A linear model often takes sticking for a delay, so a position

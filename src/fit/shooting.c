@@ -7,25 +7,58 @@
 #include "fit/shooting_weights.h"
 #include "fit/tuning.h"
 
+/* Solves the windows of the candidate as it stands. */
+static odl_status solve(const odl_stage *stage, odl_candidate *candidate, odl_arena *arena,
+                        const odl_shooting **solved, double *cost, odl_error *error) {
+    odl_objective objective;
+    double *x = NULL;
+    ODL_TRY(odl_shooting_objective(stage, candidate, arena, &objective, &x, error));
+    *solved = objective.context;
+    return objective.cost(objective.context, x, cost);
+}
+
 odl_status odl_shooting_cost(const odl_stage *stage, odl_candidate *candidate, double *cost,
                              odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    odl_objective objective;
-    double *x = NULL;
-    ODL_TRY(odl_shooting_objective(stage, candidate, &arena, &objective, &x, error));
-    return objective.cost(objective.context, x, cost);
+    const odl_shooting *s = NULL;
+    return solve(stage, candidate, &arena, &s, cost, error);
+}
+
+static double distance(odl_residual_table a, odl_residual_table b) {
+    double squares = 0, count = 0;
+    for (size_t cell = 0; cell < a.rows * a.outputs; cell++) {
+        const double apart = a.values[cell] - b.values[cell];
+        squares += isnan(apart) ? 0 : apart * apart;
+        count += !isnan(apart);
+    }
+    return sqrt(squares / fmax(count, 1));
+}
+
+odl_status odl_shooting_step_error(const odl_stage *stage, odl_candidate *candidate, double *rms,
+                                   odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_shooting *coarse = NULL, *fine = NULL;
+    double coarse_cost = INFINITY, fine_cost = INFINITY;
+    ODL_TRY(solve(stage, candidate, &arena, &coarse, &coarse_cost, error));
+    candidate->model->solver.step /= 2;
+    const odl_status status = solve(stage, candidate, &arena, &fine, &fine_cost, error);
+    candidate->model->solver.step *= 2;
+    ODL_TRY(status);
+    *rms = !isfinite(fine_cost) ? NAN
+           : !isfinite(coarse_cost)
+               ? INFINITY
+               : distance(odl_shooting_residuals(coarse), odl_shooting_residuals(fine));
+    return ODL_OK;
 }
 
 odl_status odl_shooting_count_steps(const odl_stage *stage, odl_candidate *candidate,
                                     odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    odl_objective objective;
-    double *x = NULL, cost = INFINITY, steps = 0;
+    const odl_shooting *s = NULL;
+    double cost = INFINITY, steps = 0;
     if (candidate->model->solver.step > 0)
         return ODL_OK;
-    ODL_TRY(odl_shooting_objective(stage, candidate, &arena, &objective, &x, error));
-    const odl_shooting *s = objective.context;
-    ODL_TRY(objective.cost(objective.context, x, &cost));
+    ODL_TRY(solve(stage, candidate, &arena, &s, &cost, error));
     for (size_t w = 0; isfinite(cost) && w < s->windows.count; w++)
         steps += (double)s->windows.trajectories[w].steps;
     candidate->history.steps_in_row = steps / (double)odl_rows_in(stage->ranges);
@@ -59,6 +92,7 @@ static odl_hook hook_for(odl_shooting *s, const double *x, odl_checkpoint_entry 
     ODL_DIGEST_ALL(inputs, double, stage->continuity, stage->state_prior_weight,
                    stage->stopping.least_gain);
     const odl_loop_state own = {{{&s->steps, sizeof s->steps},
+                                 {&s->is_pooling, sizeof s->is_pooling},
                                  {&s->misfit.floor, sizeof s->misfit.floor},
                                  {&s->candidate->history.curve, sizeof s->candidate->history.curve},
                                  {&posterior->evidence, sizeof posterior->evidence},

@@ -142,6 +142,14 @@ static odl_status correct(void *context, const double *x, double *step) {
     return ODL_OK;
 }
 
+static void add_residual(const odl_shooting *s, const odl_tangent *tangent, size_t output,
+                         odl_linear_residual r) {
+    if (s->is_pooling)
+        odl_pools_add(s->pools, tangent, output, r.derivatives, r.value, r.weight);
+    else
+        odl_schur_add(s->schur, tangent->chunk, tangent->index, r.derivatives, r.value, r.weight);
+}
+
 /* See odl_misfit. The loss is the square, so the news' factor goes into its weight. */
 static void add_news(const odl_shooting *s, const odl_tangent *tangent, const odl_targets *targets,
                      odl_linear_residual plain, size_t output) {
@@ -158,7 +166,7 @@ static void add_news(const odl_shooting *s, const odl_tangent *tangent, const od
         news = (odl_linear_residual){plain.value - rho * earlier_value,
                                      plain.weight / (1 - rho * rho), earlier};
     }
-    odl_schur_add(s->schur, tangent->chunk, w, news.derivatives, news.value, news.weight);
+    add_residual(s, tangent, output, news);
     odl_copy(earlier, plain.derivatives, stride);
 }
 
@@ -180,8 +188,10 @@ static void add_residuals(void *context, const odl_tangent *tangent) {
         if (r.weight > 0 && s->memories[i] > 0)
             add_news(s, tangent, &targets, r, i);
         else if (r.weight > 0)
-            odl_schur_add(s->schur, tangent->chunk, w, r.derivatives, r.value, r.weight);
+            add_residual(s, tangent, i, r);
     }
+    if (s->is_pooling)
+        odl_pools_pass(s->pools, tangent, targets.rows);
 }
 
 static void add_penalties(const odl_shooting *s, size_t first, size_t end) {
@@ -211,6 +221,7 @@ static odl_status linearise(void *context, const double *x, double damping, doub
     add_penalties(s, 0, s->shared);
     ODL_TRY(total_cost(s, solved, cost));
     s->misfit.floor = 0.01 * *cost + 1e-12;
+    s->is_pooling = s->pools && *cost > odl_square(ODL_LEAST_POOLED_MISFIT);
     return ODL_OK;
 }
 
@@ -260,6 +271,9 @@ static odl_status create_normal_equations(odl_shooting *s, odl_driver_options op
         odl_schur_create((odl_schur_shape){s->shared, s->n, s->windows.count, stride,
                                            odl_driver_chunks(s->tangent_driver), options.threads},
                          arena);
+    if (s->shared > 0)
+        s->pools = odl_pools_create(s->candidate, s->windows.count, stride, s->schur, arena);
+    s->is_pooling = s->pools != NULL;
     return arena->failed ? ODL_OUT_OF_MEMORY(s->error) : ODL_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "fit/kept_jacobian.h"
 #include "fit/poles.h"
+#include "fit/pooling.h"
 #include "fit/shooting.h"
 #include "optim/schur.h"
 
@@ -18,6 +19,8 @@ typedef struct odl_shooting {
     odl_driver *tangent_driver, *gradient_driver;
     odl_kept_jacobian *jacobian; /* of the latest linearisation, or NULL */
     odl_schur *schur;
+    odl_pools *pools; /* or NULL */
+    bool is_pooling;  /* in the next linearisation */
     const odl_array_kernels *kernels;
     size_t n, shared, size;
 

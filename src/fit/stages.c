@@ -58,14 +58,11 @@ odl_status odl_stage_refine_step(const odl_stage *stage, odl_candidate *candidat
     for (size_t halvings = 0; may_refine && halvings < ODL_MOST_HALVINGS; halvings++) {
         if (candidate->history.misfit < ODL_MISFIT_OF_FINE_STEP || odl_stop_requested())
             break;
-        double coarse = 0, fine = 0;
-        ODL_TRY(odl_shooting_cost(stage, candidate, &coarse, error));
-        solver->step /= 2;
-        ODL_TRY(odl_shooting_cost(stage, candidate, &fine, error));
-        if (!(fmax(coarse, fine) > ODL_COST_OF_COARSE_STEP * fmin(coarse, fine))) {
-            solver->step *= 2;
+        double step_error = 0;
+        ODL_TRY(odl_shooting_step_error(stage, candidate, &step_error, error));
+        if (!(step_error >= ODL_ERROR_OF_COARSE_STEP * candidate->history.misfit))
             break;
-        }
+        solver->step /= 2;
         ODL_TRY(odl_stage_train(stage, candidate, error));
     }
     return ODL_OK;

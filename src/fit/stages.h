@@ -34,8 +34,8 @@ odl_stage odl_tight_stage(odl_course course, const odl_candidate *candidate, odl
 /* Trains by a stage, and gives the model the prior that its states then have. */
 odl_status odl_stage_train(const odl_stage *stage, odl_candidate *candidate, odl_error *error);
 
-/* After that: halves the step and trains again, for as long as the step's error shows in the cost.
- * A solver that the user gave is left alone. */
+/* After that: halves the step and trains again, for as long as the step's error shows in the
+ * misfit. A solver that the user gave is left alone. */
 odl_status odl_stage_refine_step(const odl_stage *stage, odl_candidate *candidate,
                                  odl_error *error);
 

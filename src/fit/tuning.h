@@ -21,8 +21,8 @@
 #define ODL_REACH_OF_EXACT_MODELS 0.2
 #define ODL_MOST_STEPS_FOR_POLES 32
 
-/* A polynomial's step is halved while that changes its cost by this factor. */
-#define ODL_COST_OF_COARSE_STEP 1.5
+/* A polynomial's step is halved while its error is over this share of the misfit. */
+#define ODL_ERROR_OF_COARSE_STEP 0.25
 #define ODL_MOST_HALVINGS 4          /* each divides rk4's error by 16 */
 #define ODL_MISFIT_OF_FINE_STEP 1e-6 /* no network gets so close */
 
@@ -33,9 +33,11 @@
 #define ODL_WINDOWS_IN_SHORT_SERIES 6 /* such a series is run whole */
 #define ODL_ROWS_PER_NODE_STATE 10    /* with fewer, the nodes fit what the weights should */
 #define ODL_WINDOW_GROWTH 4
-#define ODL_MISFIT_OF_GOOD_OPENING 0.02 /* one that leaves more is tried from shorter windows too  \
-                                         */
-#define ODL_LOOSE_CONTINUITY 1          /* see odl_stage */
+#define ODL_MISFIT_OF_GOOD_OPENING                                                                 \
+    0.02                       /* one that leaves more is tried from shorter windows too           \
+                                */
+#define ODL_ERROR_IN_PHASE 0.1 /* a linear model that runs so well needs no loose windows */
+#define ODL_LOOSE_CONTINUITY 1 /* see odl_stage */
 #define ODL_TIGHT_CONTINUITY 30
 #define ODL_LOOSE_STATE_PRIOR 0.3
 #define ODL_PINNED 1e4              /* times a jump's weight, for a shared start and for a store */
@@ -101,7 +103,12 @@
 #define ODL_MOST_JACOBIAN_BYTES ((size_t)128 << 20) /* a larger one is not held */
 /* Rows times weights. Below it, threads meet every few microseconds and hold each other up. */
 #define ODL_LEAST_SHARED_WORK 50000
-#define ODL_LBFGS_PER_LM 12 /* iterations of like worth */
+/* See pooling.h. Outputs times weights: from here on, the Gram matrix is most of the work. */
+#define ODL_LEAST_POOLED_SIZE 9000
+#define ODL_MOST_POOLED_ROWS 4       /* after which the tangents are */
+#define ODL_CHANGES_IN_POOL 0.7      /* loses a twelfth of its square of the curvature: 4% */
+#define ODL_LEAST_POOLED_MISFIT 0.01 /* closer fits hang on the fine detail that pools lose */
+#define ODL_LBFGS_PER_LM 12          /* iterations of like worth */
 #define ODL_LOOSE_ITERATIONS 15
 #define ODL_RUNG_ITERATIONS 25
 #define ODL_FOLD_ITERATIONS 15 /* with 6, a fold remembers the rows that it is judged on */

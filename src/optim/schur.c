@@ -8,7 +8,8 @@ enum { WAITING_ROWS = 96 };
 typedef struct chunk {
     double *gram;    /* [stride][stride] */
     double *waiting; /* [WAITING_ROWS][stride]: rows not yet in `gram` */
-    size_t count;    /* of those */
+    double *slope;   /* [stride]: half a gradient by the shared unknowns, also not yet in it */
+    size_t count;    /* of the waiting rows */
     size_t folded;   /* of those, the rows that are already in their block's coupling rows */
     size_t block;    /* of the other rows */
     /* [block_size][stride]: what the links of the last block so far add to the coupling rows of
@@ -50,6 +51,7 @@ odl_schur *odl_schur_create(odl_schur_shape shape, odl_arena *arena) {
         made.chunks[c] = ODL_NEW(arena, chunk, 1);
         const chunk empty = {.gram = ODL_NEW(arena, double, (stride * stride)),
                              .waiting = ODL_NEW(arena, double, (WAITING_ROWS * stride)),
+                             .slope = ODL_NEW(arena, double, stride),
                              .handover = ODL_NEW(arena, double, (n * stride))};
         if (!arena->failed)
             *made.chunks[c] = empty;
@@ -101,6 +103,7 @@ static void clear_chunk(void *context, size_t c, size_t worker) {
     chunk *part = schur->chunks[c];
     clear_triangle(part->gram, stride);
     odl_fill(part->handover, 0, n * stride);
+    odl_fill(part->slope, 0, stride);
     odl_fill(coupling_rows_of(schur, first), 0, blocks * n * stride);
     odl_fill(square_of(schur, first), 0, blocks * n * n);
     part->count = part->folded = 0;
@@ -173,6 +176,15 @@ void odl_schur_add(odl_schur *schur, size_t c, size_t block, const double *deriv
     append_row(schur, schur->chunks[c], block, derivatives, residual, weight);
 }
 
+void odl_schur_add_gradient(odl_schur *schur, size_t c, size_t block, const double *derivatives,
+                            double residual, double weight) {
+    const size_t shared = schur->shape.shared, stride = schur->shape.stride;
+    add_row(schur, schur->chunks[c]->slope, weight * residual, derivatives, shared);
+    for (size_t i = 0; i < schur->shape.block_size; i++)
+        coupling_rows_of(schur, block)[i * stride + schur->residual_column] +=
+            weight * residual * derivatives[shared + i];
+}
+
 void odl_schur_add_link(odl_schur *schur, size_t c, size_t block, size_t index,
                         const double *derivatives, double residual, double weight) {
     const size_t shared = schur->shape.shared, n = schur->shape.block_size;
@@ -194,7 +206,10 @@ void odl_schur_add_link(odl_schur *schur, size_t c, size_t block, size_t index,
 static void flush_chunk(void *context, size_t c, size_t worker) {
     (void)worker;
     const odl_schur *schur = context;
-    flush(schur, schur->chunks[c]);
+    chunk *part = schur->chunks[c];
+    flush(schur, part);
+    for (size_t k = 0; k < schur->shape.shared; k++)
+        part->gram[k * schur->shape.stride + schur->residual_column] += part->slope[k];
 }
 
 void odl_schur_close(odl_schur *schur) {

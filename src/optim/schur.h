@@ -27,7 +27,12 @@ void odl_schur_clear(odl_schur *schur);
 void odl_schur_add(odl_schur *schur, size_t chunk, size_t block, const double *derivatives,
                    double residual, double weight);
 
-/* Likewise, for a residual that also has the derivative -1 by unknown `index` of the next block. */
+/* Adds only the gradient of that, and leaves its curvature to a row with a residual of zero. */
+void odl_schur_add_gradient(odl_schur *schur, size_t chunk, size_t block, const double *derivatives,
+                            double residual, double weight);
+
+/* As odl_schur_add(), for a residual that also has the derivative -1 by unknown `index` of the next
+ * block. */
 void odl_schur_add_link(odl_schur *schur, size_t chunk, size_t block, size_t index,
                         const double *derivatives, double residual, double weight);
 

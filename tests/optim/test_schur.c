@@ -35,7 +35,10 @@ static void add_random_row(problem *p, size_t block, size_t r, odl_random *rando
     double *dense = new_dense_row(p, root * residual), *own = dense + p->shared + block * BLOCK;
     odl_add_scaled(dense, root, derivatives, p->shared);
     odl_add_scaled(own, root, derivatives + p->shared, BLOCK);
-    if (r < ROWS_PER_BLOCK) {
+    if (r < ROWS_PER_BLOCK && r % 4 == 0) {
+        odl_schur_add_gradient(p->schur, chunk, block, derivatives, residual, root * root);
+        odl_schur_add(p->schur, chunk, block, derivatives, 0, root * root);
+    } else if (r < ROWS_PER_BLOCK) {
         odl_schur_add(p->schur, chunk, block, derivatives, residual, root * root);
     } else {
         odl_schur_add_link(p->schur, chunk, block, r - ROWS_PER_BLOCK, derivatives, residual,
