@@ -334,7 +334,9 @@ FREE = {
                             1e7 * b * b), (1, 0, 0), 1e4, 50, runs=4, decades=8,
     ),
     "swings": Free(lambda k, q, p: (p, -k * np.sin(q) - 0.1 * p), (1.8, 0), 12, 60, runs=5),
-    "snapshots": Free(lambda k, x, v: (v, k * x - x**3 - 0.05 * v), (1.5, 1), 60, 100, runs=3, test_share=0.15),
+    "snapshots": Free(
+        lambda k, x, v: (v, k * x - x**3 - 0.05 * v), (1.5, 1), 60, 100, runs=3, test_share=0.15
+    ),
     "lattice": Free(
         lambda k, *x: np.sin(np.roll(x, -1)) - 0.19 * k * np.array(x), (1, -2, 3), 140, 200, runs=3,
         test_share=0.075,
