@@ -338,8 +338,8 @@ FREE = {
         lambda k, x, v: (v, k * x - x**3 - 0.05 * v), (1.5, 1), 60, 100, runs=3, test_share=0.15
     ),
     "lattice": Free(
-        lambda k, *x: np.sin(np.roll(x, -1)) - 0.19 * k * np.array(x), (1, -2, 3), 140, 200, runs=3,
-        test_share=0.075,
+        lambda k, *x: np.sin(np.roll(x, -1)) - 0.19 * k * np.array(x), (1, -2, 3), 420, 600,
+        test_share=0.04,
     ),
     "ring": Free(ring, (1, -1, 0.5, 1, -0.5, 1), 6, 40, runs=12),
 }  # fmt: skip
