@@ -33,9 +33,8 @@
 #define ODL_WINDOWS_IN_SHORT_SERIES 6 /* such a series is run whole */
 #define ODL_ROWS_PER_NODE_STATE 10    /* with fewer, the nodes fit what the weights should */
 #define ODL_WINDOW_GROWTH 4
-#define ODL_MISFIT_OF_GOOD_OPENING                                                                 \
-    0.02                       /* one that leaves more is tried from shorter windows too           \
-                                */
+/* An opening that leaves more is tried from shorter windows too. */
+#define ODL_MISFIT_OF_GOOD_OPENING 0.02
 #define ODL_ERROR_IN_PHASE 0.1 /* a linear model that runs so well needs no loose windows */
 #define ODL_LOOSE_CONTINUITY 1 /* see odl_stage */
 #define ODL_TIGHT_CONTINUITY 30
@@ -105,8 +104,8 @@
 #define ODL_LEAST_SHARED_WORK 50000
 /* See pooling.h. Outputs times weights: from here on, the Gram matrix is most of the work. */
 #define ODL_LEAST_POOLED_SIZE 9000
-#define ODL_MOST_POOLED_ROWS 4       /* after which the tangents are */
-#define ODL_CHANGES_IN_POOL 0.7      /* loses a twelfth of its square of the curvature: 4% */
+#define ODL_MOST_POOLED_ROWS 4       /* with more, the tangents would be most of the work */
+#define ODL_CHANGES_IN_POOL 0.7      /* a pool of c changes loses c^2 / 12 of the curvature */
 #define ODL_LEAST_POOLED_MISFIT 0.01 /* closer fits hang on the fine detail that pools lose */
 #define ODL_LBFGS_PER_LM 12          /* iterations of like worth */
 #define ODL_LOOSE_ITERATIONS 15
