@@ -43,7 +43,7 @@ if(ODELOCK_SANITIZE)
   list(REMOVE_ITEM test_scripts cli/test_study_paper.py cli/test_methods.py project/test_manual.py)
   # Likewise, but for one fit by each way through the search.
   set(cli_ladder_selection -k "dead_time or polynomial_law or outliers or long_data or store or repeated")
-  set(cli_coarse_rows_selection -k "driven or pooled")
+  set(cli_coarse_rows_selection -k "driven")
   set(cli_copies_selection -k "21 or sine")
 endif()
 if(ODELOCK_SANITIZE OR NOT ODELOCK_PYTHON)
