@@ -32,16 +32,15 @@ typedef struct odl_integrator {
 
 /* What a candidate has been through, and hands on to any that is made from it. */
 typedef struct odl_history {
-    bool starts_alike;   /* all series begin with the same hidden state, so one row sets a start */
-    bool is_exact;       /* it solves its linear equations exactly, so no solver has shaped it */
-    bool is_wild;        /* see odl_assess_stress() */
-    bool by_lbfgs;       /* whatever its size */
-    double longest_run;  /* time; finite for an unstable plant, whose long runs mean nothing */
-    size_t window;       /* rows */
-    double damping;      /* where Levenberg-Marquardt left off */
-    double misfit;       /* RMS in windows, in spreads; the geometric mean over the outputs */
-    double work;         /* processor cycles spent on it, roughly */
-    double steps_in_row; /* see odl_shooting_count_steps() */
+    bool starts_alike;  /* all series begin with the same hidden state, so one row sets a start */
+    bool is_exact;      /* it solves its linear equations exactly, so no solver has shaped it */
+    bool is_wild;       /* see odl_assess_stress() */
+    bool by_lbfgs;      /* whatever its size */
+    double longest_run; /* time; finite for an unstable plant, whose long runs mean nothing */
+    size_t window;      /* rows */
+    double damping;     /* where Levenberg-Marquardt left off */
+    double misfit;      /* RMS in windows, in spreads; the geometric mean over the outputs */
+    double work;        /* processor cycles spent on it, roughly */
     odl_integrator integrator;
     odl_curve curve;
 } odl_history;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/watch.h"
 #include "fit/round.h"
+#include "fit/shooting_steps.h"
 #include "fit/tuning.h"
 
 void odl_ladder_release(odl_ladder *ladder) {

@@ -4,81 +4,25 @@
 #include "base/error.h"
 #include "base/watch.h"
 #include "fit/integrator.h"
+#include "fit/shooting_steps.h"
 #include "fit/shooting_weights.h"
 #include "fit/tuning.h"
 
-/* Solves the windows of the candidate as it stands. */
-static odl_status solve(const odl_stage *stage, odl_candidate *candidate, odl_arena *arena,
-                        const odl_shooting **solved, double *cost, odl_error *error) {
-    odl_objective objective;
-    double *x = NULL;
-    ODL_TRY(odl_shooting_objective(stage, candidate, arena, &objective, &x, error));
-    *solved = objective.context;
-    return objective.cost(objective.context, x, cost);
+odl_status odl_shooting_solve(const odl_stage *stage, odl_candidate *candidate, odl_arena *arena,
+                              odl_solved_stage *solved, odl_error *error) {
+    odl_objective *objective = &solved->objective;
+    ODL_TRY(odl_shooting_objective(stage, candidate, arena, objective, &solved->x, error));
+    solved->shooting = objective->context;
+    return objective->cost(objective->context, solved->x, &solved->cost);
 }
 
 odl_status odl_shooting_cost(const odl_stage *stage, odl_candidate *candidate, double *cost,
                              odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    const odl_shooting *s = NULL;
-    return solve(stage, candidate, &arena, &s, cost, error);
-}
-
-static double distance(odl_residual_table a, odl_residual_table b) {
-    double squares = 0, count = 0;
-    for (size_t cell = 0; cell < a.rows * a.outputs; cell++) {
-        const double apart = a.values[cell] - b.values[cell];
-        squares += isnan(apart) ? 0 : apart * apart;
-        count += !isnan(apart);
-    }
-    return sqrt(squares / fmax(count, 1));
-}
-
-odl_status odl_shooting_step_error(const odl_stage *stage, odl_candidate *candidate, double *rms,
-                                   odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
-    const odl_shooting *coarse = NULL, *fine = NULL;
-    double coarse_cost = INFINITY, fine_cost = INFINITY;
-    ODL_TRY(solve(stage, candidate, &arena, &coarse, &coarse_cost, error));
-    candidate->model->solver.step /= 2;
-    const odl_status status = solve(stage, candidate, &arena, &fine, &fine_cost, error);
-    candidate->model->solver.step *= 2;
-    ODL_TRY(status);
-    *rms = !isfinite(fine_cost) ? NAN
-           : !isfinite(coarse_cost)
-               ? INFINITY
-               : distance(odl_shooting_residuals(coarse), odl_shooting_residuals(fine));
+    odl_solved_stage solved;
+    ODL_TRY(odl_shooting_solve(stage, candidate, &arena, &solved, error));
+    *cost = solved.cost;
     return ODL_OK;
-}
-
-odl_status odl_shooting_count_steps(const odl_stage *stage, odl_candidate *candidate,
-                                    odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
-    const odl_shooting *s = NULL;
-    double cost = INFINITY, steps = 0;
-    if (candidate->model->solver.step > 0)
-        return ODL_OK;
-    ODL_TRY(solve(stage, candidate, &arena, &s, &cost, error));
-    for (size_t w = 0; isfinite(cost) && w < s->windows.count; w++)
-        steps += (double)s->windows.trajectories[w].steps;
-    candidate->history.steps_in_row = steps / (double)odl_rows_in(stage->ranges);
-    return ODL_OK;
-}
-
-double odl_shooting_work(const odl_stage *stage, const odl_candidate *candidate) {
-    const odl_model *model = candidate->model;
-    const double n = (double)model->graph.states, size = (double)model->graph.parameters + n;
-    const double residuals = (double)candidate->scaled.measured + 2 * n / (double)stage->window;
-    const double steps = model->solver.step > 0
-                             ? fmax(1, candidate->training->interval / model->solver.step)
-                             : fmax(ODL_STEPS_IN_ADAPTIVE_ROW, candidate->history.steps_in_row);
-    const double rows = (double)odl_rows_in(stage->ranges);
-    if (stage->minimiser == ODL_BY_LBFGS)
-        return rows * steps * (ODL_STEP_CYCLES + ODL_GRADIENT_CYCLES * size);
-    return rows * (steps * (ODL_STEP_CYCLES +
-                            (ODL_TANGENT_CYCLES + ODL_CHAIN_CYCLES * n * (n + 6)) * size) +
-                   ODL_GRAM_CYCLES * residuals * size * size) +
-           ODL_GRAM_CYCLES * size * size * size;
 }
 
 static odl_hook hook_for(odl_shooting *s, const double *x, odl_checkpoint_entry *entry) {
@@ -137,20 +81,19 @@ static odl_status minimise(odl_shooting *s, odl_objective *objective, double *x)
 
 odl_status odl_shoot(const odl_stage *stage, odl_candidate *candidate, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    odl_objective objective;
     odl_history *history = &candidate->history;
-    double *x = NULL, cost = INFINITY;
-    ODL_TRY(odl_shooting_objective(stage, candidate, &arena, &objective, &x, error));
-    odl_shooting *s = objective.context;
+    odl_solved_stage solved;
+    ODL_TRY(odl_shooting_solve(stage, candidate, &arena, &solved, error));
+    odl_shooting *s = solved.shooting;
+    double *x = solved.x, cost = solved.cost;
     history->misfit = INFINITY;
-    ODL_TRY(objective.cost(s, x, &cost));
     if (!isfinite(cost))
         return ODL_OK;
     if (s->shared > 0 && candidate->posterior.evidence.unit == 0)
         odl_shooting_update_posterior(s, NULL);
     /* The last stage's damping may have grown without bound at its own minimum. */
     history->damping = fmin(history->damping, 0.1 * cost) + 1e-16;
-    const odl_status status = minimise(s, &objective, x);
+    const odl_status status = minimise(s, &solved.objective, x);
     if (s->shared > 0) /* x is the last accepted point, even of a cancelled stage */
         odl_model_set_parameters(candidate->model, x);
     odl_integrator_freeze(candidate); /* a finite precision lets a weight move by rounding */
@@ -159,7 +102,7 @@ odl_status odl_shoot(const odl_stage *stage, odl_candidate *candidate, odl_error
     history->work +=
         s->shared > 0 ? (double)(s->steps + 1) * odl_shooting_work(stage, candidate) : 0;
     history->is_exact &= s->shared == 0;
-    ODL_TRY(objective.cost(s, x, &cost));
+    ODL_TRY(solved.objective.cost(s, x, &cost));
     if (isfinite(cost))
         keep_result(s);
     return ODL_OK;

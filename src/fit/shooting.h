@@ -37,16 +37,4 @@ odl_status odl_shooting_objective(const odl_stage *stage, odl_candidate *candida
                                   odl_arena *arena, odl_objective *objective, double **x,
                                   odl_error *error);
 
-/* How far half the fixed step moves the windows' outputs, in spreads. Infinite if only that step
- * solves them, and NaN if it does not. */
-odl_status odl_shooting_step_error(const odl_stage *stage, odl_candidate *candidate, double *rms,
-                                   odl_error *error);
-
-/* Notes in the candidate's history how many steps an adaptive solver takes for a row. */
-odl_status odl_shooting_count_steps(const odl_stage *stage, odl_candidate *candidate,
-                                    odl_error *error);
-
-/* Roughly the processor cycles of one iteration, if its rows are not pooled. */
-double odl_shooting_work(const odl_stage *stage, const odl_candidate *candidate);
-
 #endif

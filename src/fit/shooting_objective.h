@@ -41,6 +41,16 @@ typedef struct odl_shooting {
     size_t steps, ticks;  /* of the stage, and those of them that this process took */
 } odl_shooting;
 
+typedef struct odl_solved_stage {
+    odl_objective objective;
+    odl_shooting *shooting; /* its context */
+    double *x, cost;
+} odl_solved_stage;
+
+/* Solves the windows of the candidate as it stands. */
+odl_status odl_shooting_solve(const odl_stage *stage, odl_candidate *candidate, odl_arena *arena,
+                              odl_solved_stage *solved, odl_error *error);
+
 static inline odl_targets odl_shooting_targets(const odl_shooting *s, size_t window) {
     return odl_scaled_targets(&s->candidate->scaled, s->windows.items[window].rows);
 }

@@ -4,6 +4,7 @@
 #include "base/watch.h"
 #include "fit/assess.h"
 #include "fit/guess.h"
+#include "fit/shooting_steps.h"
 #include "fit/tuning.h"
 
 static odl_stage with_minimiser(odl_stage stage, const odl_candidate *candidate) {

@@ -6,27 +6,29 @@
 #include "fit/integrator.h"
 #include "fit/options.h"
 #include "fit/reduction.h"
+#include "fit/shooting_steps.h"
 #include "fit/stochastic.h"
 #include "fit/tuning.h"
 #include "fit/way.h"
 
-static odl_stage stage_for(const odl_plan *plan, double effort, int threads,
-                           const odl_candidate *candidate) {
+static odl_status stage_for(const odl_plan *plan, double effort, int threads,
+                            odl_candidate *candidate, odl_stage *stage, odl_error *error) {
     const odl_course course = {candidate->training->whole, threads};
     effort *= candidate->history.misfit < ODL_NOISELESS_MISFIT ? ODL_EFFORT_WITHOUT_NOISE : 1;
     const double most = fmax(effort * ODL_FINAL_ITERATIONS, ODL_FEWEST_ITERATIONS);
-    odl_stage stage =
-        odl_tight_stage(course, candidate, (odl_stopping){(size_t)most, ODL_FINAL_GAIN});
+    *stage = odl_tight_stage(course, candidate, (odl_stopping){(size_t)most, ODL_FINAL_GAIN});
+    double cycles = 0;
+    ODL_TRY(odl_shooting_count_work(stage, candidate, &cycles, error));
     const double work =
         plan->work * (1 - ODL_SEARCH_SHARE) + fmax(plan->ladder.work_left, 0) * ODL_INHERITED_SHARE;
-    const double affordable = effort * work / odl_shooting_work(&stage, candidate);
-    const double fewest = stage.minimiser == ODL_BY_LBFGS ? effort * ODL_FEWEST_LBFGS_ITERATIONS
-                                                          : ODL_FEWEST_ITERATIONS;
+    const double affordable = effort * work / cycles;
+    const double fewest = stage->minimiser == ODL_BY_LBFGS ? effort * ODL_FEWEST_LBFGS_ITERATIONS
+                                                           : ODL_FEWEST_ITERATIONS;
     const size_t given = plan->training.options->iterations;
-    stage.stopping.iterations =
+    stage->stopping.iterations =
         given > 0 ? given
-                  : (size_t)odl_clamp(affordable, fewest, (double)stage.stopping.iterations);
-    return stage;
+                  : (size_t)odl_clamp(affordable, fewest, (double)stage->stopping.iterations);
+    return ODL_OK;
 }
 
 static odl_status score_in_training(const odl_plan *plan, odl_candidate *candidate, double *score,
@@ -66,16 +68,14 @@ static odl_status train(const odl_plan *plan, double effort, odl_random *random,
     const int threads = plan->training.options->threads;
     double score = 0;
     ODL_TRY(score_in_training(plan, candidate, &score, error));
-    odl_stage stage = odl_tight_stage((odl_course){candidate->training->whole, threads}, candidate,
-                                      (odl_stopping){0});
-    ODL_TRY(odl_shooting_count_steps(&stage, candidate, error));
-    stage = stage_for(plan, effort, threads, candidate);
+    odl_stage stage;
+    ODL_TRY(stage_for(plan, effort, threads, candidate, &stage, error));
     ODL_TRY(try_stage(plan, &stage, ODL_SETBACK, &score, candidate, error));
     if (odl_stop_requested() || candidate->training != &plan->training ||
         score < ODL_DRIFT_OVER_MISFIT * candidate->history.misfit || score < ODL_EXACT_SCORE / 10 ||
         isfinite(candidate->history.longest_run))
         return ODL_OK;
-    stage = stage_for(plan, ODL_EFFORT_OF_CLOSING * effort, threads, candidate);
+    ODL_TRY(stage_for(plan, ODL_EFFORT_OF_CLOSING * effort, threads, candidate, &stage, error));
     stage.continuity = ODL_CLOSED_CONTINUITY;
     return try_stage(plan, &stage, ODL_CLOSING_MARGIN, &score, candidate, error);
 }
@@ -119,7 +119,8 @@ static odl_status restart(const odl_plan *plan, size_t index, int threads, odl_r
     }
     if (plan->training.options->restarts <= 1 && plan->optimizer != ODL_OPTIMIZER_LBFGS)
         return ODL_OK;
-    const odl_stage stage = stage_for(plan, ODL_EFFORT_OF_RESTART, threads, made);
+    odl_stage stage;
+    ODL_TRY(stage_for(plan, ODL_EFFORT_OF_RESTART, threads, made, &stage, error));
     return odl_stage_train(&stage, made, error);
 }
 
