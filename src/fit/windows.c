@@ -1,6 +1,7 @@
 #include "fit/windows.h"
 
 #include "base/error.h"
+#include "fit/guard.h"
 #include "solver/clock.h"
 
 /* Moves the clock to the last grid point that is not after `time`, and returns that point. */
@@ -13,6 +14,15 @@ static double node_for(odl_clock *clock, double time) {
     const double node =
         clock->anchor + floor((time + slack - clock->anchor) / clock->step) * clock->step;
     return node >= time - slack ? time : node;
+}
+
+/* The step of the grid that nodes lie on, or 0 for the rows. Between coarse, uneven rows, no
+ * interpolation of the state estimates finds a node again, and each stage would begin by repairing
+ * the last. So they leave the rows only for a step that may shape the model. */
+static double grid_of_nodes(const odl_candidate *candidate) {
+    const odl_training *training = candidate->training;
+    const double step = candidate->model->solver.step;
+    return odl_guard_is_on(training->options) && step <= training->interval ? 0 : step;
 }
 
 static odl_row_range with_known_inputs(const odl_candidate *candidate, odl_row_range range) {
@@ -29,12 +39,11 @@ static odl_row_range with_known_inputs(const odl_candidate *candidate, odl_row_r
 
 static void plan_range(const odl_candidate *candidate, odl_row_range range, size_t rows,
                        odl_windows *windows) {
-    const odl_model *model = candidate->model;
     const odl_scaled_series *series = &candidate->scaled.series[range.series];
     const double *times = series->source->times;
     const size_t length = range.end - range.first, parts = odl_divide_up(length, rows);
-    odl_clock clock = odl_clock_start(series->signal, model->solver.step, series->source->origin,
-                                      series->opening);
+    odl_clock clock = odl_clock_start(series->signal, grid_of_nodes(candidate),
+                                      series->source->origin, series->opening);
     double node = range.first == 0 ? series->opening : node_for(&clock, times[range.first]);
     for (size_t part = 1, first = range.first; first < range.end; part++) {
         size_t end = range.first + part * length / parts;

@@ -1,5 +1,5 @@
-/* The windows of multiple shooting. Each starts at a node on its series' grid of steps, so that a
- * chain of them takes the very steps of one free run. */
+/* The windows of multiple shooting. Where the solver's error matters, each starts at a node on its
+ * series' grid of steps, so that a chain of them takes the very steps of one free run. */
 #ifndef ODL_FIT_WINDOWS_H
 #define ODL_FIT_WINDOWS_H
 

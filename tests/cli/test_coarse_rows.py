@@ -42,6 +42,15 @@ def test_a_law_wins_though_a_network_could_absorb_the_error_of_the_step(odelock,
     assert worst_error(odelock) < limit
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_law_is_found_in_rows_that_are_uneven_too(odelock, seed):
+    times = np.r_[0, np.cumsum(np.random.default_rng(seed).uniform(0.15, 0.65, 149))]
+    save_runs("train.csv", van_der_pol, [(2.5, 1), (-1, 2)], times)
+    save_runs("test.csv", van_der_pol, [(0.3, 0), (-0.5, -0.5)], 0.4 * np.arange(20))
+    assert odelock.json("fit train.csv --series run -o model")["degree"] == 3
+    assert worst_error(odelock) < 1e-4
+
+
 def test_a_driven_law_may_be_unstable_at_its_mean(odelock):
     u, y = steps(3)[:600], [(1, 0)]
     for force in u[:-1]:
