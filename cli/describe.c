@@ -128,6 +128,19 @@ static void describe_network(invocation *call, const odl_model_info *model) {
     put(call->result, "parameters", count_json(model->parameters));
 }
 
+static void describe_ignored_inputs(invocation *call, const odl_model *model,
+                                    const odl_columns *columns) {
+    g_autofree const char **names = g_new(const char *, columns->input_count);
+    size_t count = 0;
+    for (size_t i = 0; i < columns->input_count; i++)
+        if (odl_model_column(model, columns->state_count + i).is_ignored)
+            names[count++] = columns->inputs[i];
+    if (count > 0)
+        print_row(call, "ignored", "%s, of which the training rows show no effect",
+                  join_names(names, count));
+    put(call->result, "ignored", names_json(names, count));
+}
+
 static void describe_delays_and_scales(invocation *call, const odl_model *model,
                                        const odl_columns *columns) {
     json_t *delays = json_object(), *logarithmic = json_array(), *held = json_array();
@@ -155,6 +168,7 @@ static void describe_delays_and_scales(invocation *call, const odl_model *model,
 void describe_model(invocation *call, const odl_model *described) {
     const odl_model_info info = odl_model_describe(described), *model = &info;
     describe_network(call, model);
+    describe_ignored_inputs(call, described, &model->columns);
     describe_delays_and_scales(call, described, &model->columns);
     if (model->order < model->columns.state_count)
         print_row(call, "order", "%s for all the columns", counted(model->order, "state"));

@@ -78,6 +78,7 @@ typedef struct odl_column_info {
     bool has_skill;   /* false for a measured column that the model just holds at its start */
     double delay;     /* of an input, in the data's unit of time */
     bool is_dose;     /* an input by which a state jumps */
+    bool is_ignored;  /* an input that no network reads, since the fit found no effect of it */
 } odl_column_info;
 
 enum { ODL_FORM_BYTES = 512 }; /* room enough */

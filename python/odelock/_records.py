@@ -85,6 +85,7 @@ class ModelInfo:
     output_width: int
     feedthrough: bool
     delays: dict[str, float]  # by input
+    ignored: tuple[str, ...]  # the inputs of which the fit found no effect
     logarithmic: tuple[str, ...]  # the measured columns that have such a scale
     held: tuple[str, ...]  # and those without skill, which stay where they start
     parameters: int
@@ -107,11 +108,12 @@ class ModelInfo:
         names = Columns.read(struct.columns)
         columns = [lib.odl_model_column(model, c) for c in range(len(names.states + names.inputs))]
         states = list(zip(names.states, columns, strict=False))
-        inputs = zip(names.inputs, columns[len(states) :], strict=True)
+        inputs = list(zip(names.inputs, columns[len(states) :], strict=True))
         return read(
             cls,
             struct,
             delays={name: column.delay for name, column in inputs},
+            ignored=tuple(name for name, column in inputs if column.is_ignored),
             logarithmic=tuple(name for name, column in states if column.logarithmic),
             held=tuple(name for name, column in states if not column.has_skill),
         )

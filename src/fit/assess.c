@@ -112,15 +112,10 @@ odl_status odl_assess_error(const odl_candidate *candidate, odl_fit_trial trial,
 odl_status odl_assess_stress(odl_row_ranges ranges, int threads, odl_candidate *candidate,
                              odl_error *error) {
     ODL_SCOPED_CANDIDATE(stressed);
-    const odl_training *training = candidate->training;
-    if (candidate->model->graph.inputs == 0 || candidate->history.is_exact)
+    const size_t inputs = candidate->model->graph.inputs;
+    if (inputs == 0 || candidate->history.is_exact)
         return ODL_OK;
-    ODL_TRY(odl_candidate_copy(training, candidate, &stressed, error));
-    odl_model *model = stressed.model;
-    for (size_t i = 0; i < model->columns.input_count; i++)
-        if (i != odl_columns_time_input(&model->columns))
-            model->records[model->columns.state_count + i].scale /= ODL_STRESS;
-    ODL_TRY(odl_scaled_create(model, training->data, &stressed.arena, &stressed.scaled, error));
+    ODL_TRY(odl_candidate_with_gain(candidate, 0, inputs, ODL_STRESS, &stressed, error));
     double overall = 0;
     ODL_TRY(odl_assess_error(&stressed, (odl_fit_trial){ranges, 1, threads}, INFINITY, &overall,
                              NULL, error));

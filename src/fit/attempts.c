@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/watch.h"
+#include "fit/relevance.h"
 #include "fit/tuning.h"
 
 #define SCOPED_ATTEMPT(name) __attribute__((cleanup(odl_attempt_release))) odl_attempt name = {0}
@@ -87,6 +88,14 @@ static odl_status try_without_unskilled(const odl_data *data, odl_attempt *best,
                : ODL_OK;
 }
 
+static odl_status try_without_idle_inputs(const odl_data *data, odl_arena *arena, odl_attempt *best,
+                                          odl_error *error) {
+    odl_screening screening = best->plan->screening;
+    ODL_TRY(odl_find_idle_inputs(best->plan, best->quality, arena, &screening.is_idle, error));
+    return screening.is_idle ? challenge(data, &screening, ODL_PRICE_OF_IDLE_INPUTS, best, error)
+                             : ODL_OK;
+}
+
 odl_status odl_best_attempt(odl_fit_context *fit, const odl_data *data, odl_arena *arena,
                             odl_attempt *best, odl_error *error) {
     odl_screening screening;
@@ -96,6 +105,7 @@ odl_status odl_best_attempt(odl_fit_context *fit, const odl_data *data, odl_aren
     if (!odl_screening_is_on(&fit->options) || !best->plan->ladder.folds.holds_out ||
         odl_stop_requested())
         return ODL_OK;
+    ODL_TRY(try_without_idle_inputs(data, arena, best, error));
     ODL_TRY(try_logarithms(data, best, error));
     ODL_TRY(try_without_outliers(data, arena, best, error));
     return try_without_unskilled(data, best, error);

@@ -78,6 +78,11 @@ odl_status odl_candidate_of_model(const odl_training *training, const odl_model 
 odl_status odl_candidate_copy(const odl_training *training, const odl_candidate *from,
                               odl_candidate *candidate, odl_error *error);
 
+/* A copy that sees inputs [first, end) swing `gain` times as far about their means. Time stays as
+ * it is. */
+odl_status odl_candidate_with_gain(const odl_candidate *from, size_t first, size_t end, double gain,
+                                   odl_candidate *candidate, odl_error *error);
+
 /* The start of a stage's key in the checkpoint store: what any stage reads of a candidate, but its
  * state estimates. */
 GChecksum *odl_candidate_digest(const odl_candidate *candidate);

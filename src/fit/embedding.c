@@ -17,6 +17,13 @@ static odl_column_record record_of_held(const odl_data *data, size_t column) {
                                .error = varies};
 }
 
+/* `column` counts the outputs, then the inputs. */
+static bool is_left_out(const odl_screening *screening, const odl_columns *columns, size_t column) {
+    return column < columns->state_count
+               ? !odl_screening_keeps(screening, column)
+               : screening->is_idle && screening->is_idle[column - columns->state_count];
+}
+
 static void embed_prior(const odl_model *part, const odl_architecture *architecture,
                         odl_model *whole) {
     const size_t n = part->graph.states, outputs = whole->columns.state_count;
@@ -34,18 +41,19 @@ odl_status odl_embed(const odl_candidate *candidate, const odl_screening *screen
                      const odl_data *data, odl_model **model, odl_error *error) {
     const odl_model *part = candidate->model;
     const odl_columns *columns = &data->info.columns;
-    if (part->columns.state_count == columns->state_count)
+    if (part->columns.state_count == columns->state_count && !screening->is_idle)
         return odl_model_copy(part, model, error);
     bool has_skill[ODL_MAX_STATES];
     odl_architecture architecture = candidate->architecture;
     architecture.has_skill = has_skill;
+    architecture.is_idle = screening->is_idle;
     for (size_t i = 0; i < columns->state_count; i++)
         has_skill[i] = odl_screening_keeps(screening, i);
     ODL_TRY(odl_architecture_model(&architecture, columns, model, error));
     odl_model *whole = *model;
     for (size_t c = 0, kept = 0; c < columns->state_count + columns->input_count; c++)
-        whole->records[c] = c >= columns->state_count || has_skill[c] ? part->records[kept++]
-                                                                      : record_of_held(data, c);
+        whole->records[c] =
+            is_left_out(screening, columns, c) ? record_of_held(data, c) : part->records[kept++];
     odl_model_set_parameters(whole, part->parameters);
     odl_model_copy_settings(part, whole);
     embed_prior(part, &architecture, whole);

@@ -4,8 +4,8 @@
 
 #include "fit/screening.h"
 
-/* The candidate's model, for all the columns of `data`. Each that the screening left out gets a
- * state that stands still, and that nothing else reads. */
+/* The candidate's model, for all the columns of `data`. Nothing reads those that the screening left
+ * out, and each output among them gets a state that stands still. */
 odl_status odl_embed(const odl_candidate *candidate, const odl_screening *screening,
                      const odl_data *data, odl_model **model, odl_error *error);
 

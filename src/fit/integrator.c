@@ -142,7 +142,7 @@ odl_status odl_guess_store(const odl_training *training, odl_integrator store,
                                      .network.precision = architecture->network.precision,
                                      .mixes_outputs = true,
                                      .feedthrough = architecture->feedthrough};
-    ODL_TRY(odl_candidate_create(training, &linear, training->fit->given_delays, candidate, error));
+    ODL_TRY(odl_candidate_create(training, &linear, training->given_delays, candidate, error));
     guess_weight(candidate, ODL_OUTPUT_CALL, store.output, ODL_STORE_STATE, 1);
     guess_lags(store, candidate);
     candidate->history.integrator = store;

@@ -44,7 +44,7 @@ static odl_linear_problem problem_of(const odl_training *training, odl_row_range
                                 .states = options->hidden_states == ODL_CHOOSE
                                               ? 0
                                               : scaled->measured + (size_t)options->hidden_states,
-                                .delays = training->fit->given_delays,
+                                .delays = training->given_delays,
                                 .direct = options->feedthrough == ODL_CHOOSE ? ODL_DIRECT_CHOOSE
                                           : options->feedthrough             ? ODL_DIRECT_YES
                                                                              : ODL_DIRECT_NO};

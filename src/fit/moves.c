@@ -61,7 +61,7 @@ static void take_settings(const odl_move *move, odl_candidate *candidate) {
 static void forget_delays(odl_candidate *linear) {
     odl_model *model = linear->model;
     for (size_t i = 0; i < model->columns.input_count; i++)
-        if (isnan(linear->training->fit->given_delays[i]))
+        if (isnan(linear->training->given_delays[i]))
             model->records[model->columns.state_count + i].timing.delay = 0;
 }
 
@@ -109,7 +109,7 @@ static odl_status from_columns(const odl_move *move, const odl_training *trainin
                                odl_error *error) {
     ODL_SCOPED_CANDIDATE(affine);
     ODL_TRY(odl_guess_linear(training, &move->architecture,
-                             move->linear ? move->linear->delays : training->fit->given_delays,
+                             move->linear ? move->linear->delays : training->given_delays,
                              course.ranges, &affine, error));
     take_settings(move, &affine);
     affine.history.integrator = move->integrator;
@@ -127,8 +127,8 @@ static odl_status from_columns(const odl_move *move, const odl_training *trainin
 
 static odl_status from_first_rows(const odl_move *move, const odl_training *training,
                                   odl_course course, odl_candidate *made, odl_error *error) {
-    ODL_TRY(odl_candidate_create(training, &move->architecture, training->fit->given_delays, made,
-                                 error));
+    ODL_TRY(
+        odl_candidate_create(training, &move->architecture, training->given_delays, made, error));
     take_settings(move, made);
     return odl_continue_in_time(course, made, error);
 }

@@ -42,6 +42,8 @@ static odl_status prepare(odl_fit_context *fit, const odl_data *data, odl_plan *
     const odl_hold hold = fit->options.init ? fit->options.init->hold : fit->options.hold;
     const odl_data *screened = odl_view_screened(data, is_kept, screening->outliers,
                                                  screening->outlier_count, hold, &plan->arena);
+    if (screened && screening->is_idle)
+        screened = odl_view_without_inputs(screened, screening->is_idle, &plan->arena);
     if (!screened)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_training_create(fit, screened, logarithmic, &plan->training, error));
@@ -83,7 +85,7 @@ static odl_status guess(odl_plan *plan, odl_error *error) {
     const odl_architecture architecture =
         odl_options_architecture(training->options, &training->blank->columns);
     odl_random random = odl_random_seeded(training->options->seed, 0);
-    ODL_TRY(odl_guess_linear(training, &architecture, training->fit->given_delays, training->whole,
+    ODL_TRY(odl_guess_linear(training, &architecture, training->given_delays, training->whole,
                              &affine, error));
     ODL_TRY(odl_grow(&affine, &architecture, &random, &plan->best, error));
     odl_assess_prior(training->whole, &plan->best);

@@ -8,6 +8,7 @@
 typedef struct odl_screening {
     odl_skill skills[ODL_MAX_STATES]; /* ODL_SKILLED for all that are fitted */
     bool logarithmic[ODL_MAX_STATES];
+    const bool *is_idle; /* [inputs], which the model is not to read; or NULL */
     size_t outlier_count;
     const odl_outlier *outliers;
 } odl_screening;

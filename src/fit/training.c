@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/watch.h"
 #include "fit/laps.h"
+#include "fit/options.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
 #include "model/architecture.h"
@@ -175,6 +176,7 @@ odl_status odl_training_create(odl_fit_context *fit, const odl_data *data, const
     const odl_columns *columns = &data->info.columns;
     *training = (odl_training){
         .fit = fit, .options = options, .data = data, .is_driven = odl_inputs_change(data)};
+    ODL_TRY(odl_options_delays(options, columns, &training->arena, &training->given_delays, error));
     ODL_TRY(odl_architecture_model(&(odl_architecture){.states = columns->state_count}, columns,
                                    &training->blank, error));
     odl_model *blank = training->blank;
@@ -204,6 +206,7 @@ odl_status odl_training_derive(const odl_training *parent, const odl_data *data,
     *training = (odl_training){.fit = parent->fit,
                                .options = parent->options,
                                .data = data,
+                               .given_delays = parent->given_delays,
                                .is_driven = parent->is_driven,
                                .has_copies = parent->has_copies};
     ODL_TRY(odl_model_copy(parent->blank, &training->blank, error));

@@ -12,7 +12,7 @@
 /* What all the parts of one fit share, on whatever thread. */
 typedef struct odl_fit_context {
     odl_fit_options options;
-    const double *given_delays;  /* [inputs], NaN where the fit is to choose */
+    const double *given_delays;  /* [the user's inputs], NaN where the fit is to choose */
     odl_checkpoint_store *store; /* NULL without a checkpoint */
     const char *stage;           /* for the monitor */
     atomic_size_t iterations, candidates;
@@ -32,6 +32,7 @@ typedef struct odl_training {
     odl_fit_context *fit;
     const odl_fit_options *options;
     const odl_data *data;
+    const double *given_delays; /* as in the context, but for the inputs that it has */
 
     odl_model *blank;  /* has the scaling, the hold and the first solver, and a slope of zero */
     odl_scaled scaled; /* with no delays but those of a model that is continued */

@@ -313,6 +313,12 @@
 #define ODL_FEWEST_ROWS_OF_COUNTER 8
 #define ODL_LOGARITHMIC_RANGE 20   /* over less, a logarithm is too nearly straight to matter */
 #define ODL_LOGARITHMIC_MARGIN 0.1 /* in log-likelihood per cell */
-#define ODL_HARMLESS 1.1           /* dropping a column must leave the others' errors within this */
+/* An input is idle if held-out errors rise by less than the first without it, and no run moves by
+ * the second times those errors. Nineteen in twenty that act on nothing pass both. */
+#define ODL_RISE_WITHOUT_IDLE_INPUT 1.1
+#define ODL_PEAK_OF_IDLE_INPUT 5
+#define ODL_PRICE_OF_IDLE_INPUTS 0.02 /* in log-likelihood per cell: about what noise earns them   \
+                                       */
+#define ODL_HARMLESS 1.1 /* dropping a column must leave the others' errors within this */
 
 #endif

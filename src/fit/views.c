@@ -61,6 +61,31 @@ const odl_data *odl_view_screened(const odl_data *data, const bool *is_kept,
     return view;
 }
 
+const odl_data *odl_view_without_inputs(const odl_data *data, const bool *is_idle,
+                                        odl_arena *arena) {
+    const size_t all = data->info.columns.input_count;
+    odl_data *view = create(data, data->info.series_count, arena);
+    const char **names = ODL_NEW(arena, const char *, all);
+    size_t kept = 0;
+    for (size_t i = 0; names && i < all; i++)
+        if (!is_idle[i])
+            names[kept++] = data->info.columns.inputs[i];
+    double *values = ODL_NEW(arena, double, (data->info.rows * kept));
+    if (arena->failed)
+        return NULL;
+    for (size_t s = 0; s < data->info.series_count; s++) {
+        odl_series series = data->series[s];
+        series.inputs = values;
+        for (size_t cell = 0; cell < series.rows * all; cell++)
+            if (!is_idle[cell % all])
+                *values++ = data->series[s].inputs[cell];
+        append(view, s, series, NULL);
+    }
+    view->info.columns.inputs = names;
+    view->info.columns.input_count = kept;
+    return view;
+}
+
 /* Means [blocks][width] of values [rows][width] over `factor` rows each, from row `first` on. */
 static double *block_means(const double *values, size_t rows, size_t width, size_t first,
                            size_t factor, odl_arena *arena) {

@@ -13,6 +13,10 @@ const odl_data *odl_view_screened(const odl_data *data, const bool *is_kept,
                                   const odl_outlier *outliers, size_t count, odl_hold hold,
                                   odl_arena *arena);
 
+/* Without the inputs that have is_idle [inputs]. */
+const odl_data *odl_view_without_inputs(const odl_data *data, const bool *is_idle,
+                                        odl_arena *arena);
+
 /* A row for every `factor` rows, which is odd: the means of the outputs about it, and of the inputs
  * over the time that it holds for. */
 const odl_data *odl_view_thinned(const odl_data *data, size_t factor, odl_hold hold,

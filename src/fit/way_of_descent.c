@@ -29,7 +29,7 @@ static odl_status restart(const odl_plan *plan, size_t index, int threads, odl_r
     const odl_training *training = &plan->training;
     const odl_architecture architecture =
         odl_options_architecture(training->options, &training->blank->columns);
-    ODL_TRY(odl_guess_linear(training, &architecture, training->fit->given_delays, training->whole,
+    ODL_TRY(odl_guess_linear(training, &architecture, training->given_delays, training->whole,
                              &affine, error));
     ODL_TRY(odl_stage_affine((odl_course){training->whole, threads}, &affine, error));
     ODL_TRY(odl_grow(&affine, &architecture, random, made, error));

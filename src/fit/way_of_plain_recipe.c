@@ -27,8 +27,7 @@ static odl_status restart(const odl_plan *plan, size_t index, int threads, odl_r
     odl_architecture architecture =
         odl_options_architecture(training->options, &training->blank->columns);
     architecture.network.linear_term = false;
-    ODL_TRY(
-        odl_candidate_create(training, &architecture, training->fit->given_delays, made, error));
+    ODL_TRY(odl_candidate_create(training, &architecture, training->given_delays, made, error));
     odl_stochastic_set_warmup(made);
     draw_weights(made->model, random);
     ODL_TRY(odl_guess_states(made, error));

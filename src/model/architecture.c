@@ -32,7 +32,7 @@ typedef struct builder {
     size_t outputs;
     odl_dynamics *dynamics;
     odl_function variables; /* every state, then the inputs */
-    odl_function arguments; /* the same, less the states that stand still */
+    odl_function arguments; /* the same, less the states that stand still and the idle inputs */
     odl_arena *arena;
 } builder;
 
@@ -180,18 +180,20 @@ odl_status odl_architecture_dynamics(const odl_architecture *architecture, size_
     ODL_TRY(odl_model_check_size(states, inputs, error));
     *dynamics = (odl_dynamics){.graph = {.states = states, .inputs = inputs},
                                .precision = architecture->network.precision};
-    const builder b = {architecture,
-                       outputs,
-                       dynamics,
-                       odl_graph_variables(&dynamics->graph, arena),
-                       odl_function_create(moving + inputs, arena),
-                       arena};
+    builder b = {architecture,
+                 outputs,
+                 dynamics,
+                 odl_graph_variables(&dynamics->graph, arena),
+                 odl_function_create(moving + inputs, arena),
+                 arena};
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < b.arguments.count; i++)
-        b.arguments.nodes[i] =
-            b.variables.nodes[i < moving ? odl_architecture_place(architecture, outputs, i)
-                                         : states + i - moving];
+    for (size_t i = 0; i < moving; i++)
+        b.arguments.nodes[i] = b.variables.nodes[odl_architecture_place(architecture, outputs, i)];
+    b.arguments.count = moving;
+    for (size_t i = 0; i < inputs; i++)
+        if (!architecture->is_idle || !architecture->is_idle[i])
+            b.arguments.nodes[b.arguments.count++] = b.variables.nodes[states + i];
     ODL_TRY(build_slope(&b, error));
     ODL_TRY(build_outputs(&b, error));
     return arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;

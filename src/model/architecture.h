@@ -24,6 +24,7 @@ typedef struct odl_architecture {
     /* [outputs], or NULL for all. A column without skill has a state to itself, which stands still
      * and which nothing else reads. */
     const bool *has_skill;
+    const bool *is_idle; /* [inputs], or NULL for none: nothing reads such an input */
 } odl_architecture;
 
 /* The plain Neural ODE: one network, whose first states are the columns. */

@@ -91,10 +91,27 @@ odl_model_info odl_model_describe(const odl_model *model) {
                             .estimate_count = odl_estimate_count(model->equations)};
 }
 
+/* In a model of architecture.h, an input acts only as an argument of a network. */
+static bool is_ignored(const odl_model *model, size_t input) {
+    if (model->callback || model->equations || model->graph.call_count == 0 || is_traced(model))
+        return false;
+    for (size_t c = 0; c < model->graph.call_count; c++) {
+        const odl_function arguments = model->graph.calls[c].arguments;
+        for (size_t k = 0; k < arguments.count; k++) {
+            const odl_node node = model->graph.nodes[arguments.nodes[k]];
+            if (node.op == ODL_OP_INPUT && node.a == input)
+                return false;
+        }
+    }
+    return true;
+}
+
 odl_column_info odl_model_column(const odl_model *model, size_t column) {
     const odl_column_record *record = &model->records[column];
+    const size_t outputs = model->columns.state_count;
     return (odl_column_info){record->logarithmic, record->has_skill, record->timing.delay,
-                             record->timing.is_dose};
+                             record->timing.is_dose,
+                             column >= outputs && is_ignored(model, column - outputs)};
 }
 
 static void describe_equations(const odl_model_info *model, char *text, size_t size) {

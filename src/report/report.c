@@ -101,6 +101,9 @@ static void add_form(odl_page *page, const odl_model *model, const odl_model_inf
             odl_page_fact(page, "Delay", "%s acts %s late",
                           columns->inputs[c - columns->state_count],
                           odl_number_label(column.delay).text);
+        if (column.is_ignored)
+            odl_page_fact(page, "Ignored", "%s shows no effect",
+                          columns->inputs[c - columns->state_count]);
         if (column.logarithmic)
             odl_page_fact(page, "Logarithmic", "%s", columns->states[c]);
     }

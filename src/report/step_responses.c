@@ -114,6 +114,8 @@ odl_status odl_draw_step_responses(odl_page *page, const odl_model *model, const
     const odl_columns *columns = &model->columns;
     const size_t outputs = odl_min(shown->measured, MOST_OUTPUTS),
                  inputs = odl_min(columns->input_count, ODL_SHOWN_INPUTS);
+    if (!model->saw_data || odl_columns_time_input(columns) < columns->input_count)
+        return ODL_OK;
     double interval = 0, span = 0;
     ODL_TRY(odl_data_median_interval(data, &interval, error));
     for (size_t s = 0; s < data->info.series_count; s++)
@@ -122,9 +124,9 @@ odl_status odl_draw_step_responses(odl_page *page, const odl_model *model, const
      * grid. */
     const double samples = fmin(span, model->horizon) / POINTS / interval;
     size_t drawn = 0;
-    for (size_t i = 0;
-         model->saw_data && odl_columns_time_input(columns) == columns->input_count && i < inputs;
-         i++) {
+    for (size_t i = 0; i < columns->input_count && drawn < ODL_SHOWN_INPUTS; i++) {
+        if (odl_model_column(model, columns->state_count + i).is_ignored)
+            continue;
         __attribute__((cleanup(release)))
         experiment e = {.model = model,
                         .interval = samples > 1 ? interval * floor(fmin(samples, 4))

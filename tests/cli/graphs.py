@@ -184,6 +184,13 @@ def delayed(u: float, v: float) -> Graph:
     return g
 
 
+def ignoring(unread: int) -> Graph:
+    g = Graph(2)
+    read = [v for i, v in enumerate(g.v) if i != unread]
+    g.slope = g.network(g.z + read, [5], np.array([[-0.5, 1, 1, 0.2], [-1, -0.5, 0.3, -0.4]]))
+    return g
+
+
 # EVEN has a row every 0.1, so there are delays of whole rows, of a fraction, and under one row.
 GRAPHS = {
     "formulas": formulas,
@@ -192,6 +199,8 @@ GRAPHS = {
     "direct term": direct_term,
     "many states": lambda: Graph(34).damped([]).mixed([]),
     "few states": lambda: Graph(2, "xyz").damped([5]).mixed([4], direct=False),
+    "first input ignored": lambda: ignoring(0),
+    "last input ignored": lambda: ignoring(2),
     "one delay": lambda: delayed(0.7, 0),
     "two delays": lambda: delayed(0.04, 0.35),
 }
