@@ -135,6 +135,11 @@ odl_status describe_summary(invocation *call, const odl_table *table,
     const odl_columns columns = odl_data_describe(odl_table_data(table)).columns;
     describe_training(call, summary);
     describe_errors(call, &columns, summary);
+    if (summary->outage_count > 0)
+        print_row(call, "outages",
+                  "%zu, in which an input is unknown; the fit's runs start anew after each",
+                  summary->outage_count);
+    put(call->result, "outage_count", count_json(summary->outage_count));
     put(call->result, "trace", trace_json(summary));
     return describe_outliers(call, table, summary, error);
 }

@@ -166,6 +166,7 @@ typedef struct odl_fit_summary {
     double test_rmse[ODL_MAX_STATES]; /* NaN without test data; infinite if a run blows up */
     odl_column_quality quality[ODL_MAX_STATES];
 
+    size_t outage_count;  /* stretches in which an input is unknown; runs start anew after each */
     size_t outlier_count; /* of which the first ODL_LISTED_OUTLIERS are listed */
     odl_outlier outliers[ODL_LISTED_OUTLIERS];
     size_t trace_count;

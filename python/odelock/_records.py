@@ -181,6 +181,7 @@ class FitSummary:
     held_out_rmse: dict[str, float]
     test_rmse: dict[str, float]
     quality: dict[str, Quality]
+    outage_count: int  # stretches in which an input is unknown
     outlier_count: int
     outliers: tuple[Outlier, ...]  # the first of them
     unused_columns: dict[str, str]  # with the reason for each

@@ -53,11 +53,8 @@ void odl_summarise(const odl_plan *plan, const odl_output_quality *quality, cons
     summary->trace_count = fit->trace_count;
     memcpy(summary->trace, fit->trace, sizeof fit->trace);
     summary->outlier_count = plan->screening.outlier_count;
-    for (size_t k = 0; k < odl_min(summary->outlier_count, ODL_LISTED_OUTLIERS); k++) {
-        odl_outlier *outlier = &summary->outliers[k];
-        *outlier = plan->screening.outliers[k];
-        outlier->place = odl_series_given_row(&data->series[outlier->series], outlier->row);
-    }
+    for (size_t k = 0; k < odl_min(summary->outlier_count, ODL_LISTED_OUTLIERS); k++)
+        summary->outliers[k] = plan->screening.outliers[k];
     tell_columns(&plan->screening, quality, data->info.columns.state_count, summary);
 }
 

@@ -263,6 +263,16 @@
  */
 #define ODL_FEWEST_CHANGES_IN_LAP 12
 
+/* Outages; see outages.h. An input is on a clock if the second share of its intervals lie within
+ * the first of their median. */
+#define ODL_JITTER_OF_CLOCK 0.5
+#define ODL_SHARE_ON_TIME 0.8
+#define ODL_CHANGE_IN_OUTAGE                                                                       \
+    0.2 /* in spreads; with less, holding the input costs less than a cut */
+#define ODL_ROWS_BETWEEN_OUTAGES 50 /* on average: each piece loses its warm-up */
+#define ODL_LONGER_OUTAGE 1.1
+#define ODL_SHARE_BETWEEN_OUTAGES 0.5 /* of the rows, which must be left */
+
 /* Scores. */
 #define ODL_LEAST_ERROR 1e-8
 #define ODL_LEAST_SHARE_OF_ERROR 0.03 /* one exact output must not make up for a poor one */
@@ -317,8 +327,9 @@
  * the second times those errors. Nineteen in twenty that act on nothing pass both. */
 #define ODL_RISE_WITHOUT_IDLE_INPUT 1.1
 #define ODL_PEAK_OF_IDLE_INPUT 5
-#define ODL_PRICE_OF_IDLE_INPUTS 0.02 /* in log-likelihood per cell: about what noise earns them   \
-                                       */
+#define ODL_PRICE_OF_IDLE_INPUTS                                                                   \
+    0.02                 /* in log-likelihood per cell: about what noise earns them                \
+                          */
 #define ODL_HARMLESS 1.1 /* dropping a column must leave the others' errors within this */
 
 #endif
