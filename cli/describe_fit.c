@@ -74,11 +74,17 @@ static void describe_errors(invocation *call, const odl_columns *columns,
         print_row(call, s == 0 ? "RMSE" : "", "%s: %s", columns->states[s],
                   errors_text(summary, s));
         put(qualities, columns->states[s],
-            json_pack("{ss so so so so}", "skill", odl_skill_names()[quality->skill], "worst_rmse",
-                      number_json(quality->worst_rmse), "linear_rmse",
+            json_pack("{ss so so so so so}", "skill", odl_skill_names()[quality->skill],
+                      "worst_rmse", number_json(quality->worst_rmse), "linear_rmse",
                       number_json(quality->linear_rmse), "baseline_rmse",
-                      number_json(quality->baseline_rmse), "noise", number_json(quality->noise)));
+                      number_json(quality->baseline_rmse), "noise", number_json(quality->noise),
+                      "rows_per_reading", count_json(quality->rows_per_reading)));
     }
+    for (size_t s = 0; s < columns->state_count; s++)
+        if (summary->quality[s].rows_per_reading > 1)
+            print_row(call, "repeats",
+                      "%s holds each reading for %zu rows, and only the first counts",
+                      columns->states[s], summary->quality[s].rows_per_reading);
     put(call->result, "training_rmse", by_state_json(columns, summary->training_rmse));
     put(call->result, "held_out_rmse", by_state_json(columns, summary->held_out_rmse));
     put(call->result, "test_rmse", by_state_json(columns, summary->test_rmse));
@@ -96,15 +102,17 @@ static odl_status describe_outliers(invocation *call, const odl_table *table,
     TRY(odl_table_lines(table, places, count, lines, error));
     json_t *list = json_array();
     for (size_t k = 0; k < count; k++) {
-        const char *name = columns.states[summary->outliers[k].column],
+        const size_t rows = summary->outliers[k].rows;
+        const char *name = odl_column_name(&columns, summary->outliers[k].column),
                    *file = call->operands[lines[k].source];
         const double value = summary->outliers[k].value;
         if (k < PRINTED_OUTLIERS)
-            print_row(call, k == 0 ? "set aside" : "", "%s = %.10g in %s, line %zu", name, value,
-                      file, lines[k].line);
+            print_row(call, k == 0 ? "set aside" : "", "%s = %.10g in %s, line %zu%s", name, value,
+                      file, lines[k].line, rows > 1 ? format_text(", for %zu rows", rows) : "");
         (void)json_array_append_new(
-            list, json_pack("{so so so so}", "column", text_json(name), "value", number_json(value),
-                            "file", text_json(file), "line", count_json(lines[k].line)));
+            list, json_pack("{so so so so so}", "column", text_json(name), "value",
+                            number_json(value), "file", text_json(file), "line",
+                            count_json(lines[k].line), "rows", count_json(rows)));
     }
     if (count > PRINTED_OUTLIERS)
         print_row(call, "", "and %zu more", summary->outlier_count - PRINTED_OUTLIERS);

@@ -53,9 +53,7 @@ odl_status read_data(invocation *call, const run_settings *run, const odl_model 
 
 static void report_range(invocation *call, const odl_run_notes *notes, const odl_columns *columns,
                          const odl_data *data) {
-    const char *column = notes->column < columns->state_count
-                             ? columns->states[notes->column]
-                             : columns->inputs[notes->column - columns->state_count];
+    const char *column = odl_column_name(columns, notes->column);
     const bool several = data && odl_data_describe(data).series_count > 1;
     const char *series = several ? odl_data_series(data, notes->series)->name : NULL;
     const odl_time_notation plain = {.unit = columns->time_unit};

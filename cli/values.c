@@ -5,20 +5,15 @@
 #include <math.h>
 
 /* Counts the states, then the inputs. */
-static const char *column_name(const odl_columns *columns, size_t c) {
-    return c < columns->state_count ? columns->states[c]
-                                    : columns->inputs[c - columns->state_count];
-}
-
 static bool is_time(const odl_columns *columns, size_t c) {
-    return c >= columns->state_count && g_str_equal(column_name(columns, c), columns->time);
+    return c >= columns->state_count && g_str_equal(odl_column_name(columns, c), columns->time);
 }
 
 static const char *names_from(const odl_columns *columns, size_t first) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (size_t c = first; c < columns->state_count + columns->input_count; c++)
         if (!is_time(columns, c))
-            g_ptr_array_add(names, (void *)column_name(columns, c));
+            g_ptr_array_add(names, (void *)odl_column_name(columns, c));
     return join_names((const char *const *)names->pdata, names->len);
 }
 
@@ -33,7 +28,7 @@ static odl_status assign(named_values given, const char *item, const odl_columns
     /* A column T and the time t are two. */
     for (size_t pass = 0; pass < 2; pass++) {
         for (size_t c = 0; c < columns->state_count + columns->input_count; c++) {
-            const char *own = column_name(columns, c);
+            const char *own = odl_column_name(columns, c);
             if ((is_time(columns, c) && !given.takes_time) ||
                 !(pass == 0 ? g_str_equal(own, name) : odl_same_name(own, name)))
                 continue;
@@ -61,7 +56,8 @@ odl_status parse_values(named_values given, const odl_model *model, double **val
             (*values)[c] = 0;
         if (isnan((*values)[c]))
             return WRONG_USAGE(error, "%s lacks %s; the model's inputs are %s", given.option,
-                               column_name(&columns, c), names_from(&columns, columns.state_count));
+                               odl_column_name(&columns, c),
+                               names_from(&columns, columns.state_count));
     }
     return ODL_OK;
 }

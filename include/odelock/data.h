@@ -83,6 +83,9 @@ typedef struct odl_columns {
     double ignored_interval; /* likewise in a column of times that `dt` overruled, as written */
 } odl_columns;
 
+/* `column` counts the states, and then the inputs. */
+ODL_API const char *odl_column_name(const odl_columns *columns, size_t column);
+
 /* Whether two column names match, whatever their letter case or surrounding spaces. */
 ODL_API bool odl_same_name(const char *a, const char *b);
 

@@ -106,10 +106,11 @@ typedef enum odl_skill {
  */
 typedef struct odl_column_quality {
     odl_skill skill;
-    double worst_rmse;    /* held out, in the worst fold */
-    double linear_rmse;   /* held out, of the best linear model; NaN if none was tried */
-    double baseline_rmse; /* held out, of the mean or the last value seen, whichever is better */
-    double noise;         /* the standard deviation of what looks like measurement noise */
+    double worst_rmse;       /* held out, in the worst fold */
+    double linear_rmse;      /* held out, of the best linear model; NaN if none was tried */
+    double baseline_rmse;    /* held out, of the mean or the last value seen, whichever is better */
+    double noise;            /* the standard deviation of what looks like measurement noise */
+    size_t rows_per_reading; /* over 1 if it repeats each reading, and only the first counts */
 } odl_column_quality;
 
 /* A fit's verdict on its worst column with skill. What the noise accounts for does not count. */
@@ -124,11 +125,12 @@ typedef enum odl_grade {
 ODL_API const char *const *odl_skill_names(void);
 ODL_API const char *const *odl_grade_names(void);
 
-/* A measurement that the fit set aside. */
+/* A value that the fit set aside. `column` counts the measured ones, and then the inputs. */
 typedef struct odl_outlier {
     size_t series, row, column; /* the row among its series' sorted ones */
     double value;
     size_t place; /* among the rows of odl_predict(), as odl_table_lines() takes it */
+    size_t rows;  /* that the value fills, from this one on */
 } odl_outlier;
 
 /* One candidate of the search. The strings are static. */

@@ -129,8 +129,9 @@ def rows_beside(test_rows: slice, rows: slice | None) -> slice:
 
 def outliers_in(summary: CData, data: Data) -> tuple[Outlier, ...]:
     listed = summary.outliers[0 : min(summary.outlier_count, lib.ODL_LISTED_OUTLIERS)]
+    names = data.columns.states + data.columns.inputs
     return tuple(
-        Outlier(data.columns.states[found.column], data.row_at(found.place), found.value)
+        Outlier(names[found.column], data.row_at(found.place), found.value, found.rows)
         for found in listed
     )
 

@@ -140,6 +140,7 @@ class Quality:
     linear_rmse: float
     baseline_rmse: float
     noise: float
+    rows_per_reading: int  # over 1 if it repeats each reading, and only the first counts
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,7 @@ class Outlier:
     column: str
     row: int  # among the rows that were read, from 0
     value: float
+    rows: int  # that the value fills, from this one on
 
 
 @dataclass(frozen=True)

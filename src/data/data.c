@@ -25,6 +25,11 @@ odl_columns odl_columns_copy(const odl_columns *columns, odl_arena *arena) {
     return copy;
 }
 
+const char *odl_column_name(const odl_columns *columns, size_t column) {
+    return column < columns->state_count ? columns->states[column]
+                                         : columns->inputs[column - columns->state_count];
+}
+
 size_t odl_columns_time_input(const odl_columns *columns) {
     size_t input = 0;
     while (input < columns->input_count && strcmp(columns->inputs[input], columns->time) != 0)

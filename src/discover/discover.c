@@ -81,8 +81,8 @@ static odl_status fit_network(work *w, odl_error *error) {
     ODL_TRY(odl_fit(task.rows.seen, &options, &w->network, summary, error));
     w->outliers = odl_outliers_like(w->data, summary, &w->scratch);
     if (w->outliers.count > 0)
-        w->data = odl_view_screened(w->data, NULL, w->outliers.items, w->outliers.count,
-                                    given->hold, &w->scratch);
+        w->data =
+            odl_view_without_outliers(w->data, w->outliers.items, w->outliers.count, &w->scratch);
     return w->scratch.failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 

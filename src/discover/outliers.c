@@ -8,16 +8,16 @@
 static void add_spikes(const odl_data *data, size_t column, odl_outliers *outliers,
                        odl_arena *arena) {
     ODL_SCOPED_ARENA(scratch);
-    const size_t outputs = data->info.columns.state_count;
-    odl_column_trace trace = odl_column_trace_create(data->info.rows, &scratch);
-    for (size_t s = 0; !scratch.failed && s < data->info.series_count; s++)
-        for (size_t row = 0; row < data->series[s].rows; row++)
-            odl_column_trace_add(&trace, s, row, data->series[s].states[row * outputs + column]);
+    const odl_column_trace trace = odl_column_trace_of(data, column, &scratch);
     const odl_spikes spikes = odl_find_spikes(&trace, &scratch);
     for (size_t k = 0; !scratch.failed && k < trace.count; k++) {
         const odl_outlier found = {
-            trace.series[k], trace.rows[k], column, trace.values[k],
-            odl_series_given_row(&data->series[trace.series[k]], trace.rows[k])};
+            trace.series[k],
+            trace.rows[k],
+            column,
+            trace.values[k],
+            odl_series_given_row(&data->series[trace.series[k]], trace.rows[k]),
+            1};
         if (fabs(spikes.heights[k]) > ODL_TALL_SPIKE * spikes.range)
             ODL_APPEND(*outliers, found, arena);
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/watch.h"
+#include "fit/faults.h"
 #include "fit/relevance.h"
 #include "fit/tuning.h"
 
@@ -88,6 +89,23 @@ static odl_status try_without_unskilled(const odl_data *data, odl_attempt *best,
                : ODL_OK;
 }
 
+/* The rival holds each input across its faults, and so predicts the same rows. Only once it has won
+ * do long faults count as outages. */
+static odl_status try_without_faulty_inputs(const odl_data *data, odl_arena *arena,
+                                            odl_attempt *best, odl_error *error) {
+    odl_screening screening = best->plan->screening;
+    ODL_TRY(odl_screen_inputs(data, arena, &screening, error));
+    if (screening.outlier_count == best->plan->screening.outlier_count)
+        return ODL_OK;
+    ODL_TRY(challenge(data, &screening, log(ODL_CLEAR_GAIN), best, error));
+    if (screening.outlier_count > best->plan->screening.outlier_count)
+        return ODL_OK;
+    ODL_TRY(odl_screen_outages(data, best->plan->training.options, arena, &screening, error));
+    return screening.outages.count > best->plan->screening.outages.count
+               ? challenge(data, &screening, log(ODL_HARMLESS), best, error)
+               : ODL_OK;
+}
+
 static odl_status try_without_idle_inputs(const odl_data *data, odl_arena *arena, odl_attempt *best,
                                           odl_error *error) {
     odl_screening screening = best->plan->screening;
@@ -105,6 +123,7 @@ odl_status odl_best_attempt(odl_fit_context *fit, const odl_data *data, odl_aren
     if (!odl_screening_is_on(&fit->options) || !best->plan->ladder.folds.holds_out ||
         odl_stop_requested())
         return ODL_OK;
+    ODL_TRY(try_without_faulty_inputs(data, arena, best, error));
     ODL_TRY(try_without_idle_inputs(data, arena, best, error));
     ODL_TRY(try_logarithms(data, best, error));
     ODL_TRY(try_without_outliers(data, arena, best, error));

@@ -6,11 +6,8 @@
 #include "fit/embedding.h"
 #include "fit/grade.h"
 #include "fit/options.h"
-#include "fit/outages.h"
 #include "fit/reduction.h"
 #include "fit/summary.h"
-#include "fit/tuning.h"
-#include "fit/views.h"
 
 /* Seconds from a stop until work is cancelled: for the iteration in hand, and the assessment. */
 static const double GRACE = 1;
@@ -53,36 +50,6 @@ static odl_status finish(const odl_attempt *best, const odl_data *data, odl_mode
     return status == ODL_CANCELLED ? ODL_OK : status;
 }
 
-/* Sets *pieces to the data with a series for each stretch between outages. */
-static odl_status cut_at_outages(const odl_data *data, const odl_fit_options *options,
-                                 odl_arena *arena, odl_outages *outages, const odl_data **pieces,
-                                 odl_error *error) {
-    *pieces = data;
-    if (!options->plain_recipe && data->info.columns.input_count > 0)
-        ODL_TRY(odl_find_outages(
-            data, odl_max(ODL_ROWS_BETWEEN_OUTAGES, ODL_WARMUPS_IN_SERIES * options->warmup), arena,
-            outages, error));
-    if (outages->count == 0)
-        return ODL_OK;
-    const odl_data *filled = odl_view_screened(
-        data, NULL, NULL, 0, options->init ? options->init->hold : options->hold, arena);
-    *pieces = filled ? odl_view_pieces(filled, outages->between, arena) : NULL;
-    return *pieces ? ODL_OK : ODL_OUT_OF_MEMORY(error);
-}
-
-/* Turns the outliers' places in the pieces into those in the user's data. */
-static void place_outliers(const odl_data *data, odl_outages outages, odl_fit_summary *summary) {
-    for (size_t k = 0; k < odl_min(summary->outlier_count, ODL_LISTED_OUTLIERS); k++) {
-        odl_outlier *outlier = &summary->outliers[k];
-        if (outages.count > 0) {
-            const odl_row_range piece = outages.between.items[outlier->series];
-            outlier->series = piece.series;
-            outlier->row += piece.first;
-        }
-        outlier->place = odl_series_given_row(&data->series[outlier->series], outlier->row);
-    }
-}
-
 odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_model **model,
                    odl_fit_summary *summary, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
@@ -101,16 +68,11 @@ odl_status odl_fit(const odl_data *data, const odl_fit_options *options, odl_mod
     if (odl_options_have_equations(options))
         return odl_fit_equations(&fit, data, model, summary, error);
     ODL_TRY(odl_checkpoint_open(data, options, &fit.store, error));
-    odl_outages outages = {0};
-    const odl_data *pieces = NULL;
-    ODL_TRY(cut_at_outages(data, options, &arena, &outages, &pieces, error));
-    const odl_status status = odl_best_attempt(&fit, pieces, &arena, &best, error);
+    const odl_status status = odl_best_attempt(&fit, data, &arena, &best, error);
     const bool checkpointed = odl_checkpoint_flush(fit.store);
     if (status != ODL_CANCELLED || !best.plan || !best.plan->best.model)
         ODL_TRY(status);
-    ODL_TRY(finish(&best, pieces, &made, summary, error));
-    place_outliers(data, outages, summary);
-    summary->outage_count = outages.count;
+    ODL_TRY(finish(&best, data, &made, summary, error));
     summary->checkpoint_failed = !checkpointed;
     ODL_TRY(judge(options, made, summary, error));
     *model = odl_model_take(&made);

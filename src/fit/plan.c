@@ -34,16 +34,17 @@ static const odl_way *way_for(const odl_fit_options *options) {
 static odl_status prepare(odl_fit_context *fit, const odl_data *data, odl_plan *plan,
                           odl_error *error) {
     const odl_screening *screening = &plan->screening;
-    bool is_kept[ODL_MAX_STATES], logarithmic[ODL_MAX_STATES];
+    bool is_kept[ODL_MAX_STATES], logarithmic[ODL_MAX_STATES], is_read[ODL_MAX_STATES];
     for (size_t i = 0, kept = 0; i < data->info.columns.state_count; kept += is_kept[i++]) {
         is_kept[i] = odl_screening_keeps(screening, i);
         logarithmic[kept] = screening->logarithmic[i];
     }
+    for (size_t i = 0; i < data->info.columns.input_count; i++)
+        is_read[i] = !screening->is_idle || !screening->is_idle[i];
     const odl_hold hold = fit->options.init ? fit->options.init->hold : fit->options.hold;
-    const odl_data *screened = odl_view_screened(data, is_kept, screening->outliers,
-                                                 screening->outlier_count, hold, &plan->arena);
-    if (screened && screening->is_idle)
-        screened = odl_view_without_inputs(screened, screening->is_idle, &plan->arena);
+    const odl_data *screened = odl_screened_rows(data, screening, hold, &plan->arena);
+    if (screened)
+        screened = odl_view_columns(screened, is_kept, is_read, &plan->arena);
     if (!screened)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_training_create(fit, screened, logarithmic, &plan->training, error));

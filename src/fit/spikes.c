@@ -21,6 +21,18 @@ void odl_column_trace_add(odl_column_trace *trace, size_t series, size_t row, do
     trace->rows[trace->count++] = row;
 }
 
+odl_column_trace odl_column_trace_of(const odl_data *data, size_t column, odl_arena *arena) {
+    const size_t outputs = data->info.columns.state_count, inputs = data->info.columns.input_count;
+    odl_column_trace trace = odl_column_trace_create(data->info.rows, arena);
+    for (size_t s = 0; !arena->failed && s < data->info.series_count; s++)
+        for (size_t r = 0; r < data->series[s].rows; r++)
+            odl_column_trace_add(&trace, s, r,
+                                 column < outputs
+                                     ? data->series[s].states[r * outputs + column]
+                                     : data->series[s].inputs[r * inputs + column - outputs]);
+    return trace;
+}
+
 static double noise_of(const odl_column_trace *trace, double *scratch) {
     const double *x = trace->values;
     const size_t stride = odl_divide_up(trace->count, ODL_ROWS_FOR_CORRELATION);

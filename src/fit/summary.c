@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "estimate/assess.h"
 #include "estimate/start.h"
-#include "fit/views.h"
 #include "predict/gap.h"
 
 #include <string.h>
@@ -13,9 +12,11 @@ static void tell_columns(const odl_screening *screening, const odl_output_qualit
     for (size_t column = 0, i = 0; column < columns; column++) {
         const bool is_kept = odl_screening_keeps(screening, column), is_known = is_kept && quality;
         summary->quality[column] =
-            is_known ? quality[i].told
-                     : (odl_column_quality){is_kept ? ODL_UNCHECKED : screening->skills[column],
-                                            NAN, NAN, NAN, NAN};
+            is_known
+                ? quality[i].told
+                : (odl_column_quality){
+                      is_kept ? ODL_UNCHECKED : screening->skills[column], NAN, NAN, NAN, NAN, 1};
+        summary->quality[column].rows_per_reading = odl_max(screening->rows_per_reading[column], 1);
         summary->held_out_rmse[column] = is_known ? quality[i].held_out_rmse : NAN;
         summary->training_rmse[column] = summary->test_rmse[column] = NAN;
         summary->has_skill |= is_known && quality[i].told.skill != ODL_NO_SKILL;
@@ -52,9 +53,13 @@ void odl_summarise(const odl_plan *plan, const odl_output_quality *quality, cons
     odl_summarise_curve(&best->history.curve, summary);
     summary->trace_count = fit->trace_count;
     memcpy(summary->trace, fit->trace, sizeof fit->trace);
+    summary->outage_count = plan->screening.outages.count;
     summary->outlier_count = plan->screening.outlier_count;
-    for (size_t k = 0; k < odl_min(summary->outlier_count, ODL_LISTED_OUTLIERS); k++)
-        summary->outliers[k] = plan->screening.outliers[k];
+    for (size_t k = 0; k < odl_min(summary->outlier_count, ODL_LISTED_OUTLIERS); k++) {
+        odl_outlier *outlier = &summary->outliers[k];
+        *outlier = plan->screening.outliers[k];
+        outlier->place = odl_series_given_row(&data->series[outlier->series], outlier->row);
+    }
     tell_columns(&plan->screening, quality, data->info.columns.state_count, summary);
 }
 
@@ -96,8 +101,7 @@ odl_status odl_summarise_runs(const odl_plan *plan, const odl_data *data, odl_mo
                               odl_fit_summary *summary, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_fit_options *options = plan->training.options;
-    const odl_data *screened = odl_view_screened(
-        data, NULL, plan->screening.outliers, plan->screening.outlier_count, model->hold, &arena);
+    const odl_data *screened = odl_screened_rows(data, &plan->screening, model->hold, &arena);
     if (!screened)
         return ODL_OUT_OF_MEMORY(error);
     odl_scaled scaled;

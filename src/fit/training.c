@@ -22,10 +22,7 @@ void odl_training_release(odl_training *training) {
 /* `record` comes with its flag for the logarithm. */
 static odl_status record_column(const odl_training *training, size_t column,
                                 odl_column_record *record, odl_error *error) {
-    const odl_columns *columns = &training->blank->columns;
-    const char *name = column < columns->state_count
-                           ? columns->states[column]
-                           : columns->inputs[column - columns->state_count];
+    const char *name = odl_column_name(&training->blank->columns, column);
     const odl_moments found = odl_column_moments(training->data, column, record->logarithmic);
     if (found.count == 0 || !isfinite(found.high - found.low))
         return ODL_FAIL(error, ODL_ERROR_DATA, "the column %s has %s", name,
@@ -53,31 +50,40 @@ static size_t typical_rows_of(const odl_data *data) {
     return (data->info.rows - lone) / odl_max(data->info.series_count - lone, 1);
 }
 
-/* Means over the rows and outputs, in shares of the spread. */
+/* Of the changes from each value to the first that comes at least `lag` rows later, in shares of
+ * the spread. An instrument that is slower than the logger has none at most lags. */
 typedef struct changes {
-    double square;      /* of the change over `lag` rows */
-    double square_rate; /* of that per interval */
+    double square;
+    double square_per_row, square_per_interval;
+    double pairs;
 } changes;
 
-static changes measure_changes(const odl_training *training, size_t lag) {
-    const odl_scaled *scaled = &training->scaled;
-    changes sums = {0};
-    double pairs = 0;
-    for (size_t s = 0; s < scaled->count; s++) {
-        const odl_series *series = scaled->series[s].source;
-        for (size_t r = 0; r + lag < series->rows; r++) {
-            const double *t = series->times + r, *z = odl_scaled_row(scaled, s, r);
-            for (size_t i = 0, m = scaled->measured; t[lag] > t[0] && i < m; i++) {
-                const double change = training->weights[i] * (z[lag * m + i] - z[i]);
-                if (isnan(change))
-                    continue;
-                sums.square += change * change;
-                sums.square_rate += odl_square(change / (t[lag] - t[0]) * training->interval);
-                pairs++;
-            }
-        }
+static void add_changes(const odl_training *training, size_t s, size_t output, size_t lag,
+                        changes *sums) {
+    const odl_series *series = training->scaled.series[s].source;
+    const size_t m = training->scaled.measured;
+    const double *t = series->times, *z = odl_scaled_row(&training->scaled, s, 0) + output;
+    for (size_t r = 0, later = 0; r < series->rows; r++) {
+        for (later = odl_max(later, r + lag); later < series->rows && isnan(z[later * m]);)
+            later++;
+        if (later >= series->rows || isnan(z[r * m]) || !(t[later] > t[r]))
+            continue;
+        const double change = training->weights[output] * (z[later * m] - z[r * m]);
+        sums->square += change * change;
+        sums->square_per_row += odl_square(change / (double)(later - r));
+        sums->square_per_interval += odl_square(change / (t[later] - t[r]) * training->interval);
+        sums->pairs++;
     }
-    return (changes){sums.square / pairs, sums.square_rate / pairs};
+}
+
+/* Their means. */
+static changes measure_changes(const odl_training *training, size_t lag) {
+    changes sums = {0};
+    for (size_t s = 0; s < training->scaled.count; s++)
+        for (size_t i = 0; i < training->scaled.measured; i++)
+            add_changes(training, s, i, lag, &sums);
+    return (changes){sums.square / sums.pairs, sums.square_per_row / sums.pairs,
+                     sums.square_per_interval / sums.pairs, sums.pairs};
 }
 
 /* The mean over the outputs, in squared shares of the spread. */
@@ -100,9 +106,9 @@ static double find_pace(odl_training *training) {
     changes found = measure_changes(training, training->lag = 1);
     while (!(found.square >= clear) && 8 * training->lag <= rows)
         found = measure_changes(training, training->lag *= 2);
-    const bool moves = found.square_rate > 0;
-    training->rows_per_change = moves ? (double)training->lag / sqrt(found.square) : (double)rows;
-    return training->interval * (moves ? 1 / sqrt(found.square_rate) : (double)rows);
+    const bool moves = found.square_per_interval > 0;
+    training->rows_per_change = moves ? 1 / sqrt(found.square_per_row) : (double)rows;
+    return training->interval * (moves ? 1 / sqrt(found.square_per_interval) : (double)rows);
 }
 
 /* Until the guard knows better: steps that are short beside the pace and land on the samples,

@@ -320,6 +320,18 @@
 #define ODL_LEAST_OUTLIER 0.05
 /* Their share of the squared residuals that is worth a new fit. */
 #define ODL_MATERIAL_OUTLIERS 0.25
+/* Plateaus; see plateaus.h. A code's distance from the other values is in their range, */
+#define ODL_ISOLATION_OF_CODE 0.25
+#define ODL_ISOLATION_OF_EVIDENT_CODE 10
+#define ODL_ISOLATION_IN_INPUT 3 /* for spikes too: nearer ones are seldom worth another fit */
+#define ODL_LEVELS_TO_CODE 10    /* and in their least step */
+#define ODL_MOST_FAULTY 0.3      /* of a column's values */
+#define ODL_SHORTEST_STUCK 8     /* rows */
+#define ODL_CHANCE_OF_PLATEAU 1e-3
+#define ODL_ZIGZAGS_OF_NOISE 0.01 /* a row; white noise alone has 0.42 */
+#define ODL_FLANK 4               /* steps beside a plateau, which show a sensor on the move */
+#define ODL_JUMP_FROM_PLATEAU 2   /* times the tallest step after it */
+#define ODL_FEWEST_READINGS 20    /* that show an instrument's own clock */
 #define ODL_FEWEST_ROWS_OF_COUNTER 8
 #define ODL_LOGARITHMIC_RANGE 20   /* over less, a logarithm is too nearly straight to matter */
 #define ODL_LOGARITHMIC_MARGIN 0.1 /* in log-likelihood per cell */

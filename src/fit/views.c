@@ -1,6 +1,7 @@
 #include "fit/views.h"
 
 #include "base/numbers.h"
+#include "fit/tuning.h"
 
 static odl_data *create(const odl_data *data, size_t series_count, odl_arena *arena) {
     const odl_data view = {.info = {.columns = data->info.columns, .series_count = series_count},
@@ -21,69 +22,129 @@ static void append(odl_data *view, size_t index, odl_series series, double *time
     view->info.rows += series.rows;
 }
 
-static const double *filled_inputs(const odl_series *series, size_t inputs, odl_hold hold,
-                                   odl_arena *arena) {
-    double *values = odl_arena_copy(arena, series->inputs, series->rows * inputs, sizeof(double));
-    for (size_t i = 0; values && i < inputs; i++)
-        odl_fill_missing(series->times, series->rows, hold, values + i, inputs);
-    return values;
+/* A view with values of its own, which are the caller's to change. */
+typedef struct draft {
+    odl_data *view;
+    double *states, *inputs; /* [rows][their columns] */
+} draft;
+
+/* Copies the columns of values [rows][width] that have is_kept [width], or all if that is NULL. */
+static void copy_columns(const double *values, size_t rows, size_t width, const bool *is_kept,
+                         double *to) {
+    for (size_t r = 0; r < rows; r++)
+        for (size_t i = 0; i < width; i++)
+            if (!is_kept || is_kept[i])
+                *to++ = values[r * width + i];
 }
 
-const odl_data *odl_view_screened(const odl_data *data, const bool *is_kept,
-                                  const odl_outlier *outliers, size_t count, odl_hold hold,
-                                  odl_arena *arena) {
-    const odl_columns *columns = &data->info.columns;
-    const size_t all = columns->state_count;
-    odl_data *view = create(data, data->info.series_count, arena);
-    const char **names = ODL_NEW(arena, const char *, all);
-    size_t *places = ODL_NEW(arena, size_t, all), kept = 0;
-    for (size_t i = 0; !arena->failed && i < all; kept += !is_kept || is_kept[i], i++)
-        names[places[i] = kept] = columns->states[i];
-    double *values = ODL_NEW(arena, double, (data->info.rows * kept));
-    for (size_t s = 0; !arena->failed && s < data->info.series_count; s++) {
-        odl_series series = data->series[s];
-        double *own = values + series.first_row * kept;
-        for (size_t cell = 0; cell < series.rows * all; cell++)
-            if (!is_kept || is_kept[cell % all])
-                own[cell / all * kept + places[cell % all]] = series.states[cell];
-        series.states = own;
-        if (data->info.missing_inputs > 0)
-            series.inputs = filled_inputs(&series, columns->input_count, hold, arena);
-        append(view, s, series, NULL);
-    }
-    if (arena->failed)
-        return NULL;
-    for (const odl_outlier *o = outliers; o < outliers + count; o++)
-        if (!is_kept || is_kept[o->column])
-            values[(data->series[o->series].first_row + o->row) * kept + places[o->column]] = NAN;
-    view->info.columns.states = names;
-    view->info.columns.state_count = kept;
-    return view;
+/* Replaces names [*count] by those with is_kept [*count]. */
+static const char *const *kept_names(const char *const *names, const bool *is_kept, size_t *count,
+                                     odl_arena *arena) {
+    const char **kept = ODL_NEW(arena, const char *, *count);
+    const size_t all = *count;
+    *count = 0;
+    for (size_t i = 0; kept && i < all; i++)
+        if (!is_kept || is_kept[i])
+            kept[(*count)++] = names[i];
+    return kept;
 }
 
-const odl_data *odl_view_without_inputs(const odl_data *data, const bool *is_idle,
-                                        odl_arena *arena) {
-    const size_t all = data->info.columns.input_count;
-    odl_data *view = create(data, data->info.series_count, arena);
-    const char **names = ODL_NEW(arena, const char *, all);
-    size_t kept = 0;
-    for (size_t i = 0; names && i < all; i++)
-        if (!is_idle[i])
-            names[kept++] = data->info.columns.inputs[i];
-    double *values = ODL_NEW(arena, double, (data->info.rows * kept));
+static draft draft_of(const odl_data *data, const bool *keeps_state, const bool *keeps_input,
+                      odl_arena *arena) {
+    const odl_columns *all = &data->info.columns;
+    odl_columns kept = *all;
+    kept.states = kept_names(all->states, keeps_state, &kept.state_count, arena);
+    kept.inputs = kept_names(all->inputs, keeps_input, &kept.input_count, arena);
+    const draft made = {create(data, data->info.series_count, arena),
+                        ODL_NEW(arena, double, (data->info.rows * kept.state_count)),
+                        ODL_NEW(arena, double, (data->info.rows * kept.input_count))};
     if (arena->failed)
-        return NULL;
+        return (draft){0};
+    made.view->info.columns = kept;
+    made.view->info.missing_inputs = data->info.missing_inputs;
     for (size_t s = 0; s < data->info.series_count; s++) {
         odl_series series = data->series[s];
-        series.inputs = values;
-        for (size_t cell = 0; cell < series.rows * all; cell++)
-            if (!is_idle[cell % all])
-                *values++ = data->series[s].inputs[cell];
-        append(view, s, series, NULL);
+        double *states = made.states + series.first_row * kept.state_count;
+        double *inputs = made.inputs + series.first_row * kept.input_count;
+        copy_columns(series.states, series.rows, all->state_count, keeps_state, states);
+        copy_columns(series.inputs, series.rows, all->input_count, keeps_input, inputs);
+        series.states = states;
+        series.inputs = inputs;
+        append(made.view, s, series, NULL);
     }
-    view->info.columns.inputs = names;
-    view->info.columns.input_count = kept;
-    return view;
+    return made;
+}
+
+const odl_data *odl_view_columns(const odl_data *data, const bool *keeps_state,
+                                 const bool *keeps_input, odl_arena *arena) {
+    return draft_of(data, keeps_state, keeps_input, arena).view;
+}
+
+/* Whether an input has one value over a series' rows [first, end). */
+static bool stands_still(const odl_series *series, size_t inputs, size_t input, size_t first,
+                         size_t end) {
+    for (size_t r = first + 1; r < end; r++)
+        if (fabs(series->inputs[r * inputs + input] - series->inputs[first * inputs + input]) > 0)
+            return false;
+    return true;
+}
+
+/* An input that stands still through an output's long fault may have frozen with it. Each input
+ * keeps a value in each series. */
+static void empty_cells(const odl_data *data, const odl_outlier *o, draft d) {
+    const size_t outputs = data->info.columns.state_count, inputs = data->info.columns.input_count;
+    const odl_series *series = &data->series[o->series];
+    const size_t end = o->row + o->rows;
+    for (size_t r = o->row; o->column < outputs && r < end; r++)
+        d.states[(series->first_row + r) * outputs + o->column] = NAN;
+    for (size_t i = 0; i < inputs; i++) {
+        const bool is_frozen = o->column < outputs && o->rows > ODL_LONGEST_DROPOUT && o->row > 0 &&
+                               stands_still(series, inputs, i, o->row, end);
+        for (size_t r = o->row;
+             (is_frozen || o->column == outputs + i) && o->rows < series->rows && r < end; r++) {
+            d.inputs[(series->first_row + r) * inputs + i] = NAN;
+            d.view->info.missing_inputs++;
+        }
+    }
+}
+
+const odl_data *odl_view_without_outliers(const odl_data *data, const odl_outlier *outliers,
+                                          size_t count, odl_arena *arena) {
+    if (count == 0)
+        return data;
+    const draft d = draft_of(data, NULL, NULL, arena);
+    for (size_t k = 0; d.view && k < count; k++)
+        empty_cells(data, &outliers[k], d);
+    return d.view;
+}
+
+const odl_data *odl_view_without_repeats(const odl_data *data, const size_t *rows_per_reading,
+                                         odl_arena *arena) {
+    const size_t outputs = data->info.columns.state_count;
+    draft d = {0};
+    for (size_t i = 0; i < outputs; i++) {
+        if (rows_per_reading[i] > 1 && !d.view)
+            d = draft_of(data, NULL, NULL, arena);
+        for (size_t s = 0; d.view && rows_per_reading[i] > 1 && s < data->info.series_count; s++) {
+            const odl_series *series = &data->series[s];
+            for (size_t r = 1; r < series->rows; r++)
+                if (series->states[r * outputs + i] == series->states[(r - 1) * outputs + i])
+                    d.states[(series->first_row + r) * outputs + i] = NAN;
+        }
+    }
+    return d.view || arena->failed ? d.view : data;
+}
+
+const odl_data *odl_view_filled(const odl_data *data, odl_hold hold, odl_arena *arena) {
+    const size_t inputs = data->info.columns.input_count;
+    if (data->info.missing_inputs == 0)
+        return data;
+    const draft d = draft_of(data, NULL, NULL, arena);
+    for (size_t s = 0; d.view && s < data->info.series_count; s++)
+        for (size_t i = 0; i < inputs; i++)
+            odl_fill_missing(data->series[s].times, data->series[s].rows, hold,
+                             d.inputs + data->series[s].first_row * inputs + i, inputs);
+    return d.view;
 }
 
 /* Means [blocks][width] of values [rows][width] over `factor` rows each, from row `first` on. */

@@ -7,15 +7,22 @@
 
 #include <odelock/fit.h>
 
-/* Only the outputs with `is_kept` [outputs], or all if that is NULL, without the values of outliers
- * [count], and with the gaps in the inputs filled. */
-const odl_data *odl_view_screened(const odl_data *data, const bool *is_kept,
-                                  const odl_outlier *outliers, size_t count, odl_hold hold,
-                                  odl_arena *arena);
+/* Only the columns with keeps_state [outputs] and keeps_input [inputs]. */
+const odl_data *odl_view_columns(const odl_data *data, const bool *keeps_state,
+                                 const bool *keeps_input, odl_arena *arena);
 
-/* Without the inputs that have is_idle [inputs]. */
-const odl_data *odl_view_without_inputs(const odl_data *data, const bool *is_idle,
-                                        odl_arena *arena);
+/* With empty cells for outliers [count]. Like the next two, this is `data` itself if nothing
+ * changes. */
+const odl_data *odl_view_without_outliers(const odl_data *data, const odl_outlier *outliers,
+                                          size_t count, odl_arena *arena);
+
+/* With empty cells where an output with rows_per_reading [outputs] over 1 repeats the row before.
+ */
+const odl_data *odl_view_without_repeats(const odl_data *data, const size_t *rows_per_reading,
+                                         odl_arena *arena);
+
+/* With the inputs' empty cells filled. */
+const odl_data *odl_view_filled(const odl_data *data, odl_hold hold, odl_arena *arena);
 
 /* A row for every `factor` rows, which is odd: the means of the outputs about it, and of the inputs
  * over the time that it holds for. */

@@ -258,9 +258,7 @@ static void add_notes(odl_page *page, const odl_data *data, const odl_run_notes 
         odl_page_fact(page, "Warning",
                       "%s %s the training data at time %s of %s; from there on the model is "
                       "guessing",
-                      notes->column < columns->state_count
-                          ? columns->states[notes->column]
-                          : columns->inputs[notes->column - columns->state_count],
+                      odl_column_name(columns, notes->column),
                       notes->is_outside ? "goes well outside" : "is not pinned down by",
                       odl_time_format(&data->series[notes->series].notation, notes->time).text,
                       data->info.series_count > 1 ? odl_series_label(data, notes->series).text

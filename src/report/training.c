@@ -25,13 +25,20 @@ static void add_outliers(odl_page *page, const odl_data *data, const odl_fit_sum
     for (size_t k = 0; k < odl_min(summary->outlier_count, SHOWN_OUTLIERS); k++) {
         const odl_outlier *outlier = &summary->outliers[k];
         g_string_append_printf(text, "%s%s = %s in data row %zu", k > 0 ? "; " : "",
-                               data->info.columns.states[outlier->column],
+                               odl_column_name(&data->info.columns, outlier->column),
                                odl_number_label(outlier->value).text, outlier->place + 1);
+        if (outlier->rows > 1)
+            g_string_append_printf(text, ", for %zu rows", outlier->rows);
     }
     if (summary->outlier_count > SHOWN_OUTLIERS)
         g_string_append_printf(text, "; and %zu more", summary->outlier_count - SHOWN_OUTLIERS);
     if (summary->outlier_count > 0)
         odl_page_fact(page, "Set aside", "%s", text->str);
+    if (summary->outage_count > 0)
+        odl_page_fact(page, "Outages",
+                      "%zu, in which an input is unknown. The fit's runs start anew after each, "
+                      "and those in the plots do not.",
+                      summary->outage_count);
 }
 
 void odl_report_errors_of_fit(odl_page *page, const odl_data *data,

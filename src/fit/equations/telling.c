@@ -103,8 +103,12 @@ odl_status odl_tell_of_equations(const odl_calibration *best, odl_search_tally t
         summary->training_rmse[i] = record->error * record->scale;
         summary->held_out_rmse[i] = summary->test_rmse[i] = NAN;
         summary->quality[i] = (odl_column_quality){
-            ODL_UNCHECKED, NAN, NAN, NAN,
-            fmin(odl_column_roughness(all->data, i, false, 1), summary->training_rmse[i])};
+            ODL_UNCHECKED,
+            NAN,
+            NAN,
+            NAN,
+            fmin(odl_column_roughness(all->data, i, false, 1), summary->training_rmse[i]),
+            1};
     }
     assess(best, tally, summary);
     warn_of_unused(best, summary);
