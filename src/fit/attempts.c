@@ -89,21 +89,15 @@ static odl_status try_without_unskilled(const odl_data *data, odl_attempt *best,
                : ODL_OK;
 }
 
-/* The rival holds each input across its faults, and so predicts the same rows. Only once it has won
- * do long faults count as outages. */
+/* A fit that does as well without a far value shows that the plant never felt it. */
 static odl_status try_without_faulty_inputs(const odl_data *data, odl_arena *arena,
                                             odl_attempt *best, odl_error *error) {
     odl_screening screening = best->plan->screening;
     ODL_TRY(odl_screen_inputs(data, arena, &screening, error));
     if (screening.outlier_count == best->plan->screening.outlier_count)
         return ODL_OK;
-    ODL_TRY(challenge(data, &screening, log(ODL_CLEAR_GAIN), best, error));
-    if (screening.outlier_count > best->plan->screening.outlier_count)
-        return ODL_OK;
     ODL_TRY(odl_screen_outages(data, best->plan->training.options, arena, &screening, error));
-    return screening.outages.count > best->plan->screening.outages.count
-               ? challenge(data, &screening, log(ODL_HARMLESS), best, error)
-               : ODL_OK;
+    return challenge(data, &screening, log(ODL_HARMLESS), best, error);
 }
 
 static odl_status try_without_idle_inputs(const odl_data *data, odl_arena *arena, odl_attempt *best,

@@ -51,6 +51,38 @@ static void set_aside_plateaus(odl_column_trace *trace, const bool *is_faulty, s
     trace->count = all ? left : trace->count;
 }
 
+/* Whether an output is often far from its usual values in the rows where an input is suspect. A fit
+ * without those rows could not tell that they are true. */
+static bool is_felt(const odl_data *data, size_t output, const odl_column_trace *input,
+                    const bool *is_suspect, odl_arena *arena) {
+    const odl_column_trace own = odl_column_trace_of(data, output, arena);
+    if (arena->failed || own.count == 0)
+        return false;
+    const double median = odl_quantile(own.values, own.count, 0.5);
+    for (size_t k = 0; k < own.count; k++)
+        own.values[k] = fabs(own.values[k] - median);
+    const double reach = ODL_MEDIAN_DEVIATIONS * odl_quantile(own.values, own.count, 0.5);
+    double far = 0, seen = 0;
+    for (size_t k = 0; k < input->count; k++) {
+        const double value = data->series[input->series[k]]
+                                 .states[input->rows[k] * data->info.columns.state_count + output];
+        seen += is_suspect[k] && !isnan(value);
+        far += is_suspect[k] && fabs(value - median) > reach;
+    }
+    return far > ODL_FELT_SHARE * seen;
+}
+
+/* An input's code counts only if no output feels it. */
+static bool is_true_setting(const odl_data *data, const odl_column_trace *input,
+                            const bool *is_suspect) {
+    bool is_true = false;
+    for (size_t i = 0; !is_true && i < data->info.columns.state_count; i++) {
+        ODL_SCOPED_ARENA(arena);
+        is_true = is_felt(data, i, input, is_suspect, &arena) || arena.failed;
+    }
+    return is_true;
+}
+
 /* In ranges of a column's other values, how far off a fault lies. */
 typedef struct isolation {
     double of_code, of_spike;
@@ -64,7 +96,9 @@ static odl_status screen_column(const odl_data *data, size_t column, isolation l
     bool *is_faulty = ODL_NEW(&arena, bool, trace.count);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
-    odl_find_codes(&trace, least.of_code, is_faulty);
+    if (odl_find_codes(&trace, least.of_code, is_faulty) && !is_output &&
+        is_true_setting(data, &trace, is_faulty))
+        return ODL_OK;
     if (is_output)
         odl_find_stuck(&trace, is_faulty);
     set_aside_plateaus(&trace, is_faulty, column, kept, screening);
@@ -109,7 +143,7 @@ odl_status odl_screen_outputs(const odl_data *data, odl_arena *arena, odl_screen
 odl_status odl_screen_inputs(const odl_data *data, odl_arena *arena, odl_screening *screening,
                              odl_error *error) {
     const odl_columns *columns = &data->info.columns;
-    const isolation least = {ODL_ISOLATION_IN_INPUT, ODL_ISOLATION_IN_INPUT};
+    const isolation least = {ODL_ISOLATION_OF_EVIDENT_CODE, ODL_SPIKE_IN_INPUT};
     for (size_t i = 0; i < columns->input_count; i++)
         if (i != odl_columns_time_input(columns))
             ODL_TRY(screen_column(data, columns->state_count + i, least, arena, screening, error));

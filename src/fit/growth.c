@@ -175,12 +175,30 @@ static double follow_mode(odl_candidate *candidate, mode m, double *arguments) {
     return sqrt(squares / (double)(m.count * candidate->scaled.rows));
 }
 
-static odl_status add_mode(odl_candidate *candidate, size_t state, size_t count, odl_random *random,
-                           odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
+/* Writes the mode's slope, for states that are `size` times smaller than it makes them. */
+static void write_mode(odl_candidate *candidate, mode m, double size) {
     odl_model *model = candidate->model;
     const odl_parameter_block *matrix =
         odl_graph_block(&model->graph, ODL_SLOPE_CALL, ODL_LINEAR_WEIGHTS);
+    for (size_t part = 0; part < m.count; part++) {
+        for (size_t r = 0; r < candidate->scaled.rows; r++)
+            candidate->state_estimates[r * model->graph.states + m.state + part] /= size;
+        for (size_t c = 0; c < model->graph.states + model->graph.inputs; c++) {
+            const double complex weight =
+                m.rate * (c == m.state                       ? -1
+                          : c == m.state + 1 && m.count == 2 ? -I
+                                                             : m.mix[c] / size);
+            const size_t k = odl_block_at(matrix, m.state + part, c);
+            candidate->posterior.centres[k] = model->parameters[k] =
+                part == 0 ? creal(weight) : cimag(weight);
+        }
+    }
+}
+
+static odl_status add_mode(odl_candidate *candidate, size_t state, size_t count, odl_random *random,
+                           odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_model *model = candidate->model;
     const size_t variables = model->graph.states + model->graph.inputs;
     const double fastest = fmin(ODL_FASTEST_LAG, model->time_scale / candidate->training->interval);
     const mode m = {state, count,
@@ -192,20 +210,23 @@ static odl_status add_mode(odl_candidate *candidate, size_t state, size_t count,
         return ODL_OUT_OF_MEMORY(error);
     for (size_t c = 0; c < variables; c++)
         m.mix[c] = c < state || c >= model->graph.states ? odl_random_normal(random) : 0;
-    const double size = follow_mode(candidate, m, arguments) + ODL_LEAST_STATE_SPREAD;
-    for (size_t part = 0; part < count; part++) {
-        for (size_t r = 0; r < candidate->scaled.rows; r++)
-            candidate->state_estimates[r * model->graph.states + state + part] /= size;
-        for (size_t c = 0; c < variables; c++) {
-            const double complex weight =
-                m.rate * (c == state                     ? -1
-                          : c == state + 1 && count == 2 ? -I
-                                                         : m.mix[c] / size);
-            const size_t k = odl_block_at(matrix, state + part, c);
-            candidate->posterior.centres[k] = model->parameters[k] =
-                part == 0 ? creal(weight) : cimag(weight);
-        }
-    }
+    write_mode(candidate, m, follow_mode(candidate, m, arguments) + ODL_LEAST_STATE_SPREAD);
+    return ODL_OK;
+}
+
+odl_status odl_make_lag(odl_candidate *candidate, size_t state, size_t input, double time,
+                        odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    odl_model *model = candidate->model;
+    const size_t variables = model->graph.states + model->graph.inputs;
+    const mode m = {state, 1, model->time_scale / time, ODL_NEW(&arena, double, variables)};
+    double *arguments = ODL_NEW(&arena, double, variables);
+    if (arena.failed)
+        return ODL_OUT_OF_MEMORY(error);
+    m.mix[model->graph.states + input] = 1;
+    (void)follow_mode(candidate, m, arguments);
+    write_mode(candidate, m, 1);
+    odl_model_set_parameters(model, model->parameters);
     return ODL_OK;
 }
 

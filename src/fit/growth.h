@@ -15,6 +15,10 @@ odl_status odl_grow(const odl_candidate *from, const odl_architecture *architect
 odl_status odl_regrow(const odl_candidate *from, const odl_architecture *architecture,
                       odl_random *random, odl_candidate *grown, odl_error *error);
 
+/* Makes a state follow an input with this time constant, in its slope and its estimates. */
+odl_status odl_make_lag(odl_candidate *candidate, size_t state, size_t input, double time,
+                        odl_error *error);
+
 /* The few arguments that a network reads at first. */
 typedef struct odl_focus {
     size_t call, first, count;

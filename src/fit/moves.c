@@ -4,6 +4,7 @@
 #include "base/watch.h"
 #include "fit/assess.h"
 #include "fit/continuation.h"
+#include "fit/delays.h"
 #include "fit/growth.h"
 #include "fit/guess.h"
 #include "fit/integrator.h"
@@ -33,6 +34,7 @@ const char *odl_move_name(const odl_move *move) {
         [ODL_MORE_DECAY] = "more decay",
         [ODL_LESS_DECAY] = "less decay",
         [ODL_SAME_START] = "same start",
+        [ODL_LAG_FOR_DELAY] = "lag for a delay",
     };
     if (move->origin == ODL_FROM_FIRST_ROWS)
         return "continuation";
@@ -155,7 +157,7 @@ static odl_status from_candidate(const odl_move *move, const odl_candidate *from
     }
     ODL_TRY(odl_grow(from, &move->architecture, random, made, error));
     take_settings(move, made);
-    return ODL_OK;
+    return move->kind == ODL_LAG_FOR_DELAY ? odl_turn_delay_into_lag(made, error) : ODL_OK;
 }
 
 static odl_status make_once(const odl_move *move, const odl_training *training,

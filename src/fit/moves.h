@@ -24,17 +24,18 @@ typedef enum odl_move_kind {
     ODL_WIDER,
     ODL_DIRECT_TERM,
     ODL_FRESH_WEIGHTS,
-    /* From here on, a move keeps the architecture and the minimum. */
+    /* These five are settings: they keep the architecture and the minimum. */
     ODL_MORE_TRAINING,
     ODL_LONGER_WINDOWS,
     ODL_MORE_DECAY,
     ODL_LESS_DECAY,
     ODL_SAME_START,
+    ODL_LAG_FOR_DELAY, /* see delays.h */
     ODL_MOVE_KINDS
 } odl_move_kind;
 
 static inline bool odl_move_is_setting(odl_move_kind kind) {
-    return kind >= ODL_MORE_TRAINING;
+    return kind >= ODL_MORE_TRAINING && kind <= ODL_SAME_START;
 }
 
 typedef enum odl_origin {

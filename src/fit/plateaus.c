@@ -64,14 +64,14 @@ static bool is_code(const odl_column_trace *trace, const bool *is_faulty, double
            (ranges > ODL_ISOLATION_OF_EVIDENT_CODE || fills_rows(trace, value, false));
 }
 
-void odl_find_codes(const odl_column_trace *trace, double isolation, bool *is_faulty) {
-    for (;;) {
+bool odl_find_codes(const odl_column_trace *trace, double isolation, bool *is_faulty) {
+    for (bool found = false;; found = true) {
         const survey all = survey_of(trace, is_faulty, NAN);
         const double code = is_code(trace, is_faulty, all.low, isolation)    ? all.low
                             : is_code(trace, is_faulty, all.high, isolation) ? all.high
                                                                              : NAN;
         if (isnan(code))
-            return;
+            return found;
         for (size_t k = 0; k < trace->count; k++)
             is_faulty[k] |= trace->values[k] == code;
     }

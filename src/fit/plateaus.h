@@ -8,8 +8,9 @@
 size_t odl_plateau_end(const odl_column_trace *trace, size_t first);
 
 /* Sets is_faulty [count] for a code like -999: a lowest or highest value that fills some rows on
- * end, and lies `isolation` times the others' range away from them. */
-void odl_find_codes(const odl_column_trace *trace, double isolation, bool *is_faulty);
+ * end, and lies `isolation` times the others' range away from them. Returns whether there is one.
+ */
+bool odl_find_codes(const odl_column_trace *trace, double isolation, bool *is_faulty);
 
 /* Likewise where a sensor that was on the move stuck at its last reading. */
 void odl_find_stuck(const odl_column_trace *trace, bool *is_faulty);

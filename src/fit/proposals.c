@@ -1,6 +1,7 @@
 #include "fit/proposals.h"
 
 #include "base/numbers.h"
+#include "fit/delays.h"
 #include "fit/tuning.h"
 
 /* `best`, which came about by `move`, as it is. */
@@ -57,6 +58,14 @@ odl_proposals odl_propose_continuation(const odl_prospect *prospect) {
     return list;
 }
 
+static bool has_shed_delays(const odl_move *move, const odl_candidate *network) {
+    for (size_t i = 0; move->linear && i < move->linear->inputs; i++)
+        if (network->model->records[network->scaled.measured + i].timing.delay <
+            move->linear->delays[i])
+            return true;
+    return false;
+}
+
 /* With more states than the network has, a polynomial mimics what it cannot express. */
 odl_proposals odl_propose_polynomials(const odl_prospect *prospect, const odl_move *move,
                                       const odl_candidate *network) {
@@ -78,17 +87,20 @@ odl_proposals odl_propose_polynomials(const odl_prospect *prospect, const odl_mo
     odl_move fresh = going_on(move, network);
     fresh.kind = ODL_FRESH_WEIGHTS;
     fresh.caution = 1;
-    if (!has_order)
+    if (!has_order || has_shed_delays(move, network))
         add_polynomials(prospect, fresh, &list);
     return list;
 }
 
-static void propose_states(const odl_prospect *prospect, odl_move same, odl_proposals *list) {
+static void propose_states(const odl_prospect *prospect, odl_move same, const odl_candidate *best,
+                           odl_proposals *list) {
     const odl_linear_result *linear = &prospect->linear;
     const size_t order = same.architecture.states;
     const bool is_plain = odl_network_contains_linear(&prospect->network);
     odl_move grown = same, fresh = odl_move_with_hidden_state(prospect, same.linear, order);
     grown.architecture.states++;
+    if (is_plain && !odl_has_integrator(best) && odl_latest_input(best) < best->model->graph.inputs)
+        odl_propose(list, ODL_LAG_FOR_DELAY, grown);
     if (is_plain)
         odl_propose(list, ODL_ANOTHER_STATE, grown);
     /* Without inputs, rates of change are better hidden states than a linear model's. */
@@ -165,7 +177,7 @@ odl_proposals odl_propose_next(const odl_prospect *prospect, const odl_move *mov
                           !odl_has_whole_state(best) &&
                           same.architecture.states + 2 <= ODL_MOST_GROWN_STATES;
     if (may_grow)
-        propose_states(prospect, same, &list);
+        propose_states(prospect, same, best, &list);
     propose_networks(prospect, same, best, &list);
     propose_settings(same, best, &list);
     /* A resonance that is missing does not show in one state. */

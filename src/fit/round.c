@@ -98,8 +98,9 @@ static odl_status make_move(void *context, size_t k, int threads, odl_error *err
     const odl_ladder *ladder = round->ladder;
     const odl_training *training = ladder->prospect.training;
     odl_rung *rung = &round->rungs[k];
+    /* Each kind has a stream in each round, but ODL_LINEAR, which draws nothing. */
     odl_random random = odl_random_seeded(training->options->seed,
-                                          ladder->rounds * ODL_MOVE_KINDS + rung->move.kind);
+                                          ladder->rounds * (ODL_MOVE_KINDS - 1) + rung->move.kind);
     ODL_TRY(odl_move_make(&rung->move, training, &round->from->whole,
                           (odl_course){training->whole, threads}, &random, &rung->whole, error));
     if (ladder->linear.trained > 0)

@@ -205,6 +205,7 @@
 #define ODL_SUFFICIENT_SCORE 1e-3 /* and a network that is this good needs only more training */
 #define ODL_MISFIT_OF_WHOLE_STATE 0.01 /* no model that lacks a state gets so close */
 #define ODL_FASTEST_LAG 3              /* of a new state, per change */
+#define ODL_ROWS_OF_FALSE_DELAY 3      /* the most that one lag takes over */
 #define ODL_RANGE_OF_LAGS 15
 #define ODL_NEW_DAMPING_RATIO 0.3 /* of a new resonance: broad, so that it finds the true one */
 /* E-folds, after which an unstable plant's run is all disturbance. */
@@ -323,15 +324,19 @@
 /* Plateaus; see plateaus.h. A code's distance from the other values is in their range, */
 #define ODL_ISOLATION_OF_CODE 0.25
 #define ODL_ISOLATION_OF_EVIDENT_CODE 10
-#define ODL_ISOLATION_IN_INPUT 3 /* for spikes too: nearer ones are seldom worth another fit */
-#define ODL_LEVELS_TO_CODE 10    /* and in their least step */
-#define ODL_MOST_FAULTY 0.3      /* of a column's values */
-#define ODL_SHORTEST_STUCK 8     /* rows */
+#define ODL_LEVELS_TO_CODE 10 /* and in their least step */
+#define ODL_MOST_FAULTY 0.3   /* of a column's values */
+#define ODL_SHORTEST_STUCK 8  /* rows */
 #define ODL_CHANCE_OF_PLATEAU 1e-3
 #define ODL_ZIGZAGS_OF_NOISE 0.01 /* a row; white noise alone has 0.42 */
 #define ODL_FLANK 4               /* steps beside a plateau, which show a sensor on the move */
 #define ODL_JUMP_FROM_PLATEAU 2   /* times the tallest step after it */
 #define ODL_FEWEST_READINGS 20    /* that show an instrument's own clock */
+#define ODL_SPIKE_IN_INPUT 3      /* ranges; lower ones are seldom worth another fit */
+/* An output feels an input's far value if in this share of its rows it lies so many median
+ * deviations off: four standard ones. */
+#define ODL_FELT_SHARE 0.25
+#define ODL_MEDIAN_DEVIATIONS 6
 #define ODL_FEWEST_ROWS_OF_COUNTER 8
 #define ODL_LOGARITHMIC_RANGE 20   /* over less, a logarithm is too nearly straight to matter */
 #define ODL_LOGARITHMIC_MARGIN 0.1 /* in log-likelihood per cell */

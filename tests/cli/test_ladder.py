@@ -9,6 +9,7 @@ import pytest
 from plants_support import NOISE, ROWS, WARMUP, lag, noisy, save, steps
 from safetensors.numpy import load_file
 from scipy.integrate import solve_ivp
+from scipy.linalg import expm
 
 
 def fit_and_test(odelock, u, y, measured=None, **others):
@@ -66,6 +67,19 @@ def test_a_polynomial_law_is_found_and_carries_to_wider_swings(odelock):
     assert (summary["layers"], summary["degree"], summary["order"]) == ([], 3, 2)
     assert "It is linear" not in summary["assessment"]
     assert error < 3 * NOISE
+
+
+def test_a_delay_that_stood_for_a_lag_gives_way_to_one(odelock):
+    """Eight mixed tanks in a row, whose time constant goes with the flow."""
+    u, flow = np.repeat(steps(1), 2)[: 2 * ROWS], 1 + 0.5 * np.tanh(np.repeat(steps(2), 2))
+    chain, tanks, y = np.eye(8, k=-1) - np.eye(8), np.zeros(8), np.zeros(len(u))
+    for k, feed in enumerate(u):
+        y[k], tanks = tanks[-1], feed + expm(flow[k] * chain) @ (tanks - feed)
+    save("train.csv", u=u[:ROWS], flow=flow[:ROWS], y=(y + (noisy(y) - y) / 3)[:ROWS])
+    save("test.csv", u=u[ROWS:], flow=flow[ROWS : 2 * ROWS], y=y[ROWS:])
+    summary = odelock.json("fit train.csv --dt 1 --inputs u,flow -o model")
+    assert summary["delays"]["u"] < summary["trace"][0]["longest_delay"]
+    assert odelock.json(f"score model test.csv --warmup {WARMUP}")["rmse"]["y"] < NOISE * y.std()
 
 
 def test_a_direct_term_leaves_the_state_at_its_column(odelock):

@@ -1,0 +1,110 @@
+"""Default fits of what loggers really write. Each is judged on clean rows that it never saw."""
+
+import numpy as np
+import pytest
+from plants_support import NOISE, ROWS, WARMUP, lag, noisy, save, steps
+
+U = steps(4)
+Y = 20 + lag(lag(U, 6), 3)
+
+
+def fit(odelock, rows=slice(None), truth=Y, **changed):
+    """The summary, and the error in units of the noise."""
+    table = {"t": np.arange(len(U)), "u": U, "y": noisy(truth)} | changed
+    save("train.csv", **{name: column[:ROWS][rows] for name, column in table.items()})
+    save("test.csv", t=np.arange(ROWS), u=U[ROWS:], y=truth[ROWS:])
+    summary = odelock.json("fit train.csv --inputs u -o model")
+    error = odelock.json(f"score model test.csv --warmup {WARMUP}")["rmse"]["y"]
+    return summary, error / (NOISE * truth.std())
+
+
+def spoilt(values, rows, value):
+    changed = values.copy()
+    changed[rows] = value
+    return changed
+
+
+def set_aside(summary):
+    return [(o["column"], o["line"], o["rows"]) for o in summary["outliers"]]
+
+
+@pytest.mark.parametrize("form", ["no rows", "empty rows", "empty inputs"])
+def test_a_record_is_cut_at_its_outages(odelock, form):
+    lost, y = np.r_[200:230, 500:520], spoilt(noisy(Y), 600, -127)
+    summary, error = (
+        fit(odelock, np.setdiff1d(np.arange(ROWS), lost), y=y)
+        if form == "no rows"
+        else fit(odelock, u=spoilt(U, lost, np.nan), y=spoilt(y, lost, np.nan))
+        if form == "empty rows"
+        else fit(odelock, u=spoilt(U, lost, np.nan), y=y)
+    )
+    assert summary["outage_count"] == 2
+    assert set_aside(summary) == [("y", 552 if form == "no rows" else 602, 1)]
+    assert error < 0.5
+
+
+def test_a_log_that_pauses_while_its_input_is_held_has_no_outages(odelock):
+    u = np.repeat(np.random.default_rng(0).normal(size=16), 100)
+    summary, _ = fit(odelock, np.arange(ROWS) % 100 < 60, u=u, y=noisy(lag(u, 30)))
+    assert summary["outage_count"] == 0
+    assert summary["training_rmse"]["y"] < 2 * NOISE
+
+
+@pytest.mark.parametrize("code", [-999, 0, 85])
+def test_a_code_for_rows_on_end_is_set_aside(odelock, code):
+    summary, error = fit(odelock, y=spoilt(noisy(Y), np.r_[300:340, 700], code))
+    assert set_aside(summary) == [("y", 302, 40), ("y", 702, 1)]
+    assert error < 0.5
+
+
+@pytest.mark.parametrize("with_input", [False, True])
+def test_a_stuck_sensor_is_set_aside(odelock, with_input):
+    stuck, y = np.r_[301:351], noisy(Y)
+    u = spoilt(U, stuck, U[300]) if with_input else U
+    summary, error = fit(odelock, u=u, y=spoilt(y, stuck, y[300]))
+    assert set_aside(summary) == [("y", 303, 50)]
+    assert summary["outage_count"] == with_input
+    assert error < 0.5
+
+
+@pytest.mark.parametrize(
+    "y",
+    [np.clip(noisy(Y), 19.5, 20.5), np.round(4 * Y) / 4, np.round(noisy(Y), 1)],
+    ids=["saturated", "coarse", "coarse and noisy"],
+)
+def test_true_plateaus_stay(odelock, y):
+    summary, _ = fit(odelock, y=y)
+    assert summary["outlier_count"] == 0
+    assert summary["quality"]["y"]["rows_per_reading"] == 1
+
+
+def test_a_level_may_rest(odelock):
+    u = spoilt(U, np.r_[:20, 300:350], 0)
+    summary, _ = fit(odelock, u=u, y=np.cumsum(np.r_[0, u[:-1]]))
+    assert summary["outlier_count"] == 0
+
+
+@pytest.mark.parametrize("rows", [np.r_[150, 470], np.r_[300:330]], ids=["spikes", "a run"])
+def test_a_code_in_an_input_is_set_aside(odelock, rows):
+    summary, error = fit(odelock, u=spoilt(U, rows, -999))
+    assert sum(count for name, _, count in set_aside(summary) if name == "u") == len(rows)
+    assert error < 0.5
+
+
+@pytest.mark.parametrize("rows", [np.r_[150, 470], np.r_[300:330]], ids=["doses", "a stop"])
+def test_an_input_that_truly_went_far_stays(odelock, rows):
+    u = spoilt(U, rows, -60)
+    summary, _ = fit(odelock, u=u, y=lag(u, 6) + noisy(Y) - Y)
+    assert summary["outlier_count"] == summary["outage_count"] == 0
+
+
+@pytest.mark.parametrize("is_held", [False, True], ids=["empty cells", "repeated readings"])
+def test_an_instrument_may_be_slower_than_the_logger(odelock, is_held):
+    truth = np.tanh(2 * lag(U, 12))
+    y = np.repeat(noisy(truth)[::5], 5)
+    summary, error = fit(
+        odelock, truth=truth, y=y if is_held else spoilt(y, np.arange(len(y)) % 5 > 0, np.nan)
+    )
+    assert summary["quality"]["y"]["rows_per_reading"] == (5 if is_held else 1)
+    assert summary["window"] < 200
+    assert error < 1.5
