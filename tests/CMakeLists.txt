@@ -39,11 +39,18 @@ file(GLOB test_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */
 if(ODELOCK_SANITIZE)
   # A sanitized library does not link into the ordinary programs that this test builds.
   list(REMOVE_ITEM test_scripts project/test_install.py)
+  # Its time goes to a compiler, which no sanitizer watches.
+  list(REMOVE_ITEM test_scripts cli/test_export_cuda.py)
   # These would train for many minutes, through code that other tests cover.
   list(REMOVE_ITEM test_scripts cli/test_study_paper.py cli/test_methods.py project/test_manual.py)
   # Likewise, but for one fit by each way through the search.
-  set(cli_ladder_selection -k "dead_time or polynomial_law or outliers or long_data or store or repeated")
+  set(cli_ladder_selection -k "dead_time or polynomial_law or outliers or long_data or store or repeated or stood_for")
   set(cli_coarse_rows_selection -k "driven")
+  set(cli_discover_selection -k "clean_data or in_equations or outliers or late or cannot_tell or request or refusals")
+  set(cli_bands_selection -k "not large_network and not drift")
+  set(cli_report_selection -k "not million and not demo")
+  set(cli_idle_inputs_selection -k "no_gain")
+  set(cli_logger_faults_selection -k "cut_at or stuck or slower or (code_in and spikes)")
   set(cli_copies_selection -k "21 or sine")
 endif()
 if(ODELOCK_SANITIZE OR NOT ODELOCK_PYTHON)

@@ -53,7 +53,9 @@ def test_it_is_cpp_that_leaves_its_names_to_the_includer(run):
 
 
 @needs_nvcc
+@pytest.mark.parametrize("run", [*SOLVERS, "formulas", "two delays", "switches"], indirect=True)
 def test_it_compiles_for_a_device(run):
+    """nvcc takes seconds for each, so these are few: each solver, and each part of a model."""
     subprocess.run([*NVCC, "-x", "cu", "-rdc=true", "--ptx", "plant.c"], check=True)
     assert "plant_predict" in Path("plant.ptx").read_text()
 

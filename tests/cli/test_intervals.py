@@ -119,6 +119,15 @@ def test_what_the_data_leave_free_is_named(odelock, sd):
     assert "not identified: a +1%, b -1% fit as well" in odelock("info model").stdout
 
 
+@pytest.mark.parametrize("guess", [1, 1e-6])
+def test_the_parts_of_a_sum_are_free_however_small_a_guess_is(odelock, guess):
+    t = np.linspace(0, 5, 30)
+    equations = f"param a = {guess}, b = 1; rate = a + b; y' = -rate*y; y(0) = 1"
+    got = fit(odelock, equations, t=t, y=np.exp(-0.7 * t) + noise(1, 30, 0.01))
+    assert [got[name]["status"] for name in ("a", "b", "rate")] == [*2 * ["not identified"], "ok"]
+    assert got["rate"]["low"] < 0.7 < got["rate"]["high"] < 0.73
+
+
 def test_a_level_that_the_data_never_approach_has_an_open_interval(odelock):
     t = np.arange(1.0, 13)
     equations = "param r = 0.3 > 0, top = 100 > 0\ny' = r*y*(1 - y/top)\ny(0) = 1"

@@ -13,6 +13,8 @@ static const double NARROW = 0.2;
 static const double LEAST_PART = 0.02;
 /* An end that is more times than this as far as when no parameter strays is one that they move. */
 static const double FIXED = 2;
+/* Of a parameter, in the standard errors that it would have alone. */
+static const double LEAST_SIZE = 10;
 enum { MOST_NAMED = 8 };
 
 typedef struct describer {
@@ -29,6 +31,12 @@ typedef struct describer {
     odl_profiler *profiler; /* NULL if there can be no profiles */
     odl_arena *arena;
 } describer;
+
+double odl_resolved_size(const odl_covariances *c, const odl_unknown *unknown, size_t k,
+                         double value) {
+    const double alone = 1 / sqrt(c->information.folds[k * (odl_varied_stride(c->varied) + 1)]);
+    return fmax(odl_parameter_size(unknown, value), fmin(LEAST_SIZE * alone, 1));
+}
 
 static double variance_under(const describer *d, const double *root) {
     double variance = 0;
@@ -149,7 +157,7 @@ static const double *near_root(describer *d) {
         return d->near;
     odl_copy(prior, c->holding_prior, c->varied);
     for (size_t k = 0; k < d->declared; k++)
-        prior[k] += 1 / odl_square(odl_parameter_size(&d->problem->unknowns[k], d->values[k]));
+        prior[k] += 1 / odl_square(odl_resolved_size(c, &d->problem->unknowns[k], k, d->values[k]));
     return d->near = odl_covariance_root(c->information.folds, prior, c->varied, d->arena);
 }
 

@@ -24,6 +24,11 @@ static inline double odl_parameter_size(const odl_unknown *unknown, double value
     return fmax(fabs(value), unknown->guess != 0 ? fabs(unknown->guess) : 1);
 }
 
+/* That size of parameter k, but raised towards 1 until the data resolve it. A guess like 1e-6 may
+ * stand for nothing in particular, and must not pin down what cannot be told from it. */
+double odl_resolved_size(const odl_covariances *c, const odl_unknown *unknown, size_t k,
+                         double value);
+
 /* Fills intervals [odl_estimate_count()], whose texts live in `arena`. */
 odl_status odl_describe_estimates(const odl_calibration *calibration,
                                   const odl_covariances *covariances, odl_arena *arena,

@@ -75,9 +75,9 @@ static bool is_at_bound(const odl_unknown *unknown, double value) {
 static void set_priors(const odl_problem *problem, const odl_model *model, odl_covariances *c) {
     for (size_t k = 0; k < problem->equations->parameters.count; k++) {
         const odl_unknown *unknown = &problem->unknowns[k];
+        const double size = odl_resolved_size(c, unknown, k, model->parameters[k]);
         const double deviation =
-            fmin(FAINT_PARAMETER * odl_parameter_size(unknown, model->parameters[k]),
-                 FAINT_RANGE * (unknown->high - unknown->low));
+            fmin(FAINT_PARAMETER * size, FAINT_RANGE * (unknown->high - unknown->low));
         c->prior[k] = unknown->use == ODL_NOISE_LEVEL ? INFINITY : 1 / odl_square(deviation);
     }
     odl_copy(c->holding_prior, c->prior, c->varied);
@@ -150,6 +150,7 @@ static odl_status inform(const odl_calibration *calibration, const odl_run *run,
                                        1,
                                        c->is_correlated ? memories : NULL};
     ODL_TRY(odl_gather_information(run, scaled, uncertainty, &plan, arena, &c->information, error));
+    set_priors(calibration->problem, model, c);
     if (!find_covariances(c, arena))
         return arena->failed ? ODL_OUT_OF_MEMORY(error)
                              : ODL_FAIL(error, ODL_ERROR_BLOW_UP, "there is no covariance");
@@ -192,7 +193,6 @@ static odl_status find(const odl_calibration *calibration, odl_model *model, odl
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     describe_sensors(calibration, uncertainty->sensors);
-    set_priors(calibration->problem, model, &covariances);
     const odl_scaled *scaled = &calibration->candidate.scaled;
     odl_residual_noise noise;
     ODL_TRY(odl_find_residual_noise(&run, scaled, uncertainty, &arena, &noise, error));
