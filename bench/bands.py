@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import free_systems
 import numpy as np
 import odelock
 import pandas as pd
@@ -162,7 +163,7 @@ def try_known(kind: str, seed: int) -> list[dict[str, float]]:
 def rings(rng: Random, states: int, runs: int) -> pd.DataFrame:
     t, names = np.linspace(0, 6, 50), [f"y{i}" for i in range(states)]
     clean = [
-        solved(partial(systems.ring, 1), list(x), t).T for x in rng.normal(size=(runs, states))
+        solved(partial(free_systems.ring, 1), list(x), t).T for x in rng.normal(size=(runs, states))
     ]
     table = pd.DataFrame(rng.normal(np.concatenate(clean), 0.01), columns=names)
     return table.assign(run=np.repeat(range(runs), len(t)), t=np.tile(t, runs))

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import systems
+import plants
 
 # States, hidden units, rows and the rows in a window.
 SHAPES = [(2, 8, 1000, 16), (3, 16, 1500, 64), (2, 20, 65000, 64), (6, 16, 5000, 32),
@@ -68,8 +68,8 @@ def main() -> None:
     print("| states | units | rows | old, ms | new, ms | ratio |\n" + "| --- " * 6 + "|")
     for states, units, rows, window in SHAPES:
         rng = np.random.default_rng(0)
-        u = systems.excitation(rng, rows)[:, None]
-        y = systems.hysteresis(rng, u) + 1e-4 * rng.normal(size=u.shape)
+        u = plants.excitation(rng, rows)[:, None]
+        y = plants.hysteresis(rng, u) + 1e-4 * rng.normal(size=u.shape)
         table = pd.DataFrame(np.c_[u, y], columns=["u", "y"])
         with tempfile.TemporaryDirectory() as folder:
             start = Path(folder) / "start.safetensors"

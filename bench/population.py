@@ -14,9 +14,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from accuracy import odelock
+from plants import PLANTS
+from problems import Problem
 from rivals import arx_error
-from systems import KINDS, PLANTS, Problem, draw
+from systems import KINDS, draw
 
 
 def best_arx_error(problem: Problem) -> float:
@@ -26,7 +29,9 @@ def best_arx_error(problem: Problem) -> float:
     return arx_error(train, test, outputs, problem.warmup)
 
 
-def fit_error(problem: Problem, seed: int, folder: Path) -> tuple[float, float]:
+def fit_error(
+    problem: Problem, seed: int, folder: Path, spreads: pd.Series | None = None
+) -> tuple[float, float]:
     """The error, which is infinite if the fit fails, and the fit's seconds on one thread."""
     train, test, model = folder / "train.csv", folder / "test.csv", folder / "model.safetensors"
     problem.train.to_csv(train, index=False)
@@ -39,7 +44,8 @@ def fit_error(problem: Problem, seed: int, folder: Path) -> tuple[float, float]:
         score = json.loads(odelock("score", model, test, f"--warmup={problem.warmup}", "--json"))
     except subprocess.CalledProcessError:
         return np.inf, time.perf_counter() - start
-    shares = [score["rmse"][name] / problem.train[name].std() for name in problem.outputs]
+    spreads = problem.train.std() if spreads is None else spreads
+    shares = [score["rmse"][name] / spreads[name] for name in problem.outputs]
     return float(np.sqrt(np.mean(np.square(shares)))), seconds
 
 

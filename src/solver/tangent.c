@@ -10,8 +10,12 @@ typedef struct sweep {
     void *context;
 } sweep;
 
+/* Rows that lie whole kilobytes apart crowd into a few sets of the cache, which slows their Gram
+ * product by up to two fifths. */
 size_t odl_tangents_stride(size_t states, size_t parameters) {
-    return odl_round_up(parameters + states + 1, ODL_ALIGNMENT / sizeof(double));
+    const size_t line = ODL_ALIGNMENT / sizeof(double), kilobyte = 1024 / sizeof(double);
+    const size_t stride = odl_round_up(parameters + states + 1, line);
+    return stride % kilobyte == 0 ? stride + line : stride;
 }
 
 odl_tangents odl_tangents_create(const odl_tile *tile, size_t parameters, odl_arena *arena) {
