@@ -145,7 +145,8 @@ odl_status describe_summary(invocation *call, const odl_table *table,
     describe_errors(call, &columns, summary);
     if (summary->outage_count > 0)
         print_row(call, "outages",
-                  "%zu, in which an input is unknown; the fit's runs start anew after each",
+                  "%zu, where rows or an input's values are missing or set aside; runs start anew "
+                  "after each",
                   summary->outage_count);
     put(call->result, "outage_count", count_json(summary->outage_count));
     put(call->result, "trace", trace_json(summary));

@@ -52,7 +52,8 @@ odl_status parse_values(named_values given, const odl_model *model, double **val
     for (size_t i = 0; i < given.count; i++)
         TRY(assign(given, given.items[i], &columns, *values, error));
     for (size_t c = columns.state_count; c < count; c++) {
-        if (isnan((*values)[c]) && (odl_model_column(model, c).is_dose || is_time(&columns, c)))
+        const odl_column_info column = odl_model_column(model, c);
+        if (isnan((*values)[c]) && (column.is_dose || column.is_ignored || is_time(&columns, c)))
             (*values)[c] = 0;
         if (isnan((*values)[c]))
             return WRONG_USAGE(error, "%s lacks %s; the model's inputs are %s", given.option,

@@ -48,6 +48,7 @@ typedef struct odl_fit_options {
     /* The columns to model by their logarithms, and no others; or just "none". */
     const char *const *log_columns;
     size_t log_count;
+    bool keep_all; /* set no cell or column aside, and cut at no outage */
 
     odl_optimizer optimizer;
     odl_loss loss;

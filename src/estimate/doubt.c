@@ -223,10 +223,14 @@ odl_excess odl_excess_at(const odl_model *model, const odl_trajectory *trajector
     }
     const odl_signal *signal = trajectory->signal;
     const size_t piece = signal ? odl_signal_piece_at(signal, trajectory->times[o]) : 0;
-    for (size_t i = 0; signal && i < signal->inputs; i++)
+    for (size_t i = 0; signal && i < signal->inputs; i++) {
+        odl_excess further = most;
         if (!model->records[measured + i].timing.is_dose)
             note_excess(model, measured + i,
-                        odl_signal_value(signal, piece, i, trajectory->times[o]), &most);
+                        odl_signal_value(signal, piece, i, trajectory->times[o]), &further);
+        if (further.ranges != most.ranges && !odl_model_ignores(model, i))
+            most = further;
+    }
     return most;
 }
 

@@ -89,23 +89,24 @@ static odl_status try_without_unskilled(const odl_data *data, odl_attempt *best,
                : ODL_OK;
 }
 
-/* A fit that does as well without a far value shows that the plant never felt it. */
-static odl_status try_without_faulty_inputs(const odl_data *data, odl_arena *arena,
-                                            odl_attempt *best, odl_error *error) {
+/* A fit that does as well with the input held across a spike shows that the plant never felt it. */
+static odl_status try_without_input_spikes(const odl_data *data, odl_arena *arena,
+                                           odl_attempt *best, odl_error *error) {
     odl_screening screening = best->plan->screening;
-    ODL_TRY(odl_screen_inputs(data, arena, &screening, error));
-    if (screening.outlier_count == best->plan->screening.outlier_count)
-        return ODL_OK;
-    ODL_TRY(odl_screen_outages(data, best->plan->training.options, arena, &screening, error));
-    return challenge(data, &screening, log(ODL_HARMLESS), best, error);
+    ODL_TRY(odl_screen_input_spikes(data, arena, &screening, error));
+    return screening.outlier_count > best->plan->screening.outlier_count
+               ? challenge(data, &screening, ODL_NO_WORSE, best, error)
+               : ODL_OK;
 }
 
 static odl_status try_without_idle_inputs(const odl_data *data, odl_arena *arena, odl_attempt *best,
                                           odl_error *error) {
     odl_screening screening = best->plan->screening;
     ODL_TRY(odl_find_idle_inputs(best->plan, best->quality, arena, &screening.is_idle, error));
-    return screening.is_idle ? challenge(data, &screening, ODL_PRICE_OF_IDLE_INPUTS, best, error)
-                             : ODL_OK;
+    if (!screening.is_idle)
+        return ODL_OK;
+    ODL_TRY(odl_screen_outages(data, best->plan->training.options, arena, &screening, error));
+    return challenge(data, &screening, ODL_NO_WORSE, best, error);
 }
 
 odl_status odl_best_attempt(odl_fit_context *fit, const odl_data *data, odl_arena *arena,
@@ -117,7 +118,9 @@ odl_status odl_best_attempt(odl_fit_context *fit, const odl_data *data, odl_aren
     if (!odl_screening_is_on(&fit->options) || !best->plan->ladder.folds.holds_out ||
         odl_stop_requested())
         return ODL_OK;
-    ODL_TRY(try_without_faulty_inputs(data, arena, best, error));
+    if (fit->options.keep_all)
+        return try_logarithms(data, best, error);
+    ODL_TRY(try_without_input_spikes(data, arena, best, error));
     ODL_TRY(try_without_idle_inputs(data, arena, best, error));
     ODL_TRY(try_logarithms(data, best, error));
     ODL_TRY(try_without_outliers(data, arena, best, error));

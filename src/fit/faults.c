@@ -29,124 +29,138 @@ static void set_aside_spikes(const odl_column_trace *trace, const double *height
                                                             column, trace->values[k], .rows = 1};
 }
 
-/* Adds an outlier for each run of faulty values, and takes those out of the trace. */
-static void set_aside_plateaus(odl_column_trace *trace, const bool *is_faulty, size_t column,
+/* Adds an outlier for each run of faulty values. */
+static void set_aside_plateaus(const odl_column_trace *trace, const bool *is_faulty, size_t column,
                                odl_arena *arena, odl_screening *screening) {
-    size_t count = 0, left = 0;
+    size_t count = 0;
     for (size_t k = 0; k < trace->count; k++)
         count += is_faulty[k];
     odl_outlier *all = count > 0 ? extend(screening, count, arena) : NULL;
     for (size_t k = 0, end = 0; all && k < trace->count; k = end) {
         end = is_faulty[k] ? odl_plateau_end(trace, k) : k + 1;
-        if (is_faulty[k]) {
+        if (is_faulty[k])
             all[screening->outlier_count++] =
                 (odl_outlier){trace->series[k], trace->rows[k], column, trace->values[k],
                               .rows = trace->rows[end - 1] + 1 - trace->rows[k]};
-        } else {
-            trace->series[left] = trace->series[k];
-            trace->rows[left] = trace->rows[k];
-            trace->values[left++] = trace->values[k];
-        }
     }
-    trace->count = all ? left : trace->count;
 }
 
-/* Whether an output is often far from its usual values in the rows where an input is suspect. A fit
- * without those rows could not tell that they are true. */
-static bool is_felt(const odl_data *data, size_t output, const odl_column_trace *input,
-                    const bool *is_suspect, odl_arena *arena) {
-    const odl_column_trace own = odl_column_trace_of(data, output, arena);
-    if (arena->failed || own.count == 0)
+static void remove_faulty(odl_column_trace *trace, const bool *is_faulty) {
+    const size_t count = trace->count;
+    trace->count = 0;
+    for (size_t k = 0; k < count; k++)
+        if (!is_faulty[k])
+            odl_column_trace_add(trace, trace->series[k], trace->rows[k], trace->values[k]);
+}
+
+/* Whether an input is beyond its usual values in the rows where an output is `value`, as a pump's
+ * speed is where its flow is zero. Zeros in both may be a logger's, but nothing tells them from a
+ * stop. */
+static bool explains(const odl_data *data, size_t input, const odl_column_trace *output,
+                     double value, odl_arena *arena) {
+    const size_t inputs = data->info.columns.input_count;
+    double *there = ODL_NEW(arena, double, output->count),
+           *elsewhere = ODL_NEW(arena, double, output->count);
+    size_t count = 0, others = 0;
+    for (size_t k = 0; !arena->failed && k < output->count; k++) {
+        const double u = data->series[output->series[k]].inputs[output->rows[k] * inputs + input];
+        if (!isnan(u))
+            *(output->values[k] == value ? there + count++ : elsewhere + others++) = u;
+    }
+    if (count == 0 || others == 0)
         return false;
-    const double median = odl_quantile(own.values, own.count, 0.5);
-    for (size_t k = 0; k < own.count; k++)
-        own.values[k] = fabs(own.values[k] - median);
-    const double reach = ODL_MEDIAN_DEVIATIONS * odl_quantile(own.values, own.count, 0.5);
-    double far = 0, seen = 0;
-    for (size_t k = 0; k < input->count; k++) {
-        const double value = data->series[input->series[k]]
-                                 .states[input->rows[k] * data->info.columns.state_count + output];
-        seen += is_suspect[k] && !isnan(value);
-        far += is_suspect[k] && fabs(value - median) > reach;
-    }
-    return far > ODL_FELT_SHARE * seen;
+    const double median = odl_quantile(there, count, 0.5);
+    return median < odl_quantile(elsewhere, others, ODL_UNUSUAL_SHARE) ||
+           median > odl_quantile(elsewhere, others, 1 - ODL_UNUSUAL_SHARE);
 }
 
-/* An input's code counts only if no output feels it. */
-static bool is_true_setting(const odl_data *data, const odl_column_trace *input,
-                            const bool *is_suspect) {
-    bool is_true = false;
-    for (size_t i = 0; !is_true && i < data->info.columns.state_count; i++) {
+/* Any other value than a usual code may be an input's true setting, or an output's answer to one.
+ */
+static bool may_be_true(const odl_data *data, size_t column, const odl_column_trace *trace,
+                        double value) {
+    const odl_columns *columns = &data->info.columns;
+    if (odl_is_usual_code(value))
+        return false;
+    bool is_true = column >= columns->state_count;
+    for (size_t i = 0; !is_true && i < columns->input_count; i++) {
         ODL_SCOPED_ARENA(arena);
-        is_true = is_felt(data, i, input, is_suspect, &arena) || arena.failed;
+        is_true = i != odl_columns_time_input(columns) &&
+                  (explains(data, i, trace, value, &arena) || arena.failed);
     }
     return is_true;
 }
 
-/* In ranges of a column's other values, how far off a fault lies. */
-typedef struct isolation {
-    double of_code, of_spike;
-} isolation;
-
-static odl_status screen_column(const odl_data *data, size_t column, isolation least,
-                                odl_arena *kept, odl_screening *screening, odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
-    const bool is_output = column < data->info.columns.state_count;
-    odl_column_trace trace = odl_column_trace_of(data, column, &arena);
-    bool *is_faulty = ODL_NEW(&arena, bool, trace.count);
-    if (arena.failed)
-        return ODL_OUT_OF_MEMORY(error);
-    if (odl_find_codes(&trace, least.of_code, is_faulty) && !is_output &&
-        is_true_setting(data, &trace, is_faulty))
-        return ODL_OK;
-    if (is_output)
+/* The column's values, less its codes and stuck readings, which are set aside if `screening` is not
+ * NULL. */
+static odl_column_trace sound_values(const odl_data *data, size_t column, odl_arena *arena,
+                                     odl_arena *kept, odl_screening *screening) {
+    odl_column_trace trace = odl_column_trace_of(data, column, arena);
+    bool *is_faulty = ODL_NEW(arena, bool, trace.count);
+    if (arena->failed)
+        return (odl_column_trace){0};
+    for (double code = 0; !isnan(code = odl_find_code(&trace, is_faulty)) &&
+                          !may_be_true(data, column, &trace, code);)
+        for (size_t k = 0; k < trace.count; k++)
+            is_faulty[k] |= trace.values[k] == code;
+    if (column < data->info.columns.state_count)
         odl_find_stuck(&trace, is_faulty);
-    set_aside_plateaus(&trace, is_faulty, column, kept, screening);
-    if (is_output)
-        screening->rows_per_reading[column] = odl_rows_per_reading(&trace, &arena);
-    const odl_spikes spikes = odl_find_spikes(&trace, &arena);
-    if (!arena.failed && isfinite(least.of_spike) && (is_output || spikes.range > 0))
-        set_aside_spikes(&trace, spikes.heights, least.of_spike * spikes.range, column, kept,
-                         screening);
-    return arena.failed || kept->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+    if (screening)
+        set_aside_plateaus(&trace, is_faulty, column, kept, screening);
+    remove_faulty(&trace, is_faulty);
+    return trace;
 }
 
-/* The tallest spike of any input, over the range of the rest of that input. */
-static odl_status find_tallest_pulse(const odl_data *data, double *tallest, odl_error *error) {
-    const odl_columns *columns = &data->info.columns;
-    *tallest = 0;
-    for (size_t i = 0; i < columns->input_count; i++) {
-        ODL_SCOPED_ARENA(arena);
-        const odl_column_trace trace = odl_column_trace_of(data, columns->state_count + i, &arena);
-        const odl_spikes spikes = odl_find_spikes(&trace, &arena);
-        if (arena.failed)
-            return ODL_OUT_OF_MEMORY(error);
-        for (size_t k = 0; k < trace.count; k++)
-            *tallest = fmax(*tallest, fabs(spikes.heights[k]) / spikes.range);
-    }
-    return ODL_OK;
+/* Raises *tallest to the input's tallest spike, over the range of the rest of it. */
+static odl_status screen_input(const odl_data *data, size_t column, odl_arena *kept,
+                               odl_screening *screening, double *tallest, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_column_trace trace = sound_values(data, column, &arena, kept, screening);
+    const odl_spikes spikes = odl_find_spikes(&trace, &arena);
+    for (size_t k = 0; !arena.failed && k < trace.count; k++)
+        *tallest = fmax(*tallest, fabs(spikes.heights[k]) / spikes.range);
+    return arena.failed || kept->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
 /* A gross spike is higher than the range of all the rest. Where an input has pulses, lower ones may
  * be the plant's answer to them, and only a model can tell. */
-odl_status odl_screen_outputs(const odl_data *data, odl_arena *arena, odl_screening *screening,
-                              odl_error *error) {
+static odl_status screen_readings(const odl_data *data, size_t output, double pulse,
+                                  odl_arena *kept, odl_screening *screening, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_column_trace trace = sound_values(data, output, &arena, kept, screening);
+    screening->rows_per_reading[output] = odl_rows_per_reading(&trace, &arena);
+    const odl_spikes spikes = odl_find_spikes(&trace, &arena);
+    const double in_ranges = 1 + ODL_ANSWER_TO_PULSE * pulse * fmax(pulse, 1);
+    if (!arena.failed && isfinite(pulse))
+        set_aside_spikes(&trace, spikes.heights, in_ranges * spikes.range, output, kept, screening);
+    return arena.failed || kept->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
+}
+
+odl_status odl_screen_cells(const odl_data *data, odl_arena *arena, odl_screening *screening,
+                            odl_error *error) {
+    const odl_columns *columns = &data->info.columns;
     double pulse = 0;
-    ODL_TRY(find_tallest_pulse(data, &pulse, error));
-    const isolation least = {ODL_ISOLATION_OF_CODE,
-                             1 + ODL_ANSWER_TO_PULSE * pulse * fmax(pulse, 1)};
-    for (size_t i = 0; i < data->info.columns.state_count; i++)
-        ODL_TRY(screen_column(data, i, least, arena, screening, error));
+    for (size_t i = 0; i < columns->input_count; i++)
+        if (i != odl_columns_time_input(columns))
+            ODL_TRY(screen_input(data, columns->state_count + i, arena, screening, &pulse, error));
+    for (size_t i = 0; i < columns->state_count; i++)
+        ODL_TRY(screen_readings(data, i, pulse, arena, screening, error));
     return ODL_OK;
 }
 
-odl_status odl_screen_inputs(const odl_data *data, odl_arena *arena, odl_screening *screening,
-                             odl_error *error) {
+odl_status odl_screen_input_spikes(const odl_data *data, odl_arena *arena, odl_screening *screening,
+                                   odl_error *error) {
     const odl_columns *columns = &data->info.columns;
-    const isolation least = {ODL_ISOLATION_OF_EVIDENT_CODE, ODL_SPIKE_IN_INPUT};
-    for (size_t i = 0; i < columns->input_count; i++)
-        if (i != odl_columns_time_input(columns))
-            ODL_TRY(screen_column(data, columns->state_count + i, least, arena, screening, error));
+    for (size_t i = 0; i < columns->input_count; i++) {
+        ODL_SCOPED_ARENA(scratch);
+        const size_t column = columns->state_count + i;
+        const odl_column_trace trace = sound_values(data, column, &scratch, NULL, NULL);
+        const odl_spikes spikes = odl_find_spikes(&trace, &scratch);
+        if (!scratch.failed && spikes.range > 0)
+            set_aside_spikes(&trace, spikes.heights, ODL_SPIKE_IN_INPUT * spikes.range, column,
+                             arena, screening);
+        if (scratch.failed || arena->failed)
+            return ODL_OUT_OF_MEMORY(error);
+    }
     return ODL_OK;
 }
 

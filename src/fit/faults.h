@@ -6,13 +6,14 @@
 
 /* Each of these adds to the screening's outliers, which then live in `arena`. */
 
-/* Codes, stuck sensors and gross spikes. It also finds the outputs that repeat their readings. */
-odl_status odl_screen_outputs(const odl_data *data, odl_arena *arena, odl_screening *screening,
-                              odl_error *error);
+/* Codes, stuck sensors and the outputs' gross spikes. It also finds the outputs that repeat their
+ * readings. */
+odl_status odl_screen_cells(const odl_data *data, odl_arena *arena, odl_screening *screening,
+                            odl_error *error);
 
-/* Codes and spikes in the inputs. They may be true doses or stops, which only a fit can tell. */
-odl_status odl_screen_inputs(const odl_data *data, odl_arena *arena, odl_screening *screening,
-                             odl_error *error);
+/* These may be true doses, which only a fit can tell. */
+odl_status odl_screen_input_spikes(const odl_data *data, odl_arena *arena, odl_screening *screening,
+                                   odl_error *error);
 
 /* Those that a trained candidate's runs over `ranges` show, if they matter to it. */
 odl_status odl_screen_residuals(const odl_candidate *candidate, odl_row_ranges ranges,

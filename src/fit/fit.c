@@ -38,13 +38,18 @@ static void mark_unmeasured(const odl_plan *plan, odl_model *model) {
 
 static odl_status finish(const odl_attempt *best, const odl_data *data, odl_model **model,
                          odl_fit_summary *summary, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
     const odl_plan *plan = best->plan;
-    ODL_TRY(odl_embed(&plan->best, &plan->screening, data, model, error));
+    const odl_data *screened =
+        odl_screened_rows(data, &plan->screening, plan->best.model->hold, &arena);
+    if (!screened)
+        return ODL_OUT_OF_MEMORY(error);
+    ODL_TRY(odl_embed(&plan->best, &plan->screening, screened, model, error));
     odl_summarise(plan, best->quality, data, summary);
     if (!best->quality)
         mark_unmeasured(plan, *model);
-    const odl_status status = odl_summarise_runs(plan, data, *model, summary, error);
-    odl_grade_fit(*model, data, plan->training.originals.count, summary);
+    const odl_status status = odl_summarise_runs(plan, screened, *model, summary, error);
+    odl_grade_fit(*model, screened, plan->training.originals.count, summary);
     (*model)->unfinished = summary->stopped =
         odl_stop_requested() || plan->training.fit->search_was_cut;
     return status == ODL_CANCELLED ? ODL_OK : status;

@@ -111,8 +111,8 @@ static odl_row_ranges pieces_between(const odl_data *data, const double *lengths
     return pieces;
 }
 
-odl_status odl_find_outages(const odl_data *data, size_t rows, odl_arena *arena,
-                            odl_outages *outages, odl_error *error) {
+odl_status odl_find_outages(const odl_data *data, const bool *is_idle, size_t rows,
+                            odl_arena *arena, odl_outages *outages, odl_error *error) {
     ODL_SCOPED_ARENA(scratch);
     const odl_columns *columns = &data->info.columns;
     const size_t all = data->info.rows, most = all / rows;
@@ -120,7 +120,7 @@ odl_status odl_find_outages(const odl_data *data, size_t rows, odl_arena *arena,
     if (scratch.failed)
         return ODL_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < columns->input_count; i++)
-        if (i != odl_columns_time_input(columns))
+        if (i != odl_columns_time_input(columns) && !(is_idle && is_idle[i]))
             ODL_TRY(mark_outages(data, i, lengths, error));
     const size_t found = list_outages(lengths, all, 0, list);
     /* Outages of the same number of rows count alike, whatever the clock's jitter. */

@@ -10,9 +10,9 @@ typedef struct odl_outages {
     odl_row_ranges between; /* the rows to fit, in pieces; none if there is no outage */
 } odl_outages;
 
-/* Only the longest count, if more would leave pieces of under `rows` rows on average. The ranges
- * live in `arena`. */
-odl_status odl_find_outages(const odl_data *data, size_t rows, odl_arena *arena,
-                            odl_outages *outages, odl_error *error);
+/* Of the inputs without is_idle [inputs], which may be NULL. Only the longest count, if more would
+ * leave pieces of under `rows` rows on average. The ranges live in `arena`. */
+odl_status odl_find_outages(const odl_data *data, const bool *is_idle, size_t rows,
+                            odl_arena *arena, odl_outages *outages, odl_error *error);
 
 #endif

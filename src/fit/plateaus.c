@@ -49,32 +49,43 @@ static bool fills_rows(const odl_column_trace *trace, double value, bool may_ope
     return false;
 }
 
+/* Nines, a one-wire thermometer's -127, and the ends of 16-bit integers. */
+bool odl_is_usual_code(double value) {
+    static const double nines[] = {999, 999.9, 9999, 99999, 999999};
+    static const double others[] = {-99, -99.9, -127, -32768, 32767, 65535};
+    bool is_usual = false;
+    for (size_t k = 0; k < ODL_COUNT(nines); k++)
+        is_usual |= fabs(value) == nines[k];
+    for (size_t k = 0; k < ODL_COUNT(others); k++)
+        is_usual |= value == others[k];
+    return is_usual;
+}
+
 /* A test that starts from rest, and a signal that moves from level to level, have true plateaus
  * apart from their other values. A code among those must lie further off. */
-static bool is_code(const odl_column_trace *trace, const bool *is_faulty, double value,
-                    double isolation) {
-    if (!fills_rows(trace, value, true))
+static bool is_code(const odl_column_trace *trace, const bool *is_faulty, double value) {
+    const bool is_usual = odl_is_usual_code(value);
+    if (!is_usual && !fills_rows(trace, value, true))
         return false;
     const survey rest = survey_of(trace, is_faulty, value);
     const double distance = fmax(rest.low - value, value - rest.high);
     const double ranges = distance / (rest.high - rest.low);
-    return rest.count >= (1 - ODL_MOST_FAULTY) * (double)trace->count &&
-           distance > ODL_LEVELS_TO_CODE * rest.resolution &&
-           ranges > fmax(isolation, 2 * rest.repeats > rest.count) &&
+    if (rest.count < (1 - ODL_MOST_FAULTY) * (double)trace->count || rest.high == rest.low)
+        return false;
+    if (is_usual)
+        return ranges > 1;
+    return distance > ODL_LEVELS_TO_CODE * rest.resolution &&
+           ranges > (2 * rest.repeats > rest.count ? 1 : ODL_ISOLATION_OF_CODE) &&
            (ranges > ODL_ISOLATION_OF_EVIDENT_CODE || fills_rows(trace, value, false));
 }
 
-bool odl_find_codes(const odl_column_trace *trace, double isolation, bool *is_faulty) {
-    for (bool found = false;; found = true) {
-        const survey all = survey_of(trace, is_faulty, NAN);
-        const double code = is_code(trace, is_faulty, all.low, isolation)    ? all.low
-                            : is_code(trace, is_faulty, all.high, isolation) ? all.high
-                                                                             : NAN;
-        if (isnan(code))
-            return found;
-        for (size_t k = 0; k < trace->count; k++)
-            is_faulty[k] |= trace->values[k] == code;
-    }
+double odl_find_code(const odl_column_trace *trace, const bool *is_faulty) {
+    const survey all = survey_of(trace, is_faulty, NAN);
+    const bool high_first = odl_is_usual_code(all.high);
+    const double first = high_first ? all.high : all.low, second = high_first ? all.low : all.high;
+    return is_code(trace, is_faulty, first)    ? first
+           : is_code(trace, is_faulty, second) ? second
+                                               : NAN;
 }
 
 /* The tallest of the ODL_FLANK steps that end at `last`. NaN unless they lie in one series, and
@@ -110,21 +121,34 @@ static bool ends_in_jump(const odl_column_trace *trace, size_t end) {
                ODL_JUMP_FROM_PLATEAU * flank_of(trace, end + ODL_FLANK);
 }
 
-/* A plateau at the lowest or the highest value is saturation. One of n values comes by chance with
- * the probability p^(n - 1), where p is that of a repeat. */
+/* The value of the first long plateau from `first` on, or NaN. */
+static double next_plateau(const odl_column_trace *trace, size_t first) {
+    for (size_t end = 0; first < trace->count; first = end)
+        if ((end = odl_plateau_end(trace, first)) - first >= ODL_SHORTEST_STUCK)
+            return trace->values[first];
+    return NAN;
+}
+
+/* A sensor sticks at no value in particular. So a plateau is the plant's own at zero, at the value
+ * of the plateau before or after, and at the lowest or the highest, where it saturates. One of n
+ * values also comes by chance, with the probability p^(n - 1), where p is that of a repeat. */
 void odl_find_stuck(const odl_column_trace *trace, bool *is_faulty) {
     const survey all = survey_of(trace, is_faulty, NAN);
     const bool has_noise = is_noisy(trace);
-    for (size_t first = 0, end = 0; first < trace->count; first = end) {
-        end = odl_plateau_end(trace, first);
+    const double p = all.repeats / all.count;
+    double before = NAN;
+    for (size_t first = 0, end = 0; p < ODL_MOST_FAULTY && first < trace->count; first = end) {
+        if ((end = odl_plateau_end(trace, first)) - first < ODL_SHORTEST_STUCK)
+            continue;
         const double value = trace->values[first];
-        if (end - first >= ODL_SHORTEST_STUCK && value > all.low && value < all.high &&
-            all.repeats < ODL_MOST_FAULTY * all.count &&
-            all.count * pow(all.repeats / all.count, (double)(end - first - 1)) <
-                ODL_CHANCE_OF_PLATEAU &&
-            flank_of(trace, first) > 0 && (has_noise || ends_in_jump(trace, end)))
-            for (size_t k = first + 1; k < end; k++)
-                is_faulty[k] = true;
+        const bool is_own = value == 0 || value <= all.low || value >= all.high ||
+                            value == before || value == next_plateau(trace, end);
+        const bool is_stuck =
+            !is_own && all.count * pow(p, (double)(end - first - 1)) < ODL_CHANCE_OF_PLATEAU &&
+            flank_of(trace, first) > 0 && (has_noise || ends_in_jump(trace, end));
+        for (size_t k = first + 1; is_stuck && k < end; k++)
+            is_faulty[k] = true;
+        before = value;
     }
 }
 

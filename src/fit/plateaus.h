@@ -7,12 +7,14 @@
 /* The end of the run of equal values that begins at `first`, within its series. */
 size_t odl_plateau_end(const odl_column_trace *trace, size_t first);
 
-/* Sets is_faulty [count] for a code like -999: a lowest or highest value that fills some rows on
- * end, and lies `isolation` times the others' range away from them. Returns whether there is one.
- */
-bool odl_find_codes(const odl_column_trace *trace, double isolation, bool *is_faulty);
+/* Whether loggers commonly write this for no value, as they do -999. */
+bool odl_is_usual_code(double value);
 
-/* Likewise where a sensor that was on the move stuck at its last reading. */
+/* Of the values without is_faulty [count], the lowest or the highest if it lies well apart from the
+ * others, and is a usual code or fills some rows on end. Else NaN. */
+double odl_find_code(const odl_column_trace *trace, const bool *is_faulty);
+
+/* Sets is_faulty [count] where a sensor that was on the move stuck at its last reading. */
 void odl_find_stuck(const odl_column_trace *trace, bool *is_faulty);
 
 /* The rows that each reading fills, if the instrument is slower than the logger; else 1. The caller

@@ -67,12 +67,12 @@ odl_status odl_screen(const odl_data *data, const odl_fit_options *options, odl_
                       odl_screening *screening, odl_error *error) {
     *screening = (odl_screening){0};
     ODL_TRY(take_given_logarithms(&data->info.columns, options, screening, error));
-    if (odl_screening_is_on(options)) {
+    if (options->keep_all || options->plain_recipe)
+        return ODL_OK;
+    if (odl_screening_is_on(options))
         ODL_TRY(drop_trivial_columns(data, screening, error));
-        ODL_TRY(odl_screen_outputs(data, arena, screening, error));
-    }
-    return options->plain_recipe ? ODL_OK
-                                 : odl_screen_outages(data, options, arena, screening, error);
+    ODL_TRY(odl_screen_cells(data, arena, screening, error));
+    return odl_screen_outages(data, options, arena, screening, error);
 }
 
 odl_status odl_screen_outages(const odl_data *data, const odl_fit_options *options,
@@ -85,7 +85,7 @@ odl_status odl_screen_outages(const odl_data *data, const odl_fit_options *optio
     if (!sound)
         return ODL_OUT_OF_MEMORY(error);
     const size_t rows = odl_max(ODL_ROWS_BETWEEN_OUTAGES, ODL_WARMUPS_IN_SERIES * options->warmup);
-    return odl_find_outages(sound, rows, arena, &screening->outages, error);
+    return odl_find_outages(sound, screening->is_idle, rows, arena, &screening->outages, error);
 }
 
 const odl_data *odl_screened_rows(const odl_data *data, const odl_screening *screening,

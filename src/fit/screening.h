@@ -20,7 +20,7 @@ static inline bool odl_screening_keeps(const odl_screening *screening, size_t co
     return screening->skills[column] == ODL_SKILLED;
 }
 
-/* Whether the fit may leave anything out, or choose scales. */
+/* Whether the fit may leave columns out, or choose scales. */
 bool odl_screening_is_on(const odl_fit_options *options);
 
 /* Constants, counters, gross faults and outages, which need no model to be seen, and the scales

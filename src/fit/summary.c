@@ -97,13 +97,10 @@ odl_status odl_find_effective_step(const odl_scaled *scaled, odl_model *model, o
     return ODL_OK;
 }
 
-odl_status odl_summarise_runs(const odl_plan *plan, const odl_data *data, odl_model *model,
+odl_status odl_summarise_runs(const odl_plan *plan, const odl_data *screened, odl_model *model,
                               odl_fit_summary *summary, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     const odl_fit_options *options = plan->training.options;
-    const odl_data *screened = odl_screened_rows(data, &plan->screening, model->hold, &arena);
-    if (!screened)
-        return ODL_OUT_OF_MEMORY(error);
     odl_scaled scaled;
     ODL_TRY(odl_scaled_create(model, screened, &arena, &scaled, error));
     ODL_TRY(odl_find_effective_step(&scaled, model, error));

@@ -8,9 +8,9 @@
 void odl_summarise(const odl_plan *plan, const odl_output_quality *quality, const odl_data *data,
                    odl_fit_summary *summary);
 
-/* Runs the finished model over all the rows but the outliers, and over any test data. Also sets its
+/* Runs the finished model over odl_screened_rows(), and over any test data. Also sets its
  * effective step. */
-odl_status odl_summarise_runs(const odl_plan *plan, const odl_data *data, odl_model *model,
+odl_status odl_summarise_runs(const odl_plan *plan, const odl_data *screened, odl_model *model,
                               odl_fit_summary *summary, odl_error *error);
 
 /* Parts of those two. The last fills rmse [columns] from runs up to the model's horizon. */

@@ -333,10 +333,7 @@
 #define ODL_JUMP_FROM_PLATEAU 2   /* times the tallest step after it */
 #define ODL_FEWEST_READINGS 20    /* that show an instrument's own clock */
 #define ODL_SPIKE_IN_INPUT 3      /* ranges; lower ones are seldom worth another fit */
-/* An output feels an input's far value if in this share of its rows it lies so many median
- * deviations off: four standard ones. */
-#define ODL_FELT_SHARE 0.25
-#define ODL_MEDIAN_DEVIATIONS 6
+#define ODL_UNUSUAL_SHARE 0.1     /* of an input's values, on either side */
 #define ODL_FEWEST_ROWS_OF_COUNTER 8
 #define ODL_LOGARITHMIC_RANGE 20   /* over less, a logarithm is too nearly straight to matter */
 #define ODL_LOGARITHMIC_MARGIN 0.1 /* in log-likelihood per cell */
@@ -344,8 +341,8 @@
  * the second times those errors. Nineteen in twenty that act on nothing pass both. */
 #define ODL_RISE_WITHOUT_IDLE_INPUT 1.1
 #define ODL_PEAK_OF_IDLE_INPUT 5
-#define ODL_PRICE_OF_IDLE_INPUTS                                                                   \
-    0.02                 /* in log-likelihood per cell: about what noise earns them                \
+#define ODL_NO_WORSE                                                                               \
+    0.02                 /* in log-likelihood per cell: about what an idle input earns from noise  \
                           */
 #define ODL_HARMLESS 1.1 /* dropping a column must leave the others' errors within this */
 

@@ -80,31 +80,38 @@ const odl_data *odl_view_columns(const odl_data *data, const bool *keeps_state,
     return draft_of(data, keeps_state, keeps_input, arena).view;
 }
 
-/* Whether an input has one value over a series' rows [first, end). */
-static bool stands_still(const odl_series *series, size_t inputs, size_t input, size_t first,
-                         size_t end) {
-    for (size_t r = first + 1; r < end; r++)
-        if (fabs(series->inputs[r * inputs + input] - series->inputs[first * inputs + input]) > 0)
+/* Whether a column of values [rows][width] has one value over the outlier's rows. */
+static bool stands_still(const double *values, size_t width, size_t column, const odl_outlier *o) {
+    for (size_t r = o->row + 1; r < o->row + o->rows; r++)
+        if (fabs(values[r * width + column] - values[o->row * width + column]) > 0)
             return false;
     return true;
 }
 
-/* An input that stands still through an output's long fault may have frozen with it. Each input
- * keeps a value in each series. */
+/* Whether every output is stuck or has a code, for more than a few rows. A series' first row does
+ * not count, since the inputs could then be left without a value. */
+static bool is_freeze(const odl_data *data, const odl_outlier *o) {
+    const size_t outputs = data->info.columns.state_count;
+    bool all_stand = o->column < outputs && o->rows > ODL_LONGEST_DROPOUT && o->row > 0;
+    for (size_t i = 0; all_stand && i < outputs; i++)
+        all_stand = stands_still(data->series[o->series].states, outputs, i, o);
+    return all_stand;
+}
+
+/* An input that stands still through a freeze of the outputs has probably frozen with them. */
 static void empty_cells(const odl_data *data, const odl_outlier *o, draft d) {
     const size_t outputs = data->info.columns.state_count, inputs = data->info.columns.input_count;
     const odl_series *series = &data->series[o->series];
-    const size_t end = o->row + o->rows;
-    for (size_t r = o->row; o->column < outputs && r < end; r++)
-        d.states[(series->first_row + r) * outputs + o->column] = NAN;
+    const size_t first = series->first_row + o->row, end = first + o->rows;
+    const bool has_frozen = is_freeze(data, o);
+    for (size_t r = first; o->column < outputs && r < end; r++)
+        d.states[r * outputs + o->column] = NAN;
     for (size_t i = 0; i < inputs; i++) {
-        const bool is_frozen = o->column < outputs && o->rows > ODL_LONGEST_DROPOUT && o->row > 0 &&
-                               stands_still(series, inputs, i, o->row, end);
-        for (size_t r = o->row;
-             (is_frozen || o->column == outputs + i) && o->rows < series->rows && r < end; r++) {
-            d.inputs[(series->first_row + r) * inputs + i] = NAN;
-            d.view->info.missing_inputs++;
-        }
+        if (o->column != outputs + i && !(has_frozen && stands_still(series->inputs, inputs, i, o)))
+            continue;
+        for (size_t r = first; r < end; r++)
+            d.inputs[r * inputs + i] = NAN;
+        d.view->info.missing_inputs += o->rows;
     }
 }
 

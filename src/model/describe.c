@@ -92,7 +92,7 @@ odl_model_info odl_model_describe(const odl_model *model) {
 }
 
 /* In a model of architecture.h, an input acts only as an argument of a network. */
-static bool is_ignored(const odl_model *model, size_t input) {
+bool odl_model_ignores(const odl_model *model, size_t input) {
     if (model->callback || model->equations || model->graph.call_count == 0 || is_traced(model))
         return false;
     for (size_t c = 0; c < model->graph.call_count; c++) {
@@ -111,7 +111,7 @@ odl_column_info odl_model_column(const odl_model *model, size_t column) {
     const size_t outputs = model->columns.state_count;
     return (odl_column_info){record->logarithmic, record->has_skill, record->timing.delay,
                              record->timing.is_dose,
-                             column >= outputs && is_ignored(model, column - outputs)};
+                             column >= outputs && odl_model_ignores(model, column - outputs)};
 }
 
 static void describe_equations(const odl_model_info *model, char *text, size_t size) {

@@ -157,6 +157,9 @@ static inline size_t odl_model_hidden_states(const odl_model *model) {
 /* Whether it is made of matrices alone, on scales that are not logarithmic. */
 bool odl_model_is_linear(const odl_model *model);
 
+/* Whether it is a fit of networks and matrices, none of which reads this input. */
+bool odl_model_ignores(const odl_model *model, size_t input);
+
 /* Of the inputs; 0 without any. */
 double odl_model_longest_delay(const odl_model *model);
 

@@ -109,6 +109,8 @@ static const odl_option structure_options[] = {
      "whether inputs act on the measured columns at once"},
     {"log", "A,B", ODL_VALUE_NAMES, AT(log_columns),
      "the measured columns to model by their logarithms, or none", AND(log_count)},
+    {"keep-all", NULL, ODL_VALUE_FLAG, AT(keep_all),
+     "set no cell or column aside, and cut at no outage"},
     {"warmup", "N", ODL_VALUE_COUNT, AT(warmup),
      "rows that will set the start state of a prediction"},
     {0},

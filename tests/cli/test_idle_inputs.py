@@ -29,15 +29,22 @@ def test_they_are_named_and_cost_no_accuracy(odelock):
         for name in ("model", "informed")
     )
     assert own == pytest.approx(informed, rel=1e-6)
+    assert "a goes well outside" not in odelock("score model test.csv").stderr
     assert own < 3 * NOISE * Y.std()
 
 
 def test_an_ignored_input_has_no_gain_and_the_model_trains_on(odelock):
     save_training(lag(U + 0.5 * V, 5))
     assert odelock.json(FIT)["ignored"] == ["a", "b", "c"]
-    gains = odelock.json("linearize model --at a=0,u=0,b=0,v=0,c=0")["gain"]
+    gains = odelock.json("linearize model --at u=0,v=0")["gain"]
     assert gains[0] == pytest.approx([0, 1, 0, 0.5, 0], rel=0.01)
     assert odelock.json("fit train.csv --init model -o later")["ignored"] == ["a", "b", "c"]
+
+
+def test_their_outages_cut_nothing(odelock):
+    save_training(lag(U + V, 5), a=np.where(np.arange(len(U)) % 200 > 170, np.nan, COLUMNS["a"]))
+    summary = odelock.json(FIT)
+    assert (summary["ignored"], summary["outage_count"]) == (["a", "b", "c"], 0)
 
 
 def test_a_faint_input_is_kept(odelock):

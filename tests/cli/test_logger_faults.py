@@ -1,5 +1,7 @@
 """Default fits of what loggers really write. Each is judged on clean rows that it never saw."""
 
+import re
+
 import numpy as np
 import pytest
 from plants_support import NOISE, ROWS, WARMUP, lag, noisy, save, steps
@@ -8,11 +10,11 @@ U = steps(4)
 Y = 20 + lag(lag(U, 6), 3)
 
 
-def fit(odelock, rows=slice(None), truth=Y, **changed):
+def fit(odelock, rows=slice(None), truth=Y, true_input=U, **changed):
     """The summary, and the error in units of the noise."""
     table = {"t": np.arange(len(U)), "u": U, "y": noisy(truth)} | changed
     save("train.csv", **{name: column[:ROWS][rows] for name, column in table.items()})
-    save("test.csv", t=np.arange(ROWS), u=U[ROWS:], y=truth[ROWS:])
+    save("test.csv", t=np.arange(ROWS), u=true_input[ROWS:], y=truth[ROWS:])
     summary = odelock.json("fit train.csv --inputs u -o model")
     error = odelock.json(f"score model test.csv --warmup {WARMUP}")["rmse"]["y"]
     return summary, error / (NOISE * truth.std())
@@ -55,6 +57,12 @@ def test_a_code_for_rows_on_end_is_set_aside(odelock, code):
     summary, error = fit(odelock, y=spoilt(noisy(Y), np.r_[300:340, 700], code))
     assert set_aside(summary) == [("y", 302, 40), ("y", 702, 1)]
     assert error < 0.5
+    assert re.search(r"or (0\.9\d|1|1\.[01])% of its spread", summary["assessment"])
+    assert odelock.json("fit train.csv --init model -o later")["outlier_count"] == 2
+    assert (
+        odelock.json("fit train.csv --init model --iterations 1 --keep-all -o raw")["outliers"]
+        == []
+    )
 
 
 @pytest.mark.parametrize("with_input", [False, True])
@@ -78,15 +86,25 @@ def test_true_plateaus_stay(odelock, y):
     assert summary["quality"]["y"]["rows_per_reading"] == 1
 
 
+@pytest.mark.parametrize("settings", [(0, 1, 1, 1, 1), (-1, -1, 0, 1, 1)], ids=["pump", "battery"])
+def test_a_flow_may_be_exactly_zero_while_it_is_off(odelock, settings):
+    u = np.repeat(np.random.default_rng(0).choice(settings, 64), 25).astype(float)
+    summary, error = fit(odelock, truth=12 * u, true_input=u, u=u, y=noisy(12 * u) * (u != 0))
+    assert summary["outlier_count"] == summary["outage_count"] == 0
+    assert error < 1
+
+
 def test_a_level_may_rest(odelock):
     u = spoilt(U, np.r_[:20, 300:350], 0)
     summary, _ = fit(odelock, u=u, y=np.cumsum(np.r_[0, u[:-1]]))
     assert summary["outlier_count"] == 0
 
 
-@pytest.mark.parametrize("rows", [np.r_[150, 470], np.r_[300:330]], ids=["spikes", "a run"])
-def test_a_code_in_an_input_is_set_aside(odelock, rows):
-    summary, error = fit(odelock, u=spoilt(U, rows, -999))
+@pytest.mark.parametrize(
+    ("rows", "value"), [(np.r_[150, 470], 340), (np.r_[300:330], -999)], ids=["spikes", "a run"]
+)
+def test_a_code_in_an_input_is_set_aside(odelock, rows, value):
+    summary, error = fit(odelock, u=spoilt(U, rows, value))
     assert sum(count for name, _, count in set_aside(summary) if name == "u") == len(rows)
     assert error < 0.5
 
@@ -96,6 +114,13 @@ def test_an_input_that_truly_went_far_stays(odelock, rows):
     u = spoilt(U, rows, -60)
     summary, _ = fit(odelock, u=u, y=lag(u, 6) + noisy(Y) - Y)
     assert summary["outlier_count"] == summary["outage_count"] == 0
+
+
+def test_one_brief_stop_of_a_steady_feed_stays(odelock):
+    feed = spoilt(1 + 0.01 * steps(7), np.r_[400:406], 0)
+    save("train.csv", u=U[:ROWS], feed=feed[:ROWS], y=noisy(lag(U + 2 * feed, 6))[:ROWS])
+    summary = odelock.json("fit train.csv --dt 1 --inputs u,feed -o model")
+    assert (summary["outlier_count"], summary["ignored"]) == (0, [])
 
 
 @pytest.mark.parametrize("is_held", [False, True], ids=["empty cells", "repeated readings"])
