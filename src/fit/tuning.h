@@ -33,6 +33,7 @@
 #define ODL_WINDOWS_IN_SHORT_SERIES 6 /* such a series is run whole */
 #define ODL_ROWS_PER_NODE_STATE 10    /* with fewer, the nodes fit what the weights should */
 #define ODL_WINDOW_GROWTH 4
+#define ODL_WINDOWS_IN_GAP 2 /* a longer pause in the rows breaks their chain */
 /* An opening that leaves more is tried from shorter windows too. */
 #define ODL_MISFIT_OF_GOOD_OPENING 0.02
 #define ODL_ERROR_IN_PHASE 0.1 /* a linear model that runs so well needs no loose windows */

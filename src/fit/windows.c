@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "fit/guard.h"
+#include "fit/tuning.h"
 #include "solver/clock.h"
 
 /* Moves the clock to the last grid point that is not after `time`, and returns that point. */
@@ -67,15 +68,39 @@ static void plan_range(const odl_candidate *candidate, odl_row_range range, size
     }
 }
 
+/* The first row of a range that follows a gap, or its end. Without inputs to keep it in phase, a
+ * run through a long gap in even rows has many minima, so no window spans one. */
+static size_t next_gap(const odl_candidate *candidate, odl_row_range range) {
+    const odl_training *training = candidate->training;
+    if (training->is_driven || training->has_short_series || training->spans_decades ||
+        candidate->model->equations)
+        return range.end;
+    const double *times = candidate->scaled.series[range.series].source->times;
+    const double longest = ODL_WINDOWS_IN_GAP * (double)training->window * training->interval;
+    size_t row = range.first + 1;
+    while (row < range.end && times[row] - times[row - 1] <= longest)
+        row++;
+    return row;
+}
+
 odl_status odl_windows_plan(const odl_candidate *candidate, odl_row_ranges ranges, size_t rows,
                             odl_arena *arena, odl_windows *windows, odl_error *error) {
     const odl_model *model = candidate->model;
-    const size_t most = odl_rows_in(ranges) / rows + ranges.count;
+    size_t most = odl_rows_in(ranges) / rows;
+    for (size_t k = 0; k < ranges.count; k++)
+        for (odl_row_range left = ranges.items[k]; left.first < left.end;
+             left.first = next_gap(candidate, left))
+            most++;
     const size_t n = model->graph.states;
     *windows = (odl_windows){.items = ODL_NEW(arena, odl_window, most),
                              .trajectories = ODL_NEW(arena, odl_trajectory, most)};
     for (size_t k = 0; !arena->failed && k < ranges.count; k++)
-        plan_range(candidate, with_known_inputs(candidate, ranges.items[k]), rows, windows);
+        for (odl_row_range left = with_known_inputs(candidate, ranges.items[k]);
+             left.first < left.end;) {
+            const odl_row_range piece = {left.series, left.first, next_gap(candidate, left)};
+            plan_range(candidate, piece, rows, windows);
+            left.first = piece.end;
+        }
     double *times = ODL_NEW(arena, double, windows->outputs);
     const odl_row_store store =
         odl_row_store_create(windows->outputs, n, model->outputs.count, true, arena);

@@ -51,6 +51,17 @@ def test_a_law_is_found_in_rows_that_are_uneven_too(odelock, seed):
     assert worst_error(odelock) < 1e-4
 
 
+def test_a_law_is_found_though_whole_cycles_are_missing(odelock):
+    def brusselator(_, x):
+        return 1 - 3.8 * x[0] + x[0] ** 2 * x[1], 2.8 * x[0] - x[0] ** 2 * x[1]
+
+    times = 0.4 * np.r_[:70, 110:190, 225:300]
+    spread = save_runs("train.csv", brusselator, [(0.6, 0.8)], times, 0.005)
+    save_runs("test.csv", brusselator, [(2, 1), (1, 2.5)], 0.4 * np.arange(20))
+    assert odelock.json("fit train.csv --series run -o model")["degree"] == 3
+    assert worst_error(odelock) < 0.02 * spread
+
+
 def test_a_driven_law_may_be_unstable_at_its_mean(odelock):
     u, y = steps(3)[:600], [(1, 0)]
     for force in u[:-1]:
