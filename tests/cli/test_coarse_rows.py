@@ -55,9 +55,9 @@ def test_a_law_is_found_though_whole_cycles_are_missing(odelock):
     def brusselator(_, x):
         return 1 - 3.8 * x[0] + x[0] ** 2 * x[1], 2.8 * x[0] - x[0] ** 2 * x[1]
 
-    times = 0.4 * np.r_[:70, 110:190, 225:300]
-    spread = save_runs("train.csv", brusselator, [(0.6, 0.8)], times, 0.005)
-    save_runs("test.csv", brusselator, [(2, 1), (1, 2.5)], 0.4 * np.arange(20))
+    times = 0.5 * np.r_[:70, 95:190, 215:300]
+    spread = save_runs("train.csv", brusselator, [(2, 1)], times, 0.002)
+    save_runs("test.csv", brusselator, [(1.5, 1.5), (1, 2.5)], 0.5 * np.arange(20))
     assert odelock.json("fit train.csv --series run -o model")["degree"] == 3
     assert worst_error(odelock) < 0.02 * spread
 

@@ -1,6 +1,7 @@
 """Default fits of what loggers really write. Each is judged on clean rows that it never saw."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,6 +44,17 @@ def test_a_record_is_cut_at_its_outages(odelock, form):
     assert summary["outage_count"] == 2
     assert set_aside(summary) == [("y", 552 if form == "no rows" else 602, 1)]
     assert error < 0.5
+
+
+@pytest.mark.parametrize("form", ["no rows", "empty inputs"])
+def test_equations_warn_of_outages(odelock, form):
+    Path("m.ode").write_text("param k = 1; y' = k*(u - y)")
+    lost, t, y = np.r_[200:230], np.arange(len(U)), noisy(lag(U, 6))
+    save("sound.csv", t=t, u=U, y=y)
+    rows = np.setdiff1d(t, lost) if form == "no rows" else t
+    save("train.csv", t=t[rows], u=spoilt(U, lost, np.nan)[rows], y=y[rows])
+    assert "held through 1 gap" in odelock("fit train.csv --equations m.ode -o model").stderr
+    assert "gap" not in odelock("fit sound.csv --equations m.ode -o model").stderr
 
 
 def test_a_log_that_pauses_while_its_input_is_held_has_no_outages(odelock):

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "fit/equations/likelihood.h"
 #include "fit/equations/tuning.h"
+#include "fit/outages.h"
 #include "fit/summary.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
@@ -17,10 +18,9 @@ static void begin_clause(GString *text) {
     g_string_append(text, text->len > 0 ? "; " : "");
 }
 
-static void warn_of_unused(const odl_calibration *best, odl_fit_summary *summary) {
+static void warn_of_unused(const odl_calibration *best, GString *text) {
     const odl_problem *problem = best->problem;
     const odl_columns *columns = &best->candidate.model->columns;
-    g_autoptr(GString) text = g_string_new(NULL);
     for (size_t k = 0; k < problem->equations->parameters.count; k++) {
         const odl_parameter_use use = problem->unknowns[k].use;
         if (use == ODL_NOISE_LEVEL || odl_is_searched(&problem->unknowns[k]))
@@ -47,7 +47,27 @@ static void warn_of_unused(const odl_calibration *best, odl_fit_summary *summary
         begin_clause(text);
         g_string_append_printf(text, "the input %s is not used", columns->inputs[i]);
     }
-    keep_text(text, summary->warning);
+}
+
+/* A piece of a record would begin at the equations' own starts, so only the user can cut one. */
+static odl_status warn_of_outages(const odl_calibration *best, GString *text, odl_error *error) {
+    ODL_SCOPED_ARENA(arena);
+    const odl_model *model = best->candidate.model;
+    bool is_idle[ODL_MAX_STATES];
+    for (size_t i = 0; i < model->columns.input_count; i++)
+        is_idle[i] = !best->problem->is_input_used[i] ||
+                     model->records[model->columns.state_count + i].timing.is_dose;
+    odl_outages outages;
+    ODL_TRY(odl_find_outages(best->problem->all.data, is_idle, ODL_ROWS_BETWEEN_OUTAGES, &arena,
+                             &outages, error));
+    if (outages.count > 0) {
+        begin_clause(text);
+        g_string_append_printf(text,
+                               "an input is held through %zu gap%s in the rows, which biases the "
+                               "fit if it moved there; make each piece a series",
+                               outages.count, outages.count == 1 ? "" : "s");
+    }
+    return ODL_OK;
 }
 
 static void assess(const odl_calibration *best, odl_search_tally tally, odl_fit_summary *summary) {
@@ -111,7 +131,10 @@ odl_status odl_tell_of_equations(const odl_calibration *best, odl_search_tally t
             1};
     }
     assess(best, tally, summary);
-    warn_of_unused(best, summary);
+    g_autoptr(GString) warning = g_string_new(NULL);
+    warn_of_unused(best, warning);
+    ODL_TRY(warn_of_outages(best, warning, error));
+    keep_text(warning, summary->warning);
     ODL_TRY(odl_find_effective_step(&all->scaled, model, error));
     const odl_status status =
         all->options->test ? odl_measure_errors(model, all->options->test, all->options->threads,
