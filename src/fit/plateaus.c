@@ -155,20 +155,20 @@ void odl_find_stuck(const odl_column_trace *trace, bool *is_faulty) {
 /* A coarse sensor on a ramp repeats itself evenly too, but then moves by single levels. */
 size_t odl_rows_per_reading(const odl_column_trace *trace, odl_arena *arena) {
     const survey all = survey_of(trace, NULL, NAN);
-    const size_t most = (size_t)(all.count - all.repeats) + 1;
-    double *lengths = all.repeats > all.count / 3 ? ODL_NEW(arena, double, most) : NULL;
-    double count = 0, single_levels = 0, on_time = 0;
-    for (size_t first = 0, end = 0; lengths && first < trace->count && count < (double)most;
-         first = end) {
+    double *lengths = 3 * all.repeats > all.count ? ODL_NEW(arena, double, trace->count) : NULL;
+    if (!lengths)
+        return 1;
+    size_t count = 0, single_levels = 0, on_time = 0;
+    for (size_t first = 0, end = 0; first < trace->count; first = end) {
         end = odl_plateau_end(trace, first);
-        lengths[(size_t)count++] = (double)(end - first);
-        single_levels += first > 0 && fabs(trace->values[first] - trace->values[first - 1]) <
-                                          1.5 * all.resolution;
+        lengths[count++] = (double)(end - first);
+        single_levels += first > 0 && round(fabs(trace->values[first] - trace->values[first - 1]) /
+                                            all.resolution) <= 1;
     }
     if (count < ODL_FEWEST_READINGS || 2 * single_levels > count)
         return 1;
-    const double usual = odl_quantile(lengths, (size_t)count, 0.5);
-    for (size_t k = 0; k < (size_t)count; k++)
+    const double usual = odl_quantile(lengths, count, 0.5);
+    for (size_t k = 0; k < count; k++)
         on_time += lengths[k] > 1 && fabs(lengths[k] - usual) <= 1;
-    return on_time > ODL_SHARE_ON_TIME * count ? (size_t)usual : 1;
+    return (double)on_time > ODL_SHARE_ON_TIME * (double)count ? (size_t)usual : 1;
 }

@@ -269,10 +269,10 @@
  * the first of their median. */
 #define ODL_JITTER_OF_CLOCK 0.5
 #define ODL_SHARE_ON_TIME 0.8
-#define ODL_CHANGE_IN_OUTAGE                                                                       \
-    0.2 /* in spreads; with less, holding the input costs less than a cut */
-#define ODL_ROWS_BETWEEN_OUTAGES 50 /* on average: each piece loses its warm-up */
-#define ODL_LONGER_OUTAGE 1.1
+/* In spreads. With less, holding the input costs less than a cut. */
+#define ODL_CHANGE_IN_OUTAGE 0.2
+#define ODL_ROWS_BETWEEN_OUTAGES 50   /* on average: each piece loses its warm-up */
+#define ODL_LONGER_OUTAGE 1.1         /* than another, by more than jitter */
 #define ODL_SHARE_BETWEEN_OUTAGES 0.5 /* of the rows, which must be left */
 
 /* Scores. */
@@ -322,19 +322,7 @@
 #define ODL_LEAST_OUTLIER 0.05
 /* Their share of the squared residuals that is worth a new fit. */
 #define ODL_MATERIAL_OUTLIERS 0.25
-/* Plateaus; see plateaus.h. A code's distance from the other values is in their range, */
-#define ODL_ISOLATION_OF_CODE 0.25
-#define ODL_ISOLATION_OF_EVIDENT_CODE 10
-#define ODL_LEVELS_TO_CODE 10 /* and in their least step */
-#define ODL_MOST_FAULTY 0.3   /* of a column's values */
-#define ODL_SHORTEST_STUCK 8  /* rows */
-#define ODL_CHANCE_OF_PLATEAU 1e-3
-#define ODL_ZIGZAGS_OF_NOISE 0.01 /* a row; white noise alone has 0.42 */
-#define ODL_FLANK 4               /* steps beside a plateau, which show a sensor on the move */
-#define ODL_JUMP_FROM_PLATEAU 2   /* times the tallest step after it */
-#define ODL_FEWEST_READINGS 20    /* that show an instrument's own clock */
-#define ODL_SPIKE_IN_INPUT 3      /* ranges; lower ones are seldom worth another fit */
-#define ODL_UNUSUAL_SHARE 0.1     /* of an input's values, on either side */
+#define ODL_SPIKE_IN_INPUT 3 /* ranges; lower ones are seldom worth another fit */
 #define ODL_FEWEST_ROWS_OF_COUNTER 8
 #define ODL_LOGARITHMIC_RANGE 20   /* over less, a logarithm is too nearly straight to matter */
 #define ODL_LOGARITHMIC_MARGIN 0.1 /* in log-likelihood per cell */
@@ -342,9 +330,21 @@
  * the second times those errors. Nineteen in twenty that act on nothing pass both. */
 #define ODL_RISE_WITHOUT_IDLE_INPUT 1.1
 #define ODL_PEAK_OF_IDLE_INPUT 5
-#define ODL_NO_WORSE                                                                               \
-    0.02                 /* in log-likelihood per cell: about what an idle input earns from noise  \
-                          */
+/* In log-likelihood per cell: about what an idle input earns from noise. */
+#define ODL_NO_WORSE 0.02
 #define ODL_HARMLESS 1.1 /* dropping a column must leave the others' errors within this */
+
+/* Plateaus; see plateaus.h. A code lies this many of the other values' ranges away from them, */
+#define ODL_ISOLATION_OF_CODE 0.25
+#define ODL_ISOLATION_OF_EVIDENT_CODE 10 /* or this many, if it only opens a series, */
+#define ODL_LEVELS_TO_CODE 10            /* and this many of their least steps */
+#define ODL_MOST_FAULTY 0.3              /* of a column's values; more are a part of the signal */
+#define ODL_UNUSUAL_SHARE 0.1 /* of an input's values, on either side, which may explain a code */
+#define ODL_SHORTEST_STUCK 8  /* rows; a coarse sensor rests for fewer at any peak */
+#define ODL_CHANCE_OF_PLATEAU 1e-3 /* in a whole column */
+#define ODL_ZIGZAGS_OF_NOISE 0.01  /* a row; white noise alone has 0.42 */
+#define ODL_FLANK 4                /* steps beside a plateau, which show a sensor on the move */
+#define ODL_JUMP_FROM_PLATEAU 2    /* times the tallest step after it */
+#define ODL_FEWEST_READINGS 20     /* that show an instrument's own clock */
 
 #endif
