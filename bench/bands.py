@@ -136,9 +136,13 @@ def judge(model: odelock.Model, test: pd.DataFrame, warmup: int) -> dict[str, fl
         warnings.simplefilter("always")
         free = model.predict(test, warmup=warmup, band=0.95)
     error = np.sqrt(np.mean((columns(free) - columns(test)) ** 2))
+    try:
+        ahead = coverage(model.predict(test, ahead=1, band=0.95))
+    except odelock.SolverError:
+        ahead = 0
     return {
         "free": coverage(free),
-        "ahead": coverage(model.predict(test, ahead=1, band=0.95)),
+        "ahead": ahead,
         "width": float(np.median(columns(free, "_high") - columns(free, "_low")) / 2 / error),
         "warned": any("training data" in str(warning.message) for warning in heard),
     }
