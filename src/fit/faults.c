@@ -193,7 +193,8 @@ static judged_column gather(const odl_run *run, const odl_scaled *scaled, odl_ou
     return c;
 }
 
-/* A spike in the residuals alone is the model's, as where it is early for a sharp edge. */
+/* A spike in the residuals alone is the model's, as where it is early for a sharp edge. One of a
+ * single level is a coarse sensor's flicker. */
 static odl_status screen_output(const odl_candidate *candidate, const odl_run *run, size_t output,
                                 size_t column, odl_arena *kept, odl_screening *screening,
                                 odl_error *error) {
@@ -204,13 +205,15 @@ static odl_status screen_output(const odl_candidate *candidate, const odl_run *r
                      of_residuals = odl_find_spikes(&c.residuals, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
+    const double resolution = odl_resolution_of(&c.values);
     double squares = 0;
     for (size_t k = 0; k < c.values.count; k++) {
         const double missed = -of_residuals.heights[k], value = c.values.values[k];
         const double seen =
             odl_to_scaled(record, value) - odl_to_scaled(record, value - of_values.heights[k]);
-        const bool is_outlier =
-            fabs(missed) > ODL_LEAST_OUTLIER && fabs(seen - missed) < fabs(missed) / 2;
+        const bool is_outlier = round(fabs(of_values.heights[k]) / resolution) > 1 &&
+                                fabs(missed) > ODL_LEAST_OUTLIER &&
+                                fabs(seen - missed) < fabs(missed) / 2;
         of_residuals.heights[k] = is_outlier ? missed : 0;
         squares += odl_square(of_residuals.heights[k]);
     }

@@ -39,6 +39,10 @@ static survey survey_of(const odl_column_trace *trace, const bool *is_faulty, do
     return found;
 }
 
+double odl_resolution_of(const odl_column_trace *trace) {
+    return survey_of(trace, NULL, NAN).resolution;
+}
+
 static bool fills_rows(const odl_column_trace *trace, double value, bool may_open) {
     for (size_t first = 0, end = 0; first < trace->count; first = end) {
         end = odl_plateau_end(trace, first);

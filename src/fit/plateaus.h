@@ -7,6 +7,9 @@
 /* The end of the run of equal values that begins at `first`, within its series. */
 size_t odl_plateau_end(const odl_column_trace *trace, size_t first);
 
+/* The least step between successive values, or infinity. */
+double odl_resolution_of(const odl_column_trace *trace);
+
 /* Whether loggers commonly write this for no value, as they do -999. */
 bool odl_is_usual_code(double value);
 

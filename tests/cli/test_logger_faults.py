@@ -89,8 +89,13 @@ def test_a_stuck_sensor_is_set_aside(odelock, with_input):
 
 @pytest.mark.parametrize(
     "y",
-    [np.clip(noisy(Y), 19.5, 20.5), np.round(4 * Y) / 4, np.round(noisy(Y), 1)],
-    ids=["saturated", "coarse", "coarse and noisy"],
+    [
+        np.clip(noisy(Y), 19.5, 20.5),
+        np.round(4 * Y) / 4,
+        np.round(noisy(Y), 1),
+        np.round(Y + 8 * (noisy(Y) - Y)),
+    ],
+    ids=["saturated", "coarse", "coarse and noisy", "flickering"],
 )
 def test_true_plateaus_stay(odelock, y):
     summary, _ = fit(odelock, y=y)
