@@ -174,20 +174,26 @@ static void find_feedback(const odl_grid *grid, odl_influence *influences, odl_a
             gain_of(&all, i, all.past, all.present) * CALM_RATIO + FEEDBACK_GAIN;
 }
 
+/* How far the regressors [first, end) lower the deviance of the outputs, which are the last
+ * columns. */
+static double deviance_between(const lagged *l, const regression *r, size_t first, size_t end) {
+    const size_t regressors = r->count - l->outputs;
+    double fall = 0;
+    for (size_t column = regressors; column < r->count; column++)
+        fall += log(unexplained(r, column, first) / unexplained(r, column, end));
+    return (l->rows - (double)regressors) * fall;
+}
+
 /* Drops the last `lags` regressors one by one, and returns how many can be spared: where the
  * deviance, less a price for each, is least. The price is well above what a useless lag gains by
  * chance, and the walk ends at the first lag that is clearly needed. */
 static size_t count_spare(const lagged *l, const regression *r, size_t lags) {
     const size_t regressors = r->count - l->outputs;
-    const double freedom = l->rows - (double)regressors;
     const double price = 2 * (double)l->outputs + log(l->rows);
     double criterion = 0, lowest = 0;
     size_t spare = 0;
     for (size_t dropped = 1; dropped <= lags && criterion <= lowest + price; dropped++) {
-        for (size_t column = regressors; column < r->count; column++)
-            criterion += freedom * log(unexplained(r, column, regressors - dropped) /
-                                       unexplained(r, column, regressors - dropped + 1));
-        criterion -= price;
+        criterion += deviance_between(l, r, regressors - dropped, regressors - dropped + 1) - price;
         if (criterion < lowest) {
             lowest = criterion;
             spare = dropped;
@@ -213,21 +219,44 @@ static size_t find_half_period(const lagged *l, size_t input) {
     return 0;
 }
 
-static void find_first_lag(const lagged *l, size_t input, odl_influence *influences,
-                           odl_arena *arena) {
+/* What the lags of one input that come before some end add to a model of all else. */
+typedef struct effect {
+    size_t first_lag; /* that cannot be spared, or that end */
+    double worth;     /* the fall in the deviance, less what chance gives */
+} effect;
+
+static effect effect_of(const lagged *l, size_t input, size_t end, const odl_influence *influences,
+                        odl_arena *arena) {
+    const size_t least = influences[input].fed_back, lags = end - least;
     regression r = {.columns = ODL_NEW(arena, size_t, l->size), .count = 1};
     if (!r.columns)
-        return;
+        return (effect){end, 0};
     add_outputs(&r, l, 1, l->output_lags);
     for (size_t turn = 1; turn <= l->inputs; turn++) {
         const size_t i = (input + turn) % l->inputs;
-        add_input(&r, l, i, influences[i].fed_back, l->input_lags);
+        add_input(&r, l, i, influences[i].fed_back, i == input ? end : l->input_lags);
     }
+    const size_t regressors = r.count;
     add_outputs(&r, l, 0, 1);
     if (!factor(&r, l->gram, l->size, arena))
-        return;
-    const size_t least = influences[input].fed_back;
-    const size_t first = least + count_spare(l, &r, l->input_lags - least);
+        return (effect){end, 0};
+    return (effect){least + count_spare(l, &r, lags),
+                    deviance_between(l, &r, regressors - lags, regressors) -
+                        (double)(lags * l->outputs)};
+}
+
+/* Where an input repeats its changes, as a staircase of even steps does, the answer to one passes
+ * for a late answer to the one before. So the early lags stand if they alone do about as well. */
+static void find_first_lag(const lagged *l, size_t input, odl_influence *influences,
+                           odl_arena *arena) {
+    const effect all = effect_of(l, input, l->input_lags, influences, arena);
+    size_t first = all.first_lag;
+    while (first > 1 && first < l->input_lags) {
+        const effect early = effect_of(l, input, first, influences, arena);
+        if (early.first_lag == first || early.worth < WORTH_OF_ALIAS * all.worth)
+            break;
+        first = early.first_lag;
+    }
     const size_t half_period = influences[input].half_period = find_half_period(l, input);
     if (first < (half_period > 0 ? half_period : l->input_lags))
         influences[input].first_lag = first;
