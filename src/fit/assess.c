@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "estimate/start.h"
 #include "fit/tuning.h"
+#include "fit/views.h"
 
 /* The mean and the covariance of the state estimates over all the rows. */
 static void set_prior_of_rows(odl_row_ranges trained, odl_candidate *candidate) {
@@ -109,18 +110,34 @@ odl_status odl_assess_error(const odl_candidate *candidate, odl_fit_trial trial,
     return ODL_OK;
 }
 
+/* Sets *is_wild if the runs under the inputs of `data`, times `gain`, blow up. */
+static odl_status run_stressed(const odl_candidate *candidate, const odl_data *data, double gain,
+                               odl_fit_trial trial, bool *is_wild, odl_error *error) {
+    ODL_SCOPED_CANDIDATE(stressed);
+    double overall = 0;
+    ODL_TRY(odl_candidate_with_gain(candidate, data, 0, candidate->model->graph.inputs, gain,
+                                    &stressed, error));
+    ODL_TRY(odl_assess_error(&stressed, trial, INFINITY, &overall, NULL, error));
+    *is_wild = !(overall < ODL_BLOWN_UP);
+    return ODL_OK;
+}
+
+/* An integrator rightly goes far under inputs in another order. */
 odl_status odl_assess_stress(odl_row_ranges ranges, int threads, odl_candidate *candidate,
                              odl_error *error) {
-    ODL_SCOPED_CANDIDATE(stressed);
-    const size_t inputs = candidate->model->graph.inputs;
-    if (inputs == 0 || candidate->history.is_exact)
+    ODL_SCOPED_ARENA(arena);
+    const odl_training *training = candidate->training;
+    const odl_fit_trial trial = {ranges, 1, threads};
+    bool *is_wild = &candidate->history.is_wild;
+    if (candidate->model->graph.inputs == 0 || candidate->history.is_exact)
         return ODL_OK;
-    ODL_TRY(odl_candidate_with_gain(candidate, 0, inputs, ODL_STRESS, &stressed, error));
-    double overall = 0;
-    ODL_TRY(odl_assess_error(&stressed, (odl_fit_trial){ranges, 1, threads}, INFINITY, &overall,
-                             NULL, error));
-    candidate->history.is_wild = !(overall < ODL_BLOWN_UP);
-    return ODL_OK;
+    ODL_TRY(run_stressed(candidate, training->data, ODL_STRESS, trial, is_wild, error));
+    if (*is_wild || !training->is_driven || odl_has_integrator(candidate))
+        return ODL_OK;
+    const odl_data *shuffled = odl_view_shuffled(training->data, &arena);
+    if (!shuffled)
+        return ODL_OUT_OF_MEMORY(error);
+    return run_stressed(candidate, shuffled, 1, trial, is_wild, error);
 }
 
 double odl_assess_disagreement(const odl_candidate *candidate, const odl_run *run,

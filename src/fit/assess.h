@@ -41,7 +41,8 @@ odl_status odl_assess_record_errors(odl_row_ranges ranges, odl_candidate *candid
                                     odl_error *error);
 
 /* Sets whether it is wild: whether its runs over `ranges` blow up when the inputs swing wider than
- * they did. Neither a polynomial nor a softplus network need be stable where it saw no data. */
+ * they did, or come in another order. Neither a polynomial nor a softplus network need be stable
+ * where it saw no data. */
 odl_status odl_assess_stress(odl_row_ranges ranges, int threads, odl_candidate *candidate,
                              odl_error *error);
 

@@ -107,15 +107,15 @@ odl_status odl_candidate_copy(const odl_training *training, const odl_candidate 
     return ODL_OK;
 }
 
-odl_status odl_candidate_with_gain(const odl_candidate *from, size_t first, size_t end, double gain,
-                                   odl_candidate *candidate, odl_error *error) {
+odl_status odl_candidate_with_gain(const odl_candidate *from, const odl_data *data, size_t first,
+                                   size_t end, double gain, odl_candidate *candidate,
+                                   odl_error *error) {
     ODL_TRY(odl_candidate_copy(from->training, from, candidate, error));
     odl_model *model = candidate->model;
     for (size_t i = first; i < end; i++)
         if (i != odl_columns_time_input(&model->columns))
             model->records[model->columns.state_count + i].scale *= gain > 0 ? 1 / gain : INFINITY;
-    return odl_scaled_create(model, from->training->data, &candidate->arena, &candidate->scaled,
-                             error);
+    return odl_scaled_create(model, data, &candidate->arena, &candidate->scaled, error);
 }
 
 GChecksum *odl_candidate_digest(const odl_candidate *candidate) {

@@ -79,9 +79,10 @@ odl_status odl_candidate_copy(const odl_training *training, const odl_candidate 
                               odl_candidate *candidate, odl_error *error);
 
 /* A copy that sees inputs [first, end) swing `gain` times as far about their means. Time stays as
- * it is. */
-odl_status odl_candidate_with_gain(const odl_candidate *from, size_t first, size_t end, double gain,
-                                   odl_candidate *candidate, odl_error *error);
+ * it is. `data` has the rows of its training. */
+odl_status odl_candidate_with_gain(const odl_candidate *from, const odl_data *data, size_t first,
+                                   size_t end, double gain, odl_candidate *candidate,
+                                   odl_error *error);
 
 /* The start of a stage's key in the checkpoint store: what any stage reads of a candidate, but its
  * state estimates. */

@@ -27,7 +27,8 @@ static odl_status helps_folds(const odl_plan *plan, size_t input, bool *helps, o
         ODL_SCOPED_CANDIDATE(without);
         const odl_fit_trial trial =
             odl_ladder_trial(&plan->ladder, rung, f, plan->training.options->threads);
-        ODL_TRY(odl_candidate_with_gain(&rung->folds[f], input, input + 1, 0, &without, error));
+        ODL_TRY(odl_candidate_with_gain(&rung->folds[f], rung->folds[f].training->data, input,
+                                        input + 1, 0, &without, error));
         ODL_TRY(add_errors(&without, trial, horizon, 1, rises, error));
         ODL_TRY(add_errors(&rung->folds[f], trial, horizon, -1, rises, error));
     }
@@ -71,7 +72,8 @@ static odl_status acts_anywhere(const odl_plan *plan, const odl_output_quality *
         bounds[i] = ODL_PEAK_OF_IDLE_INPUT * quality[i].held_out_rmse;
     odl_run run, other;
     bool solved = false, other_solved = false;
-    ODL_TRY(odl_candidate_with_gain(&plan->best, input, input + 1, 0, &without, error));
+    ODL_TRY(odl_candidate_with_gain(&plan->best, plan->training.data, input, input + 1, 0, &without,
+                                    error));
     ODL_TRY(odl_assess_run(&plan->best, trial, model->horizon, &arena, &run, &solved, error));
     ODL_TRY(odl_assess_run(&without, trial, model->horizon, &arena, &other, &other_solved, error));
     *acts = !solved || !other_solved || part_anywhere(model, &run, &other, bounds);

@@ -211,6 +211,14 @@ static void screen_by_integrators(round_of_moves *round) {
             round->losses[k] = "fitted worse than an integrator";
 }
 
+/* Under few and even steps, spare states can act as a clock, which serves held-out rows too. */
+static void screen_by_states(round_of_moves *round) {
+    for (size_t k = 0; round->is_opening && k < round->count; k++)
+        for (size_t j = 0; !round->losses[k] && j < round->count; j++)
+            if (odl_rung_has_spare_states(&round->rungs[k], &round->rungs[j]))
+                round->losses[k] = "fewer states left only noise";
+}
+
 static void note_hopeless(const round_of_moves *round) {
     for (size_t k = 0; round->is_opening && k < round->count; k++)
         if (round->losses[k])
@@ -248,6 +256,7 @@ static odl_status train_round(round_of_moves *round, odl_error *error) {
     ODL_TRY(for_each_rung(round, run_whole, error));
     screen_by_promise(round);
     screen_by_integrators(round);
+    screen_by_states(round);
     note_hopeless(round);
     screen_by_bar(round);
     ODL_TRY(for_each_rung(round, stress, error));

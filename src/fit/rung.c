@@ -43,6 +43,13 @@ bool odl_rung_outgrows_data(const odl_rung *rung) {
             whole->training->cells < ODL_CELLS_FOR_HIDDEN_STATES * n * n);
 }
 
+bool odl_rung_has_spare_states(const odl_rung *rung, const odl_rung *other) {
+    return rung->whole.model->graph.states > other->whole.model->graph.states + 1 &&
+           odl_is_nonlinear(&other->move.architecture) && !odl_rung_outgrows_data(other) &&
+           odl_posterior_leaves_noise(&other->whole.posterior) &&
+           odl_rung_promise(other) < ODL_SLACK_OF_FEWER_STATES * odl_rung_promise(rung);
+}
+
 static bool integrates(const odl_rung *rung) {
     return odl_is_nonlinear(&rung->move.architecture)
                ? odl_has_integrator(&rung->whole)

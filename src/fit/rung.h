@@ -35,6 +35,9 @@ bool odl_rung_interpolates(const odl_rung *rung);
 /* Whether it does that, or has more hidden states than so few cells can tell from noise. */
 bool odl_rung_outgrows_data(const odl_rung *rung);
 
+/* Whether a network with clearly fewer states fits about as well, and leaves only noise. */
+bool odl_rung_has_spare_states(const odl_rung *rung, const odl_rung *other);
+
 /* Positive if `a` is the more complex, and negative if `b` is. */
 int odl_rung_compare_sizes(const odl_rung *a, const odl_rung *b);
 

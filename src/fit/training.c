@@ -4,6 +4,7 @@
 #include "base/watch.h"
 #include "fit/laps.h"
 #include "fit/options.h"
+#include "fit/pace.h"
 #include "fit/tuning.h"
 #include "fit/variation.h"
 #include "model/architecture.h"
@@ -48,67 +49,6 @@ static size_t typical_rows_of(const odl_data *data) {
     for (size_t s = 0; s < data->info.series_count; s++)
         lone += data->series[s].rows == 1;
     return (data->info.rows - lone) / odl_max(data->info.series_count - lone, 1);
-}
-
-/* Of the changes from each value to the first that comes at least `lag` rows later, in shares of
- * the spread. An instrument that is slower than the logger has none at most lags. */
-typedef struct changes {
-    double square;
-    double square_per_row, square_per_interval;
-    double pairs;
-} changes;
-
-static void add_changes(const odl_training *training, size_t s, size_t output, size_t lag,
-                        changes *sums) {
-    const odl_series *series = training->scaled.series[s].source;
-    const size_t m = training->scaled.measured;
-    const double *t = series->times, *z = odl_scaled_row(&training->scaled, s, 0) + output;
-    for (size_t r = 0, later = 0; r < series->rows; r++) {
-        for (later = odl_max(later, r + lag); later < series->rows && isnan(z[later * m]);)
-            later++;
-        if (later >= series->rows || isnan(z[r * m]) || !(t[later] > t[r]))
-            continue;
-        const double change = training->weights[output] * (z[later * m] - z[r * m]);
-        sums->square += change * change;
-        sums->square_per_row += odl_square(change / (double)(later - r));
-        sums->square_per_interval += odl_square(change / (t[later] - t[r]) * training->interval);
-        sums->pairs++;
-    }
-}
-
-/* Their means. */
-static changes measure_changes(const odl_training *training, size_t lag) {
-    changes sums = {0};
-    for (size_t s = 0; s < training->scaled.count; s++)
-        for (size_t i = 0; i < training->scaled.measured; i++)
-            add_changes(training, s, i, lag, &sums);
-    return (changes){sums.square / sums.pairs, sums.square_per_row / sums.pairs,
-                     sums.square_per_interval / sums.pairs, sums.pairs};
-}
-
-/* The mean over the outputs, in squared shares of the spread. */
-static double noise_variance(const odl_training *training) {
-    double mean = 0;
-    for (size_t i = 0; i < training->scaled.measured; i++) {
-        const odl_column_record *record = &training->blank->records[i];
-        const double noise =
-            odl_column_roughness(training->data, i, record->logarithmic, 1) / record->spread;
-        mean += isnan(noise) ? 0 : noise * noise / (double)training->scaled.measured;
-    }
-    return mean;
-}
-
-/* Sets rows_per_change, and returns the time in which the outputs move by their spread. Differences
- * over a single row may be mostly noise, so the lag grows until they are not. */
-static double find_pace(odl_training *training) {
-    const size_t rows = training->typical_rows;
-    const double clear = fmin(ODL_CHANGE_OVER_NOISE * noise_variance(training), 0.5);
-    changes found = measure_changes(training, training->lag = 1);
-    while (!(found.square >= clear) && 8 * training->lag <= rows)
-        found = measure_changes(training, training->lag *= 2);
-    const bool moves = found.square_per_interval > 0;
-    training->rows_per_change = moves ? 1 / sqrt(found.square_per_row) : (double)rows;
-    return training->interval * (moves ? 1 / sqrt(found.square_per_interval) : (double)rows);
 }
 
 /* Until the guard knows better: steps that are short beside the pace and land on the samples,
@@ -162,7 +102,7 @@ static odl_status measure(odl_training *training, double *pace, odl_error *error
     training->typical_rows = typical_rows_of(training->data);
     training->spans_decades =
         odl_training_span(training, 1) > ODL_MOST_STEPS_PER_ROW * training->interval;
-    *pace = find_pace(training);
+    *pace = odl_find_pace(training);
     training->window = options->window > 0
                            ? options->window
                            : (size_t)odl_clamp(ODL_CHANGES_PER_WINDOW * training->rows_per_change,

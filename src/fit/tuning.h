@@ -6,6 +6,11 @@
 /* The pace of the data. A change is one by about a spread. */
 /* In variance: a difference that is this clear measures the signal. */
 #define ODL_CHANGE_OVER_NOISE 30
+#define ODL_CHANGES_IN_STEP_TEST 25 /* at most, in all its rows */
+/* The time constants over which a first-order lag's squared rate falls to half. */
+#define ODL_LAGS_IN_TRANSIENT 2.5
+/* A direct term or a drift has no time constant, and must not make the pace a single row. */
+#define ODL_LEAST_SHARE_OF_TRANSIENT 0.125
 /* Of rk4: coarse, since the guard refines what proves too coarse. */
 #define ODL_STEPS_PER_CHANGE 1.5
 #define ODL_MOST_STEPS_PER_ROW 4 /* past this, uneven rows are cheaper with an adaptive solver */
@@ -185,11 +190,12 @@
 #define ODL_WIDEST_ON_LINEAR 12
 /* On more, one as wide as they ask for would take all the work. */
 #define ODL_MOST_COLUMNS_FOR_NETWORK 12
-#define ODL_MOST_FREE_POLES 2    /* beyond the columns, if it has no inputs */
-#define ODL_BLIND_ERROR 0.4      /* a linear model that errs by more may have missed states, */
-#define ODL_SPARE_LAGS 3         /* so networks also start with these: a lag and a resonance */
-#define ODL_PROMISING 0.98       /* see odl_rung_promise(): a larger model must gain this, */
-#define ODL_HOPELESS 2.0         /* and any must be within this of the best */
+#define ODL_MOST_FREE_POLES 2 /* beyond the columns, if it has no inputs */
+#define ODL_BLIND_ERROR 0.4   /* a linear model that errs by more may have missed states, */
+#define ODL_SPARE_LAGS 3      /* so networks also start with these: a lag and a resonance */
+#define ODL_PROMISING 0.98    /* see odl_rung_promise(): a larger model must gain this, */
+#define ODL_HOPELESS 2.0      /* and any must be within this of the best */
+#define ODL_SLACK_OF_FEWER_STATES 1.15 /* in promise: openings have not quite converged */
 #define ODL_MOST_CLIMBS 5        /* from new weights; a fourth seldom finds a better minimum */
 #define ODL_MOST_BLIND_CLIMBS 12 /* few openings find the states that a linear model missed */
 #define ODL_NEARLY_WHITE 1.5     /* rows per independent residual */

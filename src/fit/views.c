@@ -154,6 +154,28 @@ const odl_data *odl_view_filled(const odl_data *data, odl_hold hold, odl_arena *
     return d.view;
 }
 
+/* Block b takes the values of block b * stride modulo a prime. Each stride puts distant blocks side
+ * by side. */
+const odl_data *odl_view_shuffled(const odl_data *data, odl_arena *arena) {
+    enum { BLOCKS = 13 };
+    static const size_t strides[] = {5, 3, 9, 6, 4, 7, 8, 10};
+    const size_t inputs = data->info.columns.input_count;
+    const size_t time = odl_columns_time_input(&data->info.columns);
+    const draft d = draft_of(data, NULL, NULL, arena);
+    for (size_t s = 0; d.view && s < data->info.series_count; s++) {
+        const odl_series *series = &data->series[s];
+        const size_t length = series->rows / BLOCKS;
+        for (size_t cell = 0; cell < BLOCKS * length * inputs; cell++) {
+            const size_t row = cell / inputs, i = cell % inputs;
+            const size_t stride = i == time ? 1 : strides[i % ODL_COUNT(strides)];
+            d.inputs[series->first_row * inputs + cell] =
+                series
+                    ->inputs[(row / length * stride % BLOCKS * length + row % length) * inputs + i];
+        }
+    }
+    return d.view;
+}
+
 /* Means [blocks][width] of values [rows][width] over `factor` rows each, from row `first` on. */
 static double *block_means(const double *values, size_t rows, size_t width, size_t first,
                            size_t factor, odl_arena *arena) {

@@ -24,6 +24,9 @@ const odl_data *odl_view_without_repeats(const odl_data *data, const size_t *row
 /* With the inputs' empty cells filled. */
 const odl_data *odl_view_filled(const odl_data *data, odl_hold hold, odl_arena *arena);
 
+/* With each input's stretches in another order, within each series. */
+const odl_data *odl_view_shuffled(const odl_data *data, odl_arena *arena);
+
 /* A row for every `factor` rows, which is odd: the means of the outputs about it, and of the inputs
  * over the time that it holds for. */
 const odl_data *odl_view_thinned(const odl_data *data, size_t factor, odl_hold hold,
