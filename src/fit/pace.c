@@ -74,8 +74,6 @@ static double rows_of_transient(const odl_training *training, double noise, doub
  * faster than that. This is the time constant of its transients, as a share of rows_per_change. */
 static double share_of_transient(const odl_training *training, double noise) {
     const double rows = training->rows_per_change;
-    if (!training->is_driven || (double)training->scaled.rows > ODL_CHANGES_IN_STEP_TEST * rows)
-        return 1;
     const double lag =
         rows_of_transient(training, noise, ODL_LAGS_IN_TRANSIENT * rows) / ODL_LAGS_IN_TRANSIENT;
     return odl_clamp(fmax(lag, ODL_SHORTEST_WINDOW) / rows, ODL_LEAST_SHARE_OF_TRANSIENT, 1);
@@ -90,7 +88,10 @@ double odl_find_pace(odl_training *training) {
         found = measure_changes(training, training->lag *= 2);
     const bool moves = found.square_per_interval > 0;
     training->rows_per_change = moves ? 1 / sqrt(found.square_per_row) : (double)rows;
-    const double share = share_of_transient(training, noise);
+    training->is_step_test =
+        training->is_driven &&
+        (double)training->scaled.rows <= ODL_CHANGES_IN_STEP_TEST * training->rows_per_change;
+    const double share = training->is_step_test ? share_of_transient(training, noise) : 1;
     training->rows_per_change *= share;
     return share * training->interval *
            (moves ? 1 / sqrt(found.square_per_interval) : (double)rows);

@@ -109,14 +109,17 @@ static odl_status make_move(void *context, size_t k, int threads, odl_error *err
 }
 
 /* Short runs are often predicted from their first row alone, where hidden states that only hold
- * what a warm-up saw are of no use. So they are scored both ways. */
+ * what a warm-up saw are of no use. And a warm-up over a test's first step may see all that there
+ * is to predict. So both are scored both ways. */
 static odl_status score_fold(const odl_ladder *ladder, const odl_candidate *made,
                              odl_fit_trial trial, double *score, odl_error *error) {
     const odl_training *training = ladder->prospect.training;
     const double shortest = odl_assess_short_horizon(made, ladder->warmup);
     ODL_TRY(odl_assess_score(made, trial, shortest, score, error));
-    if (!training->has_short_series || training->scaled.count < ODL_FOLDS || trial.warmup == 1 ||
-        training->options->warmup > 0)
+    const size_t series = training->scaled.count;
+    const bool are_short =
+        training->is_step_test ? series > 1 : training->has_short_series && series >= ODL_FOLDS;
+    if (!are_short || trial.warmup == 1 || training->options->warmup > 0)
         return ODL_OK;
     double from_one_row = 0;
     trial.warmup = 1;
@@ -211,14 +214,6 @@ static void screen_by_integrators(round_of_moves *round) {
             round->losses[k] = "fitted worse than an integrator";
 }
 
-/* Under few and even steps, spare states can act as a clock, which serves held-out rows too. */
-static void screen_by_states(round_of_moves *round) {
-    for (size_t k = 0; round->is_opening && k < round->count; k++)
-        for (size_t j = 0; !round->losses[k] && j < round->count; j++)
-            if (odl_rung_has_spare_states(&round->rungs[k], &round->rungs[j]))
-                round->losses[k] = "fewer states left only noise";
-}
-
 static void note_hopeless(const round_of_moves *round) {
     for (size_t k = 0; round->is_opening && k < round->count; k++)
         if (round->losses[k])
@@ -256,7 +251,6 @@ static odl_status train_round(round_of_moves *round, odl_error *error) {
     ODL_TRY(for_each_rung(round, run_whole, error));
     screen_by_promise(round);
     screen_by_integrators(round);
-    screen_by_states(round);
     note_hopeless(round);
     screen_by_bar(round);
     ODL_TRY(for_each_rung(round, stress, error));

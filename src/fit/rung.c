@@ -43,11 +43,16 @@ bool odl_rung_outgrows_data(const odl_rung *rung) {
             whole->training->cells < ODL_CELLS_FOR_HIDDEN_STATES * n * n);
 }
 
-bool odl_rung_has_spare_states(const odl_rung *rung, const odl_rung *other) {
-    return rung->whole.model->graph.states > other->whole.model->graph.states + 1 &&
-           odl_is_nonlinear(&other->move.architecture) && !odl_rung_outgrows_data(other) &&
-           odl_posterior_leaves_noise(&other->whole.posterior) &&
-           odl_rung_promise(other) < ODL_SLACK_OF_FEWER_STATES * odl_rung_promise(rung);
+/* The states beyond one more than `other` has, if that is a network which fits about as well and
+ * leaves only noise. Under few steps they can act as a clock, which serves held-out rows too. */
+static double spare_states(const odl_rung *rung, const odl_rung *other) {
+    const double more =
+        (double)rung->whole.model->graph.states - (double)other->whole.model->graph.states;
+    const bool suffices =
+        odl_is_nonlinear(&other->move.architecture) && !odl_rung_outgrows_data(other) &&
+        odl_posterior_leaves_noise(&other->whole.posterior) &&
+        odl_rung_promise(other) < ODL_SLACK_OF_FEWER_STATES * odl_rung_promise(rung);
+    return suffices && rung->whole.training->is_step_test ? fmax(more - 1, 0) : 0;
 }
 
 static bool integrates(const odl_rung *rung) {
@@ -68,7 +73,8 @@ double odl_rung_handicap(const odl_rung *a, const odl_rung *b) {
     const bool are_exact = a->whole.history.is_exact && b->whole.history.is_exact;
     if (are_exact || odl_rung_outgrows_data(a) || odl_rung_outgrows_data(b))
         return 1;
-    return pow(odl_rung_promise(a) / odl_rung_promise(b), ODL_POWER_OF_PROMISE);
+    return pow(odl_rung_promise(a) / odl_rung_promise(b), ODL_POWER_OF_PROMISE) *
+           pow(ODL_PRICE_OF_SPARE_STATE, spare_states(a, b) - spare_states(b, a));
 }
 
 /* Chance is one standard error of the logarithms of the folds' ratios. One poor fold makes that

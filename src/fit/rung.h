@@ -35,15 +35,13 @@ bool odl_rung_interpolates(const odl_rung *rung);
 /* Whether it does that, or has more hidden states than so few cells can tell from noise. */
 bool odl_rung_outgrows_data(const odl_rung *rung);
 
-/* Whether a network with clearly fewer states fits about as well, and leaves only noise. */
-bool odl_rung_has_spare_states(const odl_rung *rung, const odl_rung *other);
-
 /* Positive if `a` is the more complex, and negative if `b` is. */
 int odl_rung_compare_sizes(const odl_rung *a, const odl_rung *b);
 
 /* The factor on a's score when it meets b, for what folds cannot show. Their rows lie among the
  * others, so they miss what an integrator gains further away. And they lack a quarter of the rows,
- * which hurts a close fit, but not one that has missed the law. */
+ * which hurts a close fit, but not one that has missed the law. Nor do they tell on spare states
+ * in a test of few steps. */
 double odl_rung_handicap(const odl_rung *a, const odl_rung *b);
 
 /* Whether `rival` scores under `margin` times what `holder` does, and not by chance. */

@@ -49,6 +49,7 @@ typedef struct odl_training {
     /* An input changes within a series. One that never does is a setting of its run, like a dose or
      * a temperature, and leaves the system as free as one without inputs. */
     bool is_driven;
+    bool is_step_test;        /* driven, and with few changes in all its rows */
     odl_row_ranges originals; /* of a driven plant's rows, if many are copies; see laps.h */
     bool has_copies;          /* stays set in a derived training that leaves them out */
 } odl_training;

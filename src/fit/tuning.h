@@ -195,6 +195,8 @@
 #define ODL_SPARE_LAGS 3      /* so networks also start with these: a lag and a resonance */
 #define ODL_PROMISING 0.98    /* see odl_rung_promise(): a larger model must gain this, */
 #define ODL_HOPELESS 2.0      /* and any must be within this of the best */
+/* On the score of a test of few steps; see odl_rung_handicap(). */
+#define ODL_PRICE_OF_SPARE_STATE 1.6
 #define ODL_SLACK_OF_FEWER_STATES 1.15 /* in promise: openings have not quite converged */
 #define ODL_MOST_CLIMBS 5        /* from new weights; a fourth seldom finds a better minimum */
 #define ODL_MOST_BLIND_CLIMBS 12 /* few openings find the states that a linear model missed */
