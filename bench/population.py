@@ -19,6 +19,7 @@ from accuracy import odelock
 from plants import PLANTS
 from problems import Problem
 from rivals import arx_error
+from step_tests import ONE_RUN
 from systems import KINDS, draw
 
 
@@ -64,7 +65,7 @@ def main() -> None:
             )
             arx = (
                 f"{statistics.median(map(best_arx_error, problems.values())):.2g}"
-                if kind in PLANTS
+                if kind in PLANTS or kind in ONE_RUN
                 else ""
             )
             errors_text = f"{statistics.median(errors):.2g} | {max(errors):.2g} | {arx}"

@@ -4,6 +4,7 @@
 #include "fit/assess.h"
 #include "fit/plateaus.h"
 #include "fit/tuning.h"
+#include "fit/views.h"
 
 /* Makes room for `more` outliers, and returns the list. Other screenings may share the old one. */
 static odl_outlier *extend(odl_screening *screening, size_t more, odl_arena *arena) {
@@ -53,8 +54,16 @@ static void remove_faulty(odl_column_trace *trace, const bool *is_faulty) {
             odl_column_trace_add(trace, trace->series[k], trace->rows[k], trace->values[k]);
 }
 
-/* Whether an input is beyond its usual values in the rows where an output is `value`, as a pump's
- * speed is where its flow is zero. Zeros in both may be a logger's, but nothing tells them from a
+static size_t count_within(const double *values, size_t count, double low, double high) {
+    size_t within = 0;
+    for (size_t k = 0; k < count; k++)
+        within += values[k] >= low && values[k] <= high;
+    return within;
+}
+
+/* Whether an input tells the rows where an output is `value` from the others. It is then beyond its
+ * usual values, as a pump's speed is where its flow is zero, or in a band that it keeps out of
+ * elsewhere, as in a standby. Zeros in both may be a logger's, but nothing tells them from a
  * stop. */
 static bool explains(const odl_data *data, size_t input, const odl_column_trace *output,
                      double value, odl_arena *arena) {
@@ -70,7 +79,10 @@ static bool explains(const odl_data *data, size_t input, const odl_column_trace 
     if (count == 0 || others == 0)
         return false;
     const double median = odl_quantile(there, count, 0.5);
-    return median < odl_quantile(elsewhere, others, ODL_UNUSUAL_SHARE) ||
+    const double low = odl_quantile(there, count, 0.25), high = odl_quantile(there, count, 0.75);
+    return (double)count_within(elsewhere, others, low, high) <
+               ODL_STRAYS_IN_BAND * (double)count ||
+           median < odl_quantile(elsewhere, others, ODL_UNUSUAL_SHARE) ||
            median > odl_quantile(elsewhere, others, 1 - ODL_UNUSUAL_SHARE);
 }
 
@@ -90,8 +102,7 @@ static bool may_be_true(const odl_data *data, size_t column, const odl_column_tr
     return is_true;
 }
 
-/* The column's values, less its codes and stuck readings, which are set aside if `screening` is not
- * NULL. */
+/* The column's values, less its codes and stuck readings, which are set aside. */
 static odl_column_trace sound_values(const odl_data *data, size_t column, odl_arena *arena,
                                      odl_arena *kept, odl_screening *screening) {
     odl_column_trace trace = odl_column_trace_of(data, column, arena);
@@ -104,8 +115,7 @@ static odl_column_trace sound_values(const odl_data *data, size_t column, odl_ar
             is_faulty[k] |= trace.values[k] == code;
     if (column < data->info.columns.state_count)
         odl_find_stuck(&trace, is_faulty);
-    if (screening)
-        set_aside_plateaus(&trace, is_faulty, column, kept, screening);
+    set_aside_plateaus(&trace, is_faulty, column, kept, screening);
     remove_faulty(&trace, is_faulty);
     return trace;
 }
@@ -149,19 +159,22 @@ odl_status odl_screen_cells(const odl_data *data, odl_arena *arena, odl_screenin
 
 odl_status odl_screen_input_spikes(const odl_data *data, odl_arena *arena, odl_screening *screening,
                                    odl_error *error) {
+    ODL_SCOPED_ARENA(scratch);
     const odl_columns *columns = &data->info.columns;
-    for (size_t i = 0; i < columns->input_count; i++) {
-        ODL_SCOPED_ARENA(scratch);
+    const odl_data *sound =
+        odl_view_without_outliers(data, screening->outliers, screening->outlier_count, &scratch);
+    for (size_t i = 0; !scratch.failed && i < columns->input_count; i++) {
+        ODL_SCOPED_ARENA(own);
         const size_t column = columns->state_count + i;
-        const odl_column_trace trace = sound_values(data, column, &scratch, NULL, NULL);
-        const odl_spikes spikes = odl_find_spikes(&trace, &scratch);
-        if (!scratch.failed && spikes.range > 0)
+        const odl_column_trace trace = odl_column_trace_of(sound, column, &own);
+        const odl_spikes spikes = odl_find_spikes(&trace, &own);
+        if (own.failed)
+            return ODL_OUT_OF_MEMORY(error);
+        if (spikes.range > 0)
             set_aside_spikes(&trace, spikes.heights, ODL_SPIKE_IN_INPUT * spikes.range, column,
                              arena, screening);
-        if (scratch.failed || arena->failed)
-            return ODL_OUT_OF_MEMORY(error);
     }
-    return ODL_OK;
+    return scratch.failed || arena->failed ? ODL_OUT_OF_MEMORY(error) : ODL_OK;
 }
 
 typedef struct judged_column {

@@ -49,7 +49,7 @@ static odl_status finish(const odl_attempt *best, const odl_data *data, odl_mode
     if (!best->quality)
         mark_unmeasured(plan, *model);
     const odl_status status = odl_summarise_runs(plan, screened, *model, summary, error);
-    odl_grade_fit(*model, screened, plan->training.originals.count, summary);
+    odl_grade_fit(*model, screened, &plan->training, summary);
     (*model)->unfinished = summary->stopped =
         odl_stop_requested() || plan->training.fit->search_was_cut;
     return status == ODL_CANCELLED ? ODL_OK : status;

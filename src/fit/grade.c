@@ -146,7 +146,17 @@ static void state_cause(const odl_data *data, const subject *s, GString *text) {
                                s->name);
 }
 
-void odl_grade_fit(const odl_model *model, const odl_data *data, size_t originals,
+/* Held-out rows say little of inputs that are unlike all of those in training. */
+static void state_narrowness(const odl_training *training, GString *text) {
+    if (training->originals.count > 0 && training->originals.count < ODL_FOLDS)
+        g_string_append(
+            text, " Many rows repeat earlier ones, so under other inputs it may do far worse.");
+    else if (training->is_step_test)
+        g_string_append(
+            text, " The rows hold few moves, so under larger or other ones it may do far worse.");
+}
+
+void odl_grade_fit(const odl_model *model, const odl_data *data, const odl_training *training,
                    odl_fit_summary *summary) {
     g_autoptr(GString) text = g_string_new(NULL);
     size_t fitted = 0;
@@ -165,9 +175,8 @@ void odl_grade_fit(const odl_model *model, const odl_data *data, size_t original
                       : " This way of training holds no rows out; --test checks it on others.");
     if (summary->grade == ODL_GRADE_POOR || summary->grade == ODL_GRADE_NO_SKILL)
         state_cause(data, &worst, text);
-    else if (summary->grade != ODL_GRADE_UNCHECKED && originals > 0 && originals < ODL_FOLDS)
-        g_string_append(
-            text, " Many rows repeat earlier ones, so under other inputs it may do far worse.");
+    else if (summary->grade != ODL_GRADE_UNCHECKED)
+        state_narrowness(training, text);
     g_autofree char *valid =
         g_utf8_make_valid(text->str, (gssize)odl_min(text->len, sizeof summary->assessment - 16));
     g_strlcpy(summary->assessment, valid, sizeof summary->assessment);

@@ -2,13 +2,12 @@
 #ifndef ODL_FIT_GRADE_H
 #define ODL_FIT_GRADE_H
 
-#include "model/model.h"
+#include "fit/training.h"
 
 #include <odelock/fit.h>
 
-/* Sets the grade and the assessment from the rest of the summary. `originals` counts the ranges
- * of odl_without_copies(). */
-void odl_grade_fit(const odl_model *model, const odl_data *data, size_t originals,
+/* Sets the grade and the assessment from the rest of the summary. */
+void odl_grade_fit(const odl_model *model, const odl_data *data, const odl_training *training,
                    odl_fit_summary *summary);
 
 #endif

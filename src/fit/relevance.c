@@ -4,37 +4,42 @@
 #include "fit/guard.h"
 #include "fit/tuning.h"
 
-/* Adds sign * the logarithm of each output's RMS error to logarithms [outputs]. */
-static odl_status add_errors(const odl_candidate *candidate, odl_fit_trial trial, double horizon,
-                             double sign, double *logarithms, odl_error *error) {
-    ODL_SCOPED_ARENA(arena);
-    odl_error_sums *sums = ODL_NEW(&arena, odl_error_sums, candidate->scaled.measured);
-    double overall = 0;
-    if (!sums)
-        return ODL_OUT_OF_MEMORY(error);
-    ODL_TRY(odl_assess_error(candidate, trial, horizon, &overall, sums, error));
-    for (size_t i = 0; i < candidate->scaled.measured; i++)
-        logarithms[i] += sign * log(sqrt(sums[i].squares) + ODL_LEAST_ERROR);
+static odl_status without_input(const odl_candidate *from, size_t input, odl_candidate *without,
+                                odl_error *error) {
+    return odl_candidate_with_gain(from, from->training->data, input, input + 1, 0, without, error);
+}
+
+/* Each output's held-out error [outputs] without an input, up to a factor: the geometric mean over
+ * the folds. An input past the last stands for none. */
+static odl_status fold_errors(const odl_plan *plan, size_t input, double *errors,
+                              odl_error *error) {
+    const odl_rung *rung = odl_ladder_best(&plan->ladder);
+    const size_t outputs = plan->training.scaled.measured;
+    odl_fill(errors, 1, outputs);
+    for (size_t f = 0; f < rung->trained; f++) {
+        ODL_SCOPED_CANDIDATE(without);
+        odl_error_sums sums[ODL_MAX_STATES] = {0};
+        const bool keeps_all = input == plan->best.model->columns.input_count;
+        if (!keeps_all)
+            ODL_TRY(without_input(&rung->folds[f], input, &without, error));
+        ODL_TRY(odl_assess_error(
+            keeps_all ? &rung->folds[f] : &without,
+            odl_ladder_trial(&plan->ladder, rung, f, plan->training.options->threads),
+            plan->best.model->horizon, &(double){0}, sums, error));
+        for (size_t i = 0; i < outputs; i++)
+            errors[i] *= pow(sqrt(sums[i].squares) + ODL_LEAST_ERROR, 1 / (double)rung->trained);
+    }
     return ODL_OK;
 }
 
-/* Whether some output's held-out error rises without the input, in the folds' geometric mean. */
-static odl_status helps_folds(const odl_plan *plan, size_t input, bool *helps, odl_error *error) {
-    const odl_rung *rung = odl_ladder_best(&plan->ladder);
-    const double horizon = plan->best.model->horizon;
-    double rises[ODL_MAX_STATES] = {0};
-    for (size_t f = 0; f < rung->trained; f++) {
-        ODL_SCOPED_CANDIDATE(without);
-        const odl_fit_trial trial =
-            odl_ladder_trial(&plan->ladder, rung, f, plan->training.options->threads);
-        ODL_TRY(odl_candidate_with_gain(&rung->folds[f], rung->folds[f].training->data, input,
-                                        input + 1, 0, &without, error));
-        ODL_TRY(add_errors(&without, trial, horizon, 1, rises, error));
-        ODL_TRY(add_errors(&rung->folds[f], trial, horizon, -1, rises, error));
-    }
+/* Whether some output's held-out error rises without the input, from `usual` [outputs]. */
+static odl_status helps_folds(const odl_plan *plan, size_t input, const double *usual, bool *helps,
+                              odl_error *error) {
+    double errors[ODL_MAX_STATES];
+    ODL_TRY(fold_errors(plan, input, errors, error));
     *helps = false;
     for (size_t i = 0; i < plan->training.scaled.measured; i++)
-        *helps |= !(rises[i] < (double)rung->trained * log(ODL_RISE_WITHOUT_IDLE_INPUT));
+        *helps |= !(errors[i] < ODL_RISE_WITHOUT_IDLE_INPUT * usual[i]);
     return ODL_OK;
 }
 
@@ -58,10 +63,17 @@ static bool part_anywhere(const odl_model *model, const odl_run *run, const odl_
     return false;
 }
 
+/* The final model's runs over all the rows, solved when first needed. Starts as {0}. */
+typedef struct final_runs {
+    odl_arena *arena;
+    odl_run run;
+    bool is_solved;
+} final_runs;
+
 /* An input that acts seldom, like a valve that opened once, hardly shows in the folds' errors, and
  * the search's sample may lack it altogether. So this asks the final model, over all the rows. */
 static odl_status acts_anywhere(const odl_plan *plan, const odl_output_quality *quality,
-                                size_t input, bool *acts, odl_error *error) {
+                                size_t input, final_runs *usual, bool *acts, odl_error *error) {
     ODL_SCOPED_ARENA(arena);
     ODL_SCOPED_CANDIDATE(without);
     const odl_model *model = plan->best.model;
@@ -70,13 +82,14 @@ static odl_status acts_anywhere(const odl_plan *plan, const odl_output_quality *
     double bounds[ODL_MAX_STATES];
     for (size_t i = 0; i < model->columns.state_count; i++)
         bounds[i] = ODL_PEAK_OF_IDLE_INPUT * quality[i].held_out_rmse;
-    odl_run run, other;
-    bool solved = false, other_solved = false;
-    ODL_TRY(odl_candidate_with_gain(&plan->best, plan->training.data, input, input + 1, 0, &without,
-                                    error));
-    ODL_TRY(odl_assess_run(&plan->best, trial, model->horizon, &arena, &run, &solved, error));
-    ODL_TRY(odl_assess_run(&without, trial, model->horizon, &arena, &other, &other_solved, error));
-    *acts = !solved || !other_solved || part_anywhere(model, &run, &other, bounds);
+    if (usual->run.count == 0)
+        ODL_TRY(odl_assess_run(&plan->best, trial, model->horizon, usual->arena, &usual->run,
+                               &usual->is_solved, error));
+    odl_run run;
+    bool is_solved = false;
+    ODL_TRY(without_input(&plan->best, input, &without, error));
+    ODL_TRY(odl_assess_run(&without, trial, model->horizon, &arena, &run, &is_solved, error));
+    *acts = !usual->is_solved || !is_solved || part_anywhere(model, &usual->run, &run, bounds);
     return ODL_OK;
 }
 
@@ -97,15 +110,19 @@ odl_status odl_find_idle_inputs(const odl_plan *plan, const odl_output_quality *
     bool *is_idle = ODL_NEW(arena, bool, model->columns.input_count);
     if (!is_idle)
         return ODL_OUT_OF_MEMORY(error);
+    ODL_SCOPED_ARENA(scratch);
+    final_runs runs = {.arena = &scratch};
+    double errors[ODL_MAX_STATES];
+    ODL_TRY(fold_errors(plan, model->columns.input_count, errors, error));
     bool any_helps = false, any_is_idle = false;
     for (size_t i = 0; i < model->columns.input_count; i++) {
         const odl_column_record *record = &model->records[model->columns.state_count + i];
         bool matters = false;
-        ODL_TRY(helps_folds(plan, i, &matters, error));
+        ODL_TRY(helps_folds(plan, i, errors, &matters, error));
         any_helps |= matters;
         matters |= record->high == record->low || !isnan(plan->training.given_delays[i]);
         if (!matters)
-            ODL_TRY(acts_anywhere(plan, quality, i, &matters, error));
+            ODL_TRY(acts_anywhere(plan, quality, i, &runs, &matters, error));
         any_is_idle |= is_idle[i] = !matters;
     }
     *found = any_helps && any_is_idle ? is_idle : NULL;

@@ -348,7 +348,10 @@
 #define ODL_LEVELS_TO_CODE 10            /* and this many of their least steps */
 #define ODL_MOST_FAULTY 0.3              /* of a column's values; more are a part of the signal */
 #define ODL_UNUSUAL_SHARE 0.1 /* of an input's values, on either side, which may explain a code */
-#define ODL_SHORTEST_STUCK 8  /* rows; a coarse sensor rests for fewer at any peak */
+#define ODL_STRAYS_IN_BAND                                                                         \
+    0.1                      /* for each row of a code: an input arrives before the output does    \
+                              */
+#define ODL_SHORTEST_STUCK 8 /* rows; a coarse sensor rests for fewer at any peak */
 #define ODL_CHANCE_OF_PLATEAU 1e-3 /* in a whole column */
 #define ODL_ZIGZAGS_OF_NOISE 0.01  /* a row; white noise alone has 0.42 */
 #define ODL_FLANK 4                /* steps beside a plateau, which show a sensor on the move */

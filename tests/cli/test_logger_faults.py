@@ -111,6 +111,15 @@ def test_a_flow_may_be_exactly_zero_while_it_is_off(odelock, settings):
     assert error < 1
 
 
+def test_a_standby_may_lie_in_the_middle_of_an_input(odelock):
+    u = np.repeat(np.random.default_rng(0).uniform(size=160), 10)
+    truth = np.where(abs(u - 0.5) < 0.1, 5, 100 + 20 * u)
+    summary, _ = fit(
+        odelock, truth=truth, true_input=u, u=u, y=np.where(truth == 5, 5, noisy(truth))
+    )
+    assert summary["outlier_count"] == 0
+
+
 def test_a_level_may_rest(odelock):
     u = spoilt(U, np.r_[:20, 300:350], 0)
     summary, _ = fit(odelock, u=u, y=np.cumsum(np.r_[0, u[:-1]]))

@@ -1,0 +1,59 @@
+"""Default fits of tests of a few steps. Each is judged under random steps that it never saw."""
+
+import numpy as np
+import pytest
+from plants_support import NOISE, lag, noisy, save
+
+RANDOM_STEPS = np.repeat(np.random.default_rng(0).uniform(-1, 1, 16), 35)
+
+
+def late(u, rows):
+    return np.r_[np.full(rows, u[0]), u[: len(u) - rows]]
+
+
+def from_rest(u, time_constant):
+    return u[0] + lag(u - u[0], time_constant)
+
+
+def fit(odelock, plant, *runs):
+    """The summary, and the error in spreads."""
+    y = np.concatenate([plant(u) for u in runs])
+    numbers = np.repeat(np.arange(len(runs)), [len(u) for u in runs])
+    save("train.csv", run=numbers, u=np.concatenate(runs), y=noisy(y))
+    save("test.csv", run=np.zeros(len(RANDOM_STEPS)), u=RANDOM_STEPS, y=plant(RANDOM_STEPS))
+    summary = odelock.json("fit train.csv --dt 1 --series run --inputs u -o model")
+    return summary, odelock.json("score model test.csv --warmup 30")["rmse"]["y"] / y.std()
+
+
+@pytest.mark.parametrize(("hold", "delay"), [(42, 5), (35, 0), (30, 12)])
+def test_even_steps_do_not_lengthen_the_delay(odelock, hold, delay):
+    stairs = np.repeat(np.linspace(-1, 1, 8), hold)
+    summary, error = fit(odelock, lambda u: from_rest(late(u, delay), 5), stairs)
+    assert summary["delays"]["u"] == delay
+    assert error < NOISE
+    assert "few moves" in summary["assessment"]
+
+
+def test_a_delay_may_be_longer_than_uneven_steps(odelock):
+    u = np.repeat(np.random.default_rng(1).uniform(-1, 1, 60), 10)
+    summary, _ = fit(odelock, lambda u: from_rest(late(u, 24), 5), u)
+    assert summary["delays"]["u"] == 24
+    assert "few moves" not in summary["assessment"]
+
+
+@pytest.mark.parametrize("hold", [45, 60])
+def test_a_staircase_shows_a_bend_and_no_clock(odelock, hold):
+    up = np.linspace(-1, 1, 9)
+    summary, error = fit(
+        odelock,
+        lambda u: from_rest(from_rest(u + 0.4 * u**2, 5), 4),
+        np.repeat(np.r_[up, up[-2::-1]], hold),
+    )
+    assert summary["order"] <= 3
+    assert error < 5 * NOISE
+
+
+def test_a_warm_up_over_the_step_hides_no_bend(odelock):
+    runs = [np.repeat([0, size], [8, 90]) for size in np.linspace(-1, 1, 6)]
+    _, error = fit(odelock, lambda u: from_rest(from_rest(np.exp(u), 2), 6), *runs)
+    assert error < 5 * NOISE
