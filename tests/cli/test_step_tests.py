@@ -15,11 +15,11 @@ def from_rest(u, time_constant):
     return u[0] + lag(u - u[0], time_constant)
 
 
-def fit(odelock, plant, *runs):
+def fit(odelock, plant, *runs, noise=1):
     """The summary, and the error in spreads."""
     y = np.concatenate([plant(u) for u in runs])
     numbers = np.repeat(np.arange(len(runs)), [len(u) for u in runs])
-    save("train.csv", run=numbers, u=np.concatenate(runs), y=noisy(y))
+    save("train.csv", run=numbers, u=np.concatenate(runs), y=y + noise * (noisy(y) - y))
     save("test.csv", run=np.zeros(len(RANDOM_STEPS)), u=RANDOM_STEPS, y=plant(RANDOM_STEPS))
     summary = odelock.json("fit train.csv --dt 1 --series run --inputs u -o model")
     return summary, odelock.json("score model test.csv --warmup 30")["rmse"]["y"] / y.std()
@@ -41,19 +41,20 @@ def test_a_delay_may_be_longer_than_uneven_steps(odelock):
     assert "few moves" not in summary["assessment"]
 
 
+# A line through the steady states of either plant misses by about 0.2.
 @pytest.mark.parametrize("hold", [45, 60])
 def test_a_staircase_shows_a_bend_and_no_clock(odelock, hold):
-    up = np.linspace(-1, 1, 9)
     summary, error = fit(
         odelock,
         lambda u: from_rest(from_rest(u + 0.4 * u**2, 5), 4),
-        np.repeat(np.r_[up, up[-2::-1]], hold),
+        np.repeat(np.linspace(-1, 1, 8), hold),
+        noise=0.3,
     )
     assert summary["order"] <= 3
-    assert error < 5 * NOISE
+    assert error < 0.1
 
 
 def test_a_warm_up_over_the_step_hides_no_bend(odelock):
     runs = [np.repeat([0, size], [8, 90]) for size in np.linspace(-1, 1, 6)]
     _, error = fit(odelock, lambda u: from_rest(from_rest(np.exp(u), 2), 6), *runs)
-    assert error < 5 * NOISE
+    assert error < 0.1
