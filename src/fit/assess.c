@@ -122,7 +122,6 @@ static odl_status run_stressed(const odl_candidate *candidate, const odl_data *d
     return ODL_OK;
 }
 
-/* An integrator rightly goes far under inputs in another order. */
 odl_status odl_assess_stress(odl_row_ranges ranges, int threads, odl_candidate *candidate,
                              odl_error *error) {
     ODL_SCOPED_ARENA(arena);
@@ -132,6 +131,7 @@ odl_status odl_assess_stress(odl_row_ranges ranges, int threads, odl_candidate *
     if (candidate->model->graph.inputs == 0 || candidate->history.is_exact)
         return ODL_OK;
     ODL_TRY(run_stressed(candidate, training->data, ODL_STRESS, trial, is_wild, error));
+    /* An integrator rightly goes far under inputs in another order. */
     if (*is_wild || !training->is_driven || odl_has_integrator(candidate))
         return ODL_OK;
     const odl_data *shuffled = odl_view_shuffled(training->data, &arena);

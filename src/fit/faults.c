@@ -54,36 +54,49 @@ static void remove_faulty(odl_column_trace *trace, const bool *is_faulty) {
             odl_column_trace_add(trace, trace->series[k], trace->rows[k], trace->values[k]);
 }
 
-static size_t count_within(const double *values, size_t count, double low, double high) {
-    size_t within = 0;
-    for (size_t k = 0; k < count; k++)
-        within += values[k] >= low && values[k] <= high;
-    return within;
+static double input_beside(const odl_data *data, size_t input, const odl_column_trace *output,
+                           size_t k) {
+    return data->series[output->series[k]]
+        .inputs[output->rows[k] * data->info.columns.input_count + input];
+}
+
+/* Whether the output comes to `value` more than once while the input is within band [2], and is
+ * seldom anything else then. A single stretch has a band to itself in any slow input. */
+static bool keeps_to_band(const odl_data *data, size_t input, const odl_column_trace *output,
+                          double value, const double *band) {
+    double rows = 0, strays = 0, visits = 0;
+    bool is_counted = false;
+    for (size_t k = 0; k < output->count; k++) {
+        const double u = input_beside(data, input, output, k);
+        const bool is_there = output->values[k] == value, is_within = u >= band[0] && u <= band[1];
+        rows += is_there;
+        strays += is_within && !is_there;
+        visits += is_there && is_within && !is_counted;
+        is_counted = is_there && (is_counted || is_within);
+    }
+    return visits > 1 && strays < ODL_STRAYS_IN_BAND * rows;
 }
 
 /* Whether an input tells the rows where an output is `value` from the others. It is then beyond its
- * usual values, as a pump's speed is where its flow is zero, or in a band that it keeps out of
- * elsewhere, as in a standby. Zeros in both may be a logger's, but nothing tells them from a
- * stop. */
+ * usual values, as a pump's speed is where its flow is zero, or in a band of its own, as in a
+ * standby. Zeros in both may be a logger's, but nothing tells them from a stop. */
 static bool explains(const odl_data *data, size_t input, const odl_column_trace *output,
                      double value, odl_arena *arena) {
-    const size_t inputs = data->info.columns.input_count;
     double *there = ODL_NEW(arena, double, output->count),
            *elsewhere = ODL_NEW(arena, double, output->count);
     size_t count = 0, others = 0;
     for (size_t k = 0; !arena->failed && k < output->count; k++) {
-        const double u = data->series[output->series[k]].inputs[output->rows[k] * inputs + input];
+        const double u = input_beside(data, input, output, k);
         if (!isnan(u))
             *(output->values[k] == value ? there + count++ : elsewhere + others++) = u;
     }
     if (count == 0 || others == 0)
         return false;
     const double median = odl_quantile(there, count, 0.5);
-    const double low = odl_quantile(there, count, 0.25), high = odl_quantile(there, count, 0.75);
-    return (double)count_within(elsewhere, others, low, high) <
-               ODL_STRAYS_IN_BAND * (double)count ||
-           median < odl_quantile(elsewhere, others, ODL_UNUSUAL_SHARE) ||
-           median > odl_quantile(elsewhere, others, 1 - ODL_UNUSUAL_SHARE);
+    const double band[] = {odl_quantile(there, count, 0.25), odl_quantile(there, count, 0.75)};
+    return median < odl_quantile(elsewhere, others, ODL_UNUSUAL_SHARE) ||
+           median > odl_quantile(elsewhere, others, 1 - ODL_UNUSUAL_SHARE) ||
+           keeps_to_band(data, input, output, value, band);
 }
 
 /* Any other value than a usual code may be an input's true setting, or an output's answer to one.

@@ -87,6 +87,13 @@ static void split(odl_row_ranges all, size_t fold, odl_arena *arena, odl_row_ran
     }
 }
 
+odl_folds odl_folds_whole(const odl_training *training) {
+    odl_folds folds = {0};
+    for (; folds.count < ODL_FOLDS / 2; folds.count++)
+        folds.kept[folds.count] = folds.held_out[folds.count] = training->whole;
+    return folds;
+}
+
 odl_folds odl_folds_create(const odl_training *training, size_t warmup, odl_arena *arena) {
     /* Any two that come first lie apart, and the very first is the end, as in a forecast. */
     static const size_t order[ODL_FOLDS] = {3, 1, 2, 0};
@@ -98,9 +105,7 @@ odl_folds odl_folds_create(const odl_training *training, size_t warmup, odl_aren
             kept->count > 0 && odl_has_cells_to_score(&training->scaled, *held_out, warmup);
     }
     folds.holds_out = folds.count > 0;
-    for (; !folds.holds_out && folds.count < ODL_FOLDS / 2; folds.count++)
-        folds.kept[folds.count] = folds.held_out[folds.count] = training->whole;
-    return folds;
+    return folds.holds_out ? folds : odl_folds_whole(training);
 }
 
 odl_folds odl_folds_deal(const odl_training *unseen, size_t warmup, odl_arena *arena) {

@@ -31,4 +31,7 @@ odl_folds odl_folds_create(const odl_training *training, size_t warmup, odl_aren
 /* Deals out the series of rows that no candidate trains on. The folds keep nothing. */
 odl_folds odl_folds_deal(const odl_training *unseen, size_t warmup, odl_arena *arena);
 
+/* Folds that hold nothing out, and judge on the rows that they train on. */
+odl_folds odl_folds_whole(const odl_training *training);
+
 #endif

@@ -153,7 +153,7 @@ static void state_narrowness(const odl_training *training, GString *text) {
             text, " Many rows repeat earlier ones, so under other inputs it may do far worse.");
     else if (training->is_step_test)
         g_string_append(
-            text, " The rows hold few moves, so under larger or other ones it may do far worse.");
+            text, " The inputs take few steps, so under other steps the model may do far worse.");
 }
 
 void odl_grade_fit(const odl_model *model, const odl_data *data, const odl_training *training,
@@ -169,10 +169,12 @@ void odl_grade_fit(const odl_model *model, const odl_data *data, const odl_train
     else
         state_errors(model, &worst, fitted, text);
     if (summary->grade == ODL_GRADE_UNCHECKED && !isnan(worst.in_training))
-        g_string_append(
-            text, summary->trace_count > 0
-                      ? " There are too few rows to check that on others."
-                      : " This way of training holds no rows out; --test checks it on others.");
+        g_string_append(text,
+                        summary->trace_count == 0
+                            ? " This way of training holds no rows out; --test checks it on others."
+                        : training->has_one_step
+                            ? " One step is too few to check that on, or to show a nonlinearity."
+                            : " There are too few rows to check that on others.");
     if (summary->grade == ODL_GRADE_POOR || summary->grade == ODL_GRADE_NO_SKILL)
         state_cause(data, &worst, text);
     else if (summary->grade != ODL_GRADE_UNCHECKED)

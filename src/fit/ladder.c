@@ -255,6 +255,11 @@ static odl_status choose_folds(odl_ladder *ladder, odl_error *error) {
     ODL_SCOPED_CANDIDATE(typical);
     const odl_training *training = ladder->prospect.training;
     ladder->warmup = safe_warmup(ladder);
+    if (odl_is_linear_step(&ladder->prospect)) {
+        ladder->unseen = NULL;
+        ladder->folds = odl_folds_whole(training);
+        return ODL_OK;
+    }
     if (ladder->unseen)
         ladder->folds = odl_folds_deal(ladder->unseen, ladder->warmup, &ladder->arena);
     if (ladder->folds.holds_out)
@@ -292,8 +297,8 @@ odl_status odl_ladder_climb(odl_search_rows rows, const odl_network *network, do
                            error));
     odl_prospect_choose(&ladder->prospect, ladder->linear.move.linear);
     const odl_rung *best = odl_ladder_best(ladder);
-    if (!best || !(options->linear_only || odl_stop_requested() ||
-                   odl_rung_score(best, best->trained) < ODL_EXACT_SCORE))
+    if (!best || !(options->linear_only || odl_is_linear_step(&ladder->prospect) ||
+                   odl_stop_requested() || odl_rung_score(best, best->trained) < ODL_EXACT_SCORE))
         ODL_TRY(climb_nonlinear(ladder, error));
     odl_rung_set_outcome(odl_ladder_best(ladder), "chosen");
     training->fit->search_was_cut |= odl_stop_requested();

@@ -152,6 +152,16 @@ static void propose_orders(const odl_prospect *prospect, odl_proposals *list) {
         odl_propose(list, ODL_LINEAR, odl_move_on_linear_model(prospect, highest));
 }
 
+bool odl_is_linear_step(const odl_prospect *prospect) {
+    const odl_linear_model *best = prospect->linear.best;
+    bool is_one = prospect->training->has_one_step && !odl_network_is_given(prospect) && best &&
+                  !best->unstable && best->states <= ODL_MOST_STATES_OF_STEP;
+    for (size_t i = 0; is_one && i < best->outputs; i++)
+        is_one = best->free_run_rms[i] <
+                 ODL_NEARLY_NOISE * best->innovation_rms[i] + ODL_SUFFICIENT_SCORE;
+    return is_one;
+}
+
 odl_proposals odl_propose_linear(const odl_prospect *prospect) {
     const odl_linear_model *best = prospect->linear.best;
     odl_proposals list = {0};
@@ -164,7 +174,8 @@ odl_proposals odl_propose_linear(const odl_prospect *prospect) {
     move.starts_alike = true;
     if (odl_may_start_alike(prospect->training, best->states))
         odl_propose(&list, ODL_SAME_START, move);
-    propose_orders(prospect, &list);
+    if (!odl_is_linear_step(prospect))
+        propose_orders(prospect, &list);
     return list;
 }
 

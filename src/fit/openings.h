@@ -51,6 +51,10 @@ odl_move odl_move_on_linear_model(const odl_prospect *prospect, const odl_linear
 odl_move odl_move_with_hidden_state(const odl_prospect *prospect, const odl_linear_model *linear,
                                     size_t order);
 
+/* Whether the rows are one step, of which a small linear model leaves only noise. Nothing then
+ * tells a nonlinearity from one more lag, and the rows without the step can judge no model. */
+bool odl_is_linear_step(const odl_prospect *prospect);
+
 /* The linear models that may be the answer. */
 odl_proposals odl_propose_linear(const odl_prospect *prospect);
 

@@ -88,9 +88,6 @@ double odl_find_pace(odl_training *training) {
         found = measure_changes(training, training->lag *= 2);
     const bool moves = found.square_per_interval > 0;
     training->rows_per_change = moves ? 1 / sqrt(found.square_per_row) : (double)rows;
-    training->is_step_test =
-        training->is_driven &&
-        (double)training->scaled.rows <= ODL_CHANGES_IN_STEP_TEST * training->rows_per_change;
     const double share = training->is_step_test ? share_of_transient(training, noise) : 1;
     training->rows_per_change *= share;
     return share * training->interval *

@@ -5,7 +5,7 @@
 
 #include "fit/training.h"
 
-/* Sets the training's lag, is_step_test and rows_per_change, and returns the time that those rows
+/* Sets the training's lag and rows_per_change, and returns the time that those rows
  * take. */
 double odl_find_pace(odl_training *training);
 

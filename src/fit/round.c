@@ -110,7 +110,7 @@ static odl_status make_move(void *context, size_t k, int threads, odl_error *err
 
 /* Short runs are often predicted from their first row alone, where hidden states that only hold
  * what a warm-up saw are of no use. And a warm-up over a test's first step may see all that there
- * is to predict. So both are scored both ways. */
+ * is to predict. So such runs are scored from their first rows too. */
 static odl_status score_fold(const odl_ladder *ladder, const odl_candidate *made,
                              odl_fit_trial trial, double *score, odl_error *error) {
     const odl_training *training = ladder->prospect.training;

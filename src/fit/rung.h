@@ -40,8 +40,8 @@ int odl_rung_compare_sizes(const odl_rung *a, const odl_rung *b);
 
 /* The factor on a's score when it meets b, for what folds cannot show. Their rows lie among the
  * others, so they miss what an integrator gains further away. And they lack a quarter of the rows,
- * which hurts a close fit, but not one that has missed the law. Nor do they tell on spare states
- * in a test of few steps. */
+ * which hurts a close fit, but not one that has missed the law. Nor can they show that states are
+ * spare in a test of few steps. */
 double odl_rung_handicap(const odl_rung *a, const odl_rung *b);
 
 /* Whether `rival` scores under `margin` times what `holder` does, and not by chance. */

@@ -122,6 +122,9 @@ odl_status odl_training_create(odl_fit_context *fit, const odl_data *data, const
     const odl_columns *columns = &data->info.columns;
     *training = (odl_training){
         .fit = fit, .options = options, .data = data, .is_driven = odl_inputs_change(data)};
+    const size_t moves = odl_count_moves(data);
+    training->is_step_test = training->is_driven && moves <= ODL_MOVES_IN_STEP_TEST;
+    training->has_one_step = moves == 1 && data->info.series_count == 1;
     ODL_TRY(odl_options_delays(options, columns, &training->arena, &training->given_delays, error));
     ODL_TRY(odl_architecture_model(&(odl_architecture){.states = columns->state_count}, columns,
                                    &training->blank, error));
@@ -154,6 +157,8 @@ odl_status odl_training_derive(const odl_training *parent, const odl_data *data,
                                .data = data,
                                .given_delays = parent->given_delays,
                                .is_driven = parent->is_driven,
+                               .is_step_test = parent->is_step_test,
+                               .has_one_step = parent->has_one_step,
                                .has_copies = parent->has_copies};
     ODL_TRY(odl_model_copy(parent->blank, &training->blank, error));
     double pace = 1;

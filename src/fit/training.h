@@ -49,7 +49,8 @@ typedef struct odl_training {
     /* An input changes within a series. One that never does is a setting of its run, like a dose or
      * a temperature, and leaves the system as free as one without inputs. */
     bool is_driven;
-    bool is_step_test;        /* driven, and with few changes in all its rows */
+    bool is_step_test;        /* driven, by few moves of its inputs */
+    bool has_one_step;        /* in its only series */
     odl_row_ranges originals; /* of a driven plant's rows, if many are copies; see laps.h */
     bool has_copies;          /* stays set in a derived training that leaves them out */
 } odl_training;

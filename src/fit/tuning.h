@@ -6,7 +6,10 @@
 /* The pace of the data. A change is one by about a spread. */
 /* In variance: a difference that is this clear measures the signal. */
 #define ODL_CHANGE_OVER_NOISE 30
-#define ODL_CHANGES_IN_STEP_TEST 25 /* at most, in all its rows */
+/* A move takes an input this share of its range from where the last one left it, which noise does
+ * not. A step test has at most so many: a staircase up and down, or a few bumps of each input. */
+#define ODL_LEAST_MOVE 0.05
+#define ODL_MOVES_IN_STEP_TEST 25
 /* The time constants over which a first-order lag's squared rate falls to half. */
 #define ODL_LAGS_IN_TRANSIENT 2.5
 /* A direct term or a drift has no time constant, and must not make the pace a single row. */
@@ -190,11 +193,13 @@
 #define ODL_WIDEST_ON_LINEAR 12
 /* On more, one as wide as they ask for would take all the work. */
 #define ODL_MOST_COLUMNS_FOR_NETWORK 12
-#define ODL_MOST_FREE_POLES 2 /* beyond the columns, if it has no inputs */
-#define ODL_BLIND_ERROR 0.4   /* a linear model that errs by more may have missed states, */
-#define ODL_SPARE_LAGS 3      /* so networks also start with these: a lag and a resonance */
-#define ODL_PROMISING 0.98    /* see odl_rung_promise(): a larger model must gain this, */
-#define ODL_HOPELESS 2.0      /* and any must be within this of the best */
+#define ODL_MOST_FREE_POLES 2     /* beyond the columns, if it has no inputs */
+#define ODL_BLIND_ERROR 0.4       /* a linear model that errs by more may have missed states, */
+#define ODL_SPARE_LAGS 3          /* so networks also start with these: a lag and a resonance */
+#define ODL_MOST_STATES_OF_STEP 8 /* with more, it may mimic a cycle that the step set off */
+#define ODL_NEARLY_NOISE 1.2      /* a free run's error over that of a row ahead */
+#define ODL_PROMISING 0.98        /* see odl_rung_promise(): a larger model must gain this, */
+#define ODL_HOPELESS 2.0          /* and any must be within this of the best */
 /* On the score of a test of few steps; see odl_rung_handicap(). */
 #define ODL_PRICE_OF_SPARE_STATE 1.6
 #define ODL_SLACK_OF_FEWER_STATES 1.15 /* in promise: openings have not quite converged */
@@ -348,10 +353,10 @@
 #define ODL_LEVELS_TO_CODE 10            /* and this many of their least steps */
 #define ODL_MOST_FAULTY 0.3              /* of a column's values; more are a part of the signal */
 #define ODL_UNUSUAL_SHARE 0.1 /* of an input's values, on either side, which may explain a code */
-#define ODL_STRAYS_IN_BAND                                                                         \
-    0.1                      /* for each row of a code: an input arrives before the output does    \
-                              */
-#define ODL_SHORTEST_STUCK 8 /* rows; a coarse sensor rests for fewer at any peak */
+/* Rows in which an input is in a standby's band and the output is not, as while it is on its way,
+ * for each row of the standby. */
+#define ODL_STRAYS_IN_BAND 0.1
+#define ODL_SHORTEST_STUCK 8       /* rows; a coarse sensor rests for fewer at any peak */
 #define ODL_CHANCE_OF_PLATEAU 1e-3 /* in a whole column */
 #define ODL_ZIGZAGS_OF_NOISE 0.01  /* a row; white noise alone has 0.42 */
 #define ODL_FLANK 4                /* steps beside a plateau, which show a sensor on the move */

@@ -1,6 +1,7 @@
 #include "fit/variation.h"
 
 #include "base/numbers.h"
+#include "fit/tuning.h"
 
 static double value_at(const odl_data *data, const odl_series *series, size_t row, size_t column,
                        bool logarithmic) {
@@ -97,6 +98,25 @@ odl_steps odl_column_steps(const odl_data *data, size_t output) {
     }
     return (odl_steps){still / pairs, sqrt(squares / (pairs - still)),
                        replicates > pairs / 4 ? sqrt(replicate_squares / replicates / 2) : NAN};
+}
+
+size_t odl_count_moves(const odl_data *data) {
+    const odl_columns *columns = &data->info.columns;
+    const size_t inputs = columns->input_count;
+    size_t moves = 0;
+    for (size_t i = 0; i < inputs; i++) {
+        const odl_moments all = odl_column_moments(data, columns->state_count + i, false);
+        for (const odl_series *s = data->series; s < data->series + data->info.series_count; s++) {
+            for (size_t r = 1, last = 0; r < s->rows; r++) {
+                if (fabs(s->inputs[r * inputs + i] - s->inputs[last * inputs + i]) >
+                    ODL_LEAST_MOVE * (all.high - all.low)) {
+                    last = r;
+                    moves++;
+                }
+            }
+        }
+    }
+    return moves;
 }
 
 bool odl_inputs_change(const odl_data *data) {

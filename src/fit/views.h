@@ -24,7 +24,7 @@ const odl_data *odl_view_without_repeats(const odl_data *data, const size_t *row
 /* With the inputs' empty cells filled. */
 const odl_data *odl_view_filled(const odl_data *data, odl_hold hold, odl_arena *arena);
 
-/* With each input's stretches in another order, within each series. */
+/* With each input's values cut into blocks and put in another order, within each series. */
 const odl_data *odl_view_shuffled(const odl_data *data, odl_arena *arena);
 
 /* A row for every `factor` rows, which is odd: the means of the outputs about it, and of the inputs

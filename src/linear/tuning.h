@@ -78,8 +78,9 @@ static const double LEAP = 4, CALM_RATIO = 1.5;
 /* An input whose autocorrelation falls below minus this is a cycle, as the weather's is. A delay of
  * half its period only changes its sign, and a longer one fits by chance. */
 static const double CYCLIC = 0.8;
-/* The share of what all an input's lags gain, with which the early ones make a delay needless. */
-static const double WORTH_OF_ALIAS = 0.7;
+/* The share of what all an input's lags gain, with which the early ones make a delay needless. With
+ * 0.7, true delays that outlast a staircase's steps are lost. */
+static const double WORTH_OF_ALIAS = 0.88;
 /* The resonances that are matched to residuals: their damping ratio, and the ratio of neighbouring
  * frequencies, at which their half-power bands still overlap. Then that of real poles. */
 static const double PURSUIT_DAMPING = 0.05, RESONANCE_RATIO = 1.08, LAG_RATIO = 1.6;

@@ -120,6 +120,15 @@ def test_a_standby_may_lie_in_the_middle_of_an_input(odelock):
     assert summary["outlier_count"] == 0
 
 
+def test_one_dropout_is_no_standby_of_a_slow_input(odelock):
+    ramp = np.linspace(-1, 1, len(U)) % 1
+    truth = 20 + lag(ramp, 5)
+    summary, _ = fit(
+        odelock, truth=truth, true_input=ramp, u=ramp, y=spoilt(noisy(truth), np.r_[400:420], 0)
+    )
+    assert set_aside(summary) == [("y", 402, 20)]
+
+
 def test_a_level_may_rest(odelock):
     u = spoilt(U, np.r_[:20, 300:350], 0)
     summary, _ = fit(odelock, u=u, y=np.cumsum(np.r_[0, u[:-1]]))

@@ -31,14 +31,21 @@ def test_even_steps_do_not_lengthen_the_delay(odelock, hold, delay):
     summary, error = fit(odelock, lambda u: from_rest(late(u, delay), 5), stairs)
     assert summary["delays"]["u"] == delay
     assert error < NOISE
-    assert "few moves" in summary["assessment"]
+    assert "few steps" in summary["assessment"]
 
 
-def test_a_delay_may_be_longer_than_uneven_steps(odelock):
+def test_a_delay_may_outlast_the_steps_of_a_staircase(odelock):
+    up = np.linspace(-1, 1, 8)
+    stairs = np.repeat(np.r_[up, up[-2::-1], -1, -1], 20)
+    summary, _ = fit(odelock, lambda u: from_rest(late(u, 25), 5), stairs)
+    assert summary["delays"]["u"] == 25
+
+
+def test_many_steps_are_no_step_test(odelock):
     u = np.repeat(np.random.default_rng(1).uniform(-1, 1, 60), 10)
     summary, _ = fit(odelock, lambda u: from_rest(late(u, 24), 5), u)
     assert summary["delays"]["u"] == 24
-    assert "few moves" not in summary["assessment"]
+    assert "few steps" not in summary["assessment"]
 
 
 # A line through the steady states of either plant misses by about 0.2.
@@ -52,6 +59,15 @@ def test_a_staircase_shows_a_bend_and_no_clock(odelock, hold):
     )
     assert summary["order"] <= 3
     assert error < 0.1
+
+
+@pytest.mark.parametrize(("sensor", "most"), [(lambda x: x, NOISE), (np.tanh, 0.3)])
+def test_one_step_gives_a_linear_model_that_is_unchecked(odelock, sensor, most):
+    step = np.repeat([-1.0, 1.0], [30, 200])
+    summary, error = fit(odelock, lambda u: sensor(from_rest(from_rest(u, 8), 3)), step)
+    assert (summary["grade"], summary["layers"], summary["degree"]) == ("unchecked", [], 0)
+    assert "One step" in summary["assessment"]
+    assert error < most * np.ptp(step)
 
 
 def test_a_warm_up_over_the_step_hides_no_bend(odelock):
