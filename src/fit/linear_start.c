@@ -1,6 +1,7 @@
 #include "fit/linear_start.h"
 
 #include "base/error.h"
+#include "fit/lead_in.h"
 #include "fit/options.h"
 #include "fit/poles.h"
 #include "fit/tuning.h"
@@ -41,6 +42,7 @@ static odl_linear_problem problem_of(const odl_training *training, odl_row_range
                                 .hold = training->blank->hold,
                                 .interval = training->interval,
                                 .threads = threads,
+                                .is_one_event = training->has_one_step,
                                 .states = options->hidden_states == ODL_CHOOSE
                                               ? 0
                                               : scaled->measured + (size_t)options->hidden_states,
@@ -53,8 +55,9 @@ static odl_linear_problem problem_of(const odl_training *training, odl_row_range
 odl_status odl_linear_start_search(const odl_training *training, odl_arena *arena,
                                    odl_linear_result *result, odl_error *error) {
     training->fit->identified = training;
-    const odl_linear_problem problem =
+    odl_linear_problem problem =
         problem_of(training, training->whole, training->options->threads, arena);
+    odl_add_lead_ins(training, &problem, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
     ODL_TRY(odl_linear_identify(&problem, arena, result, error));
@@ -107,8 +110,9 @@ odl_status odl_linear_start_candidate(const odl_training *training, const odl_li
                                       odl_row_ranges refit, int threads, odl_candidate *candidate,
                                       odl_error *error) {
     ODL_SCOPED_ARENA(arena);
-    const odl_linear_problem some = problem_of(training, refit, threads, &arena),
-                             all = problem_of(training, training->whole, threads, &arena);
+    const odl_linear_problem all = problem_of(training, training->whole, threads, &arena);
+    odl_linear_problem some = problem_of(training, refit, threads, &arena);
+    odl_add_lead_ins(training, &some, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     odl_linear_model refitted = *linear;

@@ -10,6 +10,8 @@
  * not. A step test has at most so many: a staircase up and down, or a few bumps of each input. */
 #define ODL_LEAST_MOVE 0.05
 #define ODL_MOVES_IN_STEP_TEST 25
+#define ODL_FEWEST_ROWS_AT_REST 4 /* before the first move; fewer cannot show it */
+#define ODL_SCATTER_AT_REST 2     /* times the noise, which four rows pass by chance once in 130 */
 /* The time constants over which a first-order lag's squared rate falls to half. */
 #define ODL_LAGS_IN_TRANSIENT 2.5
 /* A direct term or a drift has no time constant, and must not make the pace a single row. */

@@ -157,10 +157,14 @@ odl_status odl_choose_on_held_out(odl_search *search, const odl_family *whitened
                                   const odl_family *plain, const odl_fitted **chosen) {
     const odl_family *families[] = {whitened, plain};
     final round = {.search = search};
-    for (size_t i = 0; i < ODL_COUNT(families); i++)
-        if (odl_is_fitted(odl_family_winner(search, families[i])))
-            ODL_TRY(enter(&round, odl_family_winner(search, families[i])));
     *chosen = NULL;
+    for (size_t i = 0; !*chosen && i < ODL_COUNT(families); i++) {
+        const odl_fitted *winner = odl_family_winner(search, families[i]);
+        if (odl_is_fitted(winner) && search->problem->is_one_event)
+            *chosen = winner;
+        else if (odl_is_fitted(winner))
+            ODL_TRY(enter(&round, winner));
+    }
     if (!round.best)
         return ODL_OK;
     const size_t proposals = round.count;

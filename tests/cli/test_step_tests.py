@@ -70,6 +70,15 @@ def test_one_step_gives_a_linear_model_that_is_unchecked(odelock, sensor, most):
     assert error < most * np.ptp(step)
 
 
+@pytest.mark.parametrize(("rest", "delay"), [(7, 12), (8, 4), (36, 12), (150, 0)])
+def test_one_step_from_rest_gives_the_whole_response(odelock, rest, delay):
+    def plant(u):
+        return from_rest(from_rest(from_rest(late(u, delay), 9), 6), 4)
+
+    _, error = fit(odelock, plant, np.repeat([-1.0, 1.0], [rest, 180]), noise=3)
+    assert error < 0.1
+
+
 def test_a_warm_up_over_the_step_hides_no_bend(odelock):
     runs = [np.repeat([0, size], [8, 90]) for size in np.linspace(-1, 1, 6)]
     _, error = fit(odelock, lambda u: from_rest(from_rest(np.exp(u), 2), 6), *runs)
