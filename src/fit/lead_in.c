@@ -36,16 +36,16 @@ static double *with_lead(const double *values, size_t rows, size_t width, size_t
 
 /* The new rows have the outputs' noises [outputs], or a model of the noise would take them for
  * exact. */
-static void add_lead_in(const odl_linear_problem *problem, const double *noises, odl_random *random,
+static bool add_lead_in(const odl_linear_problem *problem, const double *noises, odl_random *random,
                         odl_linear_record *record, odl_arena *arena) {
     const size_t m = problem->outputs, k = problem->inputs;
     const size_t still = rows_before_move(record, k), rows = record->rows, lead = rows / 2;
     double levels[ODL_MAX_STATES];
     if (record->first > 0 || still < ODL_FEWEST_ROWS_AT_REST)
-        return;
+        return false;
     for (size_t i = 0; i < m; i++)
         if (isnan(levels[i] = level_of(record, m, i, still, noises[i])))
-            return;
+            return false;
     double *times = with_lead(record->times, rows, 1, lead, record->times, arena);
     double *outputs = with_lead(record->outputs, rows, m, lead, levels, arena);
     const double *inputs = with_lead(record->inputs, rows, k, lead, record->inputs, arena);
@@ -55,11 +55,12 @@ static void add_lead_in(const odl_linear_problem *problem, const double *noises,
             outputs[r * m + i] += noises[i] * odl_random_normal(random);
     }
     *record = (odl_linear_record){lead + rows, 0, lead + record->end, times, outputs, inputs};
+    return true;
 }
 
-void odl_add_lead_ins(const odl_training *training, odl_linear_problem *problem, odl_arena *arena) {
+bool odl_add_lead_ins(const odl_training *training, odl_linear_problem *problem, odl_arena *arena) {
     if (!training->is_step_test || problem->record_count == 0 || arena->failed)
-        return;
+        return false;
     odl_linear_record *records =
         odl_arena_copy(arena, problem->records, problem->record_count, sizeof *records);
     double noises[ODL_MAX_STATES];
@@ -68,7 +69,9 @@ void odl_add_lead_ins(const odl_training *training, odl_linear_problem *problem,
         noises[i] = odl_column_roughness(training->data, i, column->logarithmic, 1) / column->scale;
     }
     odl_random random = odl_random_seeded(0, 0);
+    bool has_any = false;
     for (size_t s = 0; records && s < problem->record_count; s++)
-        add_lead_in(problem, noises, &random, &records[s], arena);
+        has_any |= add_lead_in(problem, noises, &random, &records[s], arena);
     problem->records = records;
+    return has_any;
 }

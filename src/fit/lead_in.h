@@ -8,7 +8,7 @@
 #include "linear/linear.h"
 
 /* In a step test, lengthens the records that begin with their series and are at rest until their
- * inputs first move. The caller checks the arena. */
-void odl_add_lead_ins(const odl_training *training, odl_linear_problem *problem, odl_arena *arena);
+ * inputs first move. Returns whether there are any. The caller checks the arena. */
+bool odl_add_lead_ins(const odl_training *training, odl_linear_problem *problem, odl_arena *arena);
 
 #endif

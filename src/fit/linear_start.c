@@ -52,16 +52,32 @@ static odl_linear_problem problem_of(const odl_training *training, odl_row_range
                                                                              : ODL_DIRECT_NO};
 }
 
+/* A plant that is still settling can look at rest over a few noisy rows. A free start then fits
+ * clearly better with no more states. One that only mimics a response takes more. */
+static bool was_settling(const odl_linear_model *loose, const odl_linear_model *rested) {
+    bool fits_better = false;
+    for (size_t i = 0; loose && loose->states <= rested->states && i < loose->outputs; i++)
+        fits_better |= rested->free_run_rms[i] > ODL_NEARLY_NOISE * loose->free_run_rms[i];
+    return fits_better;
+}
+
 odl_status odl_linear_start_search(const odl_training *training, odl_arena *arena,
                                    odl_linear_result *result, odl_error *error) {
-    training->fit->identified = training;
-    odl_linear_problem problem =
+    odl_fit_context *fit = training->fit;
+    const odl_linear_problem problem =
         problem_of(training, training->whole, training->options->threads, arena);
-    odl_add_lead_ins(training, &problem, arena);
+    odl_linear_problem longer = problem;
+    const bool may_have_rested = odl_add_lead_ins(training, &longer, arena);
     if (arena->failed)
         return ODL_OUT_OF_MEMORY(error);
+    odl_linear_result rested = {0};
     ODL_TRY(odl_linear_identify(&problem, arena, result, error));
-    training->fit->refined = result->best;
+    if (may_have_rested)
+        ODL_TRY(odl_linear_identify(&longer, arena, &rested, error));
+    fit->has_rested = rested.best && !was_settling(result->best, rested.best);
+    *result = fit->has_rested ? rested : *result;
+    fit->identified = training;
+    fit->refined = result->best;
     return ODL_OK;
 }
 
@@ -112,7 +128,8 @@ odl_status odl_linear_start_candidate(const odl_training *training, const odl_li
     ODL_SCOPED_ARENA(arena);
     const odl_linear_problem all = problem_of(training, training->whole, threads, &arena);
     odl_linear_problem some = problem_of(training, refit, threads, &arena);
-    odl_add_lead_ins(training, &some, &arena);
+    if (training->fit->has_rested)
+        (void)odl_add_lead_ins(training, &some, &arena);
     if (arena.failed)
         return ODL_OUT_OF_MEMORY(error);
     odl_linear_model refitted = *linear;

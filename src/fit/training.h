@@ -18,6 +18,7 @@ typedef struct odl_fit_context {
     atomic_size_t iterations, candidates;
     const struct odl_training *identified;  /* the rows of the latest linear search */
     const struct odl_linear_model *refined; /* its one model that is fitted to all of those */
+    bool has_rested;                        /* whether its models have lead-ins; see lead_in.h */
     bool search_was_cut;                    /* by its share of the time limit */
     size_t trace_count;
     odl_trace_line trace[ODL_TRACE_LINES];

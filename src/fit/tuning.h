@@ -199,9 +199,10 @@
 #define ODL_BLIND_ERROR 0.4       /* a linear model that errs by more may have missed states, */
 #define ODL_SPARE_LAGS 3          /* so networks also start with these: a lag and a resonance */
 #define ODL_MOST_STATES_OF_STEP 8 /* with more, it may mimic a cycle that the step set off */
-#define ODL_NEARLY_NOISE 1.2      /* a free run's error over that of a row ahead */
-#define ODL_PROMISING 0.98        /* see odl_rung_promise(): a larger model must gain this, */
-#define ODL_HOPELESS 2.0          /* and any must be within this of the best */
+/* A linear model with up to this times the error of a row ahead, or of a rival, fits as well. */
+#define ODL_NEARLY_NOISE 1.2
+#define ODL_PROMISING 0.98 /* see odl_rung_promise(): a larger model must gain this, */
+#define ODL_HOPELESS 2.0   /* and any must be within this of the best */
 /* On the score of a test of few steps; see odl_rung_handicap(). */
 #define ODL_PRICE_OF_SPARE_STATE 1.6
 #define ODL_SLACK_OF_FEWER_STATES 1.15 /* in promise: openings have not quite converged */

@@ -15,9 +15,9 @@ def from_rest(u, time_constant):
     return u[0] + lag(u - u[0], time_constant)
 
 
-def fit(odelock, plant, *runs, noise=1):
+def fit(odelock, plant, *runs, noise=1, transient=0):
     """The summary, and the error in spreads."""
-    y = np.concatenate([plant(u) for u in runs])
+    y = np.concatenate([plant(u) for u in runs]) + transient
     numbers = np.repeat(np.arange(len(runs)), [len(u) for u in runs])
     save("train.csv", run=numbers, u=np.concatenate(runs), y=y + noise * (noisy(y) - y))
     save("test.csv", run=np.zeros(len(RANDOM_STEPS)), u=RANDOM_STEPS, y=plant(RANDOM_STEPS))
@@ -77,6 +77,14 @@ def test_one_step_from_rest_gives_the_whole_response(odelock, rest, delay):
 
     _, error = fit(odelock, plant, np.repeat([-1.0, 1.0], [rest, 180]), noise=3)
     assert error < 0.1
+
+
+def test_a_plant_that_is_still_settling_is_not_held_to_rest(odelock):
+    u = np.repeat([0, 1, -1, 0.3], [6, 90, 90, 90])
+    transient = 0.4 * np.exp(-np.arange(len(u)) / 40)
+    summary, error = fit(odelock, lambda u: from_rest(u, 40), u, noise=3, transient=transient)
+    assert summary["order"] == 1
+    assert error < NOISE
 
 
 def test_a_warm_up_over_the_step_hides_no_bend(odelock):
