@@ -62,7 +62,9 @@ static double squared_rate(const odl_training *training, size_t lag, double nois
 static double rows_of_transient(const odl_training *training, double noise, double most) {
     size_t lag = odl_max(training->lag / 2, 1);
     const double first = squared_rate(training, lag, noise);
-    for (double before = first, rate = 0; first > 0 && (double)lag < most; before = rate) {
+    double rate = first;
+    while (first > 0 && (double)lag < most) {
+        const double before = rate;
         rate = squared_rate(training, lag *= 2, noise);
         if (rate < first / 2)
             return (double)lag * exp2(-log(first / 2 / rate) / log(before / rate));

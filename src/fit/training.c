@@ -123,7 +123,7 @@ odl_status odl_training_create(odl_fit_context *fit, const odl_data *data, const
     *training = (odl_training){
         .fit = fit, .options = options, .data = data, .is_driven = odl_inputs_change(data)};
     const size_t moves = odl_count_moves(data);
-    training->is_step_test = training->is_driven && moves <= ODL_MOVES_IN_STEP_TEST;
+    training->is_step_test = moves > 0 && moves <= ODL_MOVES_IN_STEP_TEST;
     training->has_one_step = moves == 1 && data->info.series_count == 1;
     ODL_TRY(odl_options_delays(options, columns, &training->arena, &training->given_delays, error));
     ODL_TRY(odl_architecture_model(&(odl_architecture){.states = columns->state_count}, columns,

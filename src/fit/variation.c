@@ -105,6 +105,8 @@ size_t odl_count_moves(const odl_data *data) {
     const size_t inputs = columns->input_count;
     size_t moves = 0;
     for (size_t i = 0; i < inputs; i++) {
+        if (i == odl_columns_time_input(columns))
+            continue;
         const odl_moments all = odl_column_moments(data, columns->state_count + i, false);
         for (const odl_series *s = data->series; s < data->series + data->info.series_count; s++) {
             for (size_t r = 1, last = 0; r < s->rows; r++) {

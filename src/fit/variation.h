@@ -27,8 +27,8 @@ typedef struct odl_steps {
 
 odl_steps odl_column_steps(const odl_data *data, size_t output);
 
-/* How often the inputs move within the series, by a clear share of their ranges. A ramp is many
- * moves. */
+/* How often the inputs but time move within the series, by a clear share of their ranges. A ramp is
+ * many moves. */
 size_t odl_count_moves(const odl_data *data);
 
 /* Whether some input takes two values within one series. The inputs have no empty cells. */

@@ -30,8 +30,7 @@ typedef struct odl_linear_problem {
     odl_hold hold;
     double interval; /* the median of the positive steps in time */
     int threads;
-    bool
-        is_one_event; /* no part of the rows can then be held out, and the evidence alone chooses */
+    bool is_one_event; /* of which no part can be held out, so the evidence alone chooses */
 
     /* What the user fixed. Zeros leave everything to the search. */
     size_t states;

@@ -80,11 +80,11 @@ def test_one_step_from_rest_gives_the_whole_response(odelock, rest, delay):
 
 
 def test_a_plant_that_is_still_settling_is_not_held_to_rest(odelock):
-    u = np.repeat([0, 1, -1, 0.3], [6, 90, 90, 90])
-    transient = 0.4 * np.exp(-np.arange(len(u)) / 40)
-    summary, error = fit(odelock, lambda u: from_rest(u, 40), u, noise=3, transient=transient)
-    assert summary["order"] == 1
-    assert error < NOISE
+    u = np.repeat([0, 1, -1, 0.3], [5, 90, 90, 90])
+    transient = 0.5 * np.exp(-np.arange(len(u)) / 40)
+    summary, error = fit(odelock, lambda u: from_rest(u, 40), u, noise=5, transient=transient)
+    assert (summary["order"], summary["layers"]) == (1, [])
+    assert error < 2 * NOISE
 
 
 def test_a_warm_up_over_the_step_hides_no_bend(odelock):
