@@ -12,14 +12,6 @@ set(avx2_flags -mavx2 -mfma)
 # Tuned for no processor, GCC loads a wide vector again for each multiply-add that uses it.
 set(avx512_flags -mavx512f -mavx512dq -mfma $<$<C_COMPILER_ID:GNU>:-mtune=skylake-avx512>)
 
-# Sanitizers take minutes to instrument a set, and watch only one that this processor runs.
-if(ODELOCK_SANITIZE AND EXISTS /proc/cpuinfo)
-  file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512dq LIMIT_COUNT 1)
-  if(NOT has_avx512)
-    list(APPEND avx512_flags -fno-sanitize=all)
-  endif()
-endif()
-
 # GCC would undo the kernels' interleaving of independent chains, and vectorise their addresses.
 set(interleave_flags $<$<C_COMPILER_ID:GNU>:-fno-tree-ter$<SEMICOLON>-fno-tree-slp-vectorize>)
 
